@@ -1,0 +1,126 @@
+"""The way of a completion from a scorer to a backend: extract, dedupe, queue, retry."""
+
+import contextlib
+import functools
+import threading
+from collections import OrderedDict, deque
+from concurrent.futures import Future, InvalidStateError
+from typing import NamedTuple, Protocol
+
+from rewardbox.environment import Environment
+from rewardbox.errors import InvalidTask, IsolationUnavailable, RewardboxError
+from rewardbox.extraction import MAX_COMPLETION_CHARACTERS, Extractor, completion_text
+from rewardbox.records import Completion, Result
+
+_REMEMBERED_ANSWERS = 50_000
+
+TaskOrError = Environment | InvalidTask
+"""A task, or the reason why there is none. The latter comes out `unscored`."""
+
+
+class Backend(Protocol):
+    """Where answers are judged. Register a factory under `rewardbox.backends`."""
+
+    def submit(self, env: Environment, answer: str) -> Future[Result]:
+        """Start judging. An exception in the future means that it is worth another try."""
+
+    def close(self) -> None:
+        """Free what is idle. Later work must still be accepted."""
+
+
+class _Entry(NamedTuple):
+    env: Environment
+    answer: str
+    result: Future[Result]
+    tries_left: int
+
+
+class Batch:
+    """The completions of one call. Repeats share a result."""
+
+    def __init__(
+        self, backend: Backend, extractor: Extractor, retries: int, max_parallel: int | None
+    ) -> None:
+        if max_parallel is not None and max_parallel < 1:
+            raise ValueError(f"max_parallel must be at least 1, not {max_parallel}")
+        self._backend, self._extractor, self._retries = backend, extractor, retries
+        self._max_parallel = max_parallel or float("inf")
+        self._seen: OrderedDict[tuple[str, str], Future[Result]] = OrderedDict()
+        self._lock = threading.Lock()
+        self._waiting: deque[_Entry] = deque()
+        self._in_flight: set[Future[Result]] = set()
+        self._submitting = self._cancelled = False
+
+    def add(self, env: TaskOrError, completion: Completion) -> Future[Result]:
+        result: Future[Result] = Future()
+        answer = self._find_answer(env, completion_text(completion))
+        if isinstance(answer, Result):
+            result.set_result(answer)
+            return result
+        assert isinstance(env, Environment)
+        if (earlier := self._seen.setdefault((env.digest, answer), result)) is not result:
+            return earlier
+        if len(self._seen) > _REMEMBERED_ANSWERS:
+            self._seen.popitem(last=False)
+        self._waiting.append(_Entry(env, answer, result, self._retries))
+        self._submit_waiting()
+        return result
+
+    def cancel(self) -> None:
+        """Drop what has not started."""
+        with self._lock:
+            self._cancelled = True
+            in_flight = list(self._in_flight)
+        for future in in_flight:
+            future.cancel()
+
+    def _find_answer(self, env: TaskOrError, text: str) -> str | Result:
+        if isinstance(env, InvalidTask):
+            return Result.unscored(str(env))
+        if not isinstance(env, Environment):
+            raise TypeError(
+                f"expected a task, such as load_environment(name) gives, not {env!r:.60}"
+            )
+        if len(text) > MAX_COMPLETION_CHARACTERS:
+            return env.no_answer(f"The reply is over {MAX_COMPLETION_CHARACTERS:,} characters.")
+        try:
+            answer = self._extractor(text, env)
+        except Exception as error:
+            return Result.unscored(f"the extractor raised {error!r}")
+        if not isinstance(answer, str | None):
+            return Result.unscored(f"the extractor returned {type(answer).__name__}, not text")
+        return answer or env.no_answer("No answer was found in the reply.")
+
+    def _submit_waiting(self) -> None:
+        # One thread submits at a time, so a backend that answers at once causes no recursion.
+        while True:
+            with self._lock:
+                full = len(self._in_flight) >= self._max_parallel
+                if self._submitting or self._cancelled or full or not self._waiting:
+                    return
+                self._submitting, entry = True, self._waiting.popleft()
+            try:
+                attempt = self._backend.submit(entry.env, entry.answer)
+            except Exception as error:
+                attempt = Future()
+                attempt.set_exception(error)
+            self._in_flight.add(attempt)
+            attempt.add_done_callback(functools.partial(self._finish, entry))
+            self._submitting = False
+
+    def _finish(self, entry: _Entry, attempt: Future[Result]) -> None:
+        with contextlib.suppress(InvalidStateError):  # the caller has cancelled
+            if attempt.cancelled():
+                entry.result.cancel()
+            elif (error := attempt.exception()) is None:
+                entry.result.set_result(attempt.result())
+            elif isinstance(error, IsolationUnavailable):
+                entry.result.set_exception(error)
+            elif entry.tries_left and not isinstance(error, InvalidTask):
+                self._waiting.appendleft(entry._replace(tries_left=entry.tries_left - 1))
+            else:
+                cause = str(error) if isinstance(error, RewardboxError) else repr(error)
+                entry.result.set_result(Result.unscored(cause))
+        with self._lock:
+            self._in_flight.discard(attempt)
+        self._submit_waiting()

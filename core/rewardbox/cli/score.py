@@ -1,0 +1,174 @@
+"""`rewardbox score`: score a file of completions."""
+
+import argparse
+import hashlib
+import itertools
+import math
+import os
+import pkgutil
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rich.progress import MofNCompleteColumn, Progress
+
+from rewardbox import jsonl
+from rewardbox.batch import TaskOrError
+from rewardbox.cli.results_file import ResultsFile, result_row
+from rewardbox.cli.summary import Summary
+from rewardbox.cli.terminal import complain, stderr, stdout
+from rewardbox.errors import InvalidTask
+from rewardbox.extraction import Extractor, completion_text, extract_answer
+from rewardbox.rows import clean_row
+from rewardbox.scorer import ISOLATIONS, Scorer
+from rewardbox.tasks import TaskSet, load_tasks
+
+_MAX_CAUSES_SHOWN = 10
+
+
+class Sample(NamedTuple):
+    place: str
+    task_id: object
+    task: TaskOrError
+    text: str
+
+    @property
+    def fingerprint(self) -> str:
+        """What `--resume` knows this row by."""
+        task = "" if isinstance(self.task, InvalidTask) else self.task.digest
+        return hashlib.sha256((task + self.text).encode(errors="surrogatepass")).hexdigest()[:16]
+
+
+def add_command(commands: Any) -> None:
+    parser = commands.add_parser("score", help="score a file of completions")
+    parser.set_defaults(run=run)
+    add = parser.add_argument
+    add("tasks", metavar="TASKS", help="a built-in task, a task folder, or a JSONL dataset")
+    add("completions", metavar="COMPLETIONS", type=Path, help="JSONL with task_id and completion")
+    add("--out", metavar="RESULTS", type=Path, required=True, help="the JSONL file to write")
+    add("--workers", metavar="N", type=int, help="answers to run at once (default: the cores)")
+    add("--timeout", metavar="S", type=_positive, help="CPU seconds for each case (default: 3)")
+    add("--memory-mb", metavar="MB", type=int, help="memory for each answer (default: 1024)")
+    add("--isolation", choices=ISOLATIONS, default="auto", help="'none' runs code unconfined")
+    add("--extractor", metavar="MODULE:NAME", help="your own function to find each answer")
+    existing = parser.add_mutually_exclusive_group().add_argument
+    existing("--resume", action="store_true", help="go on from the rows that RESULTS holds")
+    existing("--overwrite", action="store_true", help="replace RESULTS")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    limits = {"timeout": arguments.timeout, "memory_mb": arguments.memory_mb}
+    tasks = load_tasks(arguments.tasks, **{k: v for k, v in limits.items() if v is not None})
+    scorer = Scorer(
+        workers=arguments.workers,
+        isolation=arguments.isolation,
+        extractor=_load_extractor(arguments.extractor) if arguments.extractor else extract_answer,
+    )
+    source, out = arguments.completions, arguments.out
+    # A pipe can be read only once, so its progress has no total.
+    total = None if source.is_fifo() else _count_rows(source)
+    if out.exists() and any(
+        os.path.exists(p) and out.samefile(p) for p in (source, arguments.tasks)
+    ):
+        raise ValueError(f"{out} is one of the inputs. Choose another --out.")
+
+    samples = (_sample(line, tasks) for line in jsonl.read_lines(source))
+    summary, started = Summary(), time.monotonic()
+    with (
+        scorer,
+        ResultsFile(out, resume=arguments.resume, overwrite=arguments.overwrite) as results,
+    ):
+        for row in results.kept_rows():
+            _check_resumed(row, next(samples, None), out)
+            summary.add(row)
+        try:
+            _score(scorer, samples, results, summary, total)
+        except KeyboardInterrupt:
+            complain(f"Stopped. {out} is whole so far: run again with --resume to go on.")
+            raise
+    done = summary.statuses.total()
+    stdout.print("\n".join(summary.lines()))
+    stdout.print(f"\n{done:,} results are in {out} ({time.monotonic() - started:.1f} s)")
+    return 1 if summary.statuses["unscored"] == done else 0
+
+
+def _score(
+    scorer: Scorer, samples: Iterator[Sample], out: ResultsFile, summary: Summary, total: int | None
+) -> None:
+    ahead, behind = itertools.tee(samples)
+    causes: set[str] = set()
+    with Progress(
+        *Progress.get_default_columns(), MofNCompleteColumn(), console=stderr
+    ) as progress:
+        bar = progress.add_task("Scoring", total=total, completed=summary.statuses.total())
+        for result in scorer.stream((sample.task, sample.text) for sample in ahead):
+            sample = next(behind)
+            row = result_row(sample.task_id, sample.fingerprint, result)
+            out.append(row)
+            summary.add(row)
+            progress.advance(bar)
+            if (
+                result.score is None
+                and result.feedback not in causes
+                and len(causes) < _MAX_CAUSES_SHOWN
+            ):
+                causes.add(result.feedback)
+                place = "" if result.feedback.startswith(sample.place) else f"{sample.place}: "
+                complain(f"unscored: {place}{result.feedback}")
+
+
+def _sample(line: jsonl.Line, tasks: TaskSet) -> Sample:
+    row = clean_row(line.row)
+    task_id = row.get("task_id", next(iter(tasks)) if len(tasks) == 1 and row else None)
+    problem = line.problem
+    try:
+        text = completion_text(row.get("completion"))
+    except TypeError as error:
+        text, problem = "", str(error)
+    if not problem and (task_id is None or "completion" not in row):
+        problem = f"it needs task_id and completion, and has {', '.join(row) or 'nothing':.200}"
+    task = InvalidTask(f"{line.place}: {problem}") if problem else tasks.find(task_id)
+    return Sample(line.place, task_id, task, text)
+
+
+def _count_rows(path: Path) -> int:
+    """Read the file through once, so that a damaged or unrelated one is refused before any work."""
+    count, usable, first = 0, False, None
+    for line in jsonl.read_lines(path):
+        count, first = count + 1, first or line
+        usable = usable or "completion" in clean_row(line.row)
+    if first is None:
+        raise ValueError(f"{path} is empty")
+    if not usable:
+        found = first.problem or f"its columns are {', '.join(first.row):.200}"
+        raise ValueError(f"no row has a completion. Expected JSONL. {first.place}: {found}")
+    return count
+
+
+def _check_resumed(row: dict[str, Any], sample: Sample | None, out: Path) -> None:
+    if sample is None or row["input"] != sample.fingerprint:
+        where = f"from {sample.place} on" if sample else "and has more rows"
+        raise ValueError(
+            f"{out} was made from other completions, tasks or limits ({where}). "
+            "Choose another --out, or pass --overwrite."
+        )
+
+
+def _load_extractor(name: str) -> Extractor:
+    sys.path.append(os.getcwd())
+    try:
+        extractor: Extractor = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"--extractor {name}: {error}") from None
+    return extractor
+
+
+def _positive(text: str) -> float:
+    try:
+        if 0 < (number := float(text)) < math.inf:
+            return number
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected a number of seconds above 0, not {text!r}")

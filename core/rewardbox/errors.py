@@ -1,0 +1,34 @@
+"""The errors that rewardbox raises."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class RewardboxError(Exception):
+    """The base of every error here."""
+
+
+class InvalidTask(RewardboxError, ValueError):
+    """A task is broken, or cannot be found."""
+
+
+class SandboxError(RewardboxError):
+    """The sandbox failed, through no fault of the answer. A `Scorer` tries again."""
+
+
+class IsolationUnavailable(RewardboxError):
+    """This machine cannot confine code. `args` holds the message, then the bare reason."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class TooManyUnscored(RewardboxError):
+    """So many completions went unscored that training on the rest would mislead."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known names nearest to `name`, or nothing."""
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    near = difflib.get_close_matches(name.lower()[:200], by_lower_case, n=3)
+    return f" Did you mean {' or '.join(repr(by_lower_case[n]) for n in near)}?" if near else ""

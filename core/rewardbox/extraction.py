@@ -1,0 +1,84 @@
+"""From a completion to the answer in it. Every entry point comes through here.
+
+A completion is hostile, so every pattern is linear in its length, and nothing parses it as code.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+from rewardbox.environment import Environment
+from rewardbox.records import Completion
+
+Extractor = Callable[[str, Environment], str | None]
+"""Takes the text of a completion and its task. Returns the answer, or `None` if it has none."""
+
+MAX_COMPLETION_CHARACTERS = 2_000_000
+
+_THOUGHT = r"(?:think|thinking|thought|reasoning)"
+_REASONING_OPENS = re.compile(rf"^[ \t]*(?:<{_THOUGHT}>|\[THINK\]|<\|channel\|>analysis)", re.M)
+_REASONING_CLOSES = re.compile(rf"</{_THOUGHT}>|\[/THINK\]|<\|channel\|>final<\|message\|>")
+_END_TOKEN = re.compile(
+    r"<\|(?:im_end|endoftext|eot_id|eom_id|end_of_text|end|return|EOT)\|>"
+    r"|<\uff5cend\u2581of\u2581sentence\uff5c>|<end_of_turn>|</s>|<eos>"
+)
+_ANSWER_OPENS = re.compile(r"<(?:answer|solution)>")
+_ANSWER_CLOSES = re.compile(r"</(?:answer|solution)>")
+_LONGEST_STRING_LITERAL = 200
+
+
+def extract_answer(text: str, env: Environment) -> str | None:
+    """The default extractor: drop reasoning and end tokens, then let the task find its answer.
+
+    >>> from rewardbox import load_environment
+    >>> extract_answer("<think>Hm.</think>```py\\nx = 1\\n```", load_environment("coin_change"))
+    'x = 1\\n'
+    """
+    text = text.replace("\r\n", "\n").removeprefix("\ufeff")
+    if closes := _markers(_REASONING_CLOSES, text):
+        text = text[closes[-1].end() :].lstrip(" ")
+    if opens := _REASONING_OPENS.search(text):
+        text = text[: opens.start()]
+    if ends := _markers(_END_TOKEN, text):
+        text = text[: ends[0].start()]
+    if answers := _markers(_ANSWER_OPENS, text):
+        tagged = text[answers[-1].end() :].lstrip(" ")
+        closes = _markers(_ANSWER_CLOSES, tagged)
+        if answer := env.extract(tagged[: closes[0].start()] if closes else tagged):
+            return answer
+    return env.extract(text)
+
+
+def _markers(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
+    """The matches that are markup. Code that handles such tags has them in string literals."""
+    return [match for match in pattern.finditer(text) if not _is_quoted(text, match)]
+
+
+def _is_quoted(text: str, match: re.Match[str]) -> bool:
+    start, end = match.span()
+    before = text[max(start - _LONGEST_STRING_LITERAL, 0) : start].rpartition("\n")[2]
+    after = text[end : end + _LONGEST_STRING_LITERAL].partition("\n")[0]
+    # An apostrophe within a word opens no string, but one after a prefix such as `r` does.
+    opened = re.sub(r"(?<=[^\Wrbf])'(?=[a-z])", "", before)
+    return any(opened.count(quote) % 2 and quote in after for quote in "\"'")
+
+
+def completion_text(completion: Completion) -> str:
+    """The text of a completion. Of a chat, that is the assistant's last message with text."""
+    if completion is None or isinstance(completion, str):
+        return completion or ""
+    messages = [completion] if isinstance(completion, Mapping) else completion
+    if not isinstance(messages, Sequence) or not all(isinstance(m, Mapping) for m in messages):
+        raise TypeError(f"a completion must be text or chat messages, not {completion!r:.60}")
+    for message in reversed(messages):
+        if message.get("role") in (None, "assistant") and (text := message_text(message)):
+            return text
+    return ""
+
+
+def message_text(message: Mapping[str, object]) -> str:
+    """The text of one chat message, whose content may be a list of parts."""
+    content = message.get("content")
+    if isinstance(content, list):
+        parts = [part.get("text") if isinstance(part, Mapping) else part for part in content]
+        return "".join(part for part in parts if isinstance(part, str))
+    return content if isinstance(content, str) else ""

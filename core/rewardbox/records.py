@@ -1,0 +1,94 @@
+"""What scoring returns."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Status = Literal["passed", "wrong", "error", "timeout", "memory", "no_answer", "unscored"]
+Isolation = Literal["landlock", "mount", "none"]
+Completion = str | Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+"""What a model produced: text, or chat messages."""
+
+
+class Record(BaseModel):
+    """Frozen data that refuses unknown fields."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", defer_build=True, ser_json_inf_nan="constants"
+    )
+
+
+class CaseResult(Record):
+    """One test case. `skipped` means that the run ended before it."""
+
+    id: str
+    status: Literal["passed", "wrong", "error", "timeout", "memory", "skipped"]
+    error: str | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "passed"
+
+    @property
+    def score(self) -> float:
+        return float(self.passed)
+
+
+class Result(Record):
+    """The verdict on one completion.
+
+    Attributes:
+        status: What happened. `unscored` means that we or the task failed, not the answer.
+        score: The reward, or `None` when `unscored`.
+        cases: One result for each test case.
+        reward_components: Named parts of the reward, such as `correctness`.
+        feedback: Why it did not pass. It never shows an expected value.
+        isolation: How this run was confined, or `None` if no code ran.
+        forgeable: Whether the answer was in a position to fake this verdict.
+    """
+
+    status: Status
+    score: float | None
+    cases: tuple[CaseResult, ...] = ()
+    reward_components: dict[str, float] = Field(default_factory=dict)
+    feedback: str = ""
+    isolation: Isolation | None = None
+    forgeable: bool = False
+
+    @classmethod
+    def unscored(cls, cause: str) -> Self:
+        return cls(status="unscored", score=None, feedback=cause)
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "passed"
+
+    @property
+    def truncated(self) -> bool:
+        """Whether a time limit cut the run short."""
+        return self.status == "timeout"
+
+
+class BatchResult(Record):
+    """The results of a batch, in input order."""
+
+    results: list[Result]
+
+    @property
+    def scores(self) -> list[float | None]:
+        return [result.score for result in self.results]
+
+    @property
+    def total(self) -> int:
+        return len(self.results)
+
+    @property
+    def passed(self) -> int:
+        return sum(result.passed for result in self.results)
+
+    @property
+    def avg_score(self) -> float | None:
+        """The mean over the completions that were scored."""
+        scores = [score for score in self.scores if score is not None]
+        return sum(scores) / len(scores) if scores else None

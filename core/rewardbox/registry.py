@@ -1,0 +1,25 @@
+"""Everything that extends core, ours or a stranger's, arrives through these entry points."""
+
+import functools
+from importlib import metadata
+from typing import Any, Literal
+
+Group = Literal["kinds", "tasks", "formats", "backends", "commands"]
+
+
+def names(group: Group) -> list[str]:
+    return sorted(_entry_points()[group])
+
+
+@functools.cache
+def load(group: Group, name: str) -> Any:
+    return _entry_points()[group][name].load()
+
+
+@functools.cache
+def _entry_points() -> dict[str, dict[str, metadata.EntryPoint]]:
+    installed = metadata.entry_points()
+    return {
+        group: {point.name: point for point in installed.select(group=f"rewardbox.{group}")}
+        for group in ("kinds", "tasks", "formats", "backends", "commands")
+    }

@@ -1,0 +1,107 @@
+"""From a dataset row to a task."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rewardbox import jsonl, registry
+from rewardbox.environment import Environment
+from rewardbox.errors import InvalidTask, suggest
+
+Row = Mapping[str, Any]
+
+_ID_COLUMNS = ("task_id", "problem_id", "question_id", "id", "name")
+
+
+@dataclass(frozen=True)
+class RowFormat:
+    """One dataset's layout. Register it under `rewardbox.formats`.
+
+    Attributes:
+        columns: The columns, in lower case, that identify it. The fullest match wins.
+        fields: Turns a row into the fields of a task, `kind` included, or raises `InvalidTask`.
+    """
+
+    columns: tuple[str, ...]
+    fields: Callable[[Row], Mapping[str, Any]]
+
+
+def environment_from_row(row: Row, **overrides: Any) -> Environment:
+    """Build the task that a row defines, recognising its format by its columns.
+
+    Overrides, such as `timeout=` and `memory_mb=`, replace the task's own fields.
+
+    >>> environment_from_row({"text": "Add.", "test_list": ["assert add(1, 2) == 3"]}).kind
+    'asserts'
+
+    Raises:
+        InvalidTask: The format is unknown, or the row is broken.
+    """
+    if not isinstance(row, Mapping):
+        raise InvalidTask(f"a row must map columns to values, and this is a {type(row).__name__}")
+    row = clean_row(row)
+    layout = find_format(row)
+    if layout is None:
+        known = "; ".join(f"{name}: {', '.join(f.columns)}" for name, f in _formats().items())
+        seen = ", ".join(row) or "none"
+        raise InvalidTask(
+            f"no format fits the row. Its columns are: {seen}. Known formats: {known}"
+        )
+    try:
+        fields = {"name": row_id(row) or "", **layout.fields(row), **overrides}
+    except (TypeError, AttributeError, LookupError) as error:
+        raise InvalidTask(f"a column has the wrong shape: {error!r}") from error
+    return Environment.from_json(fields)
+
+
+def clean_row(row: Row) -> dict[str, Any]:
+    """Undo what files and Arrow do to a row: other letter case, arrays, and nulls for gaps."""
+    return {
+        str(column).strip().lower(): value.tolist() if hasattr(value, "tolist") else value
+        for column, value in row.items()
+        if value is not None
+    }
+
+
+def find_format(row: Row) -> RowFormat | None:
+    fitting = [f for f in _formats().values() if all(column in row for column in f.columns)]
+    return max(fitting, key=lambda layout: len(layout.columns), default=None)
+
+
+def row_id(row: Row) -> str | None:
+    return next((id_text(row[column]) for column in _ID_COLUMNS if column in row), None)
+
+
+def id_text(task_id: object) -> str:
+    """An id is text, though a file may have made it 7 or 7.0."""
+    if isinstance(task_id, float) and task_id.is_integer():
+        return str(int(task_id))
+    return str(task_id).strip()
+
+
+def check_overrides(overrides: Mapping[str, Any]) -> None:
+    """Refuse a misspelt override at once, before it spoils every row."""
+    for name in overrides.keys() - Environment.model_fields.keys():
+        kinds = [registry.load("kinds", kind) for kind in registry.names("kinds")]
+        known = {field for kind in kinds for field in kind.model_fields}
+        if name not in known:
+            raise TypeError(f"unknown option {name!r}.{suggest(name, known)}")
+
+
+def _stored_fields(row: Row) -> Mapping[str, Any]:
+    stored = row["environment"]
+    try:
+        fields: Mapping[str, Any] = jsonl.loads(stored) if isinstance(stored, str) else stored
+    except ValueError as error:
+        raise InvalidTask(f"environment: it is not JSON: {error}") from None
+    return fields
+
+
+@functools.cache
+def _formats() -> dict[str, RowFormat]:
+    return {
+        "a stored task": RowFormat(("version", "kind"), dict),
+        "a column of stored tasks": RowFormat(("environment",), _stored_fields),
+        **{name: registry.load("formats", name) for name in registry.names("formats")},
+    }

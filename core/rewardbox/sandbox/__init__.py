@@ -1,0 +1,10 @@
+"""The sandbox, as task kinds use it.
+
+A task's `judge` method gets a `Sandbox` and hands it a `Job`. The judge that the job names runs
+confined, with the `Run` and `Child` of `rewardbox.sandbox.inside.children`.
+"""
+
+from rewardbox.sandbox.job import Ending, Job, Outcome
+from rewardbox.sandbox.sandbox import Sandbox
+
+__all__ = ["Ending", "Job", "Outcome", "Sandbox"]

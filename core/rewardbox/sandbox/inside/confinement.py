@@ -1,0 +1,86 @@
+"""The layers of confinement, put together."""
+
+import contextlib
+import errno
+import os
+import resource
+import sys
+
+from rewardbox.sandbox.inside import linux, seccomp
+from rewardbox.sandbox.inside.landlock import Landlock
+from rewardbox.sandbox.inside.mounts import MountTree
+from rewardbox.sandbox.inside.protocol import MAX_OPEN_FILES, MAX_STACK_BYTES
+from rewardbox.sandbox.inside.view import current_view
+
+
+# Passing shortages, which say nothing about what the kernel offers.
+_SHORTAGES = {errno.EMFILE, errno.ENFILE, errno.ENOMEM}
+
+
+class Unavailable(Exception):
+    """This machine cannot confine as asked. The message says what each layer answered."""
+
+
+class Confinement:
+    """Prepared once in the parent, so that a child has only three system calls left to make."""
+
+    def __init__(self, isolation: str, scratch: str) -> None:
+        self._files: Landlock | MountTree | None = None
+        # Deep recursion is honest. The memory limit still covers the stack.
+        hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_STACK, (MAX_STACK_BYTES, hard))
+        limit(resource.RLIMIT_CORE, 0)
+        with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
+            file.write("1000")  # when the machine runs out of memory, spare the trainer
+        if isolation != "none":
+            self._files = _confine_files(isolation, scratch)
+            try:
+                linux.forbid_new_privileges()
+                self._filters = {
+                    judge: seccomp.child_filter(judge=judge) for judge in (True, False)
+                }
+                seccomp.parent_filter().load()
+            except OSError as error:
+                self._files.close()
+                raise Unavailable(error.strerror) from None
+        limit(resource.RLIMIT_NOFILE, MAX_OPEN_FILES)
+        self.name = self._files.name if self._files else "none"
+
+    def enter(self, *, judge: bool) -> None:
+        """Confine the calling child for good."""
+        if sys.platform == "linux":
+            linux.die_with_parent()
+        if self._files:
+            self._files.enter()
+            self._filters[judge].load()
+        else:
+            os.setpgid(0, 0)  # so that what it starts can be killed with it
+
+    def close(self) -> None:
+        if self._files:
+            self._files.close()
+
+
+def limit(kind: int, value: int) -> None:
+    """Lower a resource limit for good. One that is lower already stays."""
+    try:  # noqa: SIM105 - this runs in every child, where each page touched is a fault
+        resource.setrlimit(kind, (value, value))
+    except (ValueError, OSError):
+        pass
+
+
+def _confine_files(isolation: str, scratch: str) -> Landlock | MountTree:
+    if sys.platform != "linux":
+        raise Unavailable(f"confinement needs Linux, and this is {sys.platform}")
+    view = current_view(scratch)
+    reasons = []
+    for method in (Landlock, MountTree):
+        if isolation in ("auto", method.name):
+            try:
+                return method(view)
+            except OSError as error:
+                if error.errno in _SHORTAGES:
+                    raise
+                reasons.append(str(error.strerror))
+    raise Unavailable("; ".join(reasons))

@@ -1,0 +1,77 @@
+"""The clock and the caps on one run."""
+
+import contextlib
+import os
+import resource
+import sys
+import time
+
+from rewardbox.sandbox.inside import protocol, scratch
+
+TICK = 0.02
+_SECONDS_TO_LOAD_A_TASK = 120.0
+
+
+class Meter:
+    """Charges a run for its CPU time and its sleep, and not for waiting for a core.
+
+    It is read on a timer, so a run that ends within one tick costs nothing to watch. A judge
+    marks the end of a case by adding to the journal, which restarts the clock for a case.
+    """
+
+    def __init__(
+        self, journal: int, job_bytes: int, folder: str, case_limit: float, run_limit: float
+    ) -> None:
+        self._journal, self._folder = journal, folder
+        self._case_limit, self._run_limit = case_limit, run_limit
+        self._job_bytes = self._progress = job_bytes
+        self._case_seconds = self._run_seconds = 0.0
+        self._last: tuple[float, float] | None = None
+
+    def breach(self, pids: list[int]) -> bytes | None:
+        """Take a reading of the judge and its child, and say which limit they have passed."""
+        before = _cpu_seconds(pids)
+        states = [state for pid in pids for state in _thread_states(pid)]
+        cpu, now = _cpu_seconds(pids), time.monotonic()
+        last_cpu, last_time = self._last or (cpu, now)
+        self._last = cpu, now
+        spent = cpu - last_cpu
+        # If the CPU clock moved, the two processes were handing over while their states were read.
+        if b"R" not in states and cpu == before:
+            spent = max(spent, min(now - last_time, 2 * TICK))
+
+        progress = os.fstat(self._journal).st_size
+        self._case_seconds = self._case_seconds + spent if progress == self._progress else 0.0
+        self._progress = progress
+        if progress == self._job_bytes:
+            return protocol.TIMEOUT if self._case_seconds > _SECONDS_TO_LOAD_A_TASK else None
+        self._run_seconds += spent
+        if self._case_seconds > self._case_limit or self._run_seconds > self._run_limit:
+            return protocol.TIMEOUT
+        if len(states) > protocol.MAX_THREADS:
+            return protocol.TOO_MANY_THREADS
+        return protocol.DISK_FULL if scratch.is_overfull(self._folder, pids) else None
+
+
+def _cpu_seconds(pids: list[int]) -> float:
+    reaped = resource.getrusage(resource.RUSAGE_CHILDREN)
+    total = reaped.ru_utime + reaped.ru_stime
+    # Other systems show neither clocks nor states here, so they are charged by the wall clock.
+    for pid in pids if sys.platform == "linux" else []:
+        with contextlib.suppress(OSError):
+            total += time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid(3) builds it
+    return total
+
+
+def _thread_states(pid: int) -> list[bytes]:
+    try:
+        threads = os.listdir(f"/proc/{pid}/task")
+    except OSError:
+        return []
+    if len(threads) > protocol.MAX_THREADS:
+        return [b"R"] * len(threads)
+    states = []
+    for thread in threads:
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/task/{thread}/stat", "rb") as file:
+            states.append(file.read().rpartition(b") ")[2][:1])
+    return states

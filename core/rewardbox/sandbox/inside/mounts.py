@@ -1,0 +1,75 @@
+"""File confinement by a mount namespace, for kernels without Landlock."""
+
+import os
+
+from rewardbox.sandbox.inside import linux
+from rewardbox.sandbox.inside.view import View
+
+_CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
+_READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _PRIVATE = 1, 0x20, 0x1000, 0x4000, 0x40000
+_DETACH = 2
+
+
+class MountTree:
+    """A root that holds only the view. The parent builds it once and each child moves into it."""
+
+    name = "mount"
+
+    def __init__(self, view: View) -> None:
+        self._scratch = view.scratch
+        self._root = os.path.join(os.path.dirname(view.scratch), "root")
+        _unshare()
+        _mount(None, "/", _RECURSIVE | _PRIVATE)
+        os.mkdir(self._root)
+        _mount("tmpfs", self._root, 0, kind=b"tmpfs")
+        for link in filter(os.path.islink, ["/lib", "/lib64"]):
+            os.symlink(os.path.relpath(os.path.realpath(link), "/"), self._root + link)
+            os.makedirs(self._root + os.path.realpath(link), exist_ok=True)
+        for path in [*view.readable, os.devnull, view.scratch]:
+            self._bind(path)
+        for point in _mount_points():
+            if (point + "/").startswith(self._root + "/") and point != self._root + view.scratch:
+                # A user namespace may not clear the flags that a mount came with.
+                kept = os.statvfs(point).f_flag & (os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC)
+                _mount(None, point, _REMOUNT | _BIND | _READ_ONLY | kept)
+
+    def enter(self) -> None:
+        os.chroot(self._root)
+        os.chdir(self._scratch)
+        linux.drop_capabilities()
+
+    def close(self) -> None:
+        linux.checked(linux.libc.umount2(os.fsencode(self._root), _DETACH), "umount")
+
+    def _bind(self, path: str) -> None:
+        target = self._root + path
+        if os.path.exists(target):
+            return  # part of a folder that is already bound
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        if os.path.isdir(path):
+            os.mkdir(target)
+        else:
+            os.close(os.open(target, os.O_CREAT | os.O_WRONLY))
+        _mount(path, target, _BIND | _RECURSIVE)
+
+
+def _unshare() -> None:
+    if linux.libc.unshare(_CLONE_NEWNS) == 0:
+        return
+    user, group = os.geteuid(), os.getegid()
+    linux.checked(linux.libc.unshare(_CLONE_NEWUSER | _CLONE_NEWNS), "user namespace")
+    maps = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
+    for name, text in maps.items():
+        with open(f"/proc/self/{name}", "w") as file:
+            file.write(text)
+
+
+def _mount(source: str | None, target: str, flags: int, kind: bytes | None = None) -> None:
+    encoded = source and os.fsencode(source)
+    linux.checked(linux.libc.mount(encoded, os.fsencode(target), kind, flags, None), "mount")
+
+
+def _mount_points() -> list[str]:
+    with open("/proc/self/mountinfo", "rb") as table:
+        escaped = [line.split()[4] for line in table]
+    return [os.fsdecode(point.decode("unicode_escape").encode("latin-1")) for point in escaped]

@@ -1,0 +1,80 @@
+"""What the owner, a warm parent and its judge say to each other, and the fixed limits.
+
+A job and its records travel in the journal, a file that the parent holds but never reads.
+The sockets carry only the short messages below, so nothing secret enters the parent's memory.
+"""
+
+import os
+import struct
+import sys
+
+MAX_FILE_BYTES = 64 << 20  # each file, and the output of a program
+MAX_DISK_BYTES = 256 << 20
+MAX_DISK_ENTRIES = 10_000
+MAX_OPEN_FILES = 256
+MAX_THREADS = 256
+MAX_STACK_BYTES = 512 << 20
+MAX_RECORD_BYTES = 64 << 20  # all that a judge records in one run
+
+# Owner to parent: whether it needs a new judge, the seconds for a case and for the run, the bytes
+# of memory, and the size of the job in the journal.
+RUN = struct.Struct("?ddqq")
+
+# Parent to owner: how the run ended. After anything but FINISHED the judge is gone.
+FINISHED = b"f"
+TIMEOUT = b"t"
+DISK_FULL = b"d"
+TOO_MANY_THREADS = b"h"
+CRASHED = b"c"
+KILLED = b"k"  # from outside, so through no fault of the answer
+
+# Parent to judge.
+JUDGE = b"j"
+
+# Judge to parent. START carries the child's descriptors. WAIT is answered with an EXIT_CODE.
+START = b"s"
+WAIT = b"w"
+DONE = b"d"
+EXIT_CODE = struct.Struct("i")
+
+# The first record of every run, and the start of a record that voids it.
+READY = b'"ready"\n'
+FAULT = b"!"
+
+CHANNEL = 3  # the descriptor on which a child talks to its judge
+
+
+def anonymous_file() -> int:
+    """A file with no name, in memory where the system allows."""
+    if sys.platform == "linux":
+        return os.memfd_create("rewardbox")
+    import tempfile
+
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    written = os.write(descriptor, data)
+    while written < len(data):
+        written += os.write(descriptor, memoryview(data)[written:])
+
+
+def read_exactly(descriptor: int, size: int) -> bytes:
+    """Read `size` bytes, or raise `EOFError` if the other side goes away first."""
+    parts = []
+    while size:
+        try:
+            part = os.read(descriptor, min(size, 1 << 20))
+        except ConnectionError:
+            part = b""
+        if not part:
+            raise EOFError
+        parts.append(part)
+        size -= len(part)
+    return b"".join(parts)
+
+
+def record_fault(journal: int, error: BaseException) -> None:
+    """Void this run: the sandbox failed, not the answer."""
+    write_all(journal, FAULT + ascii(error).encode() + b"\n")

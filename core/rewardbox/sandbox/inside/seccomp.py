@@ -1,0 +1,130 @@
+"""System call filters.
+
+The kernel takes 1.7 ms to load the long allowlist and 0.2 ms to load a short filter. So the parent
+loads the allowlist once, for all its children, and each child adds the little that it must lose.
+"""
+
+import ctypes
+import errno
+import fcntl
+import os
+import resource
+import signal
+import struct
+import sys
+
+from _socket import AF_UNIX, SOCK_STREAM
+
+from rewardbox.sandbox.inside import linux, syscalls
+
+Instruction = tuple[int, int, int, int]  # code, jump if true, jump if false, operand
+Program = list[Instruction]
+
+# For each machine: its column in `syscalls`, and its AUDIT_ARCH value.
+_MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
+_NUMBERS = syscalls.HARMLESS | syscalls.IGNORED | syscalls.GUARDED | syscalls.PARENTAL
+
+_LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
+_ERRNO = 0x50000
+_ALLOW: Program = [(_RETURN, 0, 0, 0x7FFF0000)]
+_IGNORE: Program = [(_RETURN, 0, 0, _ERRNO)]
+_DENY: Program = [(_RETURN, 0, 0, _ERRNO | errno.EPERM)]
+_ABSENT: Program = [(_RETURN, 0, 0, _ERRNO | errno.ENOSYS)]
+_LOAD_NUMBER: Program = [(_LOAD, 0, 0, 0)]
+_LOAD_MACHINE: Program = [(_LOAD, 0, 0, 4)]
+
+_PR_SET_SECCOMP, _MODE_FILTER = 22, 2
+_CLONE_THREAD = 0x10000
+_FIRST_RECENT_CALL = 424
+_RLIMIT_RTTIME = 15
+_OWN_PID = 0x7EADBEEF  # a placeholder that each child overwrites
+# TCGETS, TIOCGWINSZ, FIONREAD, FIONBIO, FIONCLEX, FIOCLEX
+_PLAIN_IOCTLS = [0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451]
+
+
+class Filter:
+    """An assembled program, ready to be loaded into the calling process."""
+
+    def __init__(self, program: Program) -> None:
+        code = b"".join(struct.pack("HBBI", *instruction) for instruction in program)
+        self._code = ctypes.create_string_buffer(code)
+        self._header = struct.pack("HP", len(program), ctypes.addressof(self._code))
+        self._pid_offsets = [8 * i + 4 for i, step in enumerate(program) if step[3] == _OWN_PID]
+
+    def load(self) -> None:
+        for offset in self._pid_offsets:
+            struct.pack_into("I", self._code, offset, os.getpid())
+        result = linux.libc.prctl(_PR_SET_SECCOMP, _MODE_FILTER, self._header, 0, 0)
+        linux.checked(result, "seccomp")
+
+
+def parent_filter() -> Filter:
+    """Everything that is not listed fails: sockets, exec, ptrace, namespaces, io_uring."""
+    # Truncating a file that is opened for reading gets past Landlock before Linux 6.2.
+    truncation = os.O_TRUNC | os.O_ACCMODE
+    sly_opens = [os.O_TRUNC | os.O_RDONLY, os.O_TRUNC | os.O_ACCMODE]
+    # The other commands can send signals (F_SETOWN), or stall the owner of a file (leases).
+    fcntls = [fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC, fcntl.F_GETFD, fcntl.F_SETFD]
+    fcntls += [fcntl.F_GETFL, fcntl.F_SETFL]
+    # The kernel enforces these two with SIGKILL, which must always mean an outside cause.
+    lethal_limits = [resource.RLIMIT_CPU, _RLIMIT_RTTIME]
+    # A datagram pair could send to any named socket.
+    stream_only = _if_argument(1, [SOCK_STREAM], _ALLOW, mask=0xF) + _DENY
+    guarded = {
+        "open": _if_argument(1, sly_opens, _DENY, mask=truncation) + _ALLOW,
+        "openat": _if_argument(2, sly_opens, _DENY, mask=truncation) + _ALLOW,
+        "ioctl": _if_argument(1, _PLAIN_IOCTLS, _ALLOW) + _DENY,
+        "fcntl": _if_argument(1, fcntls, _ALLOW) + _DENY,
+        "socketpair": _if_argument(0, [AF_UNIX], stream_only) + _DENY,
+        "setrlimit": _if_argument(0, lethal_limits, _DENY) + _ALLOW,
+        "prlimit64": _if_argument(1, lethal_limits, _DENY) + _if_argument(0, [0], _ALLOW) + _DENY,
+    }
+    program = _LOAD_MACHINE + [(_IF_EQUAL, 1, 0, _machine()[1])] + _DENY + _LOAD_NUMBER
+    for name, verdict in guarded.items():
+        program += _if_call([name], verdict)
+    program += _if_call([*syscalls.HARMLESS, *syscalls.PARENTAL], _ALLOW)
+    program += _if_call([*syscalls.IGNORED], _IGNORE)
+    # libc falls back from a recent call, such as clone3, only when told that it does not exist.
+    return Filter(program + [(_IF_AT_LEAST, 0, 1, _FIRST_RECENT_CALL)] + _ABSENT + _DENY)
+
+
+def child_filter(*, judge: bool) -> Filter:
+    """A child may start threads and signal itself. A judge may also make and pass descriptors."""
+    to_itself = _if_argument(0, [_OWN_PID], _ALLOW) + _DENY
+    return Filter(
+        _LOAD_NUMBER
+        + _if_call(["clone"], _if_argument(0, [_CLONE_THREAD], _ALLOW, mask=_CLONE_THREAD) + _DENY)
+        + _if_call(["kill"], _if_argument(1, [signal.SIGKILL], _DENY) + to_itself)
+        + _if_call(["tgkill"], _if_argument(2, [signal.SIGKILL], _DENY) + to_itself)
+        + _if_call(["fchmodat"], _IGNORE)
+        + _if_call(["fork", "prctl", *([] if judge else ["memfd_create", "sendmsg"])], _DENY)
+        + _ALLOW
+    )
+
+
+def _machine() -> tuple[int, int]:
+    name = os.uname().machine
+    if name not in _MACHINES or sys.maxsize < 2**32:
+        raise OSError(errno.ENOSYS, f"no system call table for this Python on {name}")
+    return _MACHINES[name]
+
+
+def _if_call(names: list[str], verdict: Program) -> Program:
+    column = _machine()[0]
+    numbers = [_NUMBERS[name][column] for name in names]
+    return _if_any([number for number in numbers if number is not None], verdict)
+
+
+def _if_argument(index: int, values: list[int], verdict: Program, mask: int = 0) -> Program:
+    # The kernel reads only the low 32 bits of each argument that is tested here.
+    load = [(_LOAD, 0, 0, 16 + 8 * index)]
+    return load + ([(_AND, 0, 0, mask)] if mask else []) + _if_any(values, verdict)
+
+
+def _if_any(values: list[int], verdict: Program) -> Program:
+    """Run `verdict`, which always returns, if the loaded word is one of `values`."""
+    if not values:
+        return []
+    *others, last = values
+    jumps = [(_IF_EQUAL, len(others) - i, 0, value) for i, value in enumerate(others)]
+    return [*jumps, (_IF_EQUAL, 0, len(verdict), last), *verdict]

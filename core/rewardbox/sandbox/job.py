@@ -1,0 +1,41 @@
+"""What goes into the sandbox, and what comes out."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from rewardbox.records import Isolation
+
+Ending = Literal["finished", "timeout", "disk", "threads", "crashed"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """One answer to judge.
+
+    Attributes:
+        judge: `module:name` of a class. It is built from `task` in a confined process, then called
+            with each answer and a `Run`. The module must keep to the standard library.
+        task: Whatever the judge needs. A judge is reused only for the same bytes.
+        answer: The text to judge.
+        timeout: Seconds of CPU time or sleep between two records.
+        run_timeout: The same, for the whole run.
+        memory_mb: Memory for the answer, beyond the interpreter and `libraries`.
+        libraries: Modules to make visible, and to import before the clock starts.
+    """
+
+    judge: str
+    task: bytes
+    answer: str
+    timeout: float
+    run_timeout: float
+    memory_mb: int
+    libraries: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What the judge recorded, how the run ended, and how it was confined."""
+
+    records: list[Any]
+    ending: Ending
+    isolation: Isolation

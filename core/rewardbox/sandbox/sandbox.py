@@ -1,0 +1,43 @@
+"""One worker's sandbox."""
+
+from rewardbox.sandbox.job import Job, Outcome
+from rewardbox.sandbox.warm_parent import WarmParent
+
+_MAX_PARENTS = 4
+
+
+class Sandbox:
+    """Runs jobs one at a time, with a warm parent for each preload, started on first need."""
+
+    def __init__(self, isolation: str = "auto") -> None:
+        self._isolation = isolation
+        self._parents: dict[tuple[str, tuple[str, ...]], WarmParent] = {}
+
+    def run(self, job: Job) -> Outcome:
+        """Judge one answer.
+
+        Raises:
+            SandboxError: The sandbox failed, and the job may be tried again. So may an `OSError`.
+            IsolationUnavailable: This machine cannot confine code.
+            InvalidTask: The job needs a library that is not installed.
+        """
+        preload = (job.judge.partition(":")[0], job.libraries)
+        parent = self._parents.pop(preload, None)
+        if parent and not parent.is_alive():
+            parent.close()
+            parent = None
+        if parent is None:
+            if len(self._parents) >= _MAX_PARENTS:
+                self._parents.pop(next(iter(self._parents))).close()
+            parent = WarmParent(*preload, self._isolation)
+        try:
+            outcome = parent.run(job)
+        except BaseException:
+            parent.close()
+            raise
+        self._parents[preload] = parent  # the least recently used stays first
+        return outcome
+
+    def close(self) -> None:
+        while self._parents:
+            self._parents.popitem()[1].close()

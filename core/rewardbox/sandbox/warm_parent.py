@@ -1,0 +1,190 @@
+"""The owner's hold on one warm parent process."""
+
+import atexit
+import contextlib
+import fcntl
+import importlib
+import json
+import marshal
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import weakref
+
+from rewardbox.errors import IsolationUnavailable, SandboxError
+from rewardbox.records import Isolation
+from rewardbox.sandbox.inside import boot, protocol, scratch
+from rewardbox.sandbox.job import Ending, Job, Outcome
+from rewardbox.sandbox.libraries import library_paths
+
+_ENDINGS: dict[bytes, Ending] = {
+    protocol.FINISHED: "finished",
+    protocol.TIMEOUT: "timeout",
+    protocol.DISK_FULL: "disk",
+    protocol.TOO_MANY_THREADS: "threads",
+    protocol.CRASHED: "crashed",
+}
+# These are read at start-up. The parent then clears its environment.
+_INHERITED_VARIABLES = ("LD_LIBRARY_PATH", "PYTHONHOME", "OPENBLAS_CORETYPE")
+_VARIABLES = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONCOERCECLOCALE": "0",
+    "LD_BIND_NOW": "1",  # or every child would look up the same symbols again
+    "MALLOC_ARENA_MAX": "1",  # each further arena reserves 64 MB of the memory limit
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+}
+# Only a parent that is stopped or wedged takes this long, in seconds and in run budgets.
+_PATIENCE_SECONDS, _PATIENCE_RUNS = 300, 50
+
+_ADVICE = (
+    "Use Linux 5.13 or later with Landlock on (in a container, allow the landlock_* system calls), "
+    "or allow user namespaces. To run code unconfined, pass isolation='none' (--isolation none)."
+)
+
+
+class WarmParent:
+    """Starts a parent by `exec`, so that it inherits nothing of the trainer, and gives it jobs."""
+
+    def __init__(self, judges: str, libraries: tuple[str, ...], isolation: str) -> None:
+        settings = {
+            "packages": _packages(boot.__name__) | _packages(judges),
+            "judges": judges,
+            "libraries": libraries,
+            "library_paths": library_paths(libraries),
+            "isolation": isolation,
+            "owner": os.getpid(),
+        }
+        self._loaded: tuple[str, bytes, int] | None = None
+        self._process: subprocess.Popen[bytes] | None = None
+        self._folder: str | None = None
+        self._journal = open(protocol.anonymous_file(), "r+b", buffering=0)  # noqa: SIM115
+        self._socket, theirs = socket.socketpair()
+        _live.add(self)
+        try:
+            with theirs:
+                self._spawn(settings, theirs.fileno())
+            self.isolation = self._await_greeting()
+        except BaseException:
+            self.close()
+            raise
+
+    def run(self, job: Job) -> Outcome:
+        """Run one job. After a `SandboxError` or an `OSError`, this parent must be closed."""
+        wanted = (job.judge, job.task, job.memory_mb)
+        new_judge, self._loaded = wanted != self._loaded, None
+        packed = marshal.dumps((*job.judge.split(":"), job.task if new_judge else b"", job.answer))
+        journal = self._journal.fileno()
+        os.ftruncate(journal, 0)
+        protocol.write_all(journal, packed)
+        limits = (job.timeout, job.run_timeout, job.memory_mb << 20)
+        self._socket.settimeout(_PATIENCE_SECONDS + _PATIENCE_RUNS * job.run_timeout)
+        self._socket.sendall(protocol.RUN.pack(new_judge, *limits, len(packed)), _NO_SIGPIPE)
+        ending = self._socket.recv(1)
+        if ending not in _ENDINGS:
+            raise SandboxError("a sandbox process was killed" if ending else "a worker died")
+        size = min(os.fstat(journal).st_size - len(packed), protocol.MAX_RECORD_BYTES)
+        records = _parse_records(os.pread(journal, max(size, 0), len(packed)))
+        if ending == protocol.FINISHED:
+            self._loaded = wanted
+        return Outcome(records, _ENDINGS[ending], self.isolation)
+
+    def is_alive(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
+    def close(self) -> None:
+        """End the parent and its children, and remove its folder."""
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+        if process := self._process:
+            try:
+                process.wait(5)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
+            if process.stderr:
+                process.stderr.close()
+        if self._folder:  # a parent removes its own, unless it was killed
+            with contextlib.suppress(OSError):
+                scratch.empty(self._folder)
+                os.rmdir(self._folder)
+        self._release()
+
+    def _spawn(self, settings: dict[str, object], control: int) -> None:
+        journal = self._journal.fileno()
+        fcntl.fcntl(journal, fcntl.F_SETFL, os.O_APPEND)
+        self._folder = os.path.realpath(tempfile.mkdtemp(prefix="rewardbox-"))
+        settings |= {"control": control, "journal": journal, "folder": self._folder}
+        inherited = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ}
+        self._process = subprocess.Popen(
+            [sys.executable, "-S", "-s", "-P", "-X", "utf8", boot.__file__, json.dumps(settings)],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            pass_fds=(control, journal),
+            env=inherited | _VARIABLES,
+            start_new_session=True,  # Ctrl-C is for the owner to handle
+        )
+
+    def _await_greeting(self) -> Isolation:
+        assert self._process is not None and self._process.stderr is not None
+        self._socket.settimeout(_PATIENCE_SECONDS)
+        with self._socket.makefile("rb") as lines:
+            line = lines.readline()
+        if not line:
+            complaint = self._process.stderr.read().decode(errors="replace").strip()
+            raise SandboxError("a worker failed to start: " + complaint.rpartition("\n")[2])
+        self._process.stderr.close()
+        greeting = json.loads(line)
+        if reason := greeting.get("unavailable"):
+            raise IsolationUnavailable(
+                f"Code cannot be confined here ({reason}). {_ADVICE}", reason
+            )
+        isolation: Isolation = greeting["isolation"]
+        return isolation
+
+    def _release(self) -> None:
+        self._socket.close()
+        self._journal.close()
+        _live.discard(self)
+
+
+def _packages(module: str) -> dict[str, str]:
+    """The folder of each package that leads to `module`."""
+    parts = module.split(".")
+    names = [".".join(parts[:depth]) for depth in range(1, len(parts))]
+    return {name: next(iter(importlib.import_module(name).__path__)) for name in names}
+
+
+def _parse_records(journal: bytes) -> list[object]:
+    *lines, _torn = journal.split(b"\n")
+    for line in lines:
+        if line.startswith(protocol.FAULT):
+            raise SandboxError("the sandbox failed: " + line[1:].decode(errors="replace"))
+    if not journal.startswith(protocol.READY):
+        raise SandboxError("the judge could not load its task")
+    records: list[object] = json.loads(b"[" + b",".join(lines[1:]) + b"]")
+    return records
+
+
+def _close_all() -> None:
+    for parent in list(_live):
+        parent.close()
+
+
+def _disown_all() -> None:
+    """A forked copy of the owner must neither use its parents nor keep them alive."""
+    for parent in list(_live):
+        if parent._process:
+            parent._process.returncode = 0
+        parent._process = parent._folder = None
+        parent._release()
+
+
+_NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
+_live: weakref.WeakSet[WarmParent] = weakref.WeakSet()
+atexit.register(_close_all)
+os.register_at_fork(after_in_child=_disown_all)

@@ -1,0 +1,163 @@
+"""Scoring completions."""
+
+import asyncio
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from typing import Any, Literal, Self
+
+from rewardbox import registry
+from rewardbox.batch import Backend, Batch, TaskOrError
+from rewardbox.environment import Environment
+from rewardbox.errors import InvalidTask
+from rewardbox.extraction import Extractor, extract_answer
+from rewardbox.pool import local_pool
+from rewardbox.records import BatchResult, Completion, Result
+
+ISOLATIONS = ("auto", "landlock", "mount", "none")
+_LOOKAHEAD = 4096
+
+Tasks = TaskOrError | Sequence[TaskOrError]
+
+
+class BaseScorer:
+    """The one implementation behind `Scorer` and `AsyncScorer`, which differ in how they wait."""
+
+    def __init__(
+        self,
+        *,
+        mode: str = "local",
+        workers: int | None = None,
+        isolation: Literal["auto", "landlock", "mount", "none"] = "auto",
+        extractor: Extractor = extract_answer,
+        retries: int = 2,
+    ) -> None:
+        """Nothing starts until the first completion arrives.
+
+        Args:
+            mode: The backend.
+            workers: How many answers run at once. By default, this process's share of the cores.
+            isolation: How files are confined. `"none"` runs code with no confinement at all.
+            extractor: Finds the answer in a completion.
+            retries: How often to try again after a failure of ours, before giving `unscored`.
+        """
+        if mode != "local" and mode not in registry.names("backends"):
+            known = ", ".join(["local", *registry.names("backends")])
+            raise ValueError(f"unknown mode {mode!r}: choose from {known}")
+        if workers is not None and not 1 <= workers <= 4096:
+            raise ValueError(f"workers must be from 1 to 4096, not {workers}")
+        if isolation not in ISOLATIONS:
+            raise ValueError(
+                f"unknown isolation {isolation!r}: choose from {', '.join(ISOLATIONS)}"
+            )
+        if retries < 0:
+            raise ValueError(f"retries must be 0 or more, not {retries}")
+        self._mode, self._options = mode, {"workers": workers, "isolation": isolation}
+        self._extractor, self._retries = extractor, retries
+        self._backend: Backend | None = None
+
+    def close(self) -> None:
+        """Stop the workers. This is optional: idle ones stop anyway, and none outlives its owner."""
+        if self._backend:
+            self._backend.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_backend": None}
+
+    def _new_batch(self, max_parallel: int | None) -> Batch:
+        if self._backend is None:
+            factory: Any = (
+                local_pool if self._mode == "local" else registry.load("backends", self._mode)
+            )
+            self._backend = factory(**self._options)
+        return Batch(self._backend, self._extractor, self._retries, max_parallel)
+
+    def _score(
+        self, envs: Tasks, outputs: Iterable[Completion], max_parallel: int | None
+    ) -> BatchResult:
+        batch = self._new_batch(max_parallel)
+        try:
+            return BatchResult(results=[future.result() for future in _start(batch, envs, outputs)])
+        finally:
+            batch.cancel()
+
+    async def _score_async(
+        self, envs: Tasks, outputs: Iterable[Completion], max_parallel: int | None
+    ) -> BatchResult:
+        batch = self._new_batch(max_parallel)
+        try:
+            # Extraction and hashing grow with their input, so they stay off the event loop.
+            futures = await asyncio.to_thread(_start, batch, envs, outputs)
+            return BatchResult(results=[await asyncio.wrap_future(future) for future in futures])
+        finally:
+            batch.cancel()
+
+
+class Scorer(BaseScorer):
+    """Scores completions. It can be shared between threads, forked and pickled.
+
+    >>> from rewardbox import load_environment
+    >>> Scorer().run(load_environment("coin_change"), "def coin_change(coins, amount): 1 / 0").status
+    'error'
+    """
+
+    def run(self, env: Environment, model_output: Completion) -> Result:
+        """Score one completion."""
+        return self._score(env, [model_output], None).results[0]
+
+    def run_batch(
+        self, env_or_envs: Tasks, outputs: Iterable[Completion], max_parallel: int | None = None
+    ) -> BatchResult:
+        """Score completions against one task, or each against its own. Repeats run once."""
+        return self._score(env_or_envs, outputs, max_parallel)
+
+    def stream(self, pairs: Iterable[tuple[TaskOrError, Completion]]) -> Iterator[Result]:
+        """Score any number of (task, completion) pairs in bounded memory, yielding in order."""
+        batch = self._new_batch(None)
+        pending: deque[Future[Result]] = deque()
+        try:
+            for env, completion in pairs:
+                pending.append(batch.add(env, completion))
+                while pending and (len(pending) >= _LOOKAHEAD or pending[0].done()):
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            batch.cancel()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncScorer(BaseScorer):
+    """A `Scorer` whose methods are awaited. Cancelling a call drops the work that has not begun."""
+
+    async def run(self, env: Environment, model_output: Completion) -> Result:
+        """Score one completion."""
+        return (await self._score_async(env, [model_output], None)).results[0]
+
+    async def run_batch(
+        self, env_or_envs: Tasks, outputs: Iterable[Completion], max_parallel: int | None = None
+    ) -> BatchResult:
+        """Score completions against one task, or each against its own. Repeats run once."""
+        return await self._score_async(env_or_envs, outputs, max_parallel)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.to_thread(self.close)
+
+
+def _start(batch: Batch, envs: Tasks, outputs: Iterable[Completion]) -> list[Future[Result]]:
+    if isinstance(outputs, str):
+        raise TypeError("expected a list of completions, not one string: wrap it in a list")
+    completions = list(outputs)
+    single = isinstance(envs, Environment | InvalidTask | str)
+    tasks: list[Any] = [envs] * len(completions) if single else list(envs)  # type: ignore[arg-type]
+    if len(tasks) != len(completions):
+        raise ValueError(f"got {len(tasks)} tasks for {len(completions)} completions")
+    return [batch.add(env, output) for env, output in zip(tasks, completions, strict=True)]

@@ -1,0 +1,1 @@
+"""The task families, the dataset formats and the built-in tasks."""

@@ -1,0 +1,7 @@
+"""The judges of code tasks. All of this runs in the sandbox, and keeps to the standard library."""
+
+from rewardbox_envs.code.judges.function import FunctionJudge
+from rewardbox_envs.code.judges.stdio import StdioJudge
+from rewardbox_envs.code.judges.suite import SuiteJudge
+
+__all__ = ["FunctionJudge", "StdioJudge", "SuiteJudge"]

@@ -1,0 +1,89 @@
+"""Compiling an answer in its judge, and loading it in its own process."""
+
+import builtins
+import importlib
+import sys
+import textwrap
+from types import CodeType, ModuleType
+from typing import Any
+
+from rewardbox_envs.code.judges.verdicts import ANSWER_FILE, AnswerFailed
+
+MODULE = "solution"
+
+# What LeetCode defines for its answers. Most honest answers import from these too, so having them
+# in the warm parent saves each the import.
+_LEETCODE_STARS = "typing string collections heapq bisect copy math itertools functools".split()
+_LEETCODE_MODULES = [*_LEETCODE_STARS, "re", "random", "operator", "json", "sys"]
+
+
+def _leetcode_names() -> dict[str, Any]:
+    modules = {name: importlib.import_module(name) for name in _LEETCODE_MODULES}
+    starred = {
+        name: getattr(module, name)
+        for module in map(modules.__getitem__, _LEETCODE_STARS)
+        for name in getattr(module, "__all__", dir(module))
+        if not name.startswith("_") and name != "pow"  # math.pow takes no modulus
+    }
+    return starred | modules
+
+
+_LEETCODE_NAMES = _leetcode_names()
+
+
+def compile_answer(answer: str, starter: str, helpers: CodeType | None) -> list[CodeType]:
+    """The code to run: a whole module after the starter's helpers, or a body after the starter."""
+    try:
+        if starter and answer.lstrip("\n").startswith((" ", "\t")):
+            return [_compile(_continue(starter, answer))]
+        try:
+            return [*filter(None, [helpers]), _compile(answer)]
+        except SyntaxError:
+            if starter and (body := _compile_stripped_body(starter, answer)):
+                return [body]
+            raise
+    except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError) as error:
+        raise AnswerFailed("error", f"{type(error).__name__}: {error}") from None
+
+
+def _compile_stripped_body(starter: str, answer: str) -> CodeType | None:
+    """A body that has lost its indentation, on every line or only on the first."""
+    header = next((line for line in reversed(starter.splitlines()) if "def " in line), "")
+    indent = header[: len(header) - len(header.lstrip())] + "    "
+    for body in (textwrap.indent(answer, indent), indent + answer):
+        try:
+            return _compile(_continue(starter, body))
+        except SyntaxError:
+            continue
+    return None
+
+
+def _continue(starter: str, body: str) -> str:
+    return starter.rstrip(" \t").removesuffix("\n") + "\n" + body
+
+
+def _compile(source: str) -> CodeType:
+    return compile(source, ANSWER_FILE, "exec", dont_inherit=True)
+
+
+def load(codes: list[CodeType], *, name: str = MODULE, leetcode: bool = False) -> dict[str, Any]:
+    """Run the answer as a module, and return its names."""
+    module = sys.modules[name] = ModuleType(name)
+    names = vars(module)
+    names["__file__"] = ANSWER_FILE
+    if leetcode:
+        # As builtins, they are not the answer's own: `gcd` is not solved by saying nothing.
+        vars(builtins).update(_LEETCODE_NAMES)
+    for code in codes:
+        exec(code, names)
+    return names
+
+
+def look_up(names: dict[str, Any], name: str) -> Any:
+    """What the answer calls `name`: a top-level definition, or a method of its `Solution`."""
+    if hasattr(names.get("Solution"), name):
+        # A new object for each call, as on LeetCode, so that cases share no state.
+        return lambda *args, **kwargs: getattr(names["Solution"](), name)(*args, **kwargs)
+    if name not in names:
+        raise NameError(f"the answer does not define {name!r}")
+    return names[name]

@@ -1,0 +1,212 @@
+"""Judging an answer by test code: asserts, `check(candidate)` or `unittest`."""
+
+import builtins
+import importlib
+import json
+import marshal
+import random
+import sys
+from collections.abc import Callable, Iterator
+from types import CodeType, ModuleType
+from typing import Any
+
+from rewardbox.sandbox.inside.children import Child, Run
+from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
+from rewardbox_envs.code.judges import source, unit_tests
+from rewardbox_envs.code.judges.link import RemoteAnswer
+from rewardbox_envs.code.judges.objects import TESTS_MODULE
+from rewardbox_envs.code.judges.verdicts import (
+    CONTACT,
+    PASSED,
+    VOID,
+    AnswerFailed,
+    Failure,
+    clip,
+    describe,
+    read_failure,
+    read_lines,
+)
+
+# The names by which planned test code reaches the entry point, and marks a case.
+ENTRY_POINT, CASE = "__entry_point__", "__case__"
+
+_MAX_CASES = 100_000
+
+
+class SuiteJudge:
+    def __init__(self, task: bytes) -> None:
+        self._task: dict[str, Any] = marshal.loads(task)
+        if self._task["unittest"]:
+            importlib.import_module("unittest")
+
+    def __call__(self, answer: str, run: Run) -> None:
+        task = self._task
+        if task["shared_process"]:
+            run.record(CONTACT)
+            try:
+                codes = source.compile_answer(answer, task["starter"], task["helpers"])
+                _relay(run.start(test_in_place, codes, task), run, task["unittest"])
+            except AnswerFailed as failed:
+                run.record(failed.failure)
+            return
+        tests = sys.modules[TESTS_MODULE] = ModuleType(TESTS_MODULE)
+        remote = RemoteAnswer(answer, task, run, vars(tests))
+        solution = sys.modules[source.MODULE] = ModuleType(source.MODULE)
+        vars(solution)["__getattr__"] = lambda name: _module_attribute(remote, task, name)
+        Suite(task, remote, run.record).run(vars(tests))
+        remote.failure = "error", "the run is over"  # a stray handle must not reach the next answer
+
+
+def _module_attribute(answer: RemoteAnswer, task: dict[str, Any], name: str) -> Any:
+    """Serves `from solution import ...`."""
+    if name == "__all__":  # the answer's other names resolve anyway, and must shadow nothing
+        return [task["entry_point"]] if task["entry_point"] else []
+    if name.startswith("__"):
+        raise AttributeError(name)
+    try:
+        return answer.look_up(name)
+    except NameError as error:
+        raise AttributeError(str(error)) from None
+
+
+class LocalAnswer:
+    """An answer that shares the process of its tests."""
+
+    failure = raised = None
+    contacts = calls = 1  # they cannot be counted here, so assume some
+
+    def __init__(self, names: dict[str, Any]) -> None:
+        self._names = names
+
+    def look_up(self, name: str) -> Any:
+        return source.look_up(self._names, name)
+
+
+class Fallbacks(dict[str, Any]):
+    """Stands in for the builtins. After those come standard modules, then the answer's names."""
+
+    def __init__(self, answer: RemoteAnswer | LocalAnswer, entry_point: str) -> None:
+        super().__init__(vars(builtins))
+        self._answer, self._entry_point = answer, entry_point
+
+    def __missing__(self, name: str) -> Any:
+        if name == ENTRY_POINT:
+            return self.setdefault(name, self._answer.look_up(self._entry_point))
+        if name in sys.stdlib_module_names:
+            return importlib.import_module(name)
+        return self._answer.look_up(name)
+
+
+class Stop(BaseException):
+    """Ends the tests early."""
+
+
+class Suite:
+    """One run of the tests. Planned code wraps each case in `with` this object."""
+
+    def __init__(
+        self, task: dict[str, Any], answer: RemoteAnswer | LocalAnswer, record: Callable[..., None]
+    ) -> None:
+        self._task, self._answer, self._record = task, answer, record
+        self._ended = False
+
+    def run(self, names: dict[str, Any]) -> None:
+        task = self._task
+        names |= {"__builtins__": Fallbacks(self._answer, task["entry_point"]), CASE: self}
+        if not task["shared_process"]:
+            random.seed(task["seed"])
+            if "numpy.random" in sys.modules:
+                sys.modules["numpy.random"].seed(task["seed"])
+        try:
+            for code in filter(None, [task["helpers"], task["tests"]]):
+                exec(code, names)
+            if task["unittest"]:
+                self._run_unittests(names)
+        except BaseException as error:
+            if not self._ended:
+                self._record(self._verdict(error))
+        finally:
+            sys.stdout = sys.__stdout__
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        self._conclude(self._verdict(error))
+        return True
+
+    def _conclude(self, verdict: object) -> None:
+        if not self._ended:
+            self._record(verdict)
+        failed = verdict not in (PASSED, VOID) and self._task["stop_at_failure"]
+        if failed or self._ended or self._answer.failure or isinstance(verdict, dict):
+            self._ended = True
+            raise Stop
+
+    def _verdict(self, error: BaseException | None) -> int | Failure | dict[str, str]:
+        answer = self._answer
+        if answer.failure:  # even if the test caught it
+            return answer.failure
+        if error is None:
+            return PASSED
+        if not answer.contacts:
+            return {
+                "fault": "the tests failed before they reached the answer: " + describe(error)[1]
+            }
+        if answer.raised and answer.raised[0] is error:
+            return answer.raised[1]
+        if isinstance(error, AssertionError):
+            return "wrong", "an assertion failed"
+        # Other messages from the tests' side, such as a KeyError's, may quote an expected value.
+        if isinstance(answer, LocalAnswer) or isinstance(
+            error, TypeError | AttributeError | NameError
+        ):
+            return describe(error)
+        return describe(error)[0], type(error).__name__
+
+    def _run_unittests(self, names: dict[str, Any]) -> None:
+        tests = unit_tests.collect(names)
+        self._record({"cases": list(tests)})
+        called_on_import = self._answer.calls
+        for test in tests.values():
+            before = self._answer.contacts
+            skipped, error = unit_tests.run_test(test)
+            untouched = self._answer.contacts == before and not called_on_import
+            void = error is None and (skipped or untouched)
+            self._conclude(VOID if void else self._verdict(error))
+
+
+def test_in_place(codes: list[CodeType], task: dict[str, Any]) -> None:
+    """The answer's side, when it shares a process with the tests."""
+
+    def record(verdict: object) -> None:
+        write_all(CHANNEL, json.dumps(verdict).encode() + b"\n")
+
+    try:
+        answer = LocalAnswer(source.load(codes, leetcode=task["leetcode"]))
+    except BaseException as error:
+        record(describe(error))
+    else:
+        Suite(task, answer, record).run({"__name__": source.MODULE})
+    record(None)
+
+
+def _relay(child: Child, run: Run, expects_ids: bool) -> None:
+    """Pass on verdicts. They could be forged, but they must not make the task look broken."""
+    for count, report in enumerate(_reports(child)):
+        if report is None or count > _MAX_CASES:
+            return
+        ids = report.get("cases") if isinstance(report, dict) else None
+        if expects_ids and count == 0 and isinstance(ids, list) and ids:
+            run.record({"cases": [clip(str(case_id)) for case_id in ids[:_MAX_CASES]]})
+        else:
+            run.record(report if report in (PASSED, VOID) else read_failure(report))
+
+
+def _reports(child: Child) -> Iterator[Any]:
+    for lines in read_lines(child):
+        for line in lines:
+            try:
+                yield json.loads(line)
+            except (ValueError, RecursionError):
+                yield line

@@ -1,0 +1,59 @@
+"""A program that reads standard input and prints its result."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from rewardbox_envs.code.task import CodeTask, case_ids
+
+
+class StdioCase(BaseModel):
+    """One case: what the program reads, and what it must print."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    id: str = ""
+    input: str
+    output: str
+
+
+class StdioTask(CodeTask):
+    """Runs the answer as `__main__`, in a fresh process for each case.
+
+    Output is compared word by word within lines. A number that is expected with a decimal point
+    has a tolerance of 1e-6, absolute or relative.
+
+    >>> from rewardbox import Scorer
+    >>> task = StdioTask(cases=[StdioCase(input="2 3", output="5")])
+    >>> Scorer().run(task, "print(sum(map(int, input().split())))").score
+    1.0
+    """
+
+    kind: Literal["stdio"] = "stdio"
+    cases: tuple[StdioCase, ...] = Field(repr=False)
+
+    _judge_name: ClassVar[str] = "StdioJudge"
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._case_ids()
+        return self
+
+    def _request(self) -> str:
+        return "Write a Python program that reads standard input and prints to standard output."
+
+    def _judge_settings(self) -> dict[str, Any]:
+        return {"cases": [(_as_typed(case.input), case.output.encode()) for case in self.cases]}
+
+    def _case_ids(self) -> Sequence[str]:
+        return case_ids([case.id for case in self.cases])
+
+    def _expected_values(self) -> Sequence[Hashable]:
+        return [tuple(case.output.split()) for case in self.cases]
+
+
+def _as_typed(text: str) -> bytes:
+    """Input as a contest's judge gives it: Unix line ends, and one after the last line."""
+    text = text.replace("\r\n", "\n")
+    return (text if text.endswith("\n") else text + "\n").encode()

@@ -1,0 +1,81 @@
+"""Reading a task's own code. It is parsed and compiled here, and runs only in the sandbox."""
+
+import ast
+import os
+import textwrap
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import CodeType
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
+
+_FILE = "<task>"
+
+
+class _Guard:
+    # The `ast` module of early Python 3.11 fails when two threads use it at once.
+    lock = threading.Lock()
+
+
+os.register_at_fork(after_in_child=lambda: setattr(_Guard, "lock", threading.Lock()))
+# Datasets are full of "\d" and `is 1`, which are no news to whoever is training on them.
+warnings.filterwarnings("ignore", module=_FILE)
+
+
+@contextmanager
+def _reading(what: str) -> Iterator[None]:
+    try:
+        with _Guard.lock:
+            yield
+    except SyntaxError as error:
+        raise ValueError(f"{what} is not valid Python: {error.msg} (line {error.lineno})") from None
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise ValueError(f"{what} is not valid Python: {error!r}") from None
+
+
+def parse(source: str, what: str) -> list[ast.stmt]:
+    with _reading(what):
+        return ast.parse(source, _FILE).body
+
+
+def to_code(statements: list[ast.stmt], what: str) -> CodeType:
+    with _reading(what):
+        return compile(ast.Module(statements, []), _FILE, "exec", dont_inherit=True, optimize=0)
+
+
+def parse_leniently(source: str) -> list[ast.stmt]:
+    """Parse code that may stop where a body should begin. If it is not Python, give nothing."""
+    last_line = source.rstrip().rpartition("\n")[2]
+    body = last_line[: len(last_line) - len(last_line.lstrip())] + " " * 8 + "pass"
+    for attempt in (source, f"{source.rstrip()}\n{body}", textwrap.dedent(source)):
+        try:
+            return parse(attempt, "code")
+        except ValueError:
+            continue
+    return []
+
+
+def helpers(starter: list[ast.stmt], entry_point: str) -> list[ast.stmt]:
+    """The finished parts of starter code: all but what the answer is to define."""
+    return [s for s in starter if getattr(s, "name", None) != entry_point and not _is_stub(s)]
+
+
+def signature(statements: list[ast.stmt], name: str) -> str | None:
+    for statement in statements:
+        if isinstance(statement, Function) and statement.name == name:
+            return f"{name}({ast.unparse(statement.args)})"
+    return None
+
+
+def _is_stub(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.ClassDef):
+        return any(map(_is_stub, statement.body))
+    return isinstance(statement, Function) and all(
+        isinstance(part, ast.Pass)
+        or (isinstance(part, ast.Expr) and isinstance(part.value, ast.Constant))
+        or (isinstance(part, ast.Raise) and "NotImplemented" in ast.dump(part))
+        for part in statement.body
+    )

@@ -1,0 +1,1 @@
+"""The layouts of the datasets that people train on."""

@@ -1,0 +1,22 @@
+"""MBPP, full or sanitized: a sentence, and a list of asserts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rewardbox import RowFormat
+from rewardbox_envs.datasets import columns
+
+
+def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
+    setup = [*columns.strings(row, "test_imports"), columns.text(row, "test_setup_code")]
+    return {
+        "kind": "asserts",
+        "task": columns.text(row, "text", "prompt"),
+        "entry_point": columns.text(row, "entry_point"),
+        "setup": "\n".join(setup),
+        "tests": [test.strip() for test in columns.strings(row, "test_list")],
+        "reference": columns.text(row, "code") or None,
+    }
+
+
+FORMAT = RowFormat(("test_list",), _fields)

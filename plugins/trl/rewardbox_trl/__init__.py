@@ -1,0 +1,5 @@
+"""Reward functions for TRL's `GRPOTrainer` and `RLOOTrainer`."""
+
+from rewardbox_trl.rewards import make_trl_async_reward_fn, make_trl_reward_fn
+
+__all__ = ["make_trl_async_reward_fn", "make_trl_reward_fn"]
