@@ -1,0 +1,19 @@
+import importlib
+import sys
+import sysconfig
+from concurrent.futures import ProcessPoolExecutor
+
+from timing import WORK, report
+
+# Importing it through `verl` would need torch and Ray.
+sys.path.append(f"{sysconfig.get_path('purelib')}/verl/utils/reward_score")
+prime_code = importlib.import_module("prime_code")
+
+
+def check(answer: str) -> bool:
+    return prime_code.compute_score(answer, WORK["cases"])[0] is True
+
+
+if __name__ == "__main__":
+    with ProcessPoolExecutor(WORK["workers"]) as pool:
+        report(lambda answers: list(pool.map(check, answers)))

@@ -1,0 +1,113 @@
+"""rewardbox beside its peers: the same work, the same workers, in one run. See docs/performance.md."""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import workloads
+from peers import run_peer
+
+from rewardbox import Environment, Scorer, environment_from_row, load_tasks
+
+WORKERS = 2
+ROUNDS = 3
+
+scorer = Scorer(workers=WORKERS)
+
+
+def our_rate(envs: Environment | Sequence[Environment], answers: list[str], wanted: list[bool]) -> float:
+    started = time.perf_counter()
+    results = scorer.run_batch(envs, answers).results
+    seconds = time.perf_counter() - started
+    assert [result.passed for result in results] == wanted, "rewardbox gave a wrong verdict"
+    assert all(result.isolation != "none" for result in results)
+    return len(answers) / seconds
+
+
+def peer_rate(name: str, wanted: list[bool], **work: object) -> float:
+    seconds, verdicts = run_peer(name, {"workers": WORKERS, **work})
+    if differing := sum(a != b for a, b in zip(verdicts, wanted, strict=True)):
+        print(f"  ({name} gave {differing} unexpected verdicts)")
+    return len(verdicts) / seconds
+
+
+def compare(
+    title: str, goal: float, ours: Callable[[], float], theirs: Callable[[], float], rounds: int = ROUNDS
+) -> None:
+    """Take turns, so that the machine's noise falls on both, and show the median round."""
+    pairs = sorted(((ours(), theirs()) for _ in range(rounds)), key=lambda pair: pair[0] / pair[1])
+    our, their = pairs[rounds // 2]
+    verdict = "met" if our / their >= goal else "MISSED"
+    print(f"{title:<44}{our:>7.1f}/s {their:>7.1f}/s {our / their:>7.2f}x  goal {goal:g}x {verdict}")
+
+
+def functions() -> None:
+    env = workloads.small_coin_change()
+    answers = workloads.answers("coin_change", 1500)
+    cases = [case.model_dump() for case in env.cases]
+    scorer.run_batch(env, answers[:20])
+    compare(
+        "coin_change, against deepgym 0.6.2",
+        40,
+        lambda: our_rate(env, answers, [True] * 1500),
+        lambda: peer_rate("deepgym", [True] * 40, answers=answers[:40], cases=cases),
+    )
+
+
+def real() -> None:
+    if not (data := workloads.real_completions()):
+        print("real completions: skipped, since $REWARDBOX_TEST_DATA does not hold them")
+        return
+    rows, samples = data
+    wanted = [sample["official_passed"] for sample in samples]
+
+    def ours() -> float:
+        started = time.perf_counter()  # reading the tasks counts too
+        tasks = load_tasks(rows)
+        our_rate([tasks[s["task_id"]] for s in samples], [s["completion"] for s in samples], wanted)
+        return len(samples) / (time.perf_counter() - started)
+
+    compare(
+        "real completions, against human-eval 1.0.3",
+        2.2,
+        ours,
+        lambda: peer_rate("human_eval", wanted, answers=samples, tasks=rows),
+        rounds=1,
+    )
+
+
+def programs() -> None:
+    cases = workloads.stdin_cases()
+    env = environment_from_row({"input_output": cases})
+    answers = workloads.answers("stdin", 400)
+    scorer.run_batch(env, answers[:20])
+    compare(
+        "stdin programs, against verl's prime_code",
+        2.5,
+        lambda: our_rate(env, answers, [True] * 400),
+        lambda: peer_rate("prime_code", [True] * 120, answers=answers[:120], cases=cases),
+    )
+
+
+def start() -> None:
+    command = [sys.executable, Path(__file__).with_name("first_result.py")]
+    runs = [subprocess.check_output(command, text=True).split() for _ in range(5)]
+    titles = [("import rewardbox", "s", 0.3), ("first result", "s", 1), ("idle worker", "MB", 30)]
+    for (title, unit, goal), column in zip(titles, zip(*runs, strict=True), strict=True):
+        value = statistics.median(map(float, column))
+        print(f"{title:<44}{value:>7.2f} {unit:<22}goal {goal:g} {'met' if value < goal else 'MISSED'}")
+
+
+BENCHMARKS = {function.__name__: function for function in (functions, real, programs, start)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"any of: {', '.join(BENCHMARKS)}")
+    chosen = parser.parse_args().names or BENCHMARKS
+    print(f"{f'{WORKERS} workers on each side':<44}{'rewardbox':>9} {'peer':>9} {'ratio':>8}")
+    for name in chosen:
+        BENCHMARKS[name]()
