@@ -19,7 +19,9 @@ ROUNDS = 3
 scorer = Scorer(workers=WORKERS)
 
 
-def our_rate(envs: Environment | Sequence[Environment], answers: list[str], wanted: list[bool]) -> float:
+def our_rate(
+    envs: Environment | Sequence[Environment], answers: list[str], wanted: list[bool]
+) -> float:
     started = time.perf_counter()
     results = scorer.run_batch(envs, answers).results
     seconds = time.perf_counter() - started
@@ -36,13 +38,19 @@ def peer_rate(name: str, wanted: list[bool], **work: object) -> float:
 
 
 def compare(
-    title: str, goal: float, ours: Callable[[], float], theirs: Callable[[], float], rounds: int = ROUNDS
+    title: str,
+    goal: float,
+    ours: Callable[[], float],
+    theirs: Callable[[], float],
+    rounds: int = ROUNDS,
 ) -> None:
     """Take turns, so that the machine's noise falls on both, and show the median round."""
     pairs = sorted(((ours(), theirs()) for _ in range(rounds)), key=lambda pair: pair[0] / pair[1])
     our, their = pairs[rounds // 2]
     verdict = "met" if our / their >= goal else "MISSED"
-    print(f"{title:<44}{our:>7.1f}/s {their:>7.1f}/s {our / their:>7.2f}x  goal {goal:g}x {verdict}")
+    print(
+        f"{title:<44}{our:>7.1f}/s {their:>7.1f}/s {our / their:>7.2f}x  goal {goal:g}x {verdict}"
+    )
 
 
 def functions() -> None:
@@ -99,7 +107,9 @@ def start() -> None:
     titles = [("import rewardbox", "s", 0.3), ("first result", "s", 1), ("idle worker", "MB", 30)]
     for (title, unit, goal), column in zip(titles, zip(*runs, strict=True), strict=True):
         value = statistics.median(map(float, column))
-        print(f"{title:<44}{value:>7.2f} {unit:<22}goal {goal:g} {'met' if value < goal else 'MISSED'}")
+        print(
+            f"{title:<44}{value:>7.2f} {unit:<22}goal {goal:g} {'met' if value < goal else 'MISSED'}"
+        )
 
 
 BENCHMARKS = {function.__name__: function for function in (functions, real, programs, start)}

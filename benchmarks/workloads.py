@@ -43,5 +43,7 @@ def real_completions() -> tuple[list[Row], list[Row]] | None:
     paths = [folder / "humaneval.jsonl.gz", folder / "humaneval_completions.jsonl.gz"]
     if not all(path.is_file() for path in paths):
         return None
-    tasks, samples = ([json.loads(x) for x in gzip.decompress(p.read_bytes()).splitlines()] for p in paths)
+    tasks, samples = (
+        [json.loads(x) for x in gzip.decompress(p.read_bytes()).splitlines()] for p in paths
+    )
     return tasks, samples

@@ -1,7 +1,7 @@
 """The sandbox, as task kinds use it.
 
 A task's `judge` method gets a `Sandbox` and hands it a `Job`. The judge that the job names runs
-confined, with the `Run` and `Child` of `rewardbox.sandbox.inside.children`.
+confined, with the `Run` of `rewardbox.sandbox.inside.judge`.
 """
 
 from rewardbox.sandbox.job import Ending, Job, Outcome

@@ -13,7 +13,7 @@ def main() -> None:
     for name, folder in settings["packages"].items():
         shell = sys.modules[name] = types.ModuleType(name)
         shell.__path__ = [folder]
-    importlib.import_module("rewardbox.sandbox.inside.parent").main(settings)
+    importlib.import_module("rewardbox.sandbox.inside.startup").main(settings)
 
 
 if __name__ == "__main__":

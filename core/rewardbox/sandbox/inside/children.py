@@ -1,134 +1,106 @@
-"""The two kinds of child: a judge, which holds one task, and the answers that it starts."""
+"""Forking, confining and ending a parent's children."""
 
-import json
-import marshal
 import os
-import struct
-import sys
-from collections.abc import Callable
-from typing import Any
+import resource
+import signal
+from typing import Literal
 
-import _socket
+from rewardbox.sandbox.inside import linux, protocol
+from rewardbox.sandbox.inside.answer import answer_main, launcher_main
+from rewardbox.sandbox.inside.confinement import Confinement, limit, tie_to
+from rewardbox.sandbox.inside.judge import judge_main
 
-from rewardbox.sandbox.inside import protocol
-from rewardbox.sandbox.inside.protocol import CHANNEL, read_exactly, write_all
+Role = Literal["judge", "answer", "launcher"]
 
-JOURNAL = 4
-SIZE = struct.Struct("q")
+# The number that each of a child's descriptors gets, in the order in which they are given.
+_LAYOUTS: dict[Role, tuple[int, ...]] = {
+    "judge": (protocol.CHANNEL, protocol.JOURNAL),
+    "answer": (protocol.CHANNEL,),
+    "launcher": (protocol.LAUNCHER, 0, 1, protocol.CHANNEL),
+}
+_SIGKILL = int(signal.SIGKILL)
 
 
-class Child:
-    """A confined process that a judge has started. All that comes from it is hostile."""
+class Forker:
+    """Makes confined children that keep only the standard streams and what they are given."""
 
-    def __init__(self, channel: _socket.socket, stdout: int | None) -> None:
-        self._socket, self._stdout = channel, stdout
-        self.channel = channel.fileno()
-        """The other end of its descriptor `CHANNEL`."""
+    def __init__(self, confinement: Confinement, journal: int) -> None:
+        self._confinement, self._journal = confinement, journal
+        self._pid, self._own_bytes = os.getpid(), _address_space()
 
-    def read(self) -> bytes:
-        """The next bytes on its channel, or none once it has hung up."""
+    def fork(self, role: Role, descriptors: list[int], memory: int, largest_file: int) -> "Process":
+        has_family = role == "launcher" or self._confinement.name == "none"
+        if pid := linux.fork():
+            return Process(pid, role, has_family)
         try:
-            return self._socket.recv(1 << 16)
-        except ConnectionError:
-            return b""
+            try:
+                if has_family:
+                    os.setpgid(0, 0)
+                self._confinement.enter()
+                if role == "launcher":
+                    tie_to(self._pid)
+                else:
+                    self._confinement.seal(self._pid, role == "judge")
+                limit(resource.RLIMIT_AS, self._own_bytes + memory)
+                limit(resource.RLIMIT_FSIZE, largest_file)
+                for source, target in zip(descriptors, _LAYOUTS[role], strict=True):
+                    os.dup2(source, target)
+            except BaseException as error:
+                protocol.record_fault(self._journal, error)
+                raise
+            os.closerange(max(_LAYOUTS[role]) + 1, protocol.MAX_OPEN_FILES)
+            if role == "answer":
+                answer_main()
+            elif role == "launcher":
+                launcher_main(self._confinement)
+            else:
+                judge_main()
+            os._exit(0)
+        finally:
+            os._exit(1)
+
+
+class Process:
+    """A child. One that is able to fork leads a process group, which ends with it."""
+
+    def __init__(self, pid: int, role: Role, has_family: bool) -> None:
+        self.pid, self.role, self._has_family = pid, role, has_family
+        self._exit_code: int | None = None
+
+    def kill(self) -> None:
+        if self._exit_code is None:
+            _kill(self.pid)
+            if self._has_family:
+                _kill(-self.pid)
 
     def wait(self) -> int:
-        """Wait for it to end, and return its exit code. The scratch folder is emptied."""
-        os.write(CHANNEL, protocol.WAIT)
-        reply = read_exactly(CHANNEL, protocol.EXIT_CODE.size)
-        return int(protocol.EXIT_CODE.unpack(reply)[0])
+        if self._exit_code is None:
+            self._exit_code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+            if self._has_family and _kill(-self.pid):
+                try:
+                    while True:
+                        os.waitpid(-self.pid, 0)
+                except ChildProcessError:
+                    pass
+        return self._exit_code
 
-    def output(self) -> bytes:
-        """What it printed, if it was given a `stdin`."""
-        if self._stdout is None:
-            return b""
-        return os.pread(self._stdout, os.fstat(self._stdout).st_size, 0)
-
-    def close(self) -> None:
-        self._socket.close()
-        if self._stdout is not None:
-            os.close(self._stdout)
+    def end(self) -> int:
+        self.kill()
+        return self.wait()
 
 
-class Run:
-    """What a judge can do while it judges one answer."""
-
-    def __init__(self) -> None:
-        self._parent = _socket.socket(fileno=CHANNEL)
-        self._child: Child | None = None
-
-    def record(self, *records: object) -> None:
-        """Keep JSON values for the task to read, even if a limit ends the run.
-
-        Each call also restarts the clock for a case.
-        """
-        write_all(JOURNAL, json.dumps(records)[1:-1].encode() + b"\n")
-
-    def start(
-        self, function: Callable[..., None], *args: object, stdin: bytes | None = None
-    ) -> Child:
-        """Call `function(*args)` in a fresh child, in place of any earlier one.
-
-        The child is a fork of the warm parent, so it holds nothing of the judge's but `args`,
-        which `marshal` must be able to write. Its output is kept only if it has a `stdin`.
-        """
-        call = marshal.dumps((function.__module__, function.__name__, args))
-        self._close_child()
-        try:
-            ours, theirs = _socket.socketpair()
-            streams = [] if stdin is None else [_file_holding(stdin), protocol.anonymous_file()]
-            attached = struct.pack(f"{1 + len(streams)}i", theirs.fileno(), *streams)
-            self._parent.sendmsg(
-                [protocol.START], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, attached)]
-            )
-            theirs.close()
-            if streams:
-                os.close(streams[0])
-            ours.sendall(SIZE.pack(len(call)) + call)
-        except OSError as error:
-            # Test code that is on the stack must not mistake this for the answer's failure.
-            protocol.record_fault(JOURNAL, error)
-            os._exit(1)
-        self._child = Child(ours, streams[1] if streams else None)
-        return self._child
-
-    def _close_child(self) -> None:
-        if self._child:
-            self._child.close()
-            self._child = None
+def _kill(pid: int) -> bool:
+    try:
+        os.kill(pid, _SIGKILL)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
 
 
-def judge_main() -> None:
-    run = Run()
-    judge: Callable[[str, Run], None] | None = None
-    while os.read(CHANNEL, 1) == protocol.JUDGE:
-        job = os.pread(JOURNAL, os.fstat(JOURNAL).st_size, 0)
-        module, name, task, answer = marshal.loads(job)
-        if judge is None:
-            try:
-                judge = _find(module, name)(task)
-            except Exception as error:
-                protocol.record_fault(JOURNAL, error)
-                raise
-        del job, task
-        write_all(JOURNAL, protocol.READY)
-        judge(answer, run)
-        os.write(CHANNEL, protocol.DONE)
-        run._close_child()
-
-
-def answer_main() -> None:
-    (size,) = SIZE.unpack(read_exactly(CHANNEL, SIZE.size))
-    module, name, args = marshal.loads(read_exactly(CHANNEL, size))
-    _find(module, name)(*args)
-
-
-def _find(module: str, name: str) -> Any:
-    return getattr(sys.modules[module], name)
-
-
-def _file_holding(data: bytes) -> int:
-    descriptor = protocol.anonymous_file()
-    write_all(descriptor, data)
-    os.lseek(descriptor, 0, os.SEEK_SET)
-    return descriptor
+def _address_space() -> int:
+    """What the interpreter and the preloaded libraries take, which no answer is charged for."""
+    try:
+        with open("/proc/self/statm") as file:
+            return int(file.read().split()[0]) * resource.getpagesize()
+    except OSError:
+        return 0

@@ -12,7 +12,7 @@ from rewardbox.sandbox.inside.mounts import MountTree
 from rewardbox.sandbox.inside.protocol import MAX_OPEN_FILES, MAX_STACK_BYTES
 from rewardbox.sandbox.inside.view import current_view
 
-
+_IS_LINUX = sys.platform == "linux"
 # Passing shortages, which say nothing about what the kernel offers.
 _SHORTAGES = {errno.EMFILE, errno.ENFILE, errno.ENOMEM}
 
@@ -22,7 +22,7 @@ class Unavailable(Exception):
 
 
 class Confinement:
-    """Prepared once in the parent, so that a child has only three system calls left to make."""
+    """Prepared once in the parent, so that a child has only a few system calls left to make."""
 
     def __init__(self, isolation: str, scratch: str) -> None:
         self._files: Landlock | MountTree | None = None
@@ -33,6 +33,8 @@ class Confinement:
         limit(resource.RLIMIT_CORE, 0)
         with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
             file.write("1000")  # when the machine runs out of memory, spare the trainer
+        if _IS_LINUX:
+            linux.adopt_orphans()
         if isolation != "none":
             self._files = _confine_files(isolation, scratch)
             try:
@@ -47,19 +49,27 @@ class Confinement:
         limit(resource.RLIMIT_NOFILE, MAX_OPEN_FILES)
         self.name = self._files.name if self._files else "none"
 
-    def enter(self, *, judge: bool) -> None:
-        """Confine the calling child for good."""
-        if sys.platform == "linux":
-            linux.die_with_parent()
+    def enter(self) -> None:
+        """Confine the files of the calling child, and of its children."""
         if self._files:
             self._files.enter()
+
+    def seal(self, parent: int, judge: bool = False) -> None:
+        """Tie the calling process to its parent's life, and take away forking and signalling."""
+        tie_to(parent)
+        if self._files:
             self._filters[judge].load()
-        else:
-            os.setpgid(0, 0)  # so that what it starts can be killed with it
 
     def close(self) -> None:
         if self._files:
             self._files.close()
+
+
+def tie_to(parent: int) -> None:
+    if _IS_LINUX:
+        linux.die_with_parent()
+    if os.getppid() != parent:  # it has died already
+        os._exit(1)
 
 
 def limit(kind: int, value: int) -> None:
@@ -71,7 +81,7 @@ def limit(kind: int, value: int) -> None:
 
 
 def _confine_files(isolation: str, scratch: str) -> Landlock | MountTree:
-    if sys.platform != "linux":
+    if not _IS_LINUX:
         raise Unavailable(f"confinement needs Linux, and this is {sys.platform}")
     view = current_view(scratch)
     reasons = []

@@ -28,16 +28,19 @@ class Meter:
         self._case_seconds = self._run_seconds = 0.0
         self._last: tuple[float, float] | None = None
 
-    def breach(self, pids: list[int]) -> bytes | None:
-        """Take a reading of the judge and its child, and say which limit they have passed."""
+    def breach(self, pids: list[int], launcher: int | None) -> bytes | None:
+        """Take a reading of the run's processes, and say which limit they have passed."""
+        ended = _ended_cpu_seconds(launcher)
+        pids = pids + (_children(launcher) if launcher else [])
         before = _cpu_seconds(pids)
         states = [state for pid in pids for state in _thread_states(pid)]
-        cpu, now = _cpu_seconds(pids), time.monotonic()
-        last_cpu, last_time = self._last or (cpu, now)
+        after, now = _cpu_seconds(pids), time.monotonic()
+        last_cpu, last_time = self._last or (ended + after, now)
+        cpu = max(ended + after, last_cpu)  # a process that ends during a reading is missed by it
         self._last = cpu, now
         spent = cpu - last_cpu
         # If the CPU clock moved, the two processes were handing over while their states were read.
-        if b"R" not in states and cpu == before:
+        if b"R" not in states and after == before:
             spent = max(spent, min(now - last_time, 2 * TICK))
 
         progress = os.fstat(self._journal).st_size
@@ -53,9 +56,22 @@ class Meter:
         return protocol.DISK_FULL if scratch.is_overfull(self._folder, pids) else None
 
 
-def _cpu_seconds(pids: list[int]) -> float:
+def _ended_cpu_seconds(launcher: int | None) -> float:
     reaped = resource.getrusage(resource.RUSAGE_CHILDREN)
-    total = reaped.ru_utime + reaped.ru_stime
+    ticks = sum(map(int, _stat(f"/proc/{launcher}")[13:15])) if launcher else 0  # cutime, cstime
+    return reaped.ru_utime + reaped.ru_stime + ticks / os.sysconf("SC_CLK_TCK")
+
+
+def _children(pid: int) -> list[int]:
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/task/{pid}/children") as file:
+        return list(map(int, file.read().split()))
+    # Not every kernel has that file.
+    others = filter(str.isdecimal, os.listdir("/proc") if os.path.isdir("/proc") else [])
+    return [int(other) for other in others if _stat(f"/proc/{other}")[1:2] == [b"%d" % pid]]
+
+
+def _cpu_seconds(pids: list[int]) -> float:
+    total = 0.0
     # Other systems show neither clocks nor states here, so they are charged by the wall clock.
     for pid in pids if sys.platform == "linux" else []:
         with contextlib.suppress(OSError):
@@ -70,8 +86,13 @@ def _thread_states(pid: int) -> list[bytes]:
         return []
     if len(threads) > protocol.MAX_THREADS:
         return [b"R"] * len(threads)
-    states = []
-    for thread in threads:
-        with contextlib.suppress(OSError), open(f"/proc/{pid}/task/{thread}/stat", "rb") as file:
-            states.append(file.read().rpartition(b") ")[2][:1])
-    return states
+    return [state for thread in threads for state in _stat(f"/proc/{pid}/task/{thread}")[:1]]
+
+
+def _stat(folder: str) -> list[bytes]:
+    """The fields of a process's or thread's `stat`, from its state on. None if it has gone."""
+    try:
+        with open(f"{folder}/stat", "rb") as file:
+            return file.read().rpartition(b") ")[2].split()
+    except OSError:
+        return []

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import _socket
 
-from rewardbox.sandbox.inside.children import Run
+from rewardbox.sandbox.inside.judge import Run
 from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
 
 

@@ -7,6 +7,7 @@ The sockets carry only the short messages below, so nothing secret enters the pa
 import os
 import struct
 import sys
+from typing import Any
 
 MAX_FILE_BYTES = 64 << 20  # each file, and the output of a program
 MAX_DISK_BYTES = 256 << 20
@@ -31,17 +32,25 @@ KILLED = b"k"  # from outside, so through no fault of the answer
 # Parent to judge.
 JUDGE = b"j"
 
-# Judge to parent. START carries the child's descriptors. WAIT is answered with an EXIT_CODE.
+# Judge to parent. START carries the child's descriptors. WAIT and EMPTY are answered by a NUMBER.
 START = b"s"
 WAIT = b"w"
+EMPTY = b"e"
 DONE = b"d"
-EXIT_CODE = struct.Struct("i")
+
+# Judge to launcher, answered by a NUMBER.
+LAUNCH = b"l"
+
+NUMBER = struct.Struct("q")  # an exit code, or the size of what follows
 
 # The first record of every run, and the start of a record that voids it.
 READY = b'"ready"\n'
 FAULT = b"!"
 
-CHANNEL = 3  # the descriptor on which a child talks to its judge
+# Descriptors. On CHANNEL an answer talks to its judge, and a judge to the parent.
+CHANNEL = 3
+JOURNAL = 4  # in a judge
+LAUNCHER = 4  # in a launcher: its own line to the judge
 
 
 def anonymous_file() -> int:
@@ -73,6 +82,15 @@ def read_exactly(descriptor: int, size: int) -> bytes:
         parts.append(part)
         size -= len(part)
     return b"".join(parts)
+
+
+def read_number(descriptor: int) -> int:
+    return int(NUMBER.unpack(read_exactly(descriptor, NUMBER.size))[0])
+
+
+def find(module: str, name: str) -> Any:
+    """Something that the parent has preloaded."""
+    return getattr(sys.modules[module], name)
 
 
 def record_fault(journal: int, error: BaseException) -> None:

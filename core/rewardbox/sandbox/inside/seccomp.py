@@ -97,7 +97,9 @@ def child_filter(*, judge: bool) -> Filter:
         + _if_call(["kill"], _if_argument(1, [signal.SIGKILL], _DENY) + to_itself)
         + _if_call(["tgkill"], _if_argument(2, [signal.SIGKILL], _DENY) + to_itself)
         + _if_call(["fchmodat"], _IGNORE)
-        + _if_call(["fork", "prctl", *([] if judge else ["memfd_create", "sendmsg"])], _DENY)
+        + _if_call(
+            ["fork", "prctl", "setpgid", *([] if judge else ["memfd_create", "sendmsg"])], _DENY
+        )
         + _ALLOW
     )
 

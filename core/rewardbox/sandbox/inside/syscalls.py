@@ -67,7 +67,7 @@ GUARDED: Numbers = {
 PARENTAL: Numbers = {
     "clone": (56, 220), "fork": (57, None), "kill": (62, 129), "tgkill": (234, 131),
     "prctl": (157, 167), "fchmodat": (268, 53), "memfd_create": (319, 279),
-    "sendmsg": (46, 211),
+    "sendmsg": (46, 211), "setpgid": (109, 154),
 }
 
 # fmt: on

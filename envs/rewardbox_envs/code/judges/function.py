@@ -11,7 +11,7 @@ import os
 from types import CodeType
 from typing import Any
 
-from rewardbox.sandbox.inside.children import Child, Run
+from rewardbox.sandbox.inside.judge import Child, Run
 from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
 from rewardbox_envs.code.judges import source
 from rewardbox_envs.code.judges.verdicts import (

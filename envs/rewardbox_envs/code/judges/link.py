@@ -10,8 +10,8 @@ from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
-from rewardbox.sandbox.inside.children import SIZE, Run
-from rewardbox.sandbox.inside.protocol import CHANNEL, read_exactly, write_all
+from rewardbox.sandbox.inside.judge import Run
+from rewardbox.sandbox.inside.protocol import CHANNEL, NUMBER, read_exactly, read_number, write_all
 from rewardbox_envs.code.judges import handle, source
 from rewardbox_envs.code.judges.codec import Exchange, Malformed
 from rewardbox_envs.code.judges.objects import AnswerObjects, JudgeObjects, Objects
@@ -102,10 +102,10 @@ class Link:
             return Exchange(self._objects).encode((RuntimeError(str(error)), describe(error), ""))
 
     def _send(self, kind: bytes, message: bytes) -> None:
-        write_all(self._channel, SIZE.pack(1 + len(message)) + kind + message)
+        write_all(self._channel, NUMBER.pack(1 + len(message)) + kind + message)
 
     def _receive(self) -> bytes:
-        (size,) = SIZE.unpack(read_exactly(self._channel, SIZE.size))
+        size = read_number(self._channel)
         if not 0 < size <= MAX_MESSAGE_BYTES:
             raise Malformed
         return read_exactly(self._channel, size)

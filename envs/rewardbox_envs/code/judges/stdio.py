@@ -11,7 +11,7 @@ import sys
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from rewardbox.sandbox.inside.children import Run
+from rewardbox.sandbox.inside.judge import Run
 from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
 from rewardbox_envs.code.judges import source
 from rewardbox_envs.code.judges.verdicts import (
@@ -43,14 +43,13 @@ class StdioJudge:
         except AnswerFailed as failed:
             run.record(failed.failure)
             return
-        names_a_stream = "/dev/std" in answer
+        program = run.start_program(run_program, codes, "/dev/std" in answer)
         for stdin, expected in self._task["cases"]:
-            child = run.start(run_program, codes, names_a_stream, stdin=stdin)
+            exit_code, printed, report = program.run(stdin)
             verdict: int | Failure = PASSED
-            if exit_code := child.wait():
-                report = child.read()
+            if exit_code:
                 verdict = read_failure(report) if report else death(exit_code)
-            elif not same_output(printed := child.output(), expected):
+            elif not same_output(printed, expected):
                 verdict = (
                     "wrong",
                     f"it printed {clip(printed[:200].decode(errors='replace'), 100)!r}",

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from types import CodeType, ModuleType
 from typing import Any
 
-from rewardbox.sandbox.inside.children import Child, Run
+from rewardbox.sandbox.inside.judge import Child, Run
 from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
 from rewardbox_envs.code.judges import source, unit_tests
 from rewardbox_envs.code.judges.link import RemoteAnswer

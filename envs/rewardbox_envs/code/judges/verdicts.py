@@ -13,7 +13,7 @@ import signal
 from collections.abc import Iterator
 from typing import Any
 
-from rewardbox.sandbox.inside.children import Child
+from rewardbox.sandbox.inside.judge import Child
 
 PASSED = 1
 VOID = 0  # it never touched the answer, so it is not a case

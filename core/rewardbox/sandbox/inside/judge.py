@@ -1,0 +1,148 @@
+"""A judge's process, which holds one task, and what a judge can do in it."""
+
+import _socket
+import contextlib
+import json
+import marshal
+import os
+import struct
+from collections.abc import Callable
+from typing import NamedTuple, NoReturn
+
+from rewardbox.sandbox.inside import protocol
+from rewardbox.sandbox.inside.protocol import CHANNEL, JOURNAL, NUMBER, read_number, write_all
+
+
+class Child:
+    """A confined process that a judge has started. All that comes from it is hostile.
+
+    Attributes:
+        channel: The other end of its descriptor `CHANNEL`.
+    """
+
+    def __init__(self, channel: _socket.socket) -> None:
+        self._socket, self.channel = channel, channel.fileno()
+
+    def read(self) -> bytes:
+        """The next bytes on its channel, or none once it has hung up."""
+        try:
+            return self._socket.recv(1 << 16)
+        except ConnectionError:
+            return b""
+
+    def wait(self) -> int:
+        """Wait for it to end, and return its exit code."""
+        os.write(CHANNEL, protocol.WAIT)
+        return read_number(CHANNEL)
+
+
+class Execution(NamedTuple):
+    exit_code: int
+    output: bytes
+    report: bytes  # what it wrote to its descriptor `CHANNEL`
+
+
+class Program:
+    """A function that can be run many times, each in a fresh process and an empty folder."""
+
+    def __init__(self, launcher: Child, files: list[int]) -> None:
+        self._launcher, self._files = launcher, files
+        self._exit_code: int | None = None
+
+    def run(self, stdin: bytes) -> Execution:
+        source, output, report = self._files
+        try:
+            for file in self._files:
+                os.ftruncate(file, 0)
+                os.lseek(file, 0, os.SEEK_SET)
+            write_all(source, stdin)
+            os.lseek(source, 0, os.SEEK_SET)
+            if os.listdir():
+                os.write(CHANNEL, protocol.EMPTY)
+                read_number(CHANNEL)
+        except OSError as error:
+            _void_run(error)
+        try:
+            os.write(self._launcher.channel, protocol.LAUNCH)
+            code = read_number(self._launcher.channel)
+        except (EOFError, ConnectionError):
+            code = self._exit_code = self._exit_code or self._launcher.wait() or 1
+        return Execution(code, _contents(output), _contents(report))
+
+
+class Run:
+    """What a judge can do while it judges one answer.
+
+    A child is a fork of the warm parent, so it holds nothing of the judge's but the `args` that it
+    is given, which `marshal` must be able to write. Starting one ends the one before.
+    """
+
+    def __init__(self) -> None:
+        self._parent = _socket.socket(fileno=CHANNEL)
+        self._channel: _socket.socket | None = None
+        self._files: list[int] = []
+
+    def record(self, *records: object) -> None:
+        """Keep JSON values for the task to read, even if a limit ends the run.
+
+        Each call also restarts the clock for a case.
+        """
+        write_all(JOURNAL, json.dumps(records)[1:-1].encode() + b"\n")
+
+    def start(self, function: Callable[..., None], *args: object) -> Child:
+        """Call `function(*args)` in a child. What it prints is dropped."""
+        return self._start(function, args, files=0)
+
+    def start_program(self, function: Callable[..., None], *args: object) -> Program:
+        """Get ready to call `function(*args)` on real standard streams, once for each input."""
+        return Program(self._start(function, args, files=3), self._files)
+
+    def _start(self, function: Callable[..., None], args: tuple[object, ...], files: int) -> Child:
+        call = marshal.dumps((function.__module__, function.__name__, args))
+        self._let_go()
+        try:
+            self._channel, theirs = _socket.socketpair()
+            self._files = [protocol.anonymous_file() for _ in range(files)]
+            attached = struct.pack(f"{1 + files}i", theirs.fileno(), *self._files)
+            rights = [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, attached)]
+            self._parent.sendmsg([protocol.START], rights)
+            theirs.close()
+        except OSError as error:
+            _void_run(error)
+        with contextlib.suppress(ConnectionError):  # its death is found out like any other
+            self._channel.sendall(NUMBER.pack(len(call)) + call)
+        return Child(self._channel)
+
+    def _let_go(self) -> None:
+        if self._channel:
+            self._channel.close()
+        for file in self._files:
+            os.close(file)
+        self._channel, self._files = None, []
+
+
+def judge_main() -> None:
+    run = Run()
+    judge: Callable[[str, Run], None] | None = None
+    while os.read(CHANNEL, 1) == protocol.JUDGE:
+        module, name, task, answer = marshal.loads(_contents(JOURNAL))
+        if judge is None:
+            try:
+                judge = protocol.find(module, name)(task)
+            except Exception as error:
+                _void_run(error)
+        del task
+        write_all(JOURNAL, protocol.READY)
+        judge(answer, run)
+        os.write(CHANNEL, protocol.DONE)
+        run._let_go()
+
+
+def _void_run(error: Exception) -> NoReturn:
+    # Exiting, not raising: test code on the stack would take this for the answer's failure.
+    protocol.record_fault(JOURNAL, error)
+    os._exit(1)
+
+
+def _contents(file: int) -> bytes:
+    return os.pread(file, os.fstat(file).st_size, 0)

@@ -1,0 +1,79 @@
+"""How a new process becomes a warm parent, and how it ends."""
+
+import fcntl
+import gc
+import importlib
+import json
+import os
+import random
+import site
+import sys
+from typing import Any
+
+from rewardbox.sandbox.inside import protocol, scratch
+from rewardbox.sandbox.inside.confinement import Confinement, Unavailable
+from rewardbox.sandbox.inside.parent import Parent
+
+
+def main(settings: dict[str, Any]) -> None:
+    """Warm up, confine, say which isolation holds, and serve until the owner goes away."""
+    control, journal = _make_room(settings["control"], settings["journal"])
+    folder = settings["folder"]
+    confinement = None
+    try:
+        workspace = os.path.join(folder, "scratch")
+        os.mkdir(workspace)
+        os.chdir(workspace)
+        _warm_up(settings["judges"], settings["libraries"], settings["library_paths"], folder)
+        confinement = Confinement(settings["isolation"], workspace)
+        _greet(control, isolation=confinement.name)
+        os.dup2(1, 2)
+        Parent(control, journal, workspace, settings["owner"], confinement).serve()
+    except Unavailable as error:
+        _greet(control, unavailable=str(error))
+    finally:
+        if confinement:
+            confinement.close()
+        scratch.empty(folder)
+        os.rmdir(folder)
+    os._exit(0)
+
+
+def _make_room(*inherited: int) -> list[int]:
+    """Renumber descriptors: above those that children use, and below where they stop closing."""
+    moved = [
+        fcntl.fcntl(descriptor, fcntl.F_DUPFD, protocol.JOURNAL + 1) for descriptor in inherited
+    ]
+    for descriptor in inherited:
+        os.close(descriptor)
+    os.dup2(0, protocol.CHANNEL)
+    os.dup2(0, protocol.JOURNAL)
+    return moved
+
+
+def _greet(control: int, **news: str) -> None:
+    protocol.write_all(control, json.dumps(news).encode() + b"\n")
+
+
+def _warm_up(judges: str, libraries: list[str], library_paths: list[str], folder: str) -> None:
+    if library_paths:
+        # A folder of links offers these libraries without the rest of site-packages.
+        links = os.path.join(folder, "libraries")
+        os.mkdir(links)
+        for name, path in {os.path.basename(path): path for path in library_paths}.items():
+            os.symlink(path, os.path.join(links, name))
+        sys.path.append(links)
+    for name in [judges, *libraries]:
+        importlib.import_module(name)
+    if "numpy" in sys.modules:
+        importlib.import_module("numpy.random").seed(0)
+    random.seed(0)
+    site.setquit()
+    site.sethelper()
+    compile("pass", "<warm-up>", "exec")  # the first call builds the AST types, which takes 1.5 ms
+    sys.set_int_max_str_digits(0)
+    sys.dont_write_bytecode = True
+    sys.argv[:] = ["solution.py"]
+    os.environ.clear()
+    gc.collect()
+    gc.freeze()  # or a child's first collection would copy every page
