@@ -1,4 +1,4 @@
-"""rewardbox beside its peers: the same work, the same workers, in one run. See docs/performance.md."""
+"""rewardbox beside its peers: the same work and workers, in one run. See docs/performance.md."""
 
 import argparse
 import statistics
@@ -10,7 +10,6 @@ from pathlib import Path
 
 import workloads
 from peers import run_peer
-
 from rewardbox import Environment, Scorer, environment_from_row, load_tasks
 
 WORKERS = 2
@@ -107,9 +106,8 @@ def start() -> None:
     titles = [("import rewardbox", "s", 0.3), ("first result", "s", 1), ("idle worker", "MB", 30)]
     for (title, unit, goal), column in zip(titles, zip(*runs, strict=True), strict=True):
         value = statistics.median(map(float, column))
-        print(
-            f"{title:<44}{value:>7.2f} {unit:<22}goal {goal:g} {'met' if value < goal else 'MISSED'}"
-        )
+        verdict = "met" if value < goal else "MISSED"
+        print(f"{title:<44}{value:>7.2f} {unit:<22}goal {goal:g} {verdict}")
 
 
 BENCHMARKS = {function.__name__: function for function in (functions, real, programs, start)}

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from deepgym import DeepGym, Environment
+
 from timing import WORK, report
 
 gym = DeepGym(mode="local")

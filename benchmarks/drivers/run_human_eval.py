@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from human_eval.execution import check_correctness
+
 from timing import WORK, report
 
 problems = {problem["task_id"]: problem for problem in WORK["tasks"]}

@@ -34,23 +34,24 @@ def extract_answer(text: str, env: Environment) -> str | None:
     'x = 1\\n'
     """
     text = text.replace("\r\n", "\n").removeprefix("\ufeff")
-    if closes := _markers(_REASONING_CLOSES, text):
-        text = text[closes[-1].end() :].lstrip(" ")
+    if closes := _marker(_REASONING_CLOSES, text, last=True):
+        text = text[closes.end() :].lstrip(" ")
     if opens := _REASONING_OPENS.search(text):
         text = text[: opens.start()]
-    if ends := _markers(_END_TOKEN, text):
-        text = text[: ends[0].start()]
-    if answers := _markers(_ANSWER_OPENS, text):
-        tagged = text[answers[-1].end() :].lstrip(" ")
-        closes = _markers(_ANSWER_CLOSES, tagged)
-        if answer := env.extract(tagged[: closes[0].start()] if closes else tagged):
+    if end := _marker(_END_TOKEN, text):
+        text = text[: end.start()]
+    if opens := _marker(_ANSWER_OPENS, text, last=True):
+        tagged = text[opens.end() :].lstrip(" ")
+        closes = _marker(_ANSWER_CLOSES, tagged)
+        if answer := env.extract(tagged[: closes.start()] if closes else tagged):
             return answer
     return env.extract(text)
 
 
-def _markers(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
-    """The matches that are markup. Code that handles such tags has them in string literals."""
-    return [match for match in pattern.finditer(text) if not _is_quoted(text, match)]
+def _marker(pattern: re.Pattern[str], text: str, *, last: bool = False) -> re.Match[str] | None:
+    """A match that is markup. Code that handles such tags has them in string literals."""
+    matches = reversed(list(pattern.finditer(text))) if last else pattern.finditer(text)
+    return next((match for match in matches if not _is_quoted(text, match)), None)
 
 
 def _is_quoted(text: str, match: re.Match[str]) -> bool:

@@ -46,7 +46,8 @@ class Pool:
     def reset(self) -> None:
         """Start from nothing, as a forked process must: it has none of the threads."""
         self._lock = threading.Lock()
-        self._work_ready = threading.Condition(self._lock)
+        # The last to fall asleep is woken first, so the warm stay in use and the spare retire.
+        self._sleepers: list[threading.Condition] = []
         self._queues: OrderedDict[str, deque[_Work]] = OrderedDict()  # one for each task
         self._queued = 0
         self._workers: set[threading.Thread] = set()
@@ -81,7 +82,8 @@ class Pool:
         with self._lock:
             idle = set() if self._queued else self._workers - self._running_since.keys()
             self._dismissed |= self._workers
-            self._work_ready.notify_all()
+            while self._sleepers:
+                self._sleepers.pop().notify()
         for worker in idle:
             worker.join(5)
 
@@ -99,11 +101,10 @@ class Pool:
 
     def _staff(self) -> None:
         """Wake or start as many workers as the queue and the capacity call for."""
-        running = len(self._running_since)
-        wanted = min(self._queued, self._capacity() - running)
-        if wanted > 0:
-            self._work_ready.notify(wanted)
-        while len(self._workers) < running + wanted:
+        wanted = min(len(self._running_since) + self._queued, self._capacity())
+        while self._sleepers and len(self._workers) - len(self._sleepers) < wanted:
+            self._sleepers.pop().notify()
+        while len(self._workers) < wanted:
             worker = threading.Thread(target=self._work, name="rewardbox-worker", daemon=True)
             try:
                 worker.start()
@@ -171,7 +172,7 @@ class Pool:
                     self._workers.remove(me)
                     self._dismissed.discard(me)
                     return None
-                self._work_ready.wait(_SURPLUS_IDLE_SECONDS)
+                self._sleep()
             digest = preferred if preferred in self._queues else next(iter(self._queues))
             work = self._queues[digest].popleft()
             if self._queues[digest]:
@@ -181,3 +182,10 @@ class Pool:
             self._queued -= 1
             self._running_since[me] = time.monotonic()
             return work
+
+    def _sleep(self) -> None:
+        bell = threading.Condition(self._lock)
+        self._sleepers.append(bell)
+        bell.wait(_SURPLUS_IDLE_SECONDS)
+        if bell in self._sleepers:
+            self._sleepers.remove(bell)

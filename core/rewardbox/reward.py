@@ -83,8 +83,9 @@ class BaseRewardFunction:
         unscored, seen = self._recent_unscored.count(True), len(self._recent_unscored)
         if unscored > self._max_unscored_rate * max(seen, _SMALLEST_SAMPLE):
             raise TooManyUnscored(
-                f"{unscored} of the last {seen} completions could not be scored. Fix the cause, or "
-                f"raise max_unscored_rate from {self._max_unscored_rate}. The latest: {causes[-1]!r}"
+                f"{unscored} of the last {seen} completions could not be scored. Fix the cause, "
+                f"or raise max_unscored_rate from {self._max_unscored_rate}. "
+                f"The latest cause: {causes[-1]!r}"
             )
         return batch
 

@@ -57,7 +57,7 @@ class BaseScorer:
         self._backend: Backend | None = None
 
     def close(self) -> None:
-        """Stop the workers. This is optional: idle ones stop anyway, and none outlives its owner."""
+        """Stop the workers. Idle ones stop in time anyway, and none outlives its owner."""
         if self._backend:
             self._backend.close()
 
@@ -97,7 +97,8 @@ class Scorer(BaseScorer):
     """Scores completions. It can be shared between threads, forked and pickled.
 
     >>> from rewardbox import load_environment
-    >>> Scorer().run(load_environment("coin_change"), "def coin_change(coins, amount): 1 / 0").status
+    >>> env = load_environment("coin_change")
+    >>> Scorer().run(env, "def coin_change(coins, amount): return 1 / 0").status
     'error'
     """
 

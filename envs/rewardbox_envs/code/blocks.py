@@ -104,8 +104,8 @@ def _outside_strings(lines: list[str]) -> Iterator[tuple[str, bool]]:
     quote = ""
     for number, line in enumerate(lines):
         yield line, not quote
-        position = 0
-        while '"""' in line or "'''" in line:
+        position, has_quotes = 0, '"""' in line or "'''" in line
+        while has_quotes:
             if quote:
                 position = line.find(quote, position) + 3
                 if position < 3:

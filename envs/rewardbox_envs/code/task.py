@@ -143,7 +143,7 @@ class CodeTask(Environment):
         failed = [case for case in cases if case.status not in ("passed", "skipped")]
         # A limit says more than a crash, and a crash more than a wrong value.
         worst = min(failed, key=lambda case: _SEVERITY.index(case.status), default=None)
-        status = "passed" if passes == len(cases) else worst.status if worst else "wrong"
+        status: Any = "passed" if passes == len(cases) else worst.status if worst else "wrong"
         score = self._score(passes, len(cases))
         feedback = (
             f"{passes} of {len(cases)} cases passed. {worst.id}: {worst.error}" if worst else ""

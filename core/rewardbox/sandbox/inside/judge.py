@@ -7,7 +7,7 @@ import marshal
 import os
 import struct
 from collections.abc import Callable
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from rewardbox.sandbox.inside import protocol
 from rewardbox.sandbox.inside.protocol import CHANNEL, JOURNAL, NUMBER, read_number, write_all
@@ -97,7 +97,7 @@ class Run:
         """Get ready to call `function(*args)` on real standard streams, once for each input."""
         return Program(self._start(function, args, files=3), self._files)
 
-    def _start(self, function: Callable[..., None], args: tuple[object, ...], files: int) -> Child:
+    def _start(self, function: Callable[..., None], args: Any, files: int) -> Child:
         call = marshal.dumps((function.__module__, function.__name__, args))
         self._let_go()
         try:

@@ -1,10 +1,9 @@
 """The judge behind `rewardbox doctor`: its child tries what an answer must not be able to do."""
 
+import _socket
 import json
 import os
 from collections.abc import Callable
-
-import _socket
 
 from rewardbox.sandbox.inside.judge import Run
 from rewardbox.sandbox.inside.protocol import CHANNEL, write_all

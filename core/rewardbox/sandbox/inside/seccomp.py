@@ -12,7 +12,6 @@ import resource
 import signal
 import struct
 import sys
-
 from _socket import AF_UNIX, SOCK_STREAM
 
 from rewardbox.sandbox.inside import linux, syscalls
@@ -47,15 +46,15 @@ class Filter:
 
     def __init__(self, program: Program) -> None:
         code = b"".join(struct.pack("HBBI", *instruction) for instruction in program)
-        self._code = ctypes.create_string_buffer(code)
+        self._code = ctypes.create_string_buffer(code, len(code))
         self._header = struct.pack("HP", len(program), ctypes.addressof(self._code))
-        self._pid_offsets = [8 * i + 4 for i, step in enumerate(program) if step[3] == _OWN_PID]
+        self._words = memoryview(self._code).cast("B").cast("I")
+        self._pid_words = [2 * i + 1 for i, step in enumerate(program) if step[3] == _OWN_PID]
 
     def load(self) -> None:
-        for offset in self._pid_offsets:
-            struct.pack_into("I", self._code, offset, os.getpid())
-        result = linux.libc.prctl(_PR_SET_SECCOMP, _MODE_FILTER, self._header, 0, 0)
-        linux.checked(result, "seccomp")
+        for index in self._pid_words:
+            self._words[index] = os.getpid()
+        linux.checked(linux.libc.prctl(_PR_SET_SECCOMP, _MODE_FILTER, self._header), "seccomp")
 
 
 def parent_filter() -> Filter:

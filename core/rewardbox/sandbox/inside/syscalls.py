@@ -55,6 +55,7 @@ IGNORED: Numbers = {
     "fchown": (93, 55), "lchown": (94, None), "fchownat": (260, 54), "utime": (132, None),
     "utimes": (235, None), "futimesat": (261, None), "utimensat": (280, 88),
     "fsync": (74, 82), "fdatasync": (75, 83), "flock": (73, 32),
+    "listxattr": (194, 11), "llistxattr": (195, 12), "flistxattr": (196, 13),
 }
 
 # Allowed with some arguments only.

@@ -38,6 +38,10 @@ def base_value(value: Any) -> Any:
     return base(value) if base else None
 
 
+def defines_equality(kind: Any) -> bool:
+    return kind.__eq__ is not object.__eq__
+
+
 def fields(value: Any) -> tuple[tuple[str, Any], ...] | None:
     """What a dataclass, or another object that defines equality, is compared by."""
     kind = type(value)
@@ -45,7 +49,7 @@ def fields(value: Any) -> tuple[tuple[str, Any], ...] | None:
         if not kind.__dataclass_params__.eq:
             return None
         return tuple((name, getattr(value, name)) for name, f in declared.items() if f.compare)
-    if kind.__eq__ is not object.__eq__ and getattr(value, "__dict__", None):
+    if defines_equality(kind) and getattr(value, "__dict__", None):
         return tuple(sorted(vars(value).items()))
     return None
 

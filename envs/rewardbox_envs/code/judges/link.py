@@ -62,7 +62,7 @@ class Link:
         self._lock = _thread.RLock()
 
     def ask(self, operation: str, args: tuple[Any, ...]) -> tuple[Any, Any, Any]:
-        """Returns the result or the exception, the failure if there is one, and what was printed."""
+        """Returns the result or exception, the failure if there is one, and what was printed."""
         exchange = Exchange(self._objects)
         # A test that has redirected its output wants to see the answer's.
         request = exchange.encode((operation, args, sys.stdout is not sys.__stdout__))

@@ -59,11 +59,11 @@ class Objects:
         traits = {
             "iterator": isinstance(value, Iterator),
             "coroutine": kind is CoroutineType,
-            "fields": kind.__eq__ is not object.__eq__,
+            "fields": handle.defines_equality(kind),
             "true": not hasattr(kind, "__bool__") and not hasattr(kind, "__len__"),
         }
         listed = " ".join(trait for trait, holds in traits.items() if holds)
-        return self._key(value), kind.__name__, base and values.type_name(base), listed
+        return self._key(value), kind.__name__, values.type_name(base) if base else None, listed
 
     def _remember(self, key: int, stand_in: Any) -> Any:
         self._received[key], self._keys[id(stand_in)] = stand_in, key

@@ -29,6 +29,8 @@ _TOLERANCE = 1e-6
 _NUMBER = re.compile(rb"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
 _LINE = re.compile(rb"\S[^\n]*")
 _STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
+# Definitions, which finalizers may need, and plain data, which only costs time to free.
+_LEFT_AT_EXIT = {ModuleType, FunctionType, type, type(None), int, float, str, list, set, dict}
 _open = builtins.open
 
 
@@ -114,10 +116,10 @@ def _finish() -> None:
     _flush()
     # Dropping the program's data closes the files that it left open, which flushes them.
     names = vars(sys.modules["__main__"])
-    for name in reversed(list(names)):
-        if not isinstance(names.get(name), ModuleType | FunctionType | type) and name[:2] != "__":
-            names.pop(name, None)
-    _flush()
+    for name in list(names)[::-1]:
+        if type(names.get(name)) not in _LEFT_AT_EXIT:
+            del names[name]
+            _flush()
 
 
 def _flush() -> None:

@@ -1,0 +1,45 @@
+# Each target sets up the virtual environment that it needs.
+PYTHON ?= python3
+TORCH := torch==2.13.0
+
+BASE := .venv-base
+FULL := .venv
+
+export REWARDBOX_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
+export HF_HUB_DISABLE_TELEMETRY := 1
+
+.PHONY: demo test test-fast lint bench
+
+demo: $(BASE)/installed
+	@$(BASE)/bin/python examples/demo.py
+
+test: $(FULL)/installed
+	$(FULL)/bin/python -m pytest
+
+test-fast: $(BASE)/installed-dev
+	$(BASE)/bin/python -m pytest -m "not framework and not slow"
+
+lint: $(BASE)/installed-dev
+	$(BASE)/bin/ruff check .
+	$(BASE)/bin/ruff format --check .
+	$(BASE)/bin/mypy
+	$(BASE)/bin/lint-imports
+
+bench: $(BASE)/installed
+	$(BASE)/bin/python benchmarks/run.py $(ONLY)
+
+$(BASE)/installed: pyproject.toml
+	$(PYTHON) -m venv $(BASE)
+	$(BASE)/bin/python -m pip install -qq -e .
+	@touch $@
+
+$(BASE)/installed-dev: $(BASE)/installed
+	$(BASE)/bin/python -m pip install -qq -e '.[dev]'
+	@touch $@
+
+# torch goes first and by pip, which honours a local CPU build. uv resolves the rest much faster.
+$(FULL)/installed: pyproject.toml
+	$(PYTHON) -m venv $(FULL)
+	$(FULL)/bin/python -m pip install -qq $(TORCH) uv
+	$(FULL)/bin/uv pip install -q --python $(FULL)/bin/python -e '.[dev,trl]'
+	@touch $@

@@ -1,0 +1,146 @@
+import asyncio
+import pickle
+
+import pytest
+
+from rewardbox import Scorer, extract_answer, load_tasks
+from rewardbox_trl import make_trl_async_reward_fn, make_trl_reward_fn
+from support import ADD, ADD_TESTS, HALF_RIGHT, RIGHT, ROOT_ROW, SMALL_MODEL, WRONG
+
+BROKEN = ["assert ("]
+
+
+def failing_on_request(text, env):
+    if "fail" in text:
+        raise OSError("as asked")
+    return extract_answer(text, env)
+
+
+def test_a_bare_list_of_completions():
+    assert make_trl_reward_fn(ADD)([RIGHT, WRONG]) == [1, 0]
+    assert asyncio.run(make_trl_async_reward_fn(ADD)([RIGHT, WRONG])) == [1, 0]
+
+
+def test_prompts_stand_in_for_the_prompt_column():
+    columns = {name: [value] for name, value in ROOT_ROW.items() if name != "prompt"}
+    reward = make_trl_reward_fn()
+    assert reward(["    return math.isqrt(x)"], prompts=[ROOT_ROW["prompt"]], **columns) == [1]
+
+
+@pytest.mark.parametrize("make", [make_trl_reward_fn, make_trl_async_reward_fn])
+def test_is_named_and_pickles(make):
+    assert pickle.loads(pickle.dumps(make(ADD))).__name__ == "rewardbox_add"
+
+
+def test_unscored_gets_its_groups_mean_and_none_only_if_all_are():
+    reward = make_trl_reward_fn(scorer=Scorer(extractor=failing_on_request))
+    rewards = reward(
+        completions=[RIGHT, "fail", HALF_RIGHT, WRONG, "fail", RIGHT, RIGHT],
+        prompts=["a"] * 3 + ["b"] * 4,
+        test_list=[ADD_TESTS] * 5 + [BROKEN] * 2,
+    )
+    assert rewards == [1, 0.75, 0.5, 0, 0, None, None]
+
+
+def test_warns_once_of_tests_that_a_fixed_task_ignores():
+    reward = make_trl_reward_fn(ADD)
+    with pytest.warns(UserWarning, match="carry their own tests") as caught:
+        for _ in range(2):
+            reward([RIGHT], test_list=[["assert f()"]])
+    assert len(caught) == 1
+
+
+@pytest.fixture
+def train(tmp_path):
+    """One step of a real trainer on a tiny model. Only generation is scripted."""
+    import torch
+    import transformers
+    import trl
+
+    def train(algorithm, rewards, dataset, script):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(SMALL_MODEL)
+        shape = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2}
+        model = transformers.LlamaForCausalLM(
+            transformers.LlamaConfig(vocab_size=len(tokenizer), num_hidden_layers=1, **shape)
+        )
+
+        def generate(input_ids, **_):
+            texts = [
+                script[row % len(script)] + tokenizer.eos_token for row in range(len(input_ids))
+            ]
+            ids = tokenizer(
+                texts, padding=True, padding_side="right", return_tensors="pt"
+            ).input_ids
+            return torch.cat([input_ids, ids], dim=1)
+
+        model.generate = generate
+        before = model.lm_head.weight.detach().clone()
+        config = getattr(trl, f"{algorithm}Config")(
+            output_dir=tmp_path,
+            use_cpu=True,
+            bf16=False,
+            gradient_checkpointing=False,
+            beta=0.0,
+            max_steps=1,
+            logging_steps=1,
+            learning_rate=1e-2,
+            num_generations=len(script),
+            per_device_train_batch_size=len(script) * len(dataset),
+            report_to="none",
+            save_strategy="no",
+        )
+        trainer = getattr(trl, f"{algorithm}Trainer")(
+            model, rewards, config, train_dataset=dataset, processing_class=tokenizer
+        )
+        trainer.train()
+        return trainer.state.log_history[0], not torch.equal(before, model.lm_head.weight)
+
+    return train
+
+
+@pytest.mark.framework
+@pytest.mark.parametrize("algorithm", ["GRPO", "RLOO"])
+@pytest.mark.parametrize(
+    ("make", "chat", "source"),
+    [
+        (make_trl_reward_fn, True, "set"),
+        (make_trl_reward_fn, False, "rows"),
+        (make_trl_async_reward_fn, True, "rows"),
+        (make_trl_async_reward_fn, False, "one"),
+    ],
+)
+def test_a_real_trainer_learns_from_it(train, algorithm, make, chat, source):
+    tasks = load_tasks([ADD])
+    reward = make({"set": tasks, "rows": None, "one": ADD}[source], name="tests")
+    script = [f"```python\n{RIGHT}```", HALF_RIGHT, WRONG, "No idea."]
+    log, weights_changed = train(algorithm, [reward], tasks.to_dataset(chat=chat), script)
+    assert log["rewards/tests/mean"] == 0.375
+    assert [log[f"tests/{s}"] for s in ("passed", "wrong", "no_answer", "unscored")] == [
+        0.25,
+        0.5,
+        0.25,
+        0,
+    ]
+    assert log["grad_norm"] > 0
+    assert weights_changed
+
+
+@pytest.mark.framework
+def test_a_dataset_of_mixed_raw_rows(train):
+    import datasets
+
+    blank = dict.fromkeys([*ROOT_ROW, "test_list"])
+    rows = [blank | ROOT_ROW, blank | {"prompt": "Add.", "test_list": ADD_TESTS}]
+    script = ["    return math.isqrt(x)", RIGHT, WRONG, WRONG]
+    log, _ = train("GRPO", [make_trl_reward_fn()], datasets.Dataset.from_list(rows), script)
+    assert log["rewards/rewardbox/mean"] == 0.25
+
+
+@pytest.mark.framework
+def test_beside_a_second_reward_an_unscored_sample_gets_no_gradient(train):
+    def constant(completions, **_):
+        return [1.0] * len(completions)
+
+    reward = make_trl_reward_fn(ADD, Scorer(extractor=failing_on_request))
+    log, _ = train("GRPO", [reward, constant], load_tasks([ADD]).to_dataset(), [RIGHT, "fail"])
+    assert (log["reward"], log["rewardbox_add/unscored"], log["grad_norm"]) == (2, 0.5, 0)

@@ -1,0 +1,75 @@
+"""Run a command as on a stricter machine: `restricted.py RESTRICTION,... COMMAND...`."""
+
+import ctypes
+import errno
+import os
+import struct
+import sys
+from pathlib import Path
+
+NOBODY = 65534
+CANNOT_ARRANGE = 77
+IS_X86 = os.uname().machine == "x86_64"
+DENIALS = {
+    "no-landlock": (444, errno.ENOSYS),  # landlock_create_ruleset
+    "no-namespaces": (272 if IS_X86 else 97, errno.EPERM),  # unshare
+}
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+def deny(number, error):
+    steps = [
+        (0x20, 0, 0, 0),
+        (0x15, 0, 1, number),
+        (6, 0, 0, 0x50000 | error),
+        (6, 0, 0, 0x7FFF0000),
+    ]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    assert libc.prctl(38, 1, 0, 0, 0) == 0
+    assert libc.prctl(22, 2, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0) == 0
+
+
+def open_the_way_to(paths):
+    """Python may live in root's private home. Show just `paths` there, in our own namespace."""
+    closed = {p for path in paths for p in path.parents if not p.stat().st_mode & 1}
+    closed |= {path for path in paths if not path.stat().st_mode & 1}
+    if not closed:
+        return
+    if libc.unshare(0x20000) or libc.mount(None, b"/", None, 0x44000, None):
+        sys.exit(CANNOT_ARRANGE)
+    needed = [
+        inner
+        for path in paths
+        for inner in (path.iterdir() if path in closed else [path])
+        if closed & set(inner.parents)
+    ]
+    held = {path: (os.open(path, os.O_PATH), path.is_dir()) for path in sorted(needed)}
+    for folder in sorted(closed):
+        if folder.exists():
+            assert libc.mount(b"tmpfs", bytes(folder), b"tmpfs", 0, b"mode=755") == 0
+    for path, (descriptor, is_folder) in held.items():
+        (path if is_folder else path.parent).mkdir(parents=True, exist_ok=True)
+        if not path.exists():
+            path.touch()
+        assert libc.mount(b"/proc/self/fd/%d" % descriptor, bytes(path), None, 0x5000, None) == 0
+    os.chdir(os.getcwd())
+
+
+def main():
+    restrictions, command = sys.argv[1].split(","), sys.argv[2:]
+    if "ordinary-user" in restrictions and os.geteuid() == 0:
+        os.umask(0o022)
+        project = Path(__file__).resolve().parents[2]
+        open_the_way_to([Path(sys.base_prefix).resolve(), Path(sys.prefix).resolve(), project])
+        os.setgroups([])
+        os.setgid(NOBODY)
+        os.setuid(NOBODY)
+        os.environ |= {"HOME": "/nonexistent", "USER": "nobody", "LOGNAME": "nobody"}
+    for name in DENIALS.keys() & restrictions:
+        deny(*DENIALS[name])
+    os.execv(command[0], command)
+
+
+if __name__ == "__main__":
+    main()

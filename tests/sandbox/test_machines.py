@@ -1,0 +1,78 @@
+"""The sandbox on machines that offer less, arranged for real with seccomp and `setuid`."""
+
+import ctypes
+import functools
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import PROGRAMS, REWARDBOX, RIGHT, ROOT, read_jsonl, run, write_jsonl
+
+CANNOT_ARRANGE = 77
+NOTHING = "no-landlock,no-namespaces"
+
+
+def restricted(restrictions, *command, **options):
+    done = run(sys.executable, PROGRAMS / "restricted.py", restrictions, *command, **options)
+    if done.returncode == CANNOT_ARRANGE:
+        pytest.skip("an ordinary user cannot be given access to this Python")
+    return done
+
+
+@functools.cache
+def host_offers(isolation, user):
+    """Asked without our code, so that a fault in it cannot turn into a skip."""
+    if isolation == "mount":
+        return restricted(user, "/usr/bin/env", "unshare", "-Urm", "true").returncode == 0
+    return ctypes.CDLL(None).syscall(444, None, 0, 1) > 0
+
+
+@pytest.mark.parametrize("user", ["root", "ordinary-user"])
+@pytest.mark.parametrize(
+    ("denial", "isolation"), [("no-namespaces", "landlock"), ("no-landlock", "mount")]
+)
+def test_confinement_holds(user, denial, isolation):
+    if user == "root" and os.geteuid() != 0:
+        pytest.skip("the tests are not running as root")
+    if not host_offers(isolation, user):
+        pytest.skip(f"this machine has no {isolation}")
+    tests = Path(__file__).with_name("test_confinement.py")
+    done = restricted(
+        f"{user},{denial}",
+        *(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", tests),
+        env=os.environ | {"EXPECTED_ISOLATION": isolation},
+        cwd=ROOT,
+    )
+    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-2000:]
+
+
+def test_with_no_confinement_code_runs_only_on_request(tmp_path):
+    tasks = write_jsonl(
+        tmp_path / "t.jsonl", [{"task_id": 1, "test_list": ["assert add(1, 2) == 3"]}]
+    )
+    answers = write_jsonl(tmp_path / "c.jsonl", [{"task_id": 1, "completion": RIGHT}])
+    command = [REWARDBOX, "score", tasks, answers, "--out", tmp_path / "r.jsonl"]
+
+    refused = restricted(NOTHING, *command)
+    assert refused.returncode == 2
+    assert "cannot be confined" in refused.stderr
+    assert "isolation='none'" in refused.stderr
+
+    assert restricted(NOTHING, *command, "--isolation", "none").returncode == 0
+    [row] = read_jsonl(tmp_path / "r.jsonl")
+    assert (row["passed"], row["isolation"], row["forgeable"]) == (True, "none", True)
+
+
+def test_doctor_shows_what_is_blocked():
+    done = run(REWARDBOX, "doctor")
+    assert done.returncode == 0
+    assert done.stdout.count("  blocked") == 6
+
+
+def test_doctor_says_how_to_get_what_is_missing():
+    done = restricted(NOTHING, REWARDBOX, "doctor")
+    assert done.returncode == 1
+    assert "Linux 5.13" in done.stdout
+    assert "user.max_user_namespaces" in done.stdout

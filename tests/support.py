@@ -1,0 +1,83 @@
+"""What several test files need."""
+
+import gzip
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from rewardbox_envs.code import AssertTask, Call, FunctionTask, StdioCase, StdioTask
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAMS = ROOT / "tests" / "programs"
+REWARDBOX = Path(sys.executable).with_name("rewardbox")
+
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+ADD_TESTS = ["assert add(2, 3) == 5", "assert add(7, 0) == 7"]
+ADD = AssertTask(name="add", tests=ADD_TESTS)
+RIGHT = "def add(a, b):\n    return a + b\n"
+HALF_RIGHT = "def add(a, b):\n    return a - b\n"
+WRONG = "def add(a, b):\n    return 0\n"
+
+ROOT_ROW = {
+    "task_id": "root",
+    "prompt": 'import math\n\n\ndef root(x):\n    """Whole square root."""\n',
+    "entry_point": "root",
+    "canonical_solution": "    return math.isqrt(x)\n",
+    "test": "def check(candidate):\n    assert candidate(9) == 3\n    assert candidate(17) == 4\n",
+}
+
+
+def function_task(*cases, **fields):
+    calls = [Call(args=args, expected=expected) for args, expected in cases]
+    return FunctionTask(entry_point="f", cases=calls, **fields)
+
+
+def stdio_task(*cases, **fields):
+    return StdioTask(cases=[StdioCase(input=i, output=o) for i, o in cases], **fields)
+
+
+def write_jsonl(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def read_jsonl(path):
+    content = path.read_bytes()
+    content = gzip.decompress(content) if path.suffix == ".gz" else content
+    return [json.loads(line) for line in content.splitlines()]
+
+
+def run(*command, **options):
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+    return result
+
+
+def children(pid):
+    found = []
+    for path in Path(f"/proc/{pid}/task").glob("*/children"):
+        try:
+            found += map(int, path.read_text().split())
+        except OSError:
+            continue
+    return found
+
+
+def descendants(pid):
+    return [found for child in children(pid) for found in [child, *descendants(child)]]
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
