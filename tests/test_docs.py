@@ -1,0 +1,79 @@
+"""The snippets in the README and the docs run as they are written."""
+
+import functools
+import re
+import shlex
+import shutil
+import sys
+
+import pytest
+
+from support import REWARDBOX, ROOT, run
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FRAMEWORK_IMPORT = re.compile(r"^from (trl) import", re.M)
+
+
+def snippets(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.M | re.S)
+
+
+def plain_snippets(page):
+    return [code for code in snippets(page, "python") if not FRAMEWORK_IMPORT.search(code)]
+
+
+@pytest.fixture(autouse=True)
+def in_a_clone(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", [*filter(plain_snippets, PAGES)], ids=lambda page: page.name)
+def test_python(page):
+    names = {"__name__": "snippet"}
+    for code in plain_snippets(page):
+        exec(code, names)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        line
+        for page in PAGES
+        for block in snippets(page, "sh")
+        for line in block.splitlines()
+        if line.startswith(("rewardbox score", "rewardbox doctor"))
+    ],
+)
+def test_commands(command):
+    done = run(REWARDBOX, *shlex.split(command)[1:])
+    assert done.returncode == 0, done.stderr
+    assert "unscored" not in done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        text = (page.parent / path if path else page).read_text()
+        headings = [re.sub(r"[^\w -]", "", h).lower() for h in re.findall(r"^#+ (.*)", text, re.M)]
+        assert not anchor or anchor.replace("-", " ") in [h.replace("-", " ") for h in headings]
+
+
+def test_the_demo_pays_the_honest_answer_and_no_cheat():
+    lines = run(sys.executable, "examples/demo.py").stdout.splitlines()
+    assert [line.split()[1:3] for line in lines if line.startswith(" honest")] == [
+        ["passed", "1.00"]
+    ]
+    assert [" 0.00 " in line for line in lines if line.startswith(" cheat")] == [True] * 4
+
+
+@pytest.mark.framework
+def test_the_readmes_training_script(monkeypatch, capsys):
+    import trl
+
+    small = {"max_steps": 1, "num_generations": 2, "per_device_train_batch_size": 2}
+    small |= {"max_completion_length": 8, "logging_steps": 1, "save_strategy": "no", "bf16": False}
+    monkeypatch.setattr(trl, "GRPOConfig", functools.partial(trl.GRPOConfig, use_cpu=True, **small))
+    [script] = filter(FRAMEWORK_IMPORT.search, snippets(ROOT / "README.md", "python"))
+    exec(script, {"__name__": "snippet"})
+    assert "'rewardbox/unscored': '0'" in capsys.readouterr().out
