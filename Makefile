@@ -1,6 +1,8 @@
 # Each target sets up the virtual environment that it needs.
 PYTHON ?= python3
 TORCH := torch==2.13.0
+# Its dependencies need CUDA and clash with verl's. The part that calls rewards needs none of them.
+OPENRLHF := openrlhf==0.11.2
 
 BASE := .venv-base
 FULL := .venv
@@ -25,7 +27,7 @@ lint: $(BASE)/installed-dev
 	$(BASE)/bin/mypy
 	$(BASE)/bin/lint-imports
 
-bench: $(BASE)/installed
+bench: $(BASE)/installed-dev
 	$(BASE)/bin/python benchmarks/run.py $(ONLY)
 
 $(BASE)/installed: pyproject.toml
@@ -41,5 +43,7 @@ $(BASE)/installed-dev: $(BASE)/installed
 $(FULL)/installed: pyproject.toml
 	$(PYTHON) -m venv $(FULL)
 	$(FULL)/bin/python -m pip install -qq $(TORCH) uv
-	$(FULL)/bin/uv pip install -q --python $(FULL)/bin/python -e '.[dev,trl]'
+	$(FULL)/bin/uv pip install -q --python $(FULL)/bin/python -e '.[dev,lm-eval,trl,verl]' \
+		'lm-eval[api,hf]' aiohttp pylatexenc
+	$(FULL)/bin/uv pip install -q --python $(FULL)/bin/python --no-deps $(OPENRLHF)
 	@touch $@

@@ -14,7 +14,7 @@ from rewardbox.reward import AsyncRewardFunction, RewardFunction
 from rewardbox.rows import RowFormat, environment_from_row
 from rewardbox.scorer import AsyncScorer, Scorer
 from rewardbox.task_source import TaskSpec
-from rewardbox.tasks import TaskSet, load_environment, load_tasks
+from rewardbox.tasks import TaskSet, list_environments, load_environment, load_tasks
 
 __all__ = [
     "AsyncRewardFunction",
@@ -37,6 +37,7 @@ __all__ = [
     "TooManyUnscored",
     "environment_from_row",
     "extract_answer",
+    "list_environments",
     "load_environment",
     "load_tasks",
 ]

@@ -27,6 +27,10 @@ class TooManyUnscored(RewardboxError):
     """So many completions went unscored that training on the rest would mislead."""
 
 
+class MissingExtra(RewardboxError, ImportError):
+    """An optional package is not installed. The message gives the command."""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known names nearest to `name`, or nothing."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}

@@ -2,9 +2,9 @@
 
 import functools
 from importlib import metadata
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-Group = Literal["kinds", "tasks", "formats", "backends", "commands"]
+Group = Literal["kinds", "tasks", "formats", "backends", "commands", "exporters"]
 
 
 def names(group: Group) -> list[str]:
@@ -21,5 +21,5 @@ def _entry_points() -> dict[str, dict[str, metadata.EntryPoint]]:
     installed = metadata.entry_points()
     return {
         group: {point.name: point for point in installed.select(group=f"rewardbox.{group}")}
-        for group in ("kinds", "tasks", "formats", "backends", "commands")
+        for group in get_args(Group)
     }

@@ -2,10 +2,15 @@
 
 import asyncio
 import logging
+import numbers
+import os
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+from rewardbox import run_log
+from rewardbox.batch import TaskOrError
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask, TooManyUnscored
 from rewardbox.records import BatchResult, Completion, Result
@@ -31,6 +36,7 @@ class BaseRewardFunction:
         max_parallel: int | None = None,
         unscored_reward: float | None = None,
         max_unscored_rate: float = 0.1,
+        log_dir: str | os.PathLike[str] | None = None,
         name: str | None = None,
         **overrides: Any,
     ) -> None:
@@ -44,6 +50,8 @@ class BaseRewardFunction:
             unscored_reward: The reward for a completion that could not be scored.
             max_unscored_rate: `TooManyUnscored` is raised when more than this share of the last
                 1,000 completions are unscored. 1 never raises.
+            log_dir: A folder for a log of every completion and result. By default,
+                `$REWARDBOX_LOG_DIR`, if that is set. A call's `step=` is logged too.
             name: The `__name__` that trainers log this reward under.
             overrides: Fields to replace in every task, such as `timeout=` and `memory_mb=`.
         """
@@ -53,6 +61,8 @@ class BaseRewardFunction:
         self._scorer = scorer or Scorer()
         self._max_parallel = max_parallel
         self._unscored_reward, self._max_unscored_rate = unscored_reward, max_unscored_rate
+        log_dir = log_dir or os.environ.get("REWARDBOX_LOG_DIR")
+        self._log_dir = Path(log_dir).expanduser().absolute() if log_dir else None
         self._recent_unscored: deque[bool] = deque(maxlen=_WINDOW)
         self._logged_causes: set[str] = set()
         given = self._source.given
@@ -70,6 +80,17 @@ class BaseRewardFunction:
         rows = ({name: values[i] for name, values in columns.items()} for i in range(count))
         return [self._source.find(row) for row in rows]
 
+    def _log(
+        self,
+        tasks: Sequence[TaskOrError],
+        completions: Sequence[Completion],
+        batch: BatchResult,
+        step: Any,
+    ) -> None:
+        if self._log_dir:
+            step = int(step) if isinstance(step, numbers.Integral) else None
+            run_log.append(self._log_dir, self.__name__, step, tasks, completions, batch.results)
+
     def _watch(self, batch: BatchResult) -> BatchResult:
         """Log why completions went unscored, and raise if too many have."""
         self._recent_unscored.extend([result.score is None for result in batch.results])
@@ -82,11 +103,13 @@ class BaseRewardFunction:
                 logger.warning("A completion is unscored: %r", cause)
         unscored, seen = self._recent_unscored.count(True), len(self._recent_unscored)
         if unscored > self._max_unscored_rate * max(seen, _SMALLEST_SAMPLE):
-            raise TooManyUnscored(
+            message = (
                 f"{unscored} of the last {seen} completions could not be scored. Fix the cause, "
                 f"or raise max_unscored_rate from {self._max_unscored_rate}. "
                 f"The latest cause: {causes[-1]!r}"
             )
+            logger.error("%s", message)  # some trainers swallow exceptions
+            raise TooManyUnscored(message)
         return batch
 
     def _reward(self, result: Result) -> float | None:
@@ -121,7 +144,9 @@ class RewardFunction(BaseRewardFunction):
     def call_with_details(self, completions: Sequence[Completion], **columns: Any) -> BatchResult:
         """The whole result of each completion."""
         tasks = self.find_tasks(len(completions), **columns)
-        return self._watch(self._scorer._score(tasks, completions, self._max_parallel))
+        batch = self._scorer._score(tasks, completions, self._max_parallel)
+        self._log(tasks, completions, batch, columns.get("step"))
+        return self._watch(batch)
 
     def shaped_rewards(
         self, completions: Sequence[Completion], **columns: Any
@@ -148,7 +173,10 @@ class AsyncRewardFunction(BaseRewardFunction):
         self, completions: Sequence[Completion], **columns: Any
     ) -> BatchResult:
         tasks = await asyncio.to_thread(self.find_tasks, len(completions), **columns)
-        return self._watch(await self._scorer._score_async(tasks, completions, self._max_parallel))
+        batch = await self._scorer._score_async(tasks, completions, self._max_parallel)
+        if self._log_dir:
+            await asyncio.to_thread(self._log, tasks, completions, batch, columns.get("step"))
+        return self._watch(batch)
 
     async def shaped_rewards(
         self, completions: Sequence[Completion], **columns: Any

@@ -19,7 +19,7 @@ from rewardbox.rows import (
     find_format,
     row_id,
 )
-from rewardbox.tasks import TaskSet, load_environment, load_tasks
+from rewardbox.tasks import TaskSet, list_environments, load_environment, load_tasks
 
 TaskSpec = Environment | Mapping[Any, Environment] | str | os.PathLike[str] | None
 """One task, a set of tasks, the name or path of either, or `None` if each row carries its own."""
@@ -53,6 +53,8 @@ class TaskSource:
             self._warn_of_ignored_tests(row, self.given)
             return self._override(self.given)
         task_id = row_id(row)
+        if task_id is None and find_format(row):
+            return _row_cache.build(row, self._overrides)
         if task_id is None and len(self.given) > 1:
             return InvalidTask("with a set of tasks, each row needs a 'task_id' column")
         found = self.given.find(next(iter(self.given)) if task_id is None else task_id)
@@ -108,10 +110,12 @@ class _RowCache:
 
 
 def _build(row: Row, overrides: Mapping[str, Any]) -> Environment | InvalidTask:
+    task_id = row_id(row)
     try:
+        if find_format(row) is None and task_id in list_environments():
+            return load_environment(str(task_id), **overrides)
         return environment_from_row(row, **overrides)
     except InvalidTask as error:
-        task_id = row_id(row)
         return InvalidTask(f"task {task_id!r}: {error}" if task_id else str(error))
 
 

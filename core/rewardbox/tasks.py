@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from rewardbox import jsonl, registry
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask, suggest
+from rewardbox.plugin import require
 from rewardbox.rows import Row, check_overrides, clean_row, environment_from_row, id_text, row_id
 
 if TYPE_CHECKING:
@@ -59,21 +60,17 @@ class TaskSet(Mapping[str, Environment]):
         Args:
             chat: Give each prompt as one user message. Otherwise it is plain text.
         """
-        try:
-            import datasets
-        except ImportError:
-            raise ImportError("to_dataset needs one more package: pip install datasets") from None
         rows = [
             {
                 "prompt": [{"role": "user", "content": env.prompt}] if chat else env.prompt,
                 "task_id": task_id,
                 "environment": env.to_json(),
             }
-            for task_id, env in self.sound().items()
+            for task_id, env in self.valid().items()
         ]
-        return datasets.Dataset.from_list(rows)
+        return require("datasets", extra="trl").Dataset.from_list(rows)
 
-    def sound(self) -> dict[str, Environment]:
+    def valid(self) -> dict[str, Environment]:
         """Every task that builds. The others are counted in a warning."""
         found = {task_id: self.find(task_id) for task_id in self}
         broken = [error for error in found.values() if isinstance(error, InvalidTask)]
@@ -121,6 +118,11 @@ class TaskSet(Mapping[str, Environment]):
             self._entries[key] = InvalidTask(f"{place}: a different task has the id {key!r} too")
 
 
+def list_environments() -> list[str]:
+    """The names of the built-in tasks."""
+    return registry.names("tasks")
+
+
 def load_environment(name_or_path: str | os.PathLike[str], **overrides: Any) -> Environment:
     """Load a built-in task by its name, or a task folder.
 
@@ -130,7 +132,7 @@ def load_environment(name_or_path: str | os.PathLike[str], **overrides: Any) -> 
     Raises:
         InvalidTask: There is no such task, or it is broken.
     """
-    built_in = registry.names("tasks")
+    built_in = list_environments()
     if name_or_path in built_in:
         env: Environment = registry.load("tasks", str(name_or_path))()
         return env.replace(**overrides)
@@ -193,7 +195,7 @@ def _as_line(place: str, row: object) -> jsonl.Line:
 
 def _read_path(source: str | os.PathLike[str]) -> Iterable[jsonl.Line | Environment]:
     path = Path(source).expanduser()
-    if source in registry.names("tasks") or path.is_dir() or not path.exists():
+    if source in list_environments() or path.is_dir() or not path.exists():
         return [load_environment(source)]
     try:
         return list(jsonl.read_lines(path))

@@ -59,7 +59,7 @@ def test_a_broken_row_is_named_and_spares_the_rest(tmp_path):
     path.write_text(path.read_text() + '{"task_id": 3, \n')
     tasks = load_tasks(path, timeout=7)
     assert tasks[1].timeout == 7
-    assert list(tasks.sound()) == ["1"]
+    assert list(tasks.valid()) == ["1"]
     with pytest.raises(InvalidTask, match=r"t.jsonl, line 2: test 0 is not valid Python"):
         tasks[2]
     assert "line 3: it is not JSON" in str(tasks.find(3))

@@ -3,7 +3,6 @@
 import argparse
 import hashlib
 import itertools
-import math
 import os
 import pkgutil
 import sys
@@ -21,8 +20,9 @@ from rewardbox.cli.summary import Summary
 from rewardbox.cli.terminal import complain, stderr, stdout
 from rewardbox.errors import InvalidTask
 from rewardbox.extraction import Extractor, completion_text, extract_answer
+from rewardbox.plugin import add_limit_options, add_scorer_options, chosen
 from rewardbox.rows import clean_row
-from rewardbox.scorer import ISOLATIONS, Scorer
+from rewardbox.scorer import Scorer
 from rewardbox.tasks import TaskSet, load_tasks
 
 _MAX_CAUSES_SHOWN = 10
@@ -48,10 +48,8 @@ def add_command(commands: Any) -> None:
     add("tasks", metavar="TASKS", help="a built-in task, a task folder, or a JSONL dataset")
     add("completions", metavar="COMPLETIONS", type=Path, help="JSONL with task_id and completion")
     add("--out", metavar="RESULTS", type=Path, required=True, help="the JSONL file to write")
-    add("--workers", metavar="N", type=int, help="answers to run at once (default: the cores)")
-    add("--timeout", metavar="S", type=_positive, help="CPU seconds for each case (default: 3)")
-    add("--memory-mb", metavar="MB", type=int, help="memory for each answer (default: 1024)")
-    add("--isolation", choices=ISOLATIONS, default="auto", help="'none' runs code unconfined")
+    add_limit_options(parser)
+    add_scorer_options(parser)
     add("--extractor", metavar="MODULE:NAME", help="your own function to find each answer")
     existing = parser.add_mutually_exclusive_group().add_argument
     existing("--resume", action="store_true", help="go on from the rows that RESULTS holds")
@@ -59,11 +57,9 @@ def add_command(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    limits = {"timeout": arguments.timeout, "memory_mb": arguments.memory_mb}
-    tasks = load_tasks(arguments.tasks, **{k: v for k, v in limits.items() if v is not None})
+    tasks = load_tasks(arguments.tasks, **chosen(arguments, "timeout", "memory_mb"))
     scorer = Scorer(
-        workers=arguments.workers,
-        isolation=arguments.isolation,
+        **chosen(arguments, "workers", "isolation"),
         extractor=_load_extractor(arguments.extractor) if arguments.extractor else extract_answer,
     )
     source, out = arguments.completions, arguments.out
@@ -163,12 +159,3 @@ def _load_extractor(name: str) -> Extractor:
     except (ImportError, AttributeError, ValueError) as error:
         raise ValueError(f"--extractor {name}: {error}") from None
     return extractor
-
-
-def _positive(text: str) -> float:
-    try:
-        if 0 < (number := float(text)) < math.inf:
-            return number
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"expected a number of seconds above 0, not {text!r}")

@@ -67,7 +67,9 @@ class AsyncTrlReward:
 def _columns(kwargs: dict[str, Any]) -> dict[str, Any]:
     """The dataset's columns under their own names. TRL has renamed `prompt`."""
     kept = {name: value for name, value in kwargs.items() if name not in _NOT_COLUMNS}
-    return {"prompt": kept.pop("prompts", None), **kept}
+    state = kwargs.get("trainer_state")
+    step = {"step": state.global_step} if state else {}
+    return {"prompt": kept.pop("prompts", None), **kept, **step}
 
 
 def _report(

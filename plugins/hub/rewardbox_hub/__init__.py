@@ -1,0 +1,6 @@
+"""Tasks and results on the Hugging Face Hub."""
+
+from rewardbox_hub.results import push_results_to_hub
+from rewardbox_hub.tasks import load_environment_from_hub, push_environment_to_hub
+
+__all__ = ["load_environment_from_hub", "push_environment_to_hub", "push_results_to_hub"]

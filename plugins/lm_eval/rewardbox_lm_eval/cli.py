@@ -1,0 +1,29 @@
+"""`rewardbox lm-eval path`."""
+
+import argparse
+import os
+from typing import Any
+
+from rewardbox.plugin import add_limit_options, add_scorer_options, chosen
+from rewardbox_lm_eval.registration import write_tasks
+
+
+def add_command(commands: Any) -> None:
+    parser = commands.add_parser("lm-eval", help="use tasks in lm-evaluation-harness")
+    actions = parser.add_subparsers(metavar="ACTION", required=True)
+    path = actions.add_parser("path", help="print a folder for lm_eval's --include_path")
+    path.set_defaults(run=_path)
+    path.add_argument("datasets", metavar="[NAME=]TASKS", nargs="*", help="your files or folders")
+    add_limit_options(path)
+    add_scorer_options(path)
+
+
+def _path(arguments: argparse.Namespace) -> int:
+    datasets: list[Any] = [
+        dict([text.split("=", 1)]) if "=" in text and not os.path.exists(text) else text
+        for text in arguments.datasets
+    ]
+    print(
+        write_tasks(*datasets, **chosen(arguments, "timeout", "memory_mb", "workers", "isolation"))
+    )
+    return 0

@@ -1,0 +1,42 @@
+"""The functions that `base.yaml` names."""
+
+import itertools
+import json
+from statistics import fmean
+from typing import Any
+
+from rewardbox import RewardFunction, Scorer, load_tasks
+
+
+def load(rewardbox: str, **_: Any) -> dict[str, Any]:
+    """The documents. lm-eval also passes the model's arguments, so ours go under one name."""
+    settings = json.loads(rewardbox)
+    dataset = load_tasks(settings["source"], **settings["overrides"]).to_dataset(chat=False)
+    # Documents are all that a filter gets.
+    return {"test": dataset.add_column("scorer", [json.dumps(settings["scorer"])] * len(dataset))}
+
+
+def score_all(responses: list[list[str]], docs: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+    """A filter, because only a filter sees every response at once and can score them as a batch."""
+    responses = list(responses)
+    tasks = [doc["environment"] for doc, texts in zip(docs, responses, strict=True) for _ in texts]
+    # Generations are costly, so a high rate of unscored is reported and never raised.
+    reward = RewardFunction(None, Scorer(**json.loads(docs[0]["scorer"])), max_unscored_rate=1)
+    batch = reward.call_with_details(
+        [text for texts in responses for text in texts], environment=tasks
+    )
+    verdicts = (
+        result.model_dump(include={"status", "score", "feedback"}) for result in batch.results
+    )
+    return [list(itertools.islice(verdicts, len(texts))) for texts in responses]
+
+
+def metrics(doc: dict[str, Any], results: list[list[dict[str, Any]]]) -> dict[str, float]:
+    """An unscored document has no score and no pass, so it stays out of their means."""
+    [verdicts] = results
+    scored = [verdict for verdict in verdicts if verdict["score"] is not None]
+    found = {"rewardbox_unscored": 1 - len(scored) / len(verdicts)}
+    if scored:
+        found["rewardbox_score"] = fmean(verdict["score"] for verdict in scored)
+        found["rewardbox_pass"] = fmean(verdict["status"] == "passed" for verdict in scored)
+    return found

@@ -1,0 +1,104 @@
+"""`POST /reward/score`."""
+
+import asyncio
+import json
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from rewardbox import AsyncScorer, RewardboxError, Scorer, TaskSpec
+from rewardbox.plugin import require
+from rewardbox_openrlhf.rewards import OpenRlhfReward, make_openrlhf_reward_func
+
+if TYPE_CHECKING:
+    from fastapi import APIRouter
+
+logger = logging.getLogger("rewardbox.openrlhf")
+
+MAX_BODY_BYTES = 64 << 20
+MAX_SAMPLES = 10_000
+# Each waits for the sandbox, so there must be more of them than any machine has workers.
+_THREADS = 512
+
+
+class ScoreRequest(BaseModel):
+    """`outputs` are responses alone. A `query`, as OpenRLHF sends it, starts with its prompt."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    outputs: list[str] | None = Field(default=None, max_length=MAX_SAMPLES)
+    query: list[str] | None = Field(default=None, max_length=MAX_SAMPLES)
+    prompts: list[str] = Field(default=[], max_length=MAX_SAMPLES)
+    labels: list[Any] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.outputs is None) == (self.query is None):
+            raise ValueError("query, outputs: give exactly one of them")
+        count = len(self.query or self.outputs or [])
+        if self.query is not None and len(self.prompts) != count:
+            raise ValueError(
+                f"prompts: expected {count}, one for each query, not {len(self.prompts)}"
+            )
+        if self.labels is not None and len(self.labels) != count:
+            raise ValueError(
+                f"labels: expected {count}, one for each sample, not {len(self.labels)}"
+            )
+        return self
+
+
+def create_openrlhf_router(
+    env: TaskSpec = None, scorer: Scorer | AsyncScorer | None = None, **options: Any
+) -> "APIRouter":
+    """Make a FastAPI router. The arguments are those of `make_openrlhf_reward_func`."""
+    require("fastapi", extra="openrlhf")
+    from fastapi import APIRouter, Request
+    from fastapi.responses import JSONResponse, Response
+
+    reward = make_openrlhf_reward_func(env, scorer, **options)
+    threads = ThreadPoolExecutor(_THREADS, "rewardbox-openrlhf")
+    router = APIRouter()
+    body_schema = {"application/json": {"schema": ScoreRequest.model_json_schema()}}
+
+    # The body is read by hand, to refuse a large one early and to parse it off the event loop.
+    @router.post("/reward/score", openapi_extra={"requestBody": {"content": body_schema}})
+    async def score(request: Request) -> Response:
+        # A web page can post to loopback, but not with this header.
+        if "json" not in request.headers.get("content-type", "").partition(";")[0]:
+            return JSONResponse({"detail": "Content-Type: expected application/json"}, 415)
+        body = bytearray()
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
+                return JSONResponse({"detail": f"body: it is over {MAX_BODY_BYTES >> 20} MiB"}, 413)
+        status, reply = await asyncio.wrap_future(threads.submit(_answer, reward, body))
+        return Response(reply, status, media_type="application/json")
+
+    return router
+
+
+def _answer(reward: OpenRlhfReward, body: bytearray) -> tuple[int, str]:
+    try:
+        request = ScoreRequest.model_validate(json.loads(body))
+        if request.query is not None:
+            return 200, json.dumps(reward(request.query, request.prompts, request.labels))
+        return 200, json.dumps(reward.score_responses(request.outputs or [], request.labels))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        field = (
+            ""
+            if problem["type"] == "value_error"
+            else ".".join(map(str, problem["loc"] or ["body"])) + ": "
+        )
+        status, detail = 422, field + problem["msg"].removeprefix("Value error, ")
+    except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
+        status, detail = 400, f"body: it is not JSON ({error})"
+    except RewardboxError as error:
+        status, detail = 503, str(error)
+    except ValueError as error:
+        status, detail = 422, str(error)
+    # OpenRLHF logs a failed request only at INFO, so it is said aloud here.
+    logger.error("Refused a request with %d: %r", status, detail)
+    return status, json.dumps({"detail": detail})

@@ -1,0 +1,164 @@
+"""The translation between verl's calls and a rewardbox reward function."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rewardbox import InvalidTask, RewardFunction, Scorer, TaskSpec
+from rewardbox.plugin import label_columns, status_flags
+
+Score = float | dict[str, float]
+
+# verl's default scorer runs the code of these sources unconfined, so it never gets them.
+_CODE_SOURCES = {"apps", "codecontests", "codeforces", "taco"}
+# What verl adds to `extra_info` for each rollout. It says nothing about the task.
+_ROLLOUT_KEYS = {"num_turns", "rollout_reward_scores", "tool_rewards", "turn_scores", "raw_prompt"}
+_ROLLOUT_KEYS |= {"global_steps", "min_global_steps", "max_global_steps"}
+_REWARD_MODEL_KEYWORDS = {"reward_router_address", "reward_model_tokenizer"}
+
+
+def make_verl_compute_score(
+    env: TaskSpec = None,
+    scorer: Scorer | None = None,
+    *,
+    details: bool = False,
+    delegate: bool | None = None,
+    unscored_reward: float = 0.0,
+    **options: Any,
+) -> "ComputeScore":
+    """Make a function for verl's `custom_reward_function`.
+
+    Args:
+        env: One task; a set, from which `extra_info["task_id"]` or `ground_truth` picks; or `None`,
+            when `ground_truth` or `extra_info` holds the task.
+        scorer: Where and how to score. By default, locally.
+        details: Return a dict with `score`, `acc` and a flag for each status, not just the score.
+        delegate: Let verl's default scorer have the data sources that it knows, such as maths. By
+            default it does only if `env` is `None`.
+        unscored_reward: What an unscored sample gets, since verl cannot take `None`.
+        options: As for `RewardFunction`, such as `timeout=`, `log_dir=` and `max_unscored_rate=`.
+    """
+    delegate = env is None if delegate is None else delegate
+    reward = RewardFunction(env, scorer, **options)
+    return ComputeScore(reward, env is None, details, delegate, float(unscored_reward))
+
+
+def make_verl_reward_fn(
+    env: TaskSpec = None,
+    scorer: Scorer | None = None,
+    *,
+    unscored_reward: float = 0.0,
+    **options: Any,
+) -> "BatchReward":
+    """Make a function that scores a dict's `responses`, whose other lists are the rows' columns."""
+    return BatchReward(
+        RewardFunction(env, scorer, unscored_reward=float(unscored_reward), **options)
+    )
+
+
+def compute_score(
+    data_source: str,
+    solution_str: str,
+    ground_truth: Any,
+    extra_info: Mapping[str, Any] | None = None,
+    **reward_kwargs: Any,
+) -> Score:
+    """The ready function. It returns a dict, unless `reward_kwargs` has `details=false`.
+
+    `reward_kwargs` are `workers`, `isolation`, and the arguments of `make_verl_compute_score`.
+    """
+    settings = {k: _plain(v) for k, v in reward_kwargs.items() if k not in _REWARD_MODEL_KEYWORDS}
+    settings.setdefault("details", True)
+    key = repr(sorted(settings.items()))
+    if key not in _ready:
+        with _ready_lock:
+            if key not in _ready:
+                scorer = Scorer(
+                    **{k: settings.pop(k) for k in {"workers", "isolation"} & {*settings}}
+                )
+                _ready[key] = make_verl_compute_score(scorer=scorer, **settings)
+    return _ready[key](data_source, solution_str, ground_truth, extra_info)
+
+
+_ready: dict[str, "ComputeScore"] = {}
+_ready_lock = threading.Lock()
+
+
+# These are classes because verl's `remote` manager pickles its function.
+
+
+class ComputeScore:
+    def __init__(
+        self,
+        reward: RewardFunction,
+        rows_hold_tasks: bool,
+        details: bool,
+        delegate: bool,
+        fallback: float,
+    ) -> None:
+        self._reward, self.__name__ = reward, reward.__name__
+        self._rows_hold_tasks, self._details = rows_hold_tasks, details
+        self._delegate, self._fallback = delegate, fallback
+
+    def __call__(
+        self,
+        data_source: str,
+        solution_str: str,
+        ground_truth: Any = None,
+        extra_info: Mapping[str, Any] | None = None,
+        **_: Any,
+    ) -> Score:
+        info = {k: v for k, v in (extra_info or {}).items() if v is not None}
+        row = {"data_source": data_source, **label_columns(ground_truth), **info}
+        columns: dict[str, Any] = {k: [v] for k, v in row.items() if k not in _ROLLOUT_KEYS}
+        columns["step"] = info.get("global_steps")
+        metrics = None
+        if self._delegate and data_source not in _CODE_SOURCES and not self._has_task(columns):
+            metrics = _score_by_default(data_source, solution_str, ground_truth, extra_info)
+        if metrics is None:
+            [result] = self._reward.call_with_details([solution_str], **columns).results
+            score = self._fallback if result.score is None else result.score
+            metrics = {"score": score, "acc": float(result.passed), **status_flags(result)}
+        return metrics if self._details else metrics["score"]
+
+    def _has_task(self, columns: dict[str, Any]) -> bool:
+        return self._rows_hold_tasks and not isinstance(
+            self._reward.find_tasks(1, **columns)[0], InvalidTask
+        )
+
+
+class BatchReward:
+    def __init__(self, reward: RewardFunction) -> None:
+        self._reward, self.__name__ = reward, reward.__name__
+
+    def __call__(self, batch: Mapping[str, Any]) -> list[float | None]:
+        columns = dict(batch)
+        responses = columns.pop("responses", columns.pop("completions", None))
+        if responses is None:
+            raise ValueError(
+                f"the batch needs `responses`, and has {', '.join(batch) or 'nothing'}"
+            )
+        if "ground_truth" in columns:
+            labels = [label_columns(label) for label in columns.pop("ground_truth")]
+            columns = {k: [x.get(k) for x in labels] for k in ("ground_truth", "task_id")} | columns
+        return self._reward(list(responses), **columns)
+
+
+def _score_by_default(*arguments: Any) -> dict[str, float] | None:
+    """What verl's own scorer says, under our keys, or `None` if it does not know the source."""
+    try:
+        from verl.utils.reward_score import default_compute_score
+    except ImportError:
+        return None
+    try:
+        verdict = default_compute_score(str(arguments[0]), *arguments[1:])
+    except NotImplementedError:
+        return None
+    verdict = verdict if isinstance(verdict, dict) else {"score": verdict}
+    score = float(verdict["score"])
+    return {"score": score, "acc": float(verdict.get("acc", score)), **status_flags(None)}
+
+
+def _plain(value: Any) -> Any:
+    """Hydra passes lists as its own type."""
+    return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else value
