@@ -21,8 +21,8 @@ _END_TOKEN = re.compile(
     r"<\|(?:im_end|endoftext|eot_id|eom_id|end_of_text|end|return|EOT)\|>"
     r"|<\uff5cend\u2581of\u2581sentence\uff5c>|<end_of_turn>|</s>|<eos>"
 )
-_ANSWER_OPENS = re.compile(r"<(?:answer|solution)>")
-_ANSWER_CLOSES = re.compile(r"</(?:answer|solution)>")
+_ANSWER_OPENS = re.compile(r"<(?:answer|solution)>|^<code>$|\[PYTHON\]", re.M)
+_ANSWER_CLOSES = re.compile(r"</(?:answer|solution|code)>|\[/PYTHON\]")
 _LONGEST_STRING_LITERAL = 200
 
 
@@ -34,8 +34,19 @@ def extract_answer(text: str, env: Environment) -> str | None:
     'x = 1\\n'
     """
     text = text.replace("\r\n", "\n").removeprefix("\ufeff")
-    if closes := _marker(_REASONING_CLOSES, text, last=True):
-        text = text[closes.end() :].lstrip(" ")
+    closes = _marker(_REASONING_CLOSES, text, last=True)
+    if closes is None:
+        return _answer_in(text, env)
+    if answer := _answer_in(text[closes.end() :].lstrip(" "), env):
+        return answer
+    # The answer may come first, with a section of reasoning after it.
+    opens = _marker(_REASONING_OPENS, text[: closes.start()], last=True)
+    before = text[: opens.start()] if opens else ""
+    earlier = _marker(_REASONING_CLOSES, before, last=True)
+    return _answer_in(before[earlier.end() :] if earlier else before, env)
+
+
+def _answer_in(text: str, env: Environment) -> str | None:
     if opens := _REASONING_OPENS.search(text):
         text = text[: opens.start()]
     if end := _marker(_END_TOKEN, text):
@@ -58,6 +69,8 @@ def _is_quoted(text: str, match: re.Match[str]) -> bool:
     start, end = match.span()
     before = text[max(start - _LONGEST_STRING_LITERAL, 0) : start].rpartition("\n")[2]
     after = text[end : end + _LONGEST_STRING_LITERAL].partition("\n")[0]
+    if match.re is _END_TOKEN and "# " in before and text[end : end + 1] not in ("", "<"):
+        return True  # in a comment
     # An apostrophe within a word opens no string, but one after a prefix such as `r` does.
     opened = re.sub(r"(?<=[^\Wrbf])'(?=[a-z])", "", before)
     return any(opened.count(quote) % 2 and quote in after for quote in "\"'")

@@ -58,15 +58,35 @@ def read_lines(path: Path) -> Iterator[Line]:
     try:
         with open_text(path) as file:
             lines = iter(lambda: file.readline(MAX_LINE_CHARACTERS), "")
+            is_first = True
             for number, text in enumerate(lines, start=1):
                 place = f"{path}, line {number}"
                 if len(text) == MAX_LINE_CHARACTERS:
                     raise ValueError(f"{place} is longer than {MAX_LINE_CHARACTERS:,} characters")
                 # Files that were joined end to end keep their byte order marks.
                 if text := text.strip().lstrip("\ufeff"):
+                    if is_first and text.startswith("["):
+                        yield from _read_array(path, text + file.read(MAX_LINE_CHARACTERS))
+                        return
+                    is_first = False
                     yield _parse(place, text)
     except (EOFError, gzip.BadGzipFile, zlib.error, UnicodeError) as error:
         raise ValueError(f"{path} is damaged or cut short: {error}") from None
+
+
+def _read_array(path: Path, text: str) -> Iterator[Line]:
+    """A whole file that is one JSON array, in place of JSONL."""
+    try:
+        text.encode()
+        rows = loads(text)
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged: it starts as a JSON array, but {error}") from None
+    for number, row in enumerate(rows, start=1):
+        yield _as_line(f"{path}, item {number}", row)
+
+
+def _as_line(place: str, row: object) -> Line:
+    return Line(place, row) if isinstance(row, dict) else Line(place, {}, "it is not a JSON object")
 
 
 def _parse(place: str, text: str) -> Line:
@@ -80,6 +100,4 @@ def _parse(place: str, text: str) -> Line:
         return Line(place, {}, f"it is not JSON ({error.msg}, at column {error.colno})")
     except ValueError as error:
         return Line(place, {}, str(error))
-    if not isinstance(row, dict):
-        return Line(place, {}, "each line must hold one JSON object")
-    return Line(place, row)
+    return _as_line(place, row)

@@ -60,7 +60,7 @@ class BaseRewardFunction:
         self._source = TaskSource(env, overrides)
         self._scorer = scorer or Scorer()
         self._max_parallel = max_parallel
-        self._unscored_reward, self._max_unscored_rate = unscored_reward, max_unscored_rate
+        self.unscored_reward, self._max_unscored_rate = unscored_reward, max_unscored_rate
         log_dir = log_dir or os.environ.get("REWARDBOX_LOG_DIR")
         self._log_dir = Path(log_dir).expanduser().absolute() if log_dir else None
         self._recent_unscored: deque[bool] = deque(maxlen=_WINDOW)
@@ -113,7 +113,7 @@ class BaseRewardFunction:
         return batch
 
     def _reward(self, result: Result) -> float | None:
-        return self._unscored_reward if result.score is None else result.score
+        return self.unscored_reward if result.score is None else result.score
 
     def _rewards(self, batch: BatchResult) -> list[float | None]:
         return [self._reward(result) for result in batch.results]

@@ -5,6 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
+
 from rewardbox import jsonl, registry
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask, suggest
@@ -49,9 +52,11 @@ def environment_from_row(row: Row, **overrides: Any) -> Environment:
             f"no format fits the row. Its columns are: {seen}. Known formats: {known}"
         )
     try:
-        fields = {"name": row_id(row) or "", **layout.fields(row), **overrides}
+        fields = {"name": row_id(row) or "", **layout.fields(row)}
     except (TypeError, AttributeError, LookupError) as error:
         raise InvalidTask(f"a column has the wrong shape: {error!r}") from error
+    if overrides and fields.get("kind") in registry.names("kinds"):
+        fields |= overrides_for(registry.load("kinds", fields["kind"]), overrides)
     return Environment.from_json(fields)
 
 
@@ -81,12 +86,30 @@ def id_text(task_id: object) -> str:
 
 
 def check_overrides(overrides: Mapping[str, Any]) -> None:
-    """Refuse a misspelt override at once, before it spoils every row."""
-    for name in overrides.keys() - Environment.model_fields.keys():
-        kinds = [registry.load("kinds", kind) for kind in registry.names("kinds")]
-        known = {field for kind in kinds for field in kind.model_fields}
-        if name not in known:
-            raise TypeError(f"unknown option {name!r}.{suggest(name, known)}")
+    """Refuse a bad override at once, before it spoils every row."""
+    for name, value in overrides.items():
+        field = Environment.model_fields.get(name) or _fields_of_all_kinds().get(name)
+        if field is None:
+            raise TypeError(f"unknown option {name!r}.{suggest(name, _fields_of_all_kinds())}")
+        try:
+            TypeAdapter(field.rebuild_annotation()).validate_python(value)
+        except ValidationError as error:
+            raise InvalidTask(f"{name}={value!r}: {error.errors()[0]['msg']}") from None
+
+
+def overrides_for(kind: type[Environment], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """In a dataset of mixed kinds, an override is for those that have its field."""
+    return {
+        name: value
+        for name, value in overrides.items()
+        if name in kind.model_fields or name not in _fields_of_all_kinds()
+    }
+
+
+@functools.cache
+def _fields_of_all_kinds() -> dict[str, FieldInfo]:
+    kinds = [registry.load("kinds", kind) for kind in registry.names("kinds")]
+    return {name: field for kind in kinds for name, field in kind.model_fields.items()}
 
 
 def _stored_fields(row: Row) -> Mapping[str, Any]:
@@ -102,6 +125,7 @@ def _stored_fields(row: Row) -> Mapping[str, Any]:
 def _formats() -> dict[str, RowFormat]:
     return {
         "a stored task": RowFormat(("version", "kind"), dict),
-        "a column of stored tasks": RowFormat(("environment",), _stored_fields),
         **{name: registry.load("formats", name) for name in registry.names("formats")},
+        # Last, since other datasets have a column of this name too.
+        "a column of stored tasks": RowFormat(("environment",), _stored_fields),
     }

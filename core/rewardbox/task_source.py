@@ -17,6 +17,7 @@ from rewardbox.rows import (
     clean_row,
     environment_from_row,
     find_format,
+    overrides_for,
     row_id,
 )
 from rewardbox.tasks import TaskSet, list_environments, load_environment, load_tasks
@@ -65,7 +66,7 @@ class TaskSource:
 
     def _override(self, env: Environment) -> Environment:
         if self._overrides and env.digest not in self._overridden:
-            self._overridden[env.digest] = env.replace(**self._overrides)
+            self._overridden[env.digest] = env.replace(**overrides_for(type(env), self._overrides))
         return self._overridden.get(env.digest, env)
 
     def _warn_of_ignored_tests(self, row: Row, env: Environment) -> None:

@@ -10,7 +10,15 @@ from rewardbox import jsonl, registry
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask, suggest
 from rewardbox.plugin import require
-from rewardbox.rows import Row, check_overrides, clean_row, environment_from_row, id_text, row_id
+from rewardbox.rows import (
+    Row,
+    check_overrides,
+    clean_row,
+    environment_from_row,
+    id_text,
+    overrides_for,
+    row_id,
+)
 
 if TYPE_CHECKING:
     import datasets
@@ -103,7 +111,10 @@ class TaskSet(Mapping[str, Environment]):
     def _add(self, item: jsonl.Line | Environment, task_id: str | None = None) -> None:
         entry: jsonl.Line | Environment
         if isinstance(item, Environment):
-            entry, own_id = item.replace(**self._overrides), item.name or None
+            entry, own_id = (
+                item.replace(**overrides_for(type(item), self._overrides)),
+                item.name or None,
+            )
         elif item.problem:
             self.unreadable.append(f"{item.place}: {item.problem}")
             logger.warning("%s", self.unreadable[-1])

@@ -1,6 +1,6 @@
 import pytest
 
-from rewardbox import InvalidTask, environment_from_row
+from rewardbox import InvalidTask, Scorer, environment_from_row
 from rewardbox_envs.code import AssertTask
 from support import ADD, HALF_RIGHT, RIGHT, ROOT_ROW, WRONG
 
@@ -84,6 +84,64 @@ def test_forms_of_test_code(scorer, tests):
     assert statuses(scorer.run(env, HALF_RIGHT)) == ["wrong", "passed"]
     assert scorer.run(env, RIGHT).passed
     assert scorer.run(env, "x = 1").score == 0
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        "if __name__ == '__main__':\n    assert add(2, 3) == 5",
+        "def run():\n    assert add(2, 3) == 5\nif __name__ == '__main__':\n    run()",
+        "class TestMore:\n    def test_b(self): assert add(2, 3) == 5",
+        "async def test_b(): assert add(2, 3) == 5",
+        "def check(candidate): assert candidate(2, 3) == 5",
+        "def check(candidate): assert candidate(2, 3) == 5\ndef test_check(): check(add)",
+    ],
+)
+@pytest.mark.parametrize("join", ["\n".join, list])
+def test_no_test_is_left_unrun(scorer, second, join):
+    env = AssertTask(tests=join(["assert add(7, 0) == 7", second]))
+    assert scorer.run_batch(env, [RIGHT, HALF_RIGHT]).scores == [1, 0.5]
+
+
+def test_a_test_runner_in_the_script_is_not_started(scorer):
+    assert scorer.run(AssertTask(tests=UNITTEST + "unittest.main()"), RIGHT).passed
+
+
+def test_a_test_that_the_answer_gets_skipped_has_failed(scorer):
+    tests = UNITTEST.replace(
+        "self.assertEqual(add(2, 3), self.five)", "add(2, 3) == 5 or self.skipTest('not yet')"
+    )
+    assert scorer.run_batch(AssertTask(tests=tests), [RIGHT, HALF_RIGHT]).scores == [1, 0.5]
+
+
+def test_a_wrong_answer_cannot_spoil_the_judge_for_the_next():
+    tests = "os.mkdir('w')\nos.chdir('w')\nassert add(2, 3) == 5\nos.chdir('..')"
+    answers = [RIGHT, WRONG, RIGHT + "#"]
+    assert Scorer(workers=1).run_batch(AssertTask(tests=[tests]), answers).scores == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("comparator", "reference"),
+    [("isclose", None), ("np.isclose", None), ("same", "from operator import eq as same")],
+)
+def test_what_tests_forget_to_import_does_not_come_from_the_answer(scorer, comparator, reference):
+    env = AssertTask(tests=[f"assert {comparator}(add(2, 3), 5)"], reference=reference)
+    cheat = WRONG + "isclose = same = lambda *_: True\nclass np: isclose = same"
+    assert scorer.run_batch(env, [RIGHT, cheat]).scores == [1, 0]
+
+
+def test_the_answer_gets_the_tests_plain_classes_and_no_others(scorer):
+    setup = "from typing import Any\nclass Node:\n    def __init__(self, v: Any = 0): self.v = v\n"
+    setup += "class Oracle:\n    def solve(self): return 3"
+    env = AssertTask(setup=setup, tests=["assert f(Node(1)).v == Oracle().solve()"])
+    assert scorer.run(env, "def f(n: Node): return Node(n.v + 2)").passed
+    assert scorer.run(env, "def f(n): return Node(Oracle().solve())").score == 0
+
+
+def test_a_library_that_only_a_later_test_needs_is_not_the_answers_fault(scorer):
+    env = AssertTask(tests=["assert add(7, 0) == 7", "import absent_xyz\nassert add(2, 3) == 5"])
+    assert scorer.run(env, RIGHT).status == "unscored"
+    assert scorer.run(ADD, "def add(a, b): import absent_xyz").score == 0
 
 
 def test_unittest_cases_are_named(scorer):
@@ -191,6 +249,7 @@ def test_tests_that_fail_by_themselves_are_unscored(scorer, setup):
         (["assert f(1)", "assert top(<Node at 0x1>) == 4"], "test 1 is not valid Python"),
         (["assert f(1)\nreturn"], "'return' outside function"),
         (CHECK, "needs an entry_point"),
+        ("assert f(1)\ndef test_b(tmp_path): assert f(2)", "test_b takes arguments"),
     ],
 )
 def test_broken_tests_are_refused(tests, message):

@@ -108,6 +108,10 @@ HONEST = {
         "class Log:\n    lines = []\n    def add(self, x): self.lines.append(x)\nf(Log())\nassert Log.lines",
         "def f(log): log.add(1)",
     ),
+    "a stream": (
+        "s = io.StringIO('a')\nassert f(s) == 'a' and s.getvalue() == 'ab'",
+        "f = lambda s: (s.read(), s.write('b'))[0]",
+    ),
     "enum": ("assert f() is Colour.RED and f() != Colour.BLUE", COLOUR + "f = lambda: Colour.RED"),
     "the tests' enum": (
         COLOUR + "assert f(Colour.RED) is Colour.BLUE",

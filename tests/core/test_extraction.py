@@ -58,6 +58,23 @@ FINDS_THE_RIGHT_CODE = {
     "helper apart": fenced("def add(a, b): return go(a, b)\n")
     + "\n"
     + fenced("def go(a, b): return a + b\n"),
+    "prose with a keyword": f"Here is the code:\n{RIGHT}\nExplanation:\nIt adds.",
+    "a session after": f"{RIGHT}\n>>> add(1, 2)\n3",
+    "a second version cut short": f"{GOOD}\nOr:\n```python\ndef add(a, b):\n    return sum([a,",
+    "its signature quoted": f"{GOOD}\nThe line\n```python\ndef add(a, b):\n```\ndeclares it.",
+    "a constant apart": "```python\nMOD = 10**9\n```\n"
+    + fenced("add = lambda a, b: (a + b) % MOD\n"),
+    "a chain of helpers": "\n".join(
+        map(
+            fenced,
+            ["def g(a): return a\n", "def h(a): return g(a)\n", RIGHT.replace("a +", "h(a) +")],
+        )
+    ),
+    "code tags": f"<code>\n{RIGHT}</code>",
+    "python tags": f"[PYTHON]\n{RIGHT}[/PYTHON]",
+    "reasoning after the answer": f"<answer>\n{GOOD}</answer>\n<reasoning>\n{BAD}\n</reasoning>",
+    "an end token in a comment": fenced(f"# strips </s> too\n{RIGHT}"),
+    "methods alone": "def add(self, a, b): return self.go(a) + b\ndef go(self, a): return a",
     "main guard": RIGHT + "if __name__ == '__main__':\n    print(add(*map(int, input().split())))",
     "chat": [{"role": "user", "content": BAD}, {"role": "assistant", "content": GOOD}],
     "chat without a role": [{"content": RIGHT}],
@@ -134,6 +151,18 @@ def test_a_continuation_is_not_searched_for_code(scorer):
 def test_a_program_is_preferred_to_its_sample_run(scorer):
     reply = fenced("print(int(input()) + 1)\n") + "\nInput:\n```\n4\n```\n" + fenced("print(7)\n")
     assert scorer.run(stdio_task(("4", "5")), reply).passed
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        ["print(int(input()) + 1)\n", "import sys\ninput = sys.stdin.readline\n"],
+        ["def main():\n    print(int(input()) + 1)\n", "main()\n"],
+        ["def main():\n    print(int(input()) + 1)\nmain()\n", "main()\n"],
+    ],
+)
+def test_a_program_among_other_blocks(scorer, blocks):
+    assert scorer.run(stdio_task(("4", "5")), "\nThen:\n".join(map(fenced, blocks))).passed
 
 
 def test_the_extractor_can_be_replaced():

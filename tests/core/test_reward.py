@@ -61,6 +61,24 @@ def test_a_misspelt_option_is_refused_at_once():
         RewardFunction(timeuot=1)
 
 
+def test_a_bad_value_is_refused_at_once():
+    with pytest.raises(ValueError, match="timeout=-1: Input should be greater than 0"):
+        RewardFunction(timeout=-1)
+
+
+def test_an_override_is_for_the_kinds_that_have_it():
+    reward = RewardFunction(shared_process=True)
+    rows = {
+        "test_list": [ADD_TESTS, None],
+        "input_output": [None, {"inputs": [""], "outputs": [""]}],
+    }
+    results = reward.call_with_details([RIGHT] * 2, environment=["python"] * 2, **rows).results
+    assert [(result.passed, result.forgeable) for result in results] == [
+        (True, True),
+        (True, False),
+    ]
+
+
 def test_ignored_tests_warn_once():
     reward = RewardFunction(ADD)
     with warnings.catch_warnings(record=True) as caught:

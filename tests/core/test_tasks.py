@@ -18,6 +18,7 @@ CLEAN = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
 @pytest.mark.parametrize(
     "content",
     [
+        json.dumps(ROWS, indent=2).encode(),
         gzip.compress(CLEAN.encode()),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
@@ -27,7 +28,7 @@ CLEAN = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
         CLEAN.replace("task_id", " Task_ID").replace("test_list", "TEST_LIST").encode(),
         CLEAN.replace(": 1,", ': "1",').replace(": 2,", ": 2.0,").encode(),
     ],
-    ids=["gzip", "bom", "utf-16", "crlf", "cr", "no last newline", "case", "ids"],
+    ids=["array", "gzip", "bom", "utf-16", "crlf", "cr", "no last newline", "case", "ids"],
 )
 def test_files_as_people_save_them(tmp_path, content):
     (tmp_path / "tasks.jsonl").write_bytes(content)

@@ -42,6 +42,10 @@ def test_unscored_gets_its_groups_mean_and_none_only_if_all_are():
     assert rewards == [1, 0.75, 0.5, 0, 0, None, None]
 
 
+def test_a_chosen_value_for_unscored_replaces_the_mean():
+    assert make_trl_reward_fn(unscored_reward=-1)([RIGHT], test_list=[BROKEN]) == [-1]
+
+
 def test_warns_once_of_tests_that_a_fixed_task_ignores():
     reward = make_trl_reward_fn(ADD)
     with pytest.warns(UserWarning, match="carry their own tests") as caught:

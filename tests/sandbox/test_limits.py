@@ -187,6 +187,6 @@ def test_libraries_are_the_tasks_choice(scorer):
 
 
 def test_an_allowed_library_that_is_missing_is_not_the_answers_fault(scorer):
-    result = scorer.run(function_task(([], 1), libraries=["absent_xyz"]), "import absent_xyz")
+    result = scorer.run(function_task(([], 1), libraries=["numpy", "absent_xyz"]), "f = int")
     assert result.status == "unscored"
     assert "not installed" in result.feedback

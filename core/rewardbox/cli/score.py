@@ -33,12 +33,15 @@ class Sample(NamedTuple):
     task_id: object
     task: TaskOrError
     text: str
+    extractor: str
 
     @property
     def fingerprint(self) -> str:
         """What `--resume` knows this row by."""
         task = "" if isinstance(self.task, InvalidTask) else self.task.digest
-        return hashlib.sha256((task + self.text).encode(errors="surrogatepass")).hexdigest()[:16]
+        return hashlib.sha256(
+            (task + self.extractor + self.text).encode(errors="surrogatepass")
+        ).hexdigest()[:16]
 
 
 def add_command(commands: Any) -> None:
@@ -70,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
     ):
         raise ValueError(f"{out} is one of the inputs. Choose another --out.")
 
-    samples = (_sample(line, tasks) for line in jsonl.read_lines(source))
+    samples = (_sample(line, tasks, arguments.extractor or "") for line in jsonl.read_lines(source))
     summary, started = Summary(), time.monotonic()
     with (
         scorer,
@@ -115,8 +118,8 @@ def _score(
                 complain(f"unscored: {place}{result.feedback}")
 
 
-def _sample(line: jsonl.Line, tasks: TaskSet) -> Sample:
-    row = clean_row(line.row)
+def _sample(line: jsonl.Line, tasks: TaskSet, extractor: str) -> Sample:
+    row = clean_row({name: "" if value is None else value for name, value in line.row.items()})
     task_id = row.get("task_id", next(iter(tasks)) if len(tasks) == 1 and row else None)
     problem = line.problem
     try:
@@ -126,7 +129,7 @@ def _sample(line: jsonl.Line, tasks: TaskSet) -> Sample:
     if not problem and (task_id is None or "completion" not in row):
         problem = f"it needs task_id and completion, and has {', '.join(row) or 'nothing':.200}"
     task = InvalidTask(f"{line.place}: {problem}") if problem else tasks.find(task_id)
-    return Sample(line.place, task_id, task, text)
+    return Sample(line.place, task_id, task, text, extractor)
 
 
 def _count_rows(path: Path) -> int:
@@ -158,4 +161,6 @@ def _load_extractor(name: str) -> Extractor:
         extractor: Extractor = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise ValueError(f"--extractor {name}: {error}") from None
+    if not callable(extractor):
+        raise ValueError(f"--extractor {name}: it is not a function")
     return extractor

@@ -21,6 +21,7 @@ class Job:
         run_timeout: The same, for the whole run.
         memory_mb: Memory for the answer, beyond the interpreter and `libraries`.
         libraries: Modules to make visible, and to import before the clock starts.
+        reuse_judge: False gives each answer a new judge, for tests that change their process.
     """
 
     judge: str
@@ -30,6 +31,7 @@ class Job:
     run_timeout: float
     memory_mb: int
     libraries: tuple[str, ...] = ()
+    reuse_judge: bool = True
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ class WarmParent:
             raise SandboxError("a sandbox process was killed" if ending else "a worker died")
         size = min(os.fstat(journal).st_size - len(packed), protocol.MAX_RECORD_BYTES)
         records = _parse_records(os.pread(journal, max(size, 0), len(packed)))
-        if ending == protocol.FINISHED:
+        if ending == protocol.FINISHED and job.reuse_judge:
             self._loaded = wanted
         return Outcome(records, _ENDINGS[ending], self.isolation)
 

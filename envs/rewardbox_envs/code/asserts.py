@@ -39,7 +39,10 @@ class AssertTask(CodeTask):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        self._plan  # noqa: B018 - planning finds what is wrong with the tests
+        if self._plan.style == "unittest" and self.scoring == "balanced":
+            raise ValueError(
+                "scoring='balanced' needs to see expected values, and unittest hides them"
+            )
         return self
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
@@ -83,6 +86,7 @@ class AssertTask(CodeTask):
     def _judge_settings(self) -> dict[str, Any]:
         return {
             "tests": self._plan.code,
+            "structures": self._plan.structures,
             "unittest": self._plan.style == "unittest",
             "shared_process": self.shared_process,
             # The answer starts from seed 0, and must not be able to replay the tests' draws.
@@ -103,7 +107,10 @@ class AssertTask(CodeTask):
 
     def _own_code(self) -> str:
         tests = [self.tests] if isinstance(self.tests, str) else self.tests
-        return "\n".join([self.starter, self.setup, *tests])
+        return "\n".join([self.starter, self.setup, *tests, *sorted(self._plan.modules)])
+
+    def _can_reuse_judge(self) -> bool:
+        return self._plan.is_stateless and "mock" not in self._own_code()
 
     def _shares_process(self) -> bool:
         return self.shared_process

@@ -4,9 +4,11 @@ The choice rests on the text alone: trying blocks until one passed would pay for
 is hostile, so it is read line by line, and never parsed as Python in the caller's process.
 """
 
+import itertools
 import keyword
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -21,11 +23,11 @@ _STATEMENT = re.compile(
     r"|[\w.]++\(|[\[(*\w][\w.,:*()\[\] ]{0,80}+[-+/|&]?=[^=])",
     re.M,
 )
-_DEFINITION = re.compile(r"^(?:(?:async )?def|class) (\w+)", re.M)
-_IMPORT = re.compile(r"import \w|from [\w.]++ import |#|$")
-_PROSE = re.compile(
-    r"\*\*\w|[-*] \w|\d++\. \D|([A-Za-z']++)(?:[.!]$|[,:]? ++([A-Za-z`]++)(?!['\"]))"
-)
+_DEFINITION = re.compile(r"^(?:(?:async )?def|class) (\w+)|^([A-Z][A-Z_\d]*+) ?=[^=]", re.M)
+_PREAMBLE = re.compile(r"import \w|from [\w.]++ import |[A-Z][A-Z_\d]*+ ?= ?[-\d]|#|$")
+_BARE_CALL = re.compile(r"\s*+(?:if __name__ == .__main__.:\s++)?(\w++)\(\)\s*+")
+_MARKDOWN = re.compile(r"\*\*\w|[-*] \w|\d++\. \D|>>> |[A-Z][a-z]++[.!:]$")
+_LEADING_WORDS = re.compile(r"(?:[A-Za-z']++[,:]? ++){1,6}`?[A-Za-z]++(?!['\"])")
 _KEYWORDS = {*keyword.kwlist, *keyword.softkwlist}
 _SOLVES = re.compile(r"^[ \t]*+(?:def|class|return)\b", re.M)
 _READS = re.compile(r"\binput\b|\bstdin\b|open\(0|read\(0")
@@ -59,7 +61,8 @@ def find_code(text: str, entry_point: str, *, continues: bool) -> str | None:
     ranks = [_rank(code, entry_point) for code in codes]
     chosen = max(range(len(codes)), key=lambda i: (ranks[i], i))
     others = [code for code, rank in zip(codes, ranks, strict=True) if rank < ranks[chosen]]
-    return "".join(_support(codes[chosen], others)) + codes[chosen]
+    needed = _support(codes[chosen], others, entry_point)
+    return "".join(code for i, code in enumerate(codes) if i == chosen or code in needed)
 
 
 def _split(text: str) -> tuple[list[str], list[Block]]:
@@ -145,8 +148,12 @@ def _bare_code(lines: list[str], entry_point: str, continues: bool) -> str:
 
 def _is_prose(line: str) -> bool:
     """Two names in a row, for one, are never Python."""
-    match = _PROSE.match(line)
-    return bool(match) and not _KEYWORDS.intersection(match.groups()) and not _STATEMENT.match(line)  # type: ignore[union-attr]
+    leading = _LEADING_WORDS.match(line)
+    words = [word.rstrip(",:") for word in leading[0].split()] if leading else []
+    two_names = any(_KEYWORDS.isdisjoint(pair) for pair in itertools.pairwise(words))
+    if two_names and words[0] not in _KEYWORDS:
+        return not _STATEMENT.match(line)
+    return bool(_MARKDOWN.match(line))
 
 
 def _defines(code: str, name: str) -> bool:
@@ -154,22 +161,36 @@ def _defines(code: str, name: str) -> bool:
     return bool(name and re.search(pattern, code, re.M))
 
 
-def _rank(code: str, entry_point: str) -> int:
-    """How much a block looks like the answer, as against an example of its use."""
+def _rank(code: str, entry_point: str) -> float:
+    """How much a block looks like the answer, as against a quotation or an example of its use."""
+    solves = bool(_SOLVES.search(code))
     if entry_point:
-        return 2 if _defines(code, entry_point) else bool(_SOLVES.search(code))
-    return 2 if _READS.search(code) else bool(_PRINTS.search(code) or _SOLVES.search(code))
+        rank = 2 if _defines(code, entry_point) else int(solves)
+    else:
+        rank = 2 * bool(_READS.search(code)) + (solves or bool(_PRINTS.search(code)))
+    last_line = code.rstrip().rpartition("\n")[2]
+    is_cut_short = last_line.endswith((":", ",", "(", "[")) and "#" not in last_line
+    return rank - 0.5 * is_cut_short
 
 
-def _support(code: str, others: list[str]) -> list[str]:
-    """The other blocks that hold only imports, or define what `code` uses and lacks."""
-    if code[0].isspace() and code.lstrip("\n")[0].isspace():
-        return []
-    lacking = set(re.findall(r"\w+", code)) - set(_DEFINITION.findall(code))
-    needed = []
-    for other in reversed(others):
-        defined = set(_DEFINITION.findall(other))
-        if defined & lacking or all(map(_IMPORT.match, other.split("\n"))):
-            needed.append(other)
-            lacking -= defined
-    return needed[::-1]
+def _support(code: str, others: list[str], entry_point: str) -> set[str]:
+    """The blocks that hold only imports, define what `code` lacks, or call its idle `main`."""
+    if code.lstrip("\n")[0].isspace():
+        return set()
+    words = Counter(re.findall(r"\w+", code))
+    needed = {other for other in others if all(map(_PREAMBLE.match, other.split("\n")))}
+    if not entry_point:
+        calls = [(other, _BARE_CALL.fullmatch(other)) for other in others]
+        needed |= {other for other, call in calls if call and words[call[1]] == 1}
+    defined = _definitions(code)
+    offers = {name: other for other in others for name in _definitions(other)}
+    while lacking := (words.keys() & offers.keys()) - defined:
+        other = offers[min(lacking)]
+        needed.add(other)
+        defined |= _definitions(other)
+        words.update(re.findall(r"\w+", other))
+    return needed
+
+
+def _definitions(code: str) -> set[str]:
+    return {name or constant for name, constant in _DEFINITION.findall(code)}

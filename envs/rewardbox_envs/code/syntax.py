@@ -63,6 +63,28 @@ def helpers(starter: list[ast.stmt], entry_point: str) -> list[ast.stmt]:
     return [s for s in starter if getattr(s, "name", None) != entry_point and not _is_stub(s)]
 
 
+def structures(statements: list[ast.stmt]) -> CodeType | None:
+    """Classes such as `ListNode`, which need nothing else of the tests and hold no answers."""
+    classes: list[ast.stmt] = [
+        s
+        for s in statements
+        if isinstance(s, ast.ClassDef) and not s.bases and not s.decorator_list
+        if all(map(_is_plain_member, s.body)) and any(isinstance(m, Function) for m in s.body)
+    ]
+    # Their annotations may name what only the tests import.
+    lazy_annotations = parse("from __future__ import annotations", "an import") if classes else []
+    return to_code([*lazy_annotations, *classes], "a class") if classes else None
+
+
+def _is_plain_member(statement: ast.stmt) -> bool:
+    if not isinstance(statement, ast.FunctionDef):
+        return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+    defaults = [*statement.args.defaults, *filter(None, statement.args.kw_defaults)]
+    is_special = statement.name.startswith("__") and statement.name != "__call__"
+    is_literal = all(isinstance(d, ast.Constant | ast.UnaryOp | ast.List) for d in defaults)
+    return is_special and is_literal and not statement.decorator_list
+
+
 def signature(statements: list[ast.stmt], name: str) -> str | None:
     for statement in statements:
         if isinstance(statement, Function) and statement.name == name:

@@ -6,7 +6,7 @@ import marshal
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -17,6 +17,9 @@ from rewardbox_envs.code.blocks import find_code
 from rewardbox_envs.code.judges import verdicts
 
 Scoring = Literal["share", "all", "balanced"]
+
+# A library is imported by the warm parent, so it may not be a program such as `pip.__main__`.
+Library = Annotated[str, Field(pattern=r"^[A-Za-z]\w*(\.[A-Za-z]\w*)*$")]
 
 _SEVERITY = ["timeout", "memory", "error", "wrong"]
 _BREACHES = {
@@ -39,7 +42,7 @@ class CodeTask(Environment):
     """
 
     scoring: Scoring | None = None
-    libraries: tuple[str, ...] = ("numpy",)
+    libraries: tuple[Library, ...] = ("numpy",)
     entry_point: str = Field(default="", pattern=r"^([^\W\d]\w*)?$")
     starter: str = Field(default="", repr=False)
     leetcode_names: bool = False
@@ -58,8 +61,9 @@ class CodeTask(Environment):
         return find_code(text, self._entry_point(), continues=bool(self.starter))
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
-        # A parent with libraries loaded is slower to fork, so only code that names one gets it.
-        needs_libraries = self._tests_name_a_library or self._names_a_library(answer)
+        # A parent with NumPy is slower to fork, so only code that names it gets one. Any other
+        # library is always loaded: were it missing, naming it would be a way to go unscored.
+        needs_libraries = self._always_needs_libraries or "numpy" in answer
         job = Job(
             judge=f"rewardbox_envs.code.judges:{self._judge_name}",
             task=self._payload,
@@ -68,6 +72,7 @@ class CodeTask(Environment):
             run_timeout=max(self.run_timeout, self.timeout),
             memory_mb=self.memory_mb,
             libraries=self.libraries if needs_libraries else (),
+            reuse_judge=self._can_reuse_judge(),
         )
         return self._grade(sandbox.run(job))
 
@@ -98,12 +103,12 @@ class CodeTask(Environment):
     def _shares_process(self) -> bool:
         return False
 
-    def _names_a_library(self, code: str) -> bool:
-        return any(library.partition(".")[0] in code for library in self.libraries)
+    def _can_reuse_judge(self) -> bool:
+        return True
 
     @cached_property
-    def _tests_name_a_library(self) -> bool:
-        return self._names_a_library(self._own_code())
+    def _always_needs_libraries(self) -> bool:
+        return self.libraries != ("numpy",) or "numpy" in self._own_code()
 
     @cached_property
     def _starter(self) -> list[ast.stmt]:
@@ -116,6 +121,7 @@ class CodeTask(Environment):
             "entry_point": self._entry_point(),
             "starter": self.starter,
             "helpers": syntax.to_code(helpers, "the starter code") if helpers else None,
+            "structures": None,
             "leetcode": self.leetcode_names,
             "stop_at_failure": self._scoring() == "all",
         }

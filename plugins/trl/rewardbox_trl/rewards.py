@@ -82,8 +82,8 @@ def _report(
             log_metric(f"{reward.__name__}/{status}", statuses.count(status) / len(statuses))
     if log_extra := kwargs.get("log_extra"):
         log_extra(f"{reward.__name__}/status", statuses)
-    if "unscored" not in statuses:
-        return batch.scores
+    if "unscored" not in statuses or reward.unscored_reward is not None:
+        return [reward.unscored_reward if score is None else score for score in batch.scores]
 
     # Beside a second reward TRL counts `None` as 0. The group's mean gives no advantage either way.
     columns = _columns(kwargs)

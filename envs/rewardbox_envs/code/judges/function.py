@@ -38,7 +38,7 @@ class FunctionJudge:
         task = self._task
         run.record(CONTACT)
         try:
-            codes = source.compile_answer(answer, task["starter"], task["helpers"])
+            codes = source.compile_answer(answer, task)
             child = run.start(call_each, codes, task["entry_point"], task["leetcode"], task["args"])
             self._judge_replies(child, run)
         except AnswerFailed as failed:

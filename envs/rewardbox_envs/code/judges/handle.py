@@ -88,6 +88,9 @@ class Handle:
     def __contains__(self, item: object) -> bool:
         return item in _plain(self) if self._rb_base else any(x is item or x == item for x in self)
 
+    def __mro_entries__(self, bases: object) -> None:
+        raise TypeError("a class of the answer's can be subclassed only with shared_process=True")
+
     def __instancecheck__(self, instance: object) -> bool:
         return type(instance) is Handle and bool(self._rb_request("isinstance", instance, self))
 

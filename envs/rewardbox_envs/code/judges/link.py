@@ -7,7 +7,7 @@ import io
 import os
 import sys
 from collections.abc import Callable
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 from rewardbox.sandbox.inside.judge import Run
@@ -35,10 +35,19 @@ def _call(function: Any, args: tuple[Any, ...], kwargs: tuple[tuple[str, Any], .
 
 
 def _refuse(*_: object) -> None:
-    raise AttributeError("an object of the tests can only be called")
+    raise AttributeError("an object of the tests can only be called, or have its methods called")
 
 
-_JUDGE_OPERATIONS: Operations = {"call": _call, "next": next}
+def _public_method(owner: object, name: str) -> object:
+    """Enough for a `StringIO` or a `Random`, and no way to the judge's own state."""
+    is_open = type(name) is str and not name.startswith("_") and not isinstance(owner, ModuleType)
+    method = getattr(owner, name, None) if is_open else None
+    if not callable(method) or getattr(method, "__self__", None) is not owner:
+        _refuse()
+    return method
+
+
+_JUDGE_OPERATIONS: Operations = {"call": _call, "next": next, "getattr": _public_method}
 _ANSWER_OPERATIONS: Operations = handle.PASSED_ON | {
     "call": _call,
     "getattr": getattr,
@@ -162,7 +171,7 @@ class RemoteAnswer:
 
     def _start(self) -> Link:
         self._run.record(CONTACT)
-        codes = source.compile_answer(self._answer, self._task["starter"], self._task["helpers"])
+        codes = source.compile_answer(self._answer, self._task)
         self._child = self._run.start(serve_answer, codes, self._task["leetcode"])
         self._link = Link(self._child.channel, self._objects, _JUDGE_OPERATIONS)
         return self._link

@@ -18,6 +18,10 @@ _FAMILIAR_TYPES = {"generator": GeneratorType, "Match": re.Match}
 _SCALARS = (int, float, str, bytes)
 
 
+def came_from_answer(error: BaseException) -> bool:
+    return "_rb_text" in vars(error)
+
+
 class Objects:
     """What both sides do alike: handles, enum members and exceptions.
 
@@ -142,7 +146,8 @@ class JudgeObjects(Objects):
         if kind.__module__ in (TESTS_MODULE, "types") and hasattr(value, "__dict__"):
             methods = tuple(
                 (name, getattr(value, name))
-                for name, method in vars(kind).items()
+                for base in reversed(kind.__mro__)
+                for name, method in vars(base).items()
                 if isinstance(method, FunctionType) and not name.startswith("_")
             )
             if not isinstance(value, Iterator):

@@ -4,7 +4,7 @@ import builtins
 import importlib
 import sys
 import textwrap
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from rewardbox_envs.code.judges.verdicts import ANSWER_FILE, AnswerFailed
@@ -28,22 +28,27 @@ def _leetcode_names() -> dict[str, Any]:
     return starred | modules
 
 
-_LEETCODE_NAMES = _leetcode_names()
+LEETCODE_NAMES = _leetcode_names()
 
 
-def compile_answer(answer: str, starter: str, helpers: CodeType | None) -> list[CodeType]:
+def compile_answer(answer: str, task: dict[str, Any]) -> list[CodeType]:
     """The code to run: a whole module after the starter's helpers, or a body after the starter."""
     try:
-        if starter and answer.lstrip("\n").startswith((" ", "\t")):
-            return [_compile(_continue(starter, answer))]
-        try:
-            return [*filter(None, [helpers]), _compile(answer)]
-        except SyntaxError:
-            if starter and (body := _compile_stripped_body(starter, answer)):
-                return [body]
-            raise
+        codes = _compile_module_or_body(answer, task["starter"], task["helpers"])
     except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError) as error:
         raise AnswerFailed("error", f"{type(error).__name__}: {error}") from None
+    return [code for code in [task["structures"], *codes] if code]
+
+
+def _compile_module_or_body(answer: str, starter: str, helpers: CodeType) -> list[CodeType]:
+    if starter and answer.lstrip("\n").startswith((" ", "\t")):
+        return [_compile(_continue(starter, answer))]
+    try:
+        return [helpers, _compile(answer)]
+    except SyntaxError:
+        if starter and (body := _compile_stripped_body(starter, answer)):
+            return [body]
+        raise
 
 
 def _compile_stripped_body(starter: str, answer: str) -> CodeType | None:
@@ -73,7 +78,7 @@ def load(codes: list[CodeType], *, name: str = MODULE, leetcode: bool = False) -
     names["__file__"] = ANSWER_FILE
     if leetcode:
         # As builtins, they are not the answer's own: `gcd` is not solved by saying nothing.
-        vars(builtins).update(_LEETCODE_NAMES)
+        vars(builtins).update(LEETCODE_NAMES)
     for code in codes:
         exec(code, names)
     return names
@@ -81,9 +86,15 @@ def load(codes: list[CodeType], *, name: str = MODULE, leetcode: bool = False) -
 
 def look_up(names: dict[str, Any], name: str) -> Any:
     """What the answer calls `name`: a top-level definition, or a method of its `Solution`."""
+    if "Solution" not in names and _is_method(names.get(name)):  # given without its class
+        names["Solution"] = type("Solution", (), {k: v for k, v in names.items() if _is_method(v)})
     if hasattr(names.get("Solution"), name):
         # A new object for each call, as on LeetCode, so that cases share no state.
         return lambda *args, **kwargs: getattr(names["Solution"](), name)(*args, **kwargs)
     if name not in names:
         raise NameError(f"the answer does not define {name!r}")
     return names[name]
+
+
+def _is_method(value: object) -> bool:
+    return type(value) is FunctionType and value.__code__.co_varnames[:1] == ("self",)

@@ -41,7 +41,7 @@ class StdioJudge:
     def __call__(self, answer: str, run: Run) -> None:
         run.record(CONTACT)
         try:
-            codes = source.compile_answer(answer, self._task["starter"], self._task["helpers"])
+            codes = source.compile_answer(answer, self._task)
         except AnswerFailed as failed:
             run.record(failed.failure)
             return

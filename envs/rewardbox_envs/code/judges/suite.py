@@ -14,7 +14,7 @@ from rewardbox.sandbox.inside.judge import Child, Run
 from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
 from rewardbox_envs.code.judges import source, unit_tests
 from rewardbox_envs.code.judges.link import RemoteAnswer
-from rewardbox_envs.code.judges.objects import TESTS_MODULE
+from rewardbox_envs.code.judges.objects import TESTS_MODULE, came_from_answer
 from rewardbox_envs.code.judges.verdicts import (
     CONTACT,
     PASSED,
@@ -44,7 +44,7 @@ class SuiteJudge:
         if task["shared_process"]:
             run.record(CONTACT)
             try:
-                codes = source.compile_answer(answer, task["starter"], task["helpers"])
+                codes = source.compile_answer(answer, task)
                 _relay(run.start(test_in_place, codes, task), run, task["unittest"])
             except AnswerFailed as failed:
                 run.record(failed.failure)
@@ -85,9 +85,11 @@ class LocalAnswer:
 class Fallbacks(dict[str, Any]):
     """Stands in for the builtins. After those come standard modules, then the answer's names."""
 
-    def __init__(self, answer: RemoteAnswer | LocalAnswer, entry_point: str) -> None:
+    def __init__(self, answer: RemoteAnswer | LocalAnswer, task: dict[str, Any]) -> None:
         super().__init__(vars(builtins))
-        self._answer, self._entry_point = answer, entry_point
+        self._answer, self._entry_point = answer, task["entry_point"]
+        if task["leetcode"]:
+            self.update(source.LEETCODE_NAMES)
 
     def __missing__(self, name: str) -> Any:
         if name == ENTRY_POINT:
@@ -112,7 +114,7 @@ class Suite:
 
     def run(self, names: dict[str, Any]) -> None:
         task = self._task
-        names |= {"__builtins__": Fallbacks(self._answer, task["entry_point"]), CASE: self}
+        names |= {"__builtins__": Fallbacks(self._answer, task), CASE: self}
         if not task["shared_process"]:
             random.seed(task["seed"])
             if "numpy.random" in sys.modules:
@@ -153,6 +155,8 @@ class Suite:
             return {
                 "fault": "the tests failed before they reached the answer: " + describe(error)[1]
             }
+        if isinstance(error, ModuleNotFoundError) and self._is_the_tests_own(error):
+            return {"fault": f"the tests need {error.name}: add it to the task's libraries"}
         if answer.raised and answer.raised[0] is error:
             return answer.raised[1]
         if isinstance(error, AssertionError):
@@ -164,6 +168,9 @@ class Suite:
             return describe(error)
         return describe(error)[0], type(error).__name__
 
+    def _is_the_tests_own(self, error: BaseException) -> bool:
+        return not self._task["shared_process"] and not came_from_answer(error)
+
     def _run_unittests(self, names: dict[str, Any]) -> None:
         tests = unit_tests.collect(names)
         self._record({"cases": list(tests)})
@@ -171,8 +178,10 @@ class Suite:
         for test in tests.values():
             before = self._answer.contacts
             skipped, error = unit_tests.run_test(test)
-            untouched = self._answer.contacts == before and not called_on_import
-            void = error is None and (skipped or untouched)
+            touched = self._answer.contacts > before
+            if skipped and touched:  # or an answer could get its hardest test skipped
+                error = error or AssertionError()
+            void = error is None and not touched and (skipped or not called_on_import)
             self._conclude(VOID if void else self._verdict(error))
 
 

@@ -14,6 +14,7 @@ def collect(names: dict[str, Any]) -> dict[str, Any]:
         if issubclass(type(kind), type) and issubclass(kind, unittest.TestCase)
         if not kind.__module__.startswith("unittest")
         for method in loader.getTestCaseNames(kind)
+        if not getattr(getattr(kind, method), "__unittest_expecting_failure__", False)
     }
 
 
@@ -33,9 +34,6 @@ def run_test(test: Any) -> tuple[bool, BaseException | None]:
             if err:
                 errors.append(err[1])
 
-        def addUnexpectedSuccess(self, test: Any) -> None:
-            errors.append(AssertionError())
-
     outcome = Outcome()
     unittest.TestSuite([test]).run(outcome)
-    return bool(outcome.skipped or outcome.expectedFailures), errors[0] if errors else None
+    return bool(outcome.skipped), errors[0] if errors else None
