@@ -1,16 +1,19 @@
 """rewardbox beside its peers: the same work and workers, in one run. See docs/performance.md."""
 
 import argparse
+import functools
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import callers
 import workloads
 from peers import run_peer
-from rewardbox import Environment, Scorer, environment_from_row, load_tasks
+from rewardbox import Environment, RewardFunction, Scorer, environment_from_row, load_tasks
 
 WORKERS = 2
 ROUNDS = 3
@@ -100,6 +103,38 @@ def programs() -> None:
     )
 
 
+def adapters() -> None:
+    """Single-sample callers, each with the task as its label, against `run_batch`."""
+    env, answers = workloads.small_coin_change(), workloads.answers("coin_change", 1000)
+    wanted = [True] * len(answers)
+    scorer.run_batch(env, answers[:20])
+
+    def batch() -> float:
+        return our_rate(env, answers, wanted)
+
+    through_verl = functools.partial(callers.verl_rate, env, answers, WORKERS)
+    compare("verl, 64 callers, against run_batch", 0.8, through_verl, batch, rounds=5)
+    with callers.reward_server(WORKERS) as port:
+        callers.http_rate(env, answers[:64], port)
+        over_http = functools.partial(callers.http_rate, env, answers, port)
+        compare("HTTP, 64 callers, against run_batch", 0.6, over_http, batch, rounds=5)
+
+
+def log() -> None:
+    """Short rounds, and many, since the cost is far below the machine's noise."""
+    env, answers = workloads.small_coin_change(), workloads.answers("coin_change", 128)
+
+    def rate(reward: RewardFunction) -> float:
+        started = time.perf_counter()
+        assert reward(answers) == [1] * len(answers)
+        return len(answers) / (time.perf_counter() - started)
+
+    with tempfile.TemporaryDirectory() as folder:
+        logging, plain = RewardFunction(env, scorer, log_dir=folder), RewardFunction(env, scorer)
+        title = "with a run log, against without"
+        compare(title, 0.95, lambda: rate(logging), lambda: rate(plain), rounds=61)
+
+
 def start() -> None:
     command = [sys.executable, Path(__file__).with_name("first_result.py")]
     runs = [subprocess.check_output(command, text=True).split() for _ in range(5)]
@@ -110,12 +145,14 @@ def start() -> None:
         print(f"{title:<44}{value:>7.2f} {unit:<22}goal {goal:g} {verdict}")
 
 
-BENCHMARKS = {function.__name__: function for function in (functions, real, programs, start)}
+BENCHMARKS = {
+    function.__name__: function for function in (functions, real, programs, adapters, log, start)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of: {', '.join(BENCHMARKS)}")
     chosen = parser.parse_args().names or BENCHMARKS
-    print(f"{f'{WORKERS} workers on each side':<44}{'rewardbox':>9} {'peer':>9} {'ratio':>8}")
+    print(f"{f'{WORKERS} workers on each side':<44}{'rewardbox':>9} {'against':>9} {'ratio':>8}")
     for name in chosen:
         BENCHMARKS[name]()

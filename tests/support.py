@@ -1,9 +1,12 @@
 """What several test files need."""
 
+import contextlib
 import gzip
+import http.server
 import json
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -81,3 +84,34 @@ def is_running(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
     except OSError:
         return False
+
+
+class JsonHandler(http.server.BaseHTTPRequestHandler):
+    def body(self):
+        return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+
+    def reply(self, content, status=200, headers=None):
+        content = content if isinstance(content, bytes) else json.dumps(content).encode()
+        self.send_response(status)
+        usual = {"Content-Type": "application/json", "Content-Length": len(content)}
+        for name, value in (usual | (headers or {})).items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass
+
+
+@contextlib.contextmanager
+def on_loopback(handler, **state):
+    """Serve with a handler that has `state` as its attributes. Gives the server's URL."""
+    bound = type(handler.__name__, (handler,), state)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), bound) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield server.url
+        finally:
+            server.shutdown()

@@ -5,13 +5,14 @@ import re
 import shlex
 import shutil
 import sys
+from importlib import metadata
 
 import pytest
 
 from support import REWARDBOX, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-FRAMEWORK_IMPORT = re.compile(r"^from (trl) import", re.M)
+FRAMEWORK_IMPORT = re.compile(r"^from (trl|lm_eval) import", re.M)
 
 
 def snippets(page, language):
@@ -29,7 +30,9 @@ def in_a_clone(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [*filter(plain_snippets, PAGES)], ids=lambda page: page.name)
-def test_python(page):
+def test_python(page, request):
+    if page.name == "hub.md":
+        request.getfixturevalue("hub")
     names = {"__name__": "snippet"}
     for code in plain_snippets(page):
         exec(code, names)
@@ -42,10 +45,12 @@ def test_python(page):
         for page in PAGES
         for block in snippets(page, "sh")
         for line in block.splitlines()
-        if line.startswith(("rewardbox score", "rewardbox doctor"))
+        if line.startswith(("rewardbox score", "rewardbox doctor", "rewardbox export"))
     ],
 )
 def test_commands(command):
+    if ".parquet" in command:
+        pytest.importorskip("pyarrow")
     done = run(REWARDBOX, *shlex.split(command)[1:])
     assert done.returncode == 0, done.stderr
     assert "unscored" not in done.stdout
@@ -65,6 +70,22 @@ def test_the_demo_pays_the_honest_answer_and_no_cheat():
         ["passed", "1.00"]
     ]
     assert [" 0.00 " in line for line in lines if line.startswith(" cheat")] == [True] * 4
+
+
+@pytest.mark.framework
+def test_the_lm_eval_snippet():
+    [script] = snippets(ROOT / "docs/lm-eval.md", "python")
+    exec(script, {"__name__": "snippet"})
+
+
+@pytest.mark.framework
+def test_the_openrlhf_flags_are_those_of_its_release():
+    source = (
+        metadata.distribution("openrlhf").locate_file("openrlhf/cli/train_ppo_ray.py").read_text()
+    )
+    flags = re.findall(r"--\w+\.[\w.]+", (ROOT / "docs/openrlhf.md").read_text())
+    assert flags
+    assert [flag for flag in flags if f'"{flag}"' not in source] == []
 
 
 @pytest.mark.framework

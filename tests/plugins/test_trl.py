@@ -5,7 +5,7 @@ import pytest
 
 from rewardbox import Scorer, extract_answer, load_tasks
 from rewardbox_trl import make_trl_async_reward_fn, make_trl_reward_fn
-from support import ADD, ADD_TESTS, HALF_RIGHT, RIGHT, ROOT_ROW, SMALL_MODEL, WRONG
+from support import ADD, ADD_TESTS, HALF_RIGHT, RIGHT, ROOT_ROW, SMALL_MODEL, WRONG, read_jsonl
 
 BROKEN = ["assert ("]
 
@@ -130,13 +130,15 @@ def test_a_real_trainer_learns_from_it(train, algorithm, make, chat, source):
 
 
 @pytest.mark.framework
-def test_a_dataset_of_mixed_raw_rows(train):
+def test_a_dataset_of_mixed_raw_rows_with_a_run_log(train, tmp_path):
     import datasets
 
     blank = dict.fromkeys([*ROOT_ROW, "test_list"])
     rows = [blank | ROOT_ROW, blank | {"prompt": "Add.", "test_list": ADD_TESTS}]
     script = ["    return math.isqrt(x)", RIGHT, WRONG, WRONG]
-    log, _ = train("GRPO", [make_trl_reward_fn()], datasets.Dataset.from_list(rows), script)
+    reward = make_trl_reward_fn(log_dir=tmp_path / "log")
+    log, _ = train("GRPO", [reward], datasets.Dataset.from_list(rows), script)
+    assert [row["step"] for row in read_jsonl(*tmp_path.glob("log/*"))] == [0] * 8
     assert log["rewards/rewardbox/mean"] == 0.25
 
 

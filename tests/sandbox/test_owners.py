@@ -114,7 +114,7 @@ def test_many_processes_share_one_budget_of_cores(tmp_path):
         pytest.skip("a full pool is a single worker here")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     environment = os.environ | {"TMPDIR": str(tmp_path)}
-    ranks = [subprocess.Popen([*OWNER, "steady_load"], env=environment, **pipes) for _ in range(4)]
+    ranks = [subprocess.Popen([*OWNER, "steady_load"], env=environment, **pipes) for _ in range(8)]
     try:
         assert all(rank.stdout.readline() for rank in ranks)
         share = -(-usable_cores() // len(ranks))
@@ -122,4 +122,4 @@ def test_many_processes_share_one_budget_of_cores(tmp_path):
     finally:
         for rank in ranks:
             rank.communicate()
-    assert [rank.returncode for rank in ranks] == [0] * 4
+    assert [rank.returncode for rank in ranks] == [0] * 8

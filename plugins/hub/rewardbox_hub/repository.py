@@ -48,7 +48,7 @@ class Repository:
             return Path(
                 self._api.hf_hub_download(self._id, name, repo_type="dataset", revision=revision)
             )
-        except self._hub.errors.RemoteEntryNotFoundError:
+        except require("huggingface_hub.errors", extra="hub").RemoteEntryNotFoundError:
             return None
 
     def commit(self, name: str, rows: Iterable[Mapping[str, Any]], *, merged: bool = False) -> str:
