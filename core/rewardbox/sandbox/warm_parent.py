@@ -8,6 +8,7 @@ import json
 import marshal
 import os
 import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -58,7 +59,7 @@ class WarmParent:
             "isolation": isolation,
             "owner": os.getpid(),
         }
-        self._loaded: tuple[str, bytes, int] | None = None
+        self._loaded: tuple[str, bytes, int, float] | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._folder: str | None = None
         self._journal = open(protocol.anonymous_file(), "r+b", buffering=0)  # noqa: SIM115
@@ -74,14 +75,20 @@ class WarmParent:
 
     def run(self, job: Job) -> Outcome:
         """Run one job. After a `SandboxError` or an `OSError`, this parent must be closed."""
-        wanted = (job.judge, job.task, job.memory_mb)
+        wanted = (job.judge, job.task, job.memory_mb, job.run_timeout)
         new_judge, self._loaded = wanted != self._loaded, None
         packed = marshal.dumps((*job.judge.split(":"), job.task if new_judge else b"", job.answer))
         journal = self._journal.fileno()
         os.ftruncate(journal, 0)
         protocol.write_all(journal, packed)
         limits = (job.timeout, job.run_timeout, job.memory_mb << 20)
-        self._socket.settimeout(_PATIENCE_SECONDS + _PATIENCE_RUNS * job.run_timeout)
+        if new_judge:
+            # The kernel's own timeout: Python's would add a poll, and a wait for the GIL, to each call.
+            patience = struct.pack(
+                "ll", int(_PATIENCE_SECONDS + _PATIENCE_RUNS * job.run_timeout), 0
+            )
+            self._socket.setblocking(True)
+            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, patience)
         self._socket.sendall(protocol.RUN.pack(new_judge, *limits, len(packed)), _NO_SIGPIPE)
         ending = self._socket.recv(1)
         if ending not in _ENDINGS:

@@ -144,7 +144,7 @@ class CodeTask(Environment):
             return Result.unscored(notes["fault"])
         if verdicts.CONTACT not in outcome.records:
             return Result.unscored(f"the tests never reached the answer ({outcome.ending})")
-        cases = self._cases(outcome, notes.get("cases") or self._case_ids() or ["tests"])
+        cases = self._cases(outcome, notes.get("cases") or list(self._passed_cases) or ["tests"])
         passes = sum(case.status == "passed" for case in cases)
         failed = [case for case in cases if case.status not in ("passed", "skipped")]
         # A limit says more than a crash, and a crash more than a wrong value.

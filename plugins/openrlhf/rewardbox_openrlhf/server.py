@@ -34,7 +34,9 @@ def serve(router: APIRouter, host: str, port: int, credentials: str | None) -> N
             )
         shown = f"[{address}]" if family == socket.AF_INET6 else address
         print(f"Serving http://{shown}:{port}/reward/score", flush=True)
-        config = uvicorn.Config(app, log_level="warning", backlog=_BACKLOG)
+        config = uvicorn.Config(
+            app, log_level="warning", access_log=False, proxy_headers=False, backlog=_BACKLOG
+        )
         uvicorn.Server(config).run([listener])
 
 

@@ -9,8 +9,8 @@ from rewardbox.plugin import label_columns, status_flags
 
 Score = float | dict[str, float]
 
-# verl's default scorer runs the code of these sources unconfined, so it never gets them.
-_CODE_SOURCES = {"apps", "codecontests", "codeforces", "taco"}
+# Never delegated: our own exports, and the code that verl's default scorer would run unconfined.
+_CODE_SOURCES = {"rewardbox", "apps", "codecontests", "codeforces", "taco"}
 # What verl adds to `extra_info` for each rollout. It says nothing about the task.
 _ROLLOUT_KEYS = {"num_turns", "rollout_reward_scores", "tool_rewards", "turn_scores", "raw_prompt"}
 _ROLLOUT_KEYS |= {"global_steps", "min_global_steps", "max_global_steps"}
