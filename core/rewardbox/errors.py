@@ -1,7 +1,9 @@
 """The errors that rewardbox raises."""
 
 import difflib
+import importlib
 from collections.abc import Iterable
+from typing import Any
 
 
 class RewardboxError(Exception):
@@ -29,6 +31,17 @@ class TooManyUnscored(RewardboxError):
 
 class MissingExtra(RewardboxError, ImportError):
     """An optional package is not installed. The message gives the command."""
+
+
+def require(module: str, *, extra: str) -> Any:
+    """Import an optional package, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtra(
+            f"this needs {error.name}, which is not installed. "
+            f'In a clone of rewardbox, run: pip install ".[{extra}]"'
+        ) from error
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -21,6 +21,8 @@ _END_TOKEN = re.compile(
     r"<\|(?:im_end|endoftext|eot_id|eom_id|end_of_text|end|return|EOT)\|>"
     r"|<\uff5cend\u2581of\u2581sentence\uff5c>|<end_of_turn>|</s>|<eos>"
 )
+# Every model family has end tokens of its own, but they come in few shapes.
+_TRAILING_TOKENS = re.compile(r"(?:(?:<\|?\w++\|>|<\w++:\w++>|\[\|\w++\|\])\s*+)++\Z")
 _ANSWER_OPENS = re.compile(r"<(?:answer|solution)>|^<code>$|\[PYTHON\]", re.M)
 _ANSWER_CLOSES = re.compile(r"</(?:answer|solution|code)>|\[/PYTHON\]")
 _LONGEST_STRING_LITERAL = 200
@@ -50,6 +52,8 @@ def _answer_in(text: str, env: Environment) -> str | None:
     if opens := _REASONING_OPENS.search(text):
         text = text[: opens.start()]
     if end := _marker(_END_TOKEN, text):
+        text = text[: end.start()]
+    if end := _TRAILING_TOKENS.search(text, max(len(text) - _LONGEST_STRING_LITERAL, 0)):
         text = text[: end.start()]
     if opens := _marker(_ANSWER_OPENS, text, last=True):
         tagged = text[opens.end() :].lstrip(" ")

@@ -1,34 +1,31 @@
 """What plugins need, beyond the names that `rewardbox` exports."""
 
 import argparse
-import importlib
 import math
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from rewardbox.errors import MissingExtra
+from rewardbox.environment import Environment
+from rewardbox.errors import InvalidTask, require
 from rewardbox.records import Result, Status
+from rewardbox.reward import RewardFunction
+from rewardbox.rows import Row, clean_row, find_format, row_id
 from rewardbox.scorer import ISOLATIONS
 
 __all__ = [
     "add_limit_options",
     "add_scorer_options",
+    "as_number",
     "chosen",
-    "label_columns",
+    "labelled_task",
     "require",
     "status_flags",
 ]
 
 
-def require(module: str, *, extra: str) -> Any:
-    """Import an optional package, or say how to install it."""
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        raise MissingExtra(
-            f"this needs {error.name}, which is not installed. "
-            f'In a clone of rewardbox, run: pip install ".[{extra}]"'
-        ) from error
+def as_number(reward: RewardFunction, result: Result) -> float:
+    """The reward, for a trainer that cannot take `None`."""
+    return float(reward.unscored_reward or 0) if result.score is None else result.score
 
 
 def status_flags(result: Result | None) -> dict[str, float]:
@@ -38,13 +35,35 @@ def status_flags(result: Result | None) -> dict[str, float]:
     }
 
 
-def label_columns(label: object) -> dict[str, object]:
-    """The row for a trainer's one label: JSON holds a task, and anything else names one."""
-    if label is None or (isinstance(label, str) and not label.strip()):
-        return {}
-    is_text_of_data = isinstance(label, str) and label[:100].lstrip().startswith(("{", "["))
+def labelled_task(
+    reward: RewardFunction, label: object, columns: Row | None = None, name: str | None = None
+) -> Environment | InvalidTask:
+    """The task that a trainer's one label holds or names, or else that of the other columns.
+
+    Args:
+        reward: Whose tasks and overrides to use.
+        label: A task as JSON or as data, or an id.
+        columns: The rest of the row.
+        name: An id for a task in `label`, should neither it nor `columns` have one.
+    """
+    columns = clean_row(columns or {})
+    text = label.strip() if isinstance(label, str) else None
     is_data = isinstance(label, Mapping | list) or getattr(label, "shape", ()) != ()
-    return {"ground_truth" if is_text_of_data or is_data else "task_id": label}
+    rows: list[Row] = []
+    if is_data or (text and text[0] in "{["):
+        rows += [{"ground_truth": label, "task_id": i} for i in (row_id(columns) or name, None)]
+    if not is_data and label is not None and text != "":
+        rows.append({"task_id": label})
+    has_format = find_format(columns) is not None
+    if not rows or has_format or row_id(columns):
+        rows.append({"task_id": None, **columns})
+    errors = []
+    for row in rows:
+        [found] = reward.find_tasks(1, **{column: [value] for column, value in row.items()})
+        if isinstance(found, Environment):
+            return found
+        errors.append(found)
+    return errors[-1 if has_format else 0]
 
 
 def add_limit_options(parser: argparse.ArgumentParser) -> None:

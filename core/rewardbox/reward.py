@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import numbers
 import os
 from collections import deque
@@ -57,6 +58,8 @@ class BaseRewardFunction:
         """
         if not 0 <= max_unscored_rate <= 1:
             raise ValueError(f"max_unscored_rate must be from 0 to 1, not {max_unscored_rate}")
+        if unscored_reward is not None and not _is_finite(unscored_reward):
+            raise ValueError(f"unscored_reward must be a finite number, not {unscored_reward!r}")
         self._source = TaskSource(env, overrides)
         self._scorer = scorer or Scorer()
         self._max_parallel = max_parallel
@@ -144,8 +147,14 @@ class RewardFunction(BaseRewardFunction):
     def call_with_details(self, completions: Sequence[Completion], **columns: Any) -> BatchResult:
         """The whole result of each completion."""
         tasks = self.find_tasks(len(completions), **columns)
+        return self.run_batch(tasks, completions, step=columns.get("step"))
+
+    def run_batch(
+        self, tasks: Sequence[TaskOrError], completions: Sequence[Completion], *, step: Any = None
+    ) -> BatchResult:
+        """Score against what `find_tasks` gave, with the log and the watch on unscored samples."""
         batch = self._scorer._score(tasks, completions, self._max_parallel)
-        self._log(tasks, completions, batch, columns.get("step"))
+        self._log(tasks, completions, batch, step)
         return self._watch(batch)
 
     def shaped_rewards(
@@ -173,9 +182,14 @@ class AsyncRewardFunction(BaseRewardFunction):
         self, completions: Sequence[Completion], **columns: Any
     ) -> BatchResult:
         tasks = await asyncio.to_thread(self.find_tasks, len(completions), **columns)
+        return await self.run_batch(tasks, completions, step=columns.get("step"))
+
+    async def run_batch(
+        self, tasks: Sequence[TaskOrError], completions: Sequence[Completion], *, step: Any = None
+    ) -> BatchResult:
         batch = await self._scorer._score_async(tasks, completions, self._max_parallel)
         if self._log_dir:
-            await asyncio.to_thread(self._log, tasks, completions, batch, columns.get("step"))
+            await asyncio.to_thread(self._log, tasks, completions, batch, step)
         return self._watch(batch)
 
     async def shaped_rewards(
@@ -187,6 +201,10 @@ class AsyncRewardFunction(BaseRewardFunction):
         self, completions: Sequence[Completion], **columns: Any
     ) -> list[Mapping[str, float | None]]:
         return self._per_test(await self.call_with_details(completions, **columns))
+
+
+def _is_finite(value: object) -> bool:
+    return isinstance(value, numbers.Real) and math.isfinite(value)
 
 
 def _is_column(values: Any, count: int) -> bool:

@@ -70,14 +70,18 @@ class TaskSource:
         return self._overridden.get(env.digest, env)
 
     def _warn_of_ignored_tests(self, row: Row, env: Environment) -> None:
-        if self._warned or not row or find_format(row) is None:
+        if self._warned or not row:
             return
-        own = _row_cache.build(row, {})
-        if isinstance(own, InvalidTask) or own.digest != env.digest:
+        if find_format(row):
+            own = _row_cache.build(row, {})
+            differs = isinstance(own, InvalidTask) or own.digest != env.digest
+        else:
+            differs = row_id(row) != env.name and row_id(row) in list_environments()
+        if differs:
             self._warned = True
             warnings.warn(
-                "These rows carry their own tests, but every completion is being scored against "
-                f"the one task {env.name!r}. Leave out `env` to use each row's tests.",
+                "These rows carry their own tests or name other tasks, but every completion is "
+                f"being scored against {env.name!r}. Leave out `env` to use each row's task.",
                 stacklevel=2,
             )
 

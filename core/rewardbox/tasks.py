@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from rewardbox import jsonl, registry
 from rewardbox.environment import Environment
-from rewardbox.errors import InvalidTask, suggest
-from rewardbox.plugin import require
+from rewardbox.errors import InvalidTask, require, suggest
 from rewardbox.rows import (
     Row,
     check_overrides,

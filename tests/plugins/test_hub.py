@@ -41,6 +41,21 @@ def test_one_task_joins_the_others_and_a_set_replaces_them(hub):
     assert list(load_environment_from_hub(REPO)) == ["a", "b"]
 
 
+def test_a_push_never_wipes_by_accident(hub):
+    push_environment_to_hub(ADD.replace(name=""), REPO)
+    push_environment_to_hub(ADD.replace(name="", timeout=1), REPO)
+    with pytest.raises(TypeError, match="load_environment"):
+        push_environment_to_hub("coin_change", REPO)
+    assert len(load_environment_from_hub(REPO)) == 2
+
+
+def test_someone_elses_file_is_not_replaced(hub):
+    push_results_to_hub({"add": 1}, REPO)
+    files(hub)["tasks.jsonl"] = b'{"text": "theirs"}'
+    with pytest.raises(InvalidTask, match="not written by rewardbox"):
+        push_environment_to_hub({"a": ADD}, REPO)
+
+
 def test_revisions(hub):
     first = push_environment_to_hub(ADD, REPO)
     push_environment_to_hub(ADD.replace(timeout=5), REPO)
@@ -62,6 +77,7 @@ def test_results_keep_the_earlier_ones_and_the_tasks(hub, scorer):
         (1, "first", "lost", None),
         (1, "second", "add", 0.5),
     ]
+    assert [(r["total"], r["unscored"]) for r in rows] == [(1, 0), (1, 1), (2, 0)]
     assert load_environment_from_hub(REPO) == ADD
     assert b"path: results/*.jsonl" in files(hub)["README.md"]
 
@@ -94,6 +110,8 @@ def test_libraries_are_imported_only_with_consent(hub):
     push_environment_to_hub(ADD.replace(libraries=["rich"]), REPO)
     with pytest.raises(InvalidTask, match=r"pass libraries=\['rich'\]"):
         load_environment_from_hub(REPO)
+    with pytest.raises(InvalidTask, match="asks for libraries"):
+        load_environment_from_hub(REPO, " add")
     assert load_environment_from_hub(REPO, libraries=["rich"]).libraries == ("rich",)
 
 

@@ -20,14 +20,16 @@ def include_path(*arguments):
 
 
 def test_the_folder_has_every_built_in_task_and_the_users_own(tmp_path, capsys):
-    dataset = write_jsonl(tmp_path / "My set.jsonl", ROWS)
+    dataset = write_jsonl(tmp_path / "My.set.jsonl", ROWS)
     assert main(["lm-eval", "path", str(dataset), f"other={dataset}"]) == 0
     names = {path.stem for path in (tmp_path / capsys.readouterr().out.strip()).iterdir()}
     assert names == {f"rewardbox_{name}" for name in [*list_environments(), "my_set", "other"]}
 
 
 def test_mistakes_show_before_any_model_loads(tmp_path, capsys):
-    assert main(["lm-eval", "path", "absent.jsonl"]) == 2
+    broken = write_jsonl(tmp_path / "broken.jsonl", [{"test_list": ["("]}])
+    for mistake in (["absent.jsonl"], [str(broken)], ["--workers=0"], ["--memory-mb=1"]):
+        assert main(["lm-eval", "path", *mistake]) == 2
     assert main(["lm-eval", "path", str(write_jsonl(tmp_path / "coin_change.jsonl", ROWS))]) == 2
     assert "two tasks would be called rewardbox_coin_change" in capsys.readouterr().err
 

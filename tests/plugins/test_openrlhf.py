@@ -66,9 +66,17 @@ def test_a_prompt_that_the_tokenizer_has_changed(as_decoded):
     assert response_in(as_decoded(prompt) + "    return 'é'", prompt) == "    return 'é'"
 
 
-def test_a_prompt_whose_end_is_lost_is_refused():
-    with pytest.raises(ValueError, match="end cannot be found"):
-        response_in(LEAKY_PROMPT[:-3] + "???", LEAKY_PROMPT)
+@pytest.mark.parametrize("start", ["", "???"])
+def test_a_prompt_whose_end_is_lost_is_unscored(start):
+    reply = make_openrlhf_reward_func(ADD)([f"{start}{LEAKY_PROMPT[:-3]}???"], [LEAKY_PROMPT])
+    assert (reply["rewards"], reply["extra_logs"]["unscored"]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    "token", ["<|user|>", "<|eot|>", "<turn|>", "<seed:eos>", "[|endofturn|]\n", "<|a|><|b|>"]
+)
+def test_any_models_end_token_after_bare_code(token):
+    assert make_openrlhf_reward_func(ADD)([f"<s>p{RIGHT.strip()}{token}"], ["p"])["rewards"] == 1
 
 
 def test_the_function_flags_unscored_and_gives_the_fallback():
@@ -110,6 +118,7 @@ def test_a_label_is_never_a_path(url):
         ({"outputs": [""] * 10_001}, 422, "outputs"),
         ({"query": ["a"], "prompts": []}, 422, "prompts"),
         ({"outputs": ["a"], "labels": []}, 422, "labels"),
+        ({"outputs": ["a"], "label": ["add"]}, 422, "label"),
     ],
     ids=lambda value: repr(value)[:24],
 )

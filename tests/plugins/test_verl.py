@@ -53,6 +53,35 @@ def test_the_task_comes_from_extra_info_or_an_argument():
     )
 
 
+def test_ground_truth_comes_before_extra_info():
+    score, weak = make_verl_compute_score(), {"test_list": ["assert add(0, 0) == 0"]}
+    assert score("apps", WRONG, json.dumps(ADD_TESTS), weak) == 0
+    assert score("apps", WRONG, "{}", weak) == 1
+    reference = load_environment("coin_change").reference
+    assert score("apps", reference, "coin_change", {"task_id": "row 7"}) == 1
+
+
+def test_an_id_may_look_like_json():
+    assert make_verl_compute_score({"[easy] add": ADD, "b": ADD})("any", RIGHT, "[easy] add") == 1
+
+
+def test_a_row_without_an_id_is_logged_by_its_index(tmp_path):
+    make_verl_compute_score(log_dir=tmp_path)("taco", RIGHT, ADD_TESTS, {"index": 4})
+    assert [row["task_id"] for row in read_jsonl(*tmp_path.iterdir())] == ["taco/4"]
+
+
+def test_a_label_that_names_another_task_warns():
+    with pytest.warns(UserWarning, match="name other tasks"):
+        make_verl_compute_score(ADD)("any", RIGHT, "coin_change")
+
+
+def test_options_in_the_wrong_place_or_of_the_wrong_value_are_refused():
+    with pytest.raises(TypeError, match="give timeout to make_verl_compute_score"):
+        make_verl_compute_score(ADD)("any", RIGHT, "", timeout=1)
+    with pytest.raises(ValueError, match="finite number"):
+        make_verl_compute_score(unscored_reward=float("nan"))
+
+
 def test_the_keys_never_vary_and_unscored_is_flagged(caplog):
     score = make_verl_compute_score(details=True, unscored_reward=0.25)
     replies = [score("apps", a, json.dumps(ADD_TESTS)) for a in (RIGHT, WRONG, "", "def add(")]
@@ -76,7 +105,21 @@ def test_the_batch_form():
     batch = {"completions": [RIGHT, RIGHT], "ground_truth": [ADD.to_json(), "absent"]}
     assert make_verl_reward_fn()(batch) == [1, 0]
     with pytest.raises(ValueError, match="needs `responses`"):
-        make_verl_reward_fn(ADD)({"texts": []})
+        make_verl_reward_fn(ADD)({"responses": RIGHT})
+    with pytest.raises(ValueError, match="ground_truth has 1 items, for 2"):
+        make_verl_reward_fn()({"responses": [RIGHT, RIGHT], "ground_truth": [ADD_TESTS]})
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"reward_model": [{"style": "rule", "ground_truth": ADD_TESTS}]},
+        {"extra_info": np.array([{"test_list": ADD_TESTS}])},
+        {"test_list": [ADD_TESTS]},
+    ],
+)
+def test_the_batch_form_reads_verls_columns(column):
+    assert make_verl_reward_fn()({"responses": [HALF_RIGHT], **column}) == [0.5]
 
 
 def test_from_many_threads_and_pickled():

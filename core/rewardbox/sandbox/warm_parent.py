@@ -83,7 +83,7 @@ class WarmParent:
         protocol.write_all(journal, packed)
         limits = (job.timeout, job.run_timeout, job.memory_mb << 20)
         if new_judge:
-            # The kernel's own timeout: Python's would add a poll, and a wait for the GIL, to each call.
+            # The kernel's timeout: Python's adds a poll, and a wait for the GIL, to each call.
             patience = struct.pack(
                 "ll", int(_PATIENCE_SECONDS + _PATIENCE_RUNS * job.run_timeout), 0
             )

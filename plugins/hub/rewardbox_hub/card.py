@@ -18,7 +18,7 @@ _RESULTS = """
 ## Results
 
 Each file in `results/` is one evaluation, with a row for each task: `model_name`, `env_name`,
-`score` and `evaluated_at`. A null score means that the task could not be scored.
+`evaluated_at`, and the mean `score` of `total` completions, leaving out the `unscored` ones.
 """
 _CONFIG = "- config_name: {name}\n  data_files:\n  - split: train\n    path: {path}\n"
 

@@ -35,9 +35,7 @@ def push_results_to_hub(
         raise ValueError("results must map the name of at least one task to its score")
     now = datetime.datetime.now(datetime.UTC)
     shared = {"model_name": model_name, "evaluated_at": now.isoformat(timespec="seconds")}
-    rows = [
-        {**shared, "env_name": str(name), "score": _score(name, r)} for name, r in results.items()
-    ]
+    rows = [{**shared, "env_name": str(name), **_figures(name, r)} for name, r in results.items()]
     repository = Repository(repo_id, revision, token)
     repository.open_for_writing(private=private)
     return repository.commit(
@@ -45,11 +43,15 @@ def push_results_to_hub(
     )
 
 
-def _score(name: str, result: object) -> float | None:
-    if isinstance(result, Result | BatchResult):
-        return result.score if isinstance(result, Result) else result.avg_score
+def _figures(name: str, result: object) -> dict[str, float | None]:
+    """The counts show when a mean leaves out most of its batch."""
+    if isinstance(result, BatchResult):
+        unscored = result.scores.count(None)
+        return {"score": result.avg_score, "total": result.total, "unscored": unscored}
+    result = result.score if isinstance(result, Result) else result
     if result is not None and not (isinstance(result, numbers.Real) and math.isfinite(result)):
         raise ValueError(
             f"the score of {name!r} must be a finite number or None, not {result!r:.60}"
         )
-    return None if result is None else float(result)
+    score = None if result is None else float(result)
+    return {"score": score, "total": 1, "unscored": int(score is None)}

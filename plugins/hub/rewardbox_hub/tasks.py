@@ -23,13 +23,15 @@ def push_environment_to_hub(
     Args:
         env: A set, which replaces the repository's tasks; or one task, which joins them.
         repo_id: Such as `org/name`. It is created if need be.
-        env_name: The id for one task. By default, its own name.
+        env_name: The id for one task. By default, its own name, or else a hash of it.
         private: Make a new repository private, and refuse a public one.
         token: By default, that of `hf auth login`.
         revision: A branch, which is created if need be.
     """
+    if not isinstance(env, Environment | Mapping):
+        raise TypeError(f"expected what load_environment or load_tasks gives, not {env!r:.60}")
     if isinstance(env, Environment):
-        tasks = {env_name or env.name or repo_id.rpartition("/")[2]: env}
+        tasks = {env_name.strip() or env.name or env.digest[:12]: env}
     elif env_name:
         raise ValueError("env_name is for one task. The tasks of a set keep their own ids.")
     else:
@@ -45,8 +47,9 @@ def push_environment_to_hub(
     repository = Repository(repo_id, revision, token)
     repository.open_for_writing(private=private)
     merged = isinstance(env, Environment)
-    if merged and repository.has(TASKS_FILE) and (earlier := repository.download(TASKS_FILE)):
-        rows = _read(earlier, repo_id) | rows
+    if repository.has(TASKS_FILE) and (path := repository.download(TASKS_FILE)):
+        earlier = _read(path, repo_id)  # which refuses a file that is not ours to replace
+        rows = earlier | rows if merged else rows
     return repository.commit(TASKS_FILE, rows.values(), merged=merged)
 
 
@@ -73,22 +76,24 @@ def load_environment_from_hub(
     path = Repository(repo_id, revision, token).download(TASKS_FILE)
     if path is None:
         raise InvalidTask(f"{repo_id} has no {TASKS_FILE}. Open other datasets with load_tasks.")
-    rows = _read(path, repo_id)
-    if "libraries" not in overrides:
-        _refuse_libraries([row for name, row in rows.items() if env_name in (None, name)], repo_id)
-    tasks = load_tasks(rows.values(), **overrides)
-    if env_name is None and len(tasks) > 1:
-        return tasks
-    found = tasks.find(next(iter(tasks)) if env_name is None else env_name)
-    if isinstance(found, InvalidTask):
-        raise InvalidTask(f"{repo_id}: {found}")
-    return found
+    tasks = load_tasks(_read(path, repo_id).values(), **overrides)
+    chosen = []
+    for task_id in tasks if env_name is None else [env_name]:
+        if isinstance(found := tasks.find(task_id), InvalidTask):
+            raise InvalidTask(f"{repo_id}: {found}")
+        chosen.append(found)
+    wanted = {library for env in chosen for library in getattr(env, "libraries", ())}
+    if "libraries" not in overrides and wanted - {"numpy"}:
+        raise InvalidTask(
+            f"{repo_id} asks for libraries, which are imported outside the sandbox. "
+            f"If you trust them, pass libraries={sorted(wanted)!r}"
+        )
+    return tasks if len(chosen) > 1 else chosen[0]
 
 
 def _read(path: Path, repo_id: str) -> dict[str, dict[str, Any]]:
     try:
         rows = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
-        # Other columns could make a row read as some other format, past the check on libraries.
         kept = {
             str(r["task_id"]): {k: r[k] for k in ("task_id", "prompt", "environment")} for r in rows
         }
@@ -100,17 +105,3 @@ def _read(path: Path, repo_id: str) -> dict[str, dict[str, Any]]:
     if versions - {FORMAT_VERSION}:
         raise InvalidTask(f"{repo_id} is in a newer format: upgrade rewardbox")
     return kept
-
-
-def _refuse_libraries(rows: list[dict[str, Any]], repo_id: str) -> None:
-    wanted: set[str] = set()
-    for row in rows:
-        try:
-            wanted.update(getattr(Environment.from_json(row["environment"]), "libraries", ()))
-        except InvalidTask as error:
-            raise InvalidTask(f"{repo_id}, task {row['task_id']!r:.80}: {error}") from None
-    if wanted - {"numpy"}:
-        raise InvalidTask(
-            f"{repo_id} asks for libraries, which are imported outside the sandbox. "
-            f"If you trust them, pass libraries={sorted(wanted)!r}"
-        )

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rewardbox import list_environments, load_tasks
+from rewardbox import RewardFunction, Scorer, list_environments, load_tasks
 from rewardbox.plugin import require
 
 Source = str | os.PathLike[str]
@@ -50,13 +50,15 @@ def _including_ours(initialise: Any) -> Any:
 def write_tasks(*datasets: Source | Mapping[str, Source], **options: Any) -> Path:
     """Write the YAML files into the user's cache, and return their folder."""
     scorer = {name: options.pop(name) for name in ("workers", "isolation") if name in options}
+    # Mistakes should show now, not after the model has loaded.
+    RewardFunction(None, Scorer(**scorer), **options)
     sources = {name: name for name in list_environments()}
     for dataset in datasets:
         for name, source in dataset.items() if isinstance(dataset, Mapping) else [("", dataset)]:
-            load_tasks(source, **options)  # so that a mistake shows now, not after the model loads
+            load_tasks(source, **options).valid()
             path = Path(source).expanduser().resolve()
             place = str(source) if source in list_environments() else str(path)
-            name = re.sub(r"\W+", "_", name or path.name.partition(".")[0]).lower()
+            name = re.sub(r"\W+", "_", name or Path(path.name.removesuffix(".gz")).stem).lower()
             if sources.setdefault(name, place) != place:
                 raise ValueError(
                     f"two tasks would be called rewardbox_{name}: give {source} a name"

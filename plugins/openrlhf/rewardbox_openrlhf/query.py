@@ -9,8 +9,8 @@ import unicodedata
 _ANCHOR = 24
 
 
-def response_in(query: str, prompt: str) -> str:
-    """What follows the prompt. Raises `ValueError` if the prompt is there and its end is not."""
+def response_in(query: str, prompt: str) -> str | None:
+    """What follows the prompt, or `None` if the prompt's end cannot be found."""
     if query.startswith(prompt):
         return query[len(prompt) :]
     query = query.lstrip("\ufffd")
@@ -20,7 +20,11 @@ def response_in(query: str, prompt: str) -> str:
         if given[-_ANCHOR:] in whole:
             end = whole.rindex(given[-_ANCHOR:]) + _ANCHOR
         elif len(whole) >= _ANCHOR and whole[:_ANCHOR] in given:
-            raise ValueError("query: it begins with its prompt, whose end cannot be found in it")
+            return None
+    if given and not end:
+        if given not in whole:
+            return None
+        end = whole.index(given) + len(given)
     position = 0
     while end > 0:
         end -= len(_bare(query[position]))

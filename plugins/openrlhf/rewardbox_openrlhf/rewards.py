@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rewardbox import AsyncScorer, RewardFunction, Scorer, TaskSpec
-from rewardbox.plugin import label_columns, status_flags
+from rewardbox import AsyncScorer, Environment, InvalidTask, RewardFunction, Scorer, TaskSpec
+from rewardbox.plugin import as_number, labelled_task, status_flags
 from rewardbox_openrlhf.query import response_in
 
 
@@ -24,19 +24,23 @@ def make_openrlhf_reward_func(
         unscored_reward: What an unscored sample gets, since OpenRLHF cannot take `None`.
         options: As for `RewardFunction`, such as `timeout=`, `log_dir=` and `max_unscored_rate=`.
     """
-    return OpenRlhfReward(RewardFunction(env, scorer, **options), float(unscored_reward))
+    return OpenRlhfReward(RewardFunction(env, scorer, unscored_reward=unscored_reward, **options))
 
 
 class OpenRlhfReward:
-    def __init__(self, reward: RewardFunction, fallback: float) -> None:
-        self._reward, self._fallback = reward, fallback
+    def __init__(self, reward: RewardFunction) -> None:
+        self._reward = reward
 
     def __call__(
         self, queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any] | None = None
     ) -> dict[str, Any]:
         """Score queries, each of which is its prompt and a response."""
         responses = [response_in(*pair) for pair in zip(queries, prompts, strict=True)]
-        reply = self.score_responses(responses, labels)
+        tasks = [
+            InvalidTask("the query does not start with its prompt") if response is None else task
+            for task, response in zip(self._tasks(labels, len(queries)), responses, strict=True)
+        ]
+        reply = self._score(tasks, responses)
         if len(queries) != 1:
             return reply
         # OpenRLHF sends one sample at a time, and logs only plain numbers.
@@ -46,10 +50,16 @@ class OpenRlhfReward:
     def score_responses(
         self, responses: Sequence[str], labels: Sequence[Any] | None = None
     ) -> dict[str, Any]:
-        rows = [label_columns(label) for label in labels or [None] * len(responses)]
-        columns = {name: [row.get(name) for row in rows] for name in ("ground_truth", "task_id")}
-        results = self._reward.call_with_details(responses, **columns).results
-        rewards = [self._fallback if result.score is None else result.score for result in results]
+        return self._score(self._tasks(labels, len(responses)), responses)
+
+    def _tasks(self, labels: Sequence[Any] | None, count: int) -> list[Environment | InvalidTask]:
+        return [labelled_task(self._reward, label) for label in labels or [None] * count]
+
+    def _score(
+        self, tasks: Sequence[Environment | InvalidTask], responses: Sequence[str | None]
+    ) -> dict[str, Any]:
+        results = self._reward.run_batch(tasks, responses).results
+        rewards = [as_number(self._reward, result) for result in results]
         flags = [status_flags(result) for result in results]
         logs = {status: [row[status] for row in flags] for status in status_flags(None)}
         return {"rewards": rewards, "scores": rewards, "extra_logs": logs}

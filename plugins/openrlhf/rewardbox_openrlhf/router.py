@@ -26,7 +26,7 @@ _THREADS = 512
 class ScoreRequest(BaseModel):
     """`outputs` are responses alone. A `query`, as OpenRLHF sends it, starts with its prompt."""
 
-    model_config = ConfigDict(defer_build=True)
+    model_config = ConfigDict(defer_build=True, extra="forbid")
 
     outputs: list[str] | None = Field(default=None, max_length=MAX_SAMPLES)
     query: list[str] | None = Field(default=None, max_length=MAX_SAMPLES)
@@ -97,8 +97,6 @@ def _answer(reward: OpenRlhfReward, body: bytearray) -> tuple[int, str]:
         status, detail = 400, f"body: it is not JSON ({error})"
     except RewardboxError as error:
         status, detail = 503, str(error)
-    except ValueError as error:
-        status, detail = 422, str(error)
     # OpenRLHF logs a failed request only at INFO, so it is said aloud here.
     logger.error("Refused a request with %d: %r", status, detail)
     return status, json.dumps({"detail": detail})

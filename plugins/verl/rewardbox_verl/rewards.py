@@ -4,8 +4,8 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rewardbox import InvalidTask, RewardFunction, Scorer, TaskSpec
-from rewardbox.plugin import label_columns, status_flags
+from rewardbox import Environment, InvalidTask, RewardFunction, Scorer, TaskSpec
+from rewardbox.plugin import as_number, labelled_task, status_flags
 
 Score = float | dict[str, float]
 
@@ -39,8 +39,8 @@ def make_verl_compute_score(
         options: As for `RewardFunction`, such as `timeout=`, `log_dir=` and `max_unscored_rate=`.
     """
     delegate = env is None if delegate is None else delegate
-    reward = RewardFunction(env, scorer, **options)
-    return ComputeScore(reward, env is None, details, delegate, float(unscored_reward))
+    reward = RewardFunction(env, scorer, unscored_reward=unscored_reward, **options)
+    return ComputeScore(reward, env is None, details, delegate)
 
 
 def make_verl_reward_fn(
@@ -51,9 +51,7 @@ def make_verl_reward_fn(
     **options: Any,
 ) -> "BatchReward":
     """Make a function that scores a dict's `responses`, whose other lists are the rows' columns."""
-    return BatchReward(
-        RewardFunction(env, scorer, unscored_reward=float(unscored_reward), **options)
-    )
+    return BatchReward(RewardFunction(env, scorer, unscored_reward=unscored_reward, **options))
 
 
 def compute_score(
@@ -89,16 +87,10 @@ _ready_lock = threading.Lock()
 
 class ComputeScore:
     def __init__(
-        self,
-        reward: RewardFunction,
-        rows_hold_tasks: bool,
-        details: bool,
-        delegate: bool,
-        fallback: float,
+        self, reward: RewardFunction, rows_hold_tasks: bool, details: bool, delegate: bool
     ) -> None:
         self._reward, self.__name__ = reward, reward.__name__
-        self._rows_hold_tasks, self._details = rows_hold_tasks, details
-        self._delegate, self._fallback = delegate, fallback
+        self._rows_hold_tasks, self._details, self._delegate = rows_hold_tasks, details, delegate
 
     def __call__(
         self,
@@ -106,42 +98,59 @@ class ComputeScore:
         solution_str: str,
         ground_truth: Any = None,
         extra_info: Mapping[str, Any] | None = None,
-        **_: Any,
+        **others: Any,
     ) -> Score:
-        info = {k: v for k, v in (extra_info or {}).items() if v is not None}
-        row = {"data_source": data_source, **label_columns(ground_truth), **info}
-        columns: dict[str, Any] = {k: [v] for k, v in row.items() if k not in _ROLLOUT_KEYS}
-        columns["step"] = info.get("global_steps")
+        if unknown := others.keys() - _REWARD_MODEL_KEYWORDS:
+            raise TypeError(f"give {min(unknown)} to make_verl_compute_score, not in reward_kwargs")
+        task = _find_task(self._reward, data_source, ground_truth, extra_info)
+        has_task = self._rows_hold_tasks and isinstance(task, Environment)
         metrics = None
-        if self._delegate and data_source not in _CODE_SOURCES and not self._has_task(columns):
+        if self._delegate and data_source not in _CODE_SOURCES and not has_task:
             metrics = _score_by_default(data_source, solution_str, ground_truth, extra_info)
         if metrics is None:
-            [result] = self._reward.call_with_details([solution_str], **columns).results
-            score = self._fallback if result.score is None else result.score
+            step = (extra_info or {}).get("global_steps")
+            [result] = self._reward.run_batch([task], [solution_str], step=step).results
+            score = as_number(self._reward, result)
             metrics = {"score": score, "acc": float(result.passed), **status_flags(result)}
         return metrics if self._details else metrics["score"]
-
-    def _has_task(self, columns: dict[str, Any]) -> bool:
-        return self._rows_hold_tasks and not isinstance(
-            self._reward.find_tasks(1, **columns)[0], InvalidTask
-        )
 
 
 class BatchReward:
     def __init__(self, reward: RewardFunction) -> None:
         self._reward, self.__name__ = reward, reward.__name__
 
-    def __call__(self, batch: Mapping[str, Any]) -> list[float | None]:
-        columns = dict(batch)
-        responses = columns.pop("responses", columns.pop("completions", None))
-        if responses is None:
-            raise ValueError(
-                f"the batch needs `responses`, and has {', '.join(batch) or 'nothing'}"
-            )
-        if "ground_truth" in columns:
-            labels = [label_columns(label) for label in columns.pop("ground_truth")]
-            columns = {k: [x.get(k) for x in labels] for k in ("ground_truth", "task_id")} | columns
-        return self._reward(list(responses), **columns)
+    def __call__(self, batch: Mapping[str, Any]) -> list[float]:
+        responses = batch.get("responses", batch.get("completions"))
+        if responses is None or isinstance(responses, str):
+            raise ValueError(f"the batch needs `responses`, as a list. It has: {', '.join(batch)}")
+        tasks = []
+        for row in _rows(batch, len(responses)):
+            label = row.pop("ground_truth", (row.pop("reward_model", 0) or {}).get("ground_truth"))
+            info = row | dict(row.pop("extra_info", None) or {})
+            tasks.append(_find_task(self._reward, row.get("data_source"), label, info))
+        results = self._reward.run_batch(tasks, list(responses)).results
+        return [as_number(self._reward, result) for result in results]
+
+
+def _rows(batch: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
+    columns = {
+        name: values
+        for name, values in batch.items()
+        if name not in ("responses", "completions")
+        if isinstance(values, list | tuple) or getattr(values, "ndim", 0)
+    }
+    for name in columns.keys() & {"ground_truth", "reward_model", "extra_info", "task_id"}:
+        if len(columns[name]) != count:
+            raise ValueError(f"{name} has {len(columns[name])} items, for {count} responses")
+    return [{k: v[i] for k, v in columns.items() if len(v) == count} for i in range(count)]
+
+
+def _find_task(
+    reward: RewardFunction, data_source: object, label: object, extra_info: Mapping[str, Any] | None
+) -> Environment | InvalidTask:
+    info = {k: v for k, v in (extra_info or {}).items() if k not in _ROLLOUT_KEYS}
+    name = None if info.get("index") is None else f"{data_source}/{info['index']}"
+    return labelled_task(reward, label, info, name)
 
 
 def _score_by_default(*arguments: Any) -> dict[str, float] | None:
