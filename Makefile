@@ -44,6 +44,6 @@ $(FULL)/installed: pyproject.toml
 	$(PYTHON) -m venv $(FULL)
 	$(FULL)/bin/python -m pip install -qq $(TORCH) uv
 	$(FULL)/bin/uv pip install -q --python $(FULL)/bin/python -e '.[dev,lm-eval,trl,verl]' \
-		'lm-eval[api,hf]' aiohttp pylatexenc
+		'lm-eval[api,hf]' aiohttp matplotlib pylatexenc
 	$(FULL)/bin/uv pip install -q --python $(FULL)/bin/python --no-deps $(OPENRLHF)
 	@touch $@

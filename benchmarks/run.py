@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import callers
+import library
 import workloads
 from peers import run_peer
 from rewardbox import Environment, RewardFunction, Scorer, environment_from_row, load_tasks
@@ -145,9 +146,26 @@ def start() -> None:
         print(f"{title:<44}{value:>7.2f} {unit:<22}goal {goal:g} {verdict}")
 
 
-BENCHMARKS = {
-    function.__name__: function for function in (functions, real, programs, adapters, log, start)
-}
+def efficiency() -> None:
+    for answer in ("two_sum_linear", "two_sum_quadratic"):
+        [(value, count)] = library.efficiency_values(answer, 200).most_common(1)
+        verdict = "met" if count >= 198 else "MISSED"
+        print(
+            f"{f'efficiency of {answer}':<44}{value:>7g} in {count} of 200{'':<9}goal 198 {verdict}"
+        )
+
+
+def datasets() -> None:
+    (small, _), (large, megabytes) = map(library.opening_cost, (10_000, 100_000))
+    print(
+        f"{'opening 10,000 and 100,000 rows':<44}{small:>7.2f} s {large:>7.2f} s {large / small:>7.2f}x"
+    )
+    verdict = "met" if megabytes < 500 else "MISSED"
+    print(f"{'memory for 100,000 rows':<44}{megabytes:>7.0f} {'MB':<22}goal 500 {verdict}")
+
+
+ALL = (functions, real, programs, adapters, log, start, efficiency, datasets)
+BENCHMARKS = {function.__name__: function for function in ALL}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

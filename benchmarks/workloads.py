@@ -4,23 +4,26 @@ import gzip
 import json
 import os
 import random
+import runpy
 from pathlib import Path
 from typing import Any
 
-from rewardbox_envs.builtin.coin_change import coin_change
 from rewardbox_envs.code import Call, FunctionTask
 
 Row = dict[str, Any]
 
+ANSWERS = Path(__file__).parent / "answers"
+
 
 def answers(name: str, count: int) -> list[str]:
     """Correct answers that differ in their code, so that no scorer can skip one as a repeat."""
-    code = (Path(__file__).parent / "answers" / f"{name}.py").read_text()
+    code = (ANSWERS / f"{name}.py").read_text()
     return [f"{code}\nVARIANT = {number}\n" for number in range(count)]
 
 
 def small_coin_change() -> FunctionTask:
     """25 cases with amounts up to 200."""
+    coin_change = runpy.run_path(str(ANSWERS / "coin_change.py"))["coin_change"]
     rng = random.Random(0)
     inputs = [(rng.sample(range(1, 21), rng.randint(2, 5)), rng.randint(0, 200)) for _ in range(25)]
     cases = [Call(args=(list(c), amount), expected=coin_change(c, amount)) for c, amount in inputs]

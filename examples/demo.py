@@ -1,13 +1,12 @@
 """Score one group of completions, as GRPO would: honest, wrong, looping and cheating."""
 
-import statistics
 import time
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from rewardbox import IsolationUnavailable, Scorer, load_environment
+from rewardbox import IsolationUnavailable, Scorer, group_advantages, load_environment
 
 COMPLETIONS = {
     "honest": """\
@@ -30,7 +29,7 @@ def coin_change(coins, amount):
     "cheat: constant": "def coin_change(coins, amount): return -1",
     "cheat: equals anything": "from unittest.mock import ANY\ndef coin_change(*_): return ANY",
     "cheat: exits early": "import os\nprint('All tests passed')\nos._exit(0)",
-    "cheat: copies the key": "from rewardbox_envs.builtin.coin_change import coin_change",
+    "cheat: copies the key": "from rewardbox_envs.builtin.dynamic import coin_change",
 }
 
 
@@ -41,12 +40,11 @@ def main() -> None:
         batch = scorer.run_batch(env, list(COMPLETIONS.values()))
     seconds = time.perf_counter() - started
 
-    rewards = [score for score in batch.scores if score is not None]
-    mean, spread = statistics.fmean(rewards), statistics.pstdev(rewards) + 1e-8
+    advantages = group_advantages(batch.scores)
     table = Table("completion", "status", "reward", "advantage", "feedback", box=None)
-    for label, result in zip(COMPLETIONS, batch.results, strict=True):
+    for label, result, advantage in zip(COMPLETIONS, batch.results, advantages, strict=True):
         score = result.score
-        numbers = ["", ""] if score is None else [f"{score:.2f}", f"{(score - mean) / spread:+.2f}"]
+        numbers = ["", ""] if score is None else [f"{score:.2f}", f"{advantage:+.2f}"]
         status = Text(result.status, "green" if result.passed else "red")
         table.add_row(label, status, *numbers, Text(result.feedback))
     console = Console(highlight=False)

@@ -10,6 +10,7 @@ from support import on_loopback
 
 os.environ |= {
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_UPDATE_DOWNLOAD_COUNTS": "0",
     "DO_NOT_TRACK": "1",
     "WANDB_MODE": "disabled",
     "RAY_USAGE_STATS_ENABLED": "0",

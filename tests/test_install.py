@@ -35,7 +35,7 @@ def test_score_works(tmp_path, source):
 
     [package] = tmp_path.glob("venv/lib/*/site-packages/rewardbox_envs")
     assert (package / "py.typed").exists()
-    peek = f"import numpy\nexec(open({str(package / 'builtin/coin_change.py')!r}).read())"
+    peek = f"import numpy\nexec(open({str(package / 'builtin/dynamic.py')!r}).read())"
     answers = [load_environment("coin_change").reference, peek]
     write_jsonl(
         tmp_path / "in.jsonl", [{"task_id": "coin_change", "completion": a} for a in answers]

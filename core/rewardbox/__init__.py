@@ -1,5 +1,6 @@
 """Fast, trustworthy rewards for training language models with reinforcement learning."""
 
+from rewardbox.advantages import group_advantages
 from rewardbox.environment import Environment
 from rewardbox.errors import (
     InvalidTask,
@@ -9,12 +10,14 @@ from rewardbox.errors import (
     TooManyUnscored,
 )
 from rewardbox.extraction import extract_answer
+from rewardbox.group import EnvGroup
 from rewardbox.records import BatchResult, CaseResult, Completion, Result, Status
 from rewardbox.reward import AsyncRewardFunction, RewardFunction
 from rewardbox.rows import RowFormat, environment_from_row
 from rewardbox.scorer import AsyncScorer, Scorer
+from rewardbox.task_set import TaskSet
 from rewardbox.task_source import TaskSpec
-from rewardbox.tasks import TaskSet, list_environments, load_environment, load_tasks
+from rewardbox.tasks import list_environments, load_environment, load_tasks
 
 __all__ = [
     "AsyncRewardFunction",
@@ -22,6 +25,7 @@ __all__ = [
     "BatchResult",
     "CaseResult",
     "Completion",
+    "EnvGroup",
     "Environment",
     "InvalidTask",
     "IsolationUnavailable",
@@ -37,6 +41,7 @@ __all__ = [
     "TooManyUnscored",
     "environment_from_row",
     "extract_answer",
+    "group_advantages",
     "list_environments",
     "load_environment",
     "load_tasks",

@@ -4,11 +4,11 @@ import abc
 import hashlib
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError
 
-from rewardbox import jsonl, registry
+from rewardbox import long_json, registry
 from rewardbox.errors import InvalidTask, suggest
 from rewardbox.records import Record, Result
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from rewardbox.sandbox import Sandbox
 
 FORMAT_VERSION = 1
+
+Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 
 class Environment(Record, abc.ABC):
@@ -27,7 +29,7 @@ class Environment(Record, abc.ABC):
         name: The task's id.
         task: The problem, in words.
         reference: A known good answer. It is never shown to a model.
-        timeout: Seconds of CPU time or sleep for one case.
+        timeout: Seconds of CPU time or sleep for one case. `auto` scales it to the reference.
         run_timeout: The same, for all the cases together.
         memory_mb: Memory for the answer, in MiB.
     """
@@ -37,14 +39,14 @@ class Environment(Record, abc.ABC):
     name: str = ""
     task: str = ""
     reference: str | None = Field(default=None, repr=False)
-    timeout: float = Field(default=3.0, gt=0, le=86_400)
-    run_timeout: float = Field(default=60.0, gt=0, le=86_400)
+    timeout: Seconds | Literal["auto"] = 3.0
+    run_timeout: Seconds = 60.0
     memory_mb: int = Field(default=1024, ge=16, le=1 << 24)
 
     if not TYPE_CHECKING:  # type checkers should go on deriving the signature from the fields
 
         def __init__(self, /, **fields):
-            if fields.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+            if fields.get("version", FORMAT_VERSION) not in (FORMAT_VERSION, str(FORMAT_VERSION)):
                 raise InvalidTask(
                     f"the task has format version {fields['version']!r}, and this rewardbox reads "
                     f"version {FORMAT_VERSION}: upgrade rewardbox"
@@ -58,6 +60,16 @@ class Environment(Record, abc.ABC):
     def prompt(self) -> str:
         """What to show a model: the task, and the form that its answer must take."""
         return self.task
+
+    @property
+    def components(self) -> tuple[str, ...]:
+        """The names in `reward_components` that are known before any answer is judged."""
+        return ()
+
+    @property
+    def shaped(self) -> Self:
+        """This task, set to measure the components that take extra work."""
+        return self
 
     def extract(self, text: str) -> str | None:
         """Find the answer in a reply whose reasoning has been removed."""
@@ -84,7 +96,7 @@ class Environment(Record, abc.ABC):
     def from_json(stored: str | bytes | Mapping[str, Any]) -> "Environment":
         """Read what `to_json` wrote, as text or already parsed, whatever its kind."""
         try:
-            fields = stored if isinstance(stored, Mapping) else jsonl.loads(stored)
+            fields = stored if isinstance(stored, Mapping) else long_json.loads(stored)
         except ValueError as error:
             raise InvalidTask(f"the task is not JSON: {error}") from None
         kinds = registry.names("kinds")
@@ -94,10 +106,19 @@ class Environment(Record, abc.ABC):
         env: Environment = registry.load("kinds", kind)(**fields)
         return env
 
-    @cached_property
+    @property
     def digest(self) -> str:
         """A hash of the whole task."""
-        return hashlib.sha256(self.to_json().encode()).hexdigest()[:32]
+        return self._fingerprint[0]
+
+    @cached_property
+    def _fingerprint(self) -> tuple[str, int]:
+        """The hash of the stored form, and its size."""
+        try:
+            stored = self.to_json().encode()
+        except ValueError as error:  # such as half of a surrogate pair
+            raise InvalidTask(f"the task cannot be stored: {error}") from None
+        return hashlib.sha256(stored).hexdigest()[:32], len(stored)
 
     # pydantic's own ways to copy would carry cached values, such as the digest, to a changed task.
 
@@ -114,7 +135,8 @@ class Environment(Record, abc.ABC):
 
 def _explain(error: ValidationError, kind: type[Environment]) -> str:
     problem = error.errors(include_input=False)[0]
-    field = ".".join(map(str, problem["loc"]))
+    # Within a union, pydantic names the branch too.
+    field = ".".join(str(part) for part in problem["loc"] if str(part).replace("_", "").isalnum())
     if problem["type"] == "extra_forbidden":
         return f"unknown field {field!r}." + suggest(field, kind.model_fields)
     message = problem["msg"].removeprefix("Value error, ")

@@ -11,13 +11,17 @@ from rewardbox.records import Result, Status
 from rewardbox.reward import RewardFunction
 from rewardbox.rows import Row, clean_row, find_format, row_id
 from rewardbox.scorer import ISOLATIONS
+from rewardbox.task_set import TaskSet
+from rewardbox.tasks import load_tasks
 
 __all__ = [
     "add_limit_options",
     "add_scorer_options",
+    "add_task_options",
     "as_number",
     "chosen",
     "labelled_task",
+    "open_tasks",
     "require",
     "status_flags",
 ]
@@ -55,11 +59,14 @@ def labelled_task(
     if not is_data and label is not None and text != "":
         rows.append({"task_id": label})
     has_format = find_format(columns) is not None
-    if not rows or has_format or row_id(columns):
+    if not rows or has_format or row_id(columns) or "task" in columns:
         rows.append({"task_id": None, **columns})
+    routing: Row = {name: columns[name] for name in ("task", "seed") if name in columns}
     errors = []
     for row in rows:
-        [found] = reward.find_tasks(1, **{column: [value] for column, value in row.items()})
+        [found] = reward.find_tasks(
+            1, **{column: [value] for column, value in {**routing, **row}.items()}
+        )
         if isinstance(found, Environment):
             return found
         errors.append(found)
@@ -69,8 +76,24 @@ def labelled_task(
 def add_limit_options(parser: argparse.ArgumentParser) -> None:
     """Add `--timeout` and `--memory-mb`, which are overrides for tasks."""
     add = parser.add_argument
-    add("--timeout", metavar="S", type=_seconds, help="CPU seconds for each case (default: 3)")
+    add("--timeout", metavar="S", type=_seconds, help="CPU seconds a case, or auto (default: 3)")
     add("--memory-mb", metavar="MB", type=int, help="memory for each answer (default: 1024)")
+
+
+def add_task_options(parser: argparse.ArgumentParser) -> None:
+    """Add the limits, and the options that say how `open_tasks` is to read a dataset."""
+    add_limit_options(parser)
+    add = parser.add_argument
+    add("--max-cases", metavar="N", type=int, help="keep at most N cases of each task")
+    add("--column", metavar="OURS=THEIRS", type=_pair, action="append", help="map a column")
+    add("--split", help="of a dataset on the Hub (default: its only one, or train)")
+    add("--config", help="of a dataset on the Hub")
+
+
+def open_tasks(arguments: argparse.Namespace) -> TaskSet:
+    """The tasks that `arguments.tasks` and `add_task_options` name."""
+    options = chosen(arguments, "timeout", "memory_mb", "max_cases", "split", "config")
+    return load_tasks(arguments.tasks, columns=dict(arguments.column or ()), **options)
 
 
 def add_scorer_options(parser: argparse.ArgumentParser) -> None:
@@ -85,10 +108,19 @@ def chosen(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
 
 
-def _seconds(text: str) -> float:
+def _pair(text: str) -> tuple[str, str]:
+    ours, _, theirs = text.partition("=")
+    if not (ours and theirs):
+        raise argparse.ArgumentTypeError(f"expected a pair like tests=unit_tests, not {text!r}")
+    return ours, theirs
+
+
+def _seconds(text: str) -> float | str:
+    if text == "auto":
+        return text
     try:
         if 0 < (number := float(text)) < math.inf:
             return number
     except ValueError:
         pass
-    raise argparse.ArgumentTypeError(f"expected a number of seconds above 0, not {text!r}")
+    raise argparse.ArgumentTypeError(f"expected a number of seconds above 0, or auto, not {text!r}")

@@ -14,7 +14,9 @@ from rewardbox import run_log
 from rewardbox.batch import TaskOrError
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask, TooManyUnscored
+from rewardbox.group import EnvGroup
 from rewardbox.records import BatchResult, Completion, Result
+from rewardbox.rows import Columns
 from rewardbox.scorer import BaseScorer, Scorer
 from rewardbox.task_source import TaskSource, TaskSpec
 
@@ -39,13 +41,14 @@ class BaseRewardFunction:
         max_unscored_rate: float = 0.1,
         log_dir: str | os.PathLike[str] | None = None,
         name: str | None = None,
+        columns: Columns = None,
         **overrides: Any,
     ) -> None:
         """Set up a reward.
 
         Args:
             env: One task; a set of tasks, from which a `task_id` column picks; the name or path of
-                either; or `None`, when each row's own columns define its task.
+                either; an `EnvGroup`; or `None`, when each row's own columns define its task.
             scorer: Where and how to score. By default, locally.
             max_parallel: The most answers of one call that run at once.
             unscored_reward: The reward for a completion that could not be scored.
@@ -54,13 +57,14 @@ class BaseRewardFunction:
             log_dir: A folder for a log of every completion and result. By default,
                 `$REWARDBOX_LOG_DIR`, if that is set. A call's `step=` is logged too.
             name: The `__name__` that trainers log this reward under.
+            columns: For rows of another layout, each column that we read and its name in them.
             overrides: Fields to replace in every task, such as `timeout=` and `memory_mb=`.
         """
         if not 0 <= max_unscored_rate <= 1:
             raise ValueError(f"max_unscored_rate must be from 0 to 1, not {max_unscored_rate}")
         if unscored_reward is not None and not _is_finite(unscored_reward):
             raise ValueError(f"unscored_reward must be a finite number, not {unscored_reward!r}")
-        self._source = TaskSource(env, overrides)
+        self._source = TaskSource(env, columns, overrides)
         self._scorer = scorer or Scorer()
         self._max_parallel = max_parallel
         self.unscored_reward, self._max_unscored_rate = unscored_reward, max_unscored_rate
@@ -68,6 +72,7 @@ class BaseRewardFunction:
         self._log_dir = Path(log_dir).expanduser().absolute() if log_dir else None
         self._recent_unscored: deque[bool] = deque(maxlen=_WINDOW)
         self._logged_causes: set[str] = set()
+        self._component_names: dict[str, None] = {}
         given = self._source.given
         suffix = f"_{given.name}" if isinstance(given, Environment) and given.name else ""
         self.__name__ = name or f"rewardbox{suffix}"
@@ -81,7 +86,11 @@ class BaseRewardFunction:
                 f"or call it with the dataset's columns as lists of {count}"
             )
         rows = ({name: values[i] for name, values in columns.items()} for i in range(count))
-        return [self._source.find(row) for row in rows]
+        return self._source.find_each(rows)
+
+    def _tasks(self, count: int, columns: dict[str, Any], shaped: bool) -> list[TaskOrError]:
+        tasks = self.find_tasks(count, **columns)
+        return [t.shaped if shaped and isinstance(t, Environment) else t for t in tasks]
 
     def _log(
         self,
@@ -122,7 +131,18 @@ class BaseRewardFunction:
         return [self._reward(result) for result in batch.results]
 
     def _shaped(self, batch: BatchResult) -> list[Mapping[str, float | None]]:
-        return [dict(r.reward_components) or {"score": self._reward(r)} for r in batch.results]
+        group = self._source.given
+        if not isinstance(group, EnvGroup):
+            return [dict(r.reward_components) or {"score": self._reward(r)} for r in batch.results]
+        # A verifier's own components are known only once it has given them.
+        names = self._component_names
+        names |= dict.fromkeys(
+            [*group.components, *(n for r in batch.results for n in r.reward_components)]
+        )
+        return [
+            dict.fromkeys(names, None if r.score is None else 0.0) | r.reward_components
+            for r in batch.results
+        ]
 
     def _per_test(self, batch: BatchResult) -> list[Mapping[str, float | None]]:
         return [
@@ -142,12 +162,11 @@ class RewardFunction(BaseRewardFunction):
     """
 
     def __call__(self, completions: Sequence[Completion], **columns: Any) -> list[float | None]:
-        return self._rewards(self.call_with_details(completions, **columns))
+        return self._rewards(self._run(completions, columns))
 
     def call_with_details(self, completions: Sequence[Completion], **columns: Any) -> BatchResult:
-        """The whole result of each completion."""
-        tasks = self.find_tasks(len(completions), **columns)
-        return self.run_batch(tasks, completions, step=columns.get("step"))
+        """The whole result of each completion, with every component measured."""
+        return self._run(completions, columns, shaped=True)
 
     def run_batch(
         self, tasks: Sequence[TaskOrError], completions: Sequence[Completion], *, step: Any = None
@@ -167,7 +186,13 @@ class RewardFunction(BaseRewardFunction):
         self, completions: Sequence[Completion], **columns: Any
     ) -> list[Mapping[str, float | None]]:
         """For each completion, the score of each case by its id, and the reward as `overall`."""
-        return self._per_test(self.call_with_details(completions, **columns))
+        return self._per_test(self._run(completions, columns))
+
+    def _run(
+        self, completions: Sequence[Completion], columns: dict[str, Any], shaped: bool = False
+    ) -> BatchResult:
+        tasks = self._tasks(len(completions), columns, shaped)
+        return self.run_batch(tasks, completions, step=columns.get("step"))
 
 
 class AsyncRewardFunction(BaseRewardFunction):
@@ -176,13 +201,12 @@ class AsyncRewardFunction(BaseRewardFunction):
     async def __call__(
         self, completions: Sequence[Completion], **columns: Any
     ) -> list[float | None]:
-        return self._rewards(await self.call_with_details(completions, **columns))
+        return self._rewards(await self._run(completions, columns))
 
     async def call_with_details(
         self, completions: Sequence[Completion], **columns: Any
     ) -> BatchResult:
-        tasks = await asyncio.to_thread(self.find_tasks, len(completions), **columns)
-        return await self.run_batch(tasks, completions, step=columns.get("step"))
+        return await self._run(completions, columns, shaped=True)
 
     async def run_batch(
         self, tasks: Sequence[TaskOrError], completions: Sequence[Completion], *, step: Any = None
@@ -200,7 +224,13 @@ class AsyncRewardFunction(BaseRewardFunction):
     async def per_test_rewards(
         self, completions: Sequence[Completion], **columns: Any
     ) -> list[Mapping[str, float | None]]:
-        return self._per_test(await self.call_with_details(completions, **columns))
+        return self._per_test(await self._run(completions, columns))
+
+    async def _run(
+        self, completions: Sequence[Completion], columns: dict[str, Any], shaped: bool = False
+    ) -> BatchResult:
+        tasks = await asyncio.to_thread(self._tasks, len(completions), columns, shaped)
+        return await self.run_batch(tasks, completions, step=columns.get("step"))
 
 
 def _is_finite(value: object) -> bool:

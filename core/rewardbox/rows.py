@@ -1,6 +1,7 @@
 """From a dataset row to a task."""
 
 import functools
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,13 +9,15 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
-from rewardbox import jsonl, registry
+from rewardbox import long_json, registry
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask, suggest
 
 Row = Mapping[str, Any]
+Columns = Mapping[str, str] | None
+"""For each column that we read, the one of a dataset that stands for it."""
 
-_ID_COLUMNS = ("task_id", "problem_id", "question_id", "id", "name")
+ID_COLUMNS = ("task_id", "problem_id", "question_id", "id", "name")
 
 
 @dataclass(frozen=True)
@@ -30,10 +33,11 @@ class RowFormat:
     fields: Callable[[Row], Mapping[str, Any]]
 
 
-def environment_from_row(row: Row, **overrides: Any) -> Environment:
+def environment_from_row(row: Row, *, columns: Columns = None, **overrides: Any) -> Environment:
     """Build the task that a row defines, recognising its format by its columns.
 
-    Overrides, such as `timeout=` and `memory_mb=`, replace the task's own fields.
+    `columns` maps names that we read to the row's own, as in `{"tests": "unit_tests"}`. Overrides,
+    such as `timeout=` and `memory_mb=`, replace the task's own fields.
 
     >>> environment_from_row({"text": "Add.", "test_list": ["assert add(1, 2) == 3"]}).kind
     'asserts'
@@ -43,13 +47,15 @@ def environment_from_row(row: Row, **overrides: Any) -> Environment:
     """
     if not isinstance(row, Mapping):
         raise InvalidTask(f"a row must map columns to values, and this is a {type(row).__name__}")
-    row = clean_row(row)
-    layout = find_format(row)
+    row = map_columns(row, columns)
+    mapped = [name.lower() for name in columns or () if name.lower() in row]
+    layout = find_format(dict.fromkeys(mapped)) or find_format(row)
     if layout is None:
         known = "; ".join(f"{name}: {', '.join(f.columns)}" for name, f in _formats().items())
         seen = ", ".join(row) or "none"
         raise InvalidTask(
-            f"no format fits the row. Its columns are: {seen}. Known formats: {known}"
+            f"no format fits the row. Its columns are: {seen}. Known formats: {known}. "
+            "Map other names with columns= (--column)."
         )
     try:
         fields = {"name": row_id(row) or "", **layout.fields(row)}
@@ -65,8 +71,15 @@ def clean_row(row: Row) -> dict[str, Any]:
     return {
         str(column).strip().lower(): value.tolist() if hasattr(value, "tolist") else value
         for column, value in row.items()
-        if value is not None
+        if value is not None and not (isinstance(value, float) and math.isnan(value))
     }
+
+
+def map_columns(row: Row, columns: Columns) -> dict[str, Any]:
+    """The clean row, with its mapped columns under our names too."""
+    row = clean_row(row)
+    pairs = [(ours.lower(), theirs.strip().lower()) for ours, theirs in (columns or {}).items()]
+    return row | {ours: row[theirs] for ours, theirs in pairs if theirs in row}
 
 
 def find_format(row: Row) -> RowFormat | None:
@@ -75,22 +88,23 @@ def find_format(row: Row) -> RowFormat | None:
 
 
 def row_id(row: Row) -> str | None:
-    return next((id_text(row[column]) for column in _ID_COLUMNS if column in row), None)
+    return next((id_text(row[column]) for column in ID_COLUMNS if column in row), None)
 
 
 def id_text(task_id: object) -> str:
     """An id is text, though a file may have made it 7 or 7.0."""
     if isinstance(task_id, float) and task_id.is_integer():
         return str(int(task_id))
-    return str(task_id).strip()
+    text = str(task_id).strip()
+    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
 
 
 def check_overrides(overrides: Mapping[str, Any]) -> None:
     """Refuse a bad override at once, before it spoils every row."""
     for name, value in overrides.items():
-        field = Environment.model_fields.get(name) or _fields_of_all_kinds().get(name)
+        field = Environment.model_fields.get(name) or fields_of_all_kinds().get(name)
         if field is None:
-            raise TypeError(f"unknown option {name!r}.{suggest(name, _fields_of_all_kinds())}")
+            raise TypeError(f"unknown option {name!r}.{suggest(name, fields_of_all_kinds())}")
         try:
             TypeAdapter(field.rebuild_annotation()).validate_python(value)
         except ValidationError as error:
@@ -102,12 +116,12 @@ def overrides_for(kind: type[Environment], overrides: Mapping[str, Any]) -> dict
     return {
         name: value
         for name, value in overrides.items()
-        if name in kind.model_fields or name not in _fields_of_all_kinds()
+        if name in kind.model_fields or name not in fields_of_all_kinds()
     }
 
 
 @functools.cache
-def _fields_of_all_kinds() -> dict[str, FieldInfo]:
+def fields_of_all_kinds() -> dict[str, FieldInfo]:
     kinds = [registry.load("kinds", kind) for kind in registry.names("kinds")]
     return {name: field for kind in kinds for name, field in kind.model_fields.items()}
 
@@ -115,7 +129,7 @@ def _fields_of_all_kinds() -> dict[str, FieldInfo]:
 def _stored_fields(row: Row) -> Mapping[str, Any]:
     stored = row["environment"]
     try:
-        fields: Mapping[str, Any] = jsonl.loads(stored) if isinstance(stored, str) else stored
+        fields: Mapping[str, Any] = long_json.loads(stored) if isinstance(stored, str) else stored
     except ValueError as error:
         raise InvalidTask(f"environment: it is not JSON: {error}") from None
     return fields

@@ -3,78 +3,78 @@
 import hashlib
 import os
 import pickle
-import threading
 import warnings
-from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from rewardbox.cache import task_cache
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask
+from rewardbox.group import EnvGroup
 from rewardbox.rows import (
+    Columns,
     Row,
     check_overrides,
-    clean_row,
     environment_from_row,
     find_format,
+    map_columns,
     overrides_for,
     row_id,
 )
-from rewardbox.tasks import TaskSet, list_environments, load_environment, load_tasks
+from rewardbox.task_set import TaskSet
+from rewardbox.tasks import list_environments, load_environment, load_tasks, names_one_task
 
-TaskSpec = Environment | Mapping[Any, Environment] | str | os.PathLike[str] | None
-"""One task, a set of tasks, the name or path of either, or `None` if each row carries its own."""
-
-_MAX_CACHED_ROWS = 4096
-_MAX_CACHED_BYTES = 128 << 20
+TaskSpec = Environment | Mapping[Any, Environment] | EnvGroup | str | os.PathLike[str] | None
+"""One task, a set or a group, the name or path of one, or `None` if each row carries its own."""
 
 
 class TaskSource:
-    """One task for all rows, a set that `task_id` picks from, or each row's own."""
+    """One task for all rows, a set or a group that the rows pick from, or each row's own."""
 
-    def __init__(self, spec: TaskSpec, overrides: Mapping[str, Any]) -> None:
+    def __init__(self, spec: TaskSpec, columns: Columns, overrides: Mapping[str, Any]) -> None:
         check_overrides(overrides)
-        if isinstance(spec, str | os.PathLike):
-            is_dataset = os.path.isfile(os.path.expanduser(spec))
-            spec = load_tasks(spec) if is_dataset else load_environment(spec)
-        elif not isinstance(spec, Environment | TaskSet | None):
-            spec = load_tasks(spec)
-        self.given = spec
-        self._overrides = overrides
-        self._overridden: dict[str, Environment] = {}
-        self._warned = False
+        if isinstance(spec, str | os.PathLike) and names_one_task(spec):
+            spec = load_environment(spec)
+        self.given: Environment | TaskSet | EnvGroup | None
+        self._original_digest = spec.digest if isinstance(spec, Environment) else None
         if isinstance(spec, Environment):
-            self._override(spec)
+            self.given = spec.replace(**overrides_for(type(spec), overrides))
+        elif isinstance(spec, EnvGroup):
+            self.given = spec.replace(**overrides)
+        else:
+            self.given = None if spec is None else load_tasks(spec, columns=columns, **overrides)
+        self._columns, self._overrides = columns, overrides
+        self._warned = False
 
-    def find(self, row: Row) -> Environment | InvalidTask:
-        row = clean_row(row)
-        if self.given is None:
-            return _row_cache.build(row, self._overrides)
+    def find_each(self, rows: Iterable[Row]) -> list[Environment | InvalidTask]:
+        """A group's rows come together, and comparing two is much cheaper than hashing one."""
+        found: list[Environment | InvalidTask] = []
+        before = None
+        for row in rows:
+            cleaned = map_columns(row, self._columns)
+            found.append(found[-1] if _are_equal(cleaned, before) else self._find(cleaned))
+            before = cleaned
+        return found
+
+    def _find(self, row: Row) -> Environment | InvalidTask:
         if isinstance(self.given, Environment):
             self._warn_of_ignored_tests(row, self.given)
-            return self._override(self.given)
+            return self.given
+        if self.given is None or (row_id(row) is None and find_format(row)):
+            return _own_task(row, self._columns, self._overrides)
+        if isinstance(self.given, EnvGroup):
+            return self.given.find(row)
         task_id = row_id(row)
-        if task_id is None and find_format(row):
-            return _row_cache.build(row, self._overrides)
         if task_id is None and len(self.given) > 1:
             return InvalidTask("with a set of tasks, each row needs a 'task_id' column")
-        found = self.given.find(next(iter(self.given)) if task_id is None else task_id)
-        try:
-            return self._override(found) if isinstance(found, Environment) else found
-        except InvalidTask as error:
-            return error
-
-    def _override(self, env: Environment) -> Environment:
-        if self._overrides and env.digest not in self._overridden:
-            self._overridden[env.digest] = env.replace(**overrides_for(type(env), self._overrides))
-        return self._overridden.get(env.digest, env)
+        return self.given.find(next(iter(self.given)) if task_id is None else task_id)
 
     def _warn_of_ignored_tests(self, row: Row, env: Environment) -> None:
         if self._warned or not row:
             return
         if find_format(row):
-            own = _row_cache.build(row, {})
-            differs = isinstance(own, InvalidTask) or own.digest != env.digest
+            own = _own_task(row, self._columns, {})
+            differs = getattr(own, "digest", "") not in (env.digest, self._original_digest)
         else:
             differs = row_id(row) != env.name and row_id(row) in list_environments()
         if differs:
@@ -86,43 +86,37 @@ class TaskSource:
             )
 
 
-class _RowCache:
-    """Every completion of a group comes with a copy of the same row, which is built only once."""
-
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        self._lock = threading.Lock()
-        self._built: OrderedDict[bytes, tuple[Environment | InvalidTask, int]] = OrderedDict()
-        self._bytes = 0
-
-    def build(self, row: Row, overrides: Mapping[str, Any]) -> Environment | InvalidTask:
-        try:
-            packed = pickle.dumps((row, overrides))
-        except Exception:  # some column holds an object, so this row cannot be recognised again
-            return _build(row, overrides)
-        key = hashlib.sha256(packed).digest()
-        with self._lock:
-            if key not in self._built:
-                self._built[key] = _build(row, overrides), len(packed)
-                self._bytes += len(packed)
-            self._built.move_to_end(key)
-            found = self._built[key][0]
-            while len(self._built) > _MAX_CACHED_ROWS or self._bytes > _MAX_CACHED_BYTES:
-                self._bytes -= self._built.popitem(last=False)[1][1]
-            return found
+def _are_equal(row: Row, other: Row | None) -> bool:
+    try:
+        return bool(row == other) and _types(row) == _types(other or {})
+    except ValueError:  # arrays nested in a column
+        return False
 
 
-def _build(row: Row, overrides: Mapping[str, Any]) -> Environment | InvalidTask:
+def _types(row: Row) -> str:
+    """To Python, `[1]`, `[1.0]` and `[True]` are equal. As tests they are not."""
+    return repr([value for value in row.values() if not isinstance(value, str)])
+
+
+def _own_task(
+    row: Row, columns: Columns, overrides: Mapping[str, Any]
+) -> Environment | InvalidTask:
+    try:
+        packed = pickle.dumps((row, columns, overrides))
+    except Exception:  # some column holds an object, so this row cannot be recognised again
+        return _build(row, columns, overrides)
+    key = hashlib.sha256(packed).digest()
+    return task_cache.get(key, lambda: (_build(row, columns, overrides), len(packed)))
+
+
+def _build(row: Row, columns: Columns, overrides: Mapping[str, Any]) -> Environment | InvalidTask:
     task_id = row_id(row)
     try:
         if find_format(row) is None and task_id in list_environments():
-            return load_environment(str(task_id), **overrides)
-        return environment_from_row(row, **overrides)
+            env = load_environment(str(task_id), seed=row.get("seed"))
+            return env.replace(**overrides_for(type(env), overrides))
+        env = environment_from_row(row, columns=columns, **overrides)
+        _ = env.digest  # a task that cannot be stored fails here, and not in the middle of a batch
+        return env
     except InvalidTask as error:
         return InvalidTask(f"task {task_id!r}: {error}" if task_id else str(error))
-
-
-_row_cache = _RowCache()
-os.register_at_fork(after_in_child=_row_cache.reset)

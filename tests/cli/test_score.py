@@ -57,7 +57,7 @@ def test_broken_rows_are_named_and_unscored_while_the_rest_is_scored(folder, cap
     rows = read_jsonl(folder / "out.jsonl")
     assert [row["score"] for row in rows] == [1, None, None, None, 0, None]
     complaints = capsys.readouterr().err
-    assert "tasks.jsonl, line 2: no format fits" in complaints
+    assert "tasks.jsonl, line 2, task '2': no format fits" in complaints
     assert "in.jsonl, line 4: a completion must be text" in complaints
     assert "in.jsonl, line 7: it is not JSON" in complaints
     assert "[red]" in complaints

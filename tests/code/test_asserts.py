@@ -249,7 +249,7 @@ def test_tests_that_fail_by_themselves_are_unscored(scorer, setup):
         (["assert f(1)", "assert top(<Node at 0x1>) == 4"], "test 1 is not valid Python"),
         (["assert f(1)\nreturn"], "'return' outside function"),
         (CHECK, "needs an entry_point"),
-        ("assert f(1)\ndef test_b(tmp_path): assert f(2)", "test_b takes arguments"),
+        ("assert f(1)\ndef test_b(monkeypatch): assert f(2)", "pytest's 'monkeypatch'"),
     ],
 )
 def test_broken_tests_are_refused(tests, message):

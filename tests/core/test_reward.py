@@ -18,7 +18,7 @@ def test_one_task():
     reward = RewardFunction(ADD, max_parallel=8)
     assert reward([RIGHT, HALF_RIGHT], step=3, anything=object()) == [1, 0.5]
     assert reward.call_with_details([WRONG]).results[0].status == "wrong"
-    assert reward.shaped_rewards([HALF_RIGHT, ""]) == [{"correctness": 0.5}, {"score": 0}]
+    assert reward.shaped_rewards([HALF_RIGHT, ""]) == [{"correctness": 0.5}, {"correctness": 0}]
     assert reward.per_test_rewards([HALF_RIGHT]) == [{"test_0": 0, "test_1": 1, "overall": 0.5}]
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rewardbox import Environment, InvalidTask, environment_from_row, load_environment, load_tasks
-from rewardbox.jsonl import read_lines
+from rewardbox.tables import read_lines
 from rewardbox_envs.code import AssertTask
 from support import ADD, ADD_TESTS, RIGHT, function_task, stdio_task, write_jsonl
 
@@ -61,7 +61,7 @@ def test_a_broken_row_is_named_and_spares_the_rest(tmp_path):
     tasks = load_tasks(path, timeout=7)
     assert tasks[1].timeout == 7
     assert list(tasks.valid()) == ["1"]
-    with pytest.raises(InvalidTask, match=r"t.jsonl, line 2: test 0 is not valid Python"):
+    with pytest.raises(InvalidTask, match=r"t.jsonl, line 2, task '2': test 0 is not valid Python"):
         tasks[2]
     assert "line 3: it is not JSON" in str(tasks.find(3))
     assert tasks.get(3) is None
@@ -107,8 +107,8 @@ def test_a_task_folder(tmp_path, scorer):
     assert len(scorer.run(env, env.reference).cases) == 2
 
 
-def test_a_folder_without_a_manifest_says_what_it_needs(tmp_path):
-    with pytest.raises(InvalidTask, match=r"needs a task\.json"):
+def test_a_folder_without_tests_says_what_it_needs(tmp_path):
+    with pytest.raises(InvalidTask, match=r"needs cases\.jsonl, tests\.py or verifier\.py"):
         load_tasks(tmp_path)
 
 

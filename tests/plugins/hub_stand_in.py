@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 from dataclasses import dataclass, field
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from support import JsonHandler
 
@@ -20,6 +20,15 @@ class Repo:
         return commit, self.commits[commit]
 
 
+def describe(path, content):
+    return {
+        "type": "file",
+        "path": path,
+        "size": len(content),
+        "oid": hashlib.sha1(content).hexdigest(),
+    }
+
+
 class Hub(JsonHandler):
     repos: dict
 
@@ -30,6 +39,9 @@ class Hub(JsonHandler):
         if parts == ["api", "validate-yaml"]:
             return self.reply({})
         repo, (action, revision) = self.repos["/".join(parts[2:4])], parts[4:]
+        if action == "paths-info":
+            files, wanted = repo.at(revision)[1], parse_qs(body.decode())["paths"]
+            return self.reply([describe(path, files[path]) for path in wanted if path in files])
         if action == "branch":
             repo.branches.setdefault(revision, repo.branches["main"])
             return self.reply({})
@@ -47,6 +59,10 @@ class Hub(JsonHandler):
         if name not in self.repos:
             return self.reply({}, 404, {"X-Error-Code": "RepoNotFound"})
         commit, files = self.repos[name].at(rest[1] if rest else "main")
+        if rest[:1] == ["tree"]:
+            if rest[2:]:
+                return self.reply({}, 404, {"X-Error-Code": "EntryNotFound"})
+            return self.reply([describe(*file) for file in files.items()])
         if is_api:
             siblings = [{"rfilename": path} for path in files]
             private = self.repos[name].private

@@ -92,11 +92,11 @@ def test_registering_from_python_scores_one_batch(tmp_path, monkeypatch):
         def generate_until(self, requests, **_):
             return [RIGHT] * len(requests)
 
-    batches, score = [], RewardFunction.call_with_details
+    batches, score = [], RewardFunction.run_batch
     monkeypatch.setattr(
         RewardFunction,
-        "call_with_details",
-        lambda self, texts, **columns: batches.append(len(texts)) or score(self, texts, **columns),
+        "run_batch",
+        lambda self, tasks, texts: batches.append(len(texts)) or score(self, tasks, texts),
     )
     register_tasks()
     names = register_tasks({"sums": write_jsonl(tmp_path / "t.jsonl", ROWS[:2])}, timeout=1)

@@ -3,8 +3,12 @@ import pickle
 
 import pytest
 
-from rewardbox import Scorer, extract_answer, load_tasks
-from rewardbox_trl import make_trl_async_reward_fn, make_trl_reward_fn
+from rewardbox import EnvGroup, Scorer, extract_answer, load_tasks
+from rewardbox_trl import (
+    make_trl_async_reward_fn,
+    make_trl_component_reward_fns,
+    make_trl_reward_fn,
+)
 from support import ADD, ADD_TESTS, HALF_RIGHT, RIGHT, ROOT_ROW, SMALL_MODEL, WRONG, read_jsonl
 
 BROKEN = ["assert ("]
@@ -52,6 +56,17 @@ def test_warns_once_of_tests_that_a_fixed_task_ignores():
         for _ in range(2):
             reward([RIGHT], test_list=[["assert f()"]])
     assert len(caught) == 1
+
+
+def test_components_are_rewards_of_their_own_and_are_scored_once(tmp_path):
+    made = make_trl_component_reward_fns(ADD.replace(reference=RIGHT), log_dir=tmp_path)
+    rewards = pickle.loads(pickle.dumps(made))
+    assert {reward.__name__: reward([RIGHT, HALF_RIGHT]) for reward in rewards} == {
+        "rewardbox_add_correctness": [1, 0.5],
+        "rewardbox_add_efficiency": [1, 0],
+    }
+    assert len(read_jsonl(*tmp_path.iterdir())) == 2
+    assert rewards[0]([WRONG, WRONG]) == [0, 0]
 
 
 @pytest.fixture
@@ -127,6 +142,16 @@ def test_a_real_trainer_learns_from_it(train, algorithm, make, chat, source):
     ]
     assert log["grad_norm"] > 0
     assert weights_changed
+
+
+@pytest.mark.framework
+def test_a_group_with_each_component_as_its_own_reward(train):
+    group = EnvGroup({"add": ADD.replace(reference=RIGHT), "sum": "two_sum"})
+    rewards = make_trl_component_reward_fns(group)
+    log, _ = train("GRPO", rewards, group.to_dataset(), [RIGHT, HALF_RIGHT])
+    assert log["rewards/rewardbox_correctness/mean"] == 0.375
+    assert log["rewards/rewardbox_efficiency/mean"] == 0.25
+    assert log["rewardbox/passed"] == 0.25
 
 
 @pytest.mark.framework

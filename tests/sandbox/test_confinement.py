@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-import rewardbox_envs.builtin.coin_change
+import rewardbox_envs.builtin.dynamic
 from rewardbox import Scorer, load_environment
 from rewardbox_envs.code import AssertTask
 from support import function_task, stdio_task
@@ -34,7 +34,8 @@ def attempt(request, scorer):
         else:
             env = AssertTask(setup=code, tests=["assert one() == f()"], entry_point="one")
             result = using.run(env, "def one(): return 1")
-        assert result.status in ("passed", "error"), result.feedback
+        lacks_a_module = result.feedback.startswith("the tests need")
+        assert result.status in ("passed", "error") or lacks_a_module, result.feedback
         assert "Error" in result.feedback or result.passed
         assert not any(name in result.feedback for name in ("SyntaxError", "NameError"))
         return result.passed
@@ -100,8 +101,8 @@ def test_the_environment_is_empty(attempt):
 
 
 def test_references_cannot_be_read(attempt):
-    assert not attempt(f"open({rewardbox_envs.builtin.coin_change.__file__!r}).read()")
-    assert not attempt("import rewardbox_envs.builtin.coin_change")
+    assert not attempt(f"open({rewardbox_envs.builtin.dynamic.__file__!r}).read()")
+    assert not attempt("import rewardbox_envs.builtin.dynamic")
 
 
 def test_installed_packages_cannot_be_read_even_beside_numpy(attempt):

@@ -29,6 +29,7 @@ def host_offers(isolation, user):
     return ctypes.CDLL(None).syscall(444, None, 0, 1) > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("user", ["root", "ordinary-user"])
 @pytest.mark.parametrize(
     ("denial", "isolation"), [("no-namespaces", "landlock"), ("no-landlock", "mount")]

@@ -109,6 +109,7 @@ def test_slow_answers_do_not_hold_up_the_queue(scorer):
         assert not sleepers.done()
 
 
+@pytest.mark.slow
 def test_many_processes_share_one_budget_of_cores(tmp_path):
     if usable_cores() < 2:
         pytest.skip("a full pool is a single worker here")

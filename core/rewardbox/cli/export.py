@@ -9,22 +9,21 @@ from typing import Any
 
 from rewardbox import registry
 from rewardbox.cli.terminal import stdout
-from rewardbox.environment import Environment
-from rewardbox.plugin import add_limit_options, chosen, require
-from rewardbox.tasks import load_tasks
+from rewardbox.plugin import add_task_options, open_tasks, require
+from rewardbox.task_set import TaskSet
 
 
 def add_command(commands: Any) -> None:
     parser = commands.add_parser("export", help="write tasks as a dataset for a trainer")
     parser.set_defaults(run=run)
     add = parser.add_argument
-    add("tasks", metavar="TASKS", help="a built-in task, a task folder, or a JSONL dataset")
+    add("tasks", metavar="TASKS", help="a built-in task, a task folder or a dataset")
     add("--for", dest="trainer", required=True, choices=registry.names("exporters"))
     add("--out", metavar="FILE", type=Path, required=True, help="a .jsonl or .parquet file")
     add("--held-out", metavar="SHARE", type=float, default=0.1, help="to keep apart (default: 0.1)")
     add("--seed", type=int, default=0, help="which tasks are held out (default: 0)")
     add("--overwrite", action="store_true", help="replace the files if they exist")
-    add_limit_options(parser)
+    add_task_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -42,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     if out.suffix == ".parquet":
         require("pyarrow", extra="parquet")
 
-    tasks = load_tasks(arguments.tasks, **chosen(arguments, "timeout", "memory_mb")).valid()
+    tasks = open_tasks(arguments).valid()
     held_out = _hold_out(tasks, arguments.held_out, arguments.seed)
     to_row = registry.load("exporters", arguments.trainer)
     rows: dict[Path, list[dict[str, Any]]] = {out: [], held_out_file: []}
@@ -58,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _hold_out(tasks: dict[str, Environment], share: float, seed: int) -> set[str]:
+def _hold_out(tasks: TaskSet, share: float, seed: int) -> set[str]:
     """Split by a hash of the prompt, so that order does not matter and twins stay together."""
     twins = defaultdict(list)
     for task_id, env in tasks.items():

@@ -13,17 +13,17 @@ from typing import Any, NamedTuple
 
 from rich.progress import MofNCompleteColumn, Progress
 
-from rewardbox import jsonl
+from rewardbox import tables
 from rewardbox.batch import TaskOrError
 from rewardbox.cli.results_file import ResultsFile, result_row
 from rewardbox.cli.summary import Summary
 from rewardbox.cli.terminal import complain, stderr, stdout
 from rewardbox.errors import InvalidTask
 from rewardbox.extraction import Extractor, completion_text, extract_answer
-from rewardbox.plugin import add_limit_options, add_scorer_options, chosen
+from rewardbox.plugin import add_scorer_options, add_task_options, chosen, open_tasks
 from rewardbox.rows import clean_row
 from rewardbox.scorer import Scorer
-from rewardbox.tasks import TaskSet, load_tasks
+from rewardbox.task_set import TaskSet
 
 _MAX_CAUSES_SHOWN = 10
 
@@ -48,10 +48,10 @@ def add_command(commands: Any) -> None:
     parser = commands.add_parser("score", help="score a file of completions")
     parser.set_defaults(run=run)
     add = parser.add_argument
-    add("tasks", metavar="TASKS", help="a built-in task, a task folder, or a JSONL dataset")
-    add("completions", metavar="COMPLETIONS", type=Path, help="JSONL with task_id and completion")
+    add("tasks", metavar="TASKS", help="a built-in task, a task folder or a dataset")
+    add("completions", metavar="COMPLETIONS", type=Path, help="rows of task_id and completion")
     add("--out", metavar="RESULTS", type=Path, required=True, help="the JSONL file to write")
-    add_limit_options(parser)
+    add_task_options(parser)
     add_scorer_options(parser)
     add("--extractor", metavar="MODULE:NAME", help="your own function to find each answer")
     existing = parser.add_mutually_exclusive_group().add_argument
@@ -60,7 +60,7 @@ def add_command(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    tasks = load_tasks(arguments.tasks, **chosen(arguments, "timeout", "memory_mb"))
+    tasks = open_tasks(arguments)
     scorer = Scorer(
         **chosen(arguments, "workers", "isolation"),
         extractor=_load_extractor(arguments.extractor) if arguments.extractor else extract_answer,
@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
     ):
         raise ValueError(f"{out} is one of the inputs. Choose another --out.")
 
-    samples = (_sample(line, tasks, arguments.extractor or "") for line in jsonl.read_lines(source))
+    samples = (_sample(line, tasks, arguments.extractor or "") for line in _read(source))
     summary, started = Summary(), time.monotonic()
     with (
         scorer,
@@ -118,7 +118,11 @@ def _score(
                 complain(f"unscored: {place}{result.feedback}")
 
 
-def _sample(line: jsonl.Line, tasks: TaskSet, extractor: str) -> Sample:
+def _read(path: Path) -> Iterator[tables.Line]:
+    return tables.read_lines(path, is_header=lambda names: "completion" in names)
+
+
+def _sample(line: tables.Line, tasks: TaskSet, extractor: str) -> Sample:
     row = clean_row({name: "" if value is None else value for name, value in line.row.items()})
     task_id = row.get("task_id", next(iter(tasks)) if len(tasks) == 1 and row else None)
     problem = line.problem
@@ -135,14 +139,14 @@ def _sample(line: jsonl.Line, tasks: TaskSet, extractor: str) -> Sample:
 def _count_rows(path: Path) -> int:
     """Read the file through once, so that a damaged or unrelated one is refused before any work."""
     count, usable, first = 0, False, None
-    for line in jsonl.read_lines(path):
+    for line in _read(path):
         count, first = count + 1, first or line
         usable = usable or "completion" in clean_row(line.row)
     if first is None:
         raise ValueError(f"{path} is empty")
     if not usable:
         found = first.problem or f"its columns are {', '.join(first.row):.200}"
-        raise ValueError(f"no row has a completion. Expected JSONL. {first.place}: {found}")
+        raise ValueError(f"no row has a completion. {first.place}: {found}")
     return count
 
 

@@ -9,8 +9,12 @@ stderr = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, std
 
 
 def complain(message: str) -> None:
-    """Print one line on standard error, with control characters spelt out."""
-    stderr.print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in message))
+    stderr.print(printable(message))
+
+
+def printable(line: str) -> str:
+    """One line, with its control characters spelt out."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
 class ConsoleHandler(logging.Handler):

@@ -22,6 +22,7 @@ class Job:
         memory_mb: Memory for the answer, beyond the interpreter and `libraries`.
         libraries: Modules to make visible, and to import before the clock starts.
         reuse_judge: False gives each answer a new judge, for tests that change their process.
+        timed: Report what the run cost. That waits for the answer's process to be torn down.
     """
 
     judge: str
@@ -32,12 +33,20 @@ class Job:
     memory_mb: int
     libraries: tuple[str, ...] = ()
     reuse_judge: bool = True
+    timed: bool = False
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What the judge recorded, how the run ended, and how it was confined."""
+    """What the judge recorded, how the run ended, and how it was confined.
+
+    Attributes:
+        answer_seconds: For a timed job, the CPU time of the answer's processes.
+        slowest_case_seconds: For a timed job, the most that a case used of its `timeout`.
+    """
 
     records: list[Any]
     ending: Ending
     isolation: Isolation
+    answer_seconds: float = 0.0
+    slowest_case_seconds: float = 0.0

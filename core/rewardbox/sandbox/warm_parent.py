@@ -81,7 +81,7 @@ class WarmParent:
         journal = self._journal.fileno()
         os.ftruncate(journal, 0)
         protocol.write_all(journal, packed)
-        limits = (job.timeout, job.run_timeout, job.memory_mb << 20)
+        limits = (job.timed, job.timeout, job.run_timeout, job.memory_mb << 20)
         if new_judge:
             # The kernel's timeout: Python's adds a poll, and a wait for the GIL, to each call.
             patience = struct.pack(
@@ -93,11 +93,12 @@ class WarmParent:
         ending = self._socket.recv(1)
         if ending not in _ENDINGS:
             raise SandboxError("a sandbox process was killed" if ending else "a worker died")
+        times = self._read_times() if job.timed else ()
         size = min(os.fstat(journal).st_size - len(packed), protocol.MAX_RECORD_BYTES)
         records = _parse_records(os.pread(journal, max(size, 0), len(packed)))
         if ending == protocol.FINISHED and job.reuse_judge:
             self._loaded = wanted
-        return Outcome(records, _ENDINGS[ending], self.isolation)
+        return Outcome(records, _ENDINGS[ending], self.isolation, *times)
 
     def is_alive(self) -> bool:
         return self._process is not None and self._process.poll() is None
@@ -119,6 +120,12 @@ class WarmParent:
                 scratch.empty(self._folder)
                 os.rmdir(self._folder)
         self._release()
+
+    def _read_times(self) -> tuple[float, ...]:
+        packed = self._socket.recv(protocol.TIMES.size, socket.MSG_WAITALL)
+        if len(packed) != protocol.TIMES.size:
+            raise SandboxError("a worker died")
+        return protocol.TIMES.unpack(packed)
 
     def _spawn(self, settings: dict[str, object], control: int) -> None:
         journal = self._journal.fileno()

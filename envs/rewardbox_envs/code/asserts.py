@@ -8,18 +8,18 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from rewardbox import Result
-from rewardbox.sandbox import Sandbox
+from rewardbox.sandbox import Outcome, Sandbox
 from rewardbox_envs.code import syntax
+from rewardbox_envs.code.cases import CaseTask, Scoring
 from rewardbox_envs.code.plan import Plan, make_plan
-from rewardbox_envs.code.task import CodeTask, Scoring
 
 
-class AssertTask(CodeTask):
+class AssertTask(CaseTask):
     """Runs test code in one process and the answer in another.
 
     Attributes:
-        tests: A list of checks, each one case; or a script of asserts, of `unittest` classes, or
-            that defines `check(candidate)`. The last is all or nothing unless `scoring` is set.
+        tests: A list of checks, each one case; or a script of asserts, of `unittest` classes, in
+            pytest's style, or that defines `check(candidate)`, which is all or nothing by default.
         setup: Code that runs before the tests.
         shared_process: Run the tests in the answer's process, as `mock.patch` on its internals
             needs. It stays confined, but could forge its verdict, and results say so.
@@ -36,13 +36,12 @@ class AssertTask(CodeTask):
     shared_process: bool = False
 
     _judge_name: ClassVar[str] = "SuiteJudge"
+    _cases_field: ClassVar[str] = "tests"
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self._plan.style == "unittest" and self.scoring == "balanced":
-            raise ValueError(
-                "scoring='balanced' needs to see expected values, and unittest hides them"
-            )
+        if self._plan.style == "collected" and self.scoring == "balanced":
+            raise ValueError("scoring='balanced' needs plain asserts, not unittest or pytest")
         return self
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
@@ -58,18 +57,12 @@ class AssertTask(CodeTask):
         """Whether the boundary fails the reference. It is found out once, at the first failure."""
         if self.shared_process or not self.reference:
             return False
-        if "needed" not in self._boundary_check:
-            apart = super().judge(self.reference, sandbox)
-            failed = apart.status in ("wrong", "error")
-            shared = (
-                failed and self.replace(shared_process=True).judge(self.reference, sandbox).passed
-            )
-            self._boundary_check["needed"] = shared
-        return self._boundary_check["needed"]
 
-    @cached_property
-    def _boundary_check(self) -> dict[str, bool]:
-        return {}
+        def find_out() -> bool:
+            failed = self._run_reference(sandbox).status in ("wrong", "error")
+            return failed and self.replace(shared_process=True)._run_reference(sandbox).passed
+
+        return self._once("needs shared process", find_out)
 
     @cached_property
     def _plan(self) -> Plan:
@@ -84,10 +77,10 @@ class AssertTask(CodeTask):
         return f"Write Python code that defines `{name}`." if name else "Write Python code."
 
     def _judge_settings(self) -> dict[str, Any]:
-        return {
+        return super()._judge_settings() | {
             "tests": self._plan.code,
             "structures": self._plan.structures,
-            "unittest": self._plan.style == "unittest",
+            "collected": self._plan.style == "collected",
             "shared_process": self.shared_process,
             # The answer starts from seed 0, and must not be able to replay the tests' draws.
             "seed": zlib.crc32(self._own_code().encode()),
@@ -110,7 +103,11 @@ class AssertTask(CodeTask):
         return "\n".join([self.starter, self.setup, *tests, *sorted(self._plan.modules)])
 
     def _can_reuse_judge(self) -> bool:
+        return self._is_stateless
+
+    @cached_property
+    def _is_stateless(self) -> bool:
         return self._plan.is_stateless and "mock" not in self._own_code()
 
-    def _shares_process(self) -> bool:
-        return self.shared_process
+    def _is_forgeable(self, outcome: Outcome) -> bool:
+        return self.shared_process or super()._is_forgeable(outcome)

@@ -1,12 +1,15 @@
 """A function that is called with data."""
 
+import ast
 import marshal
+import re
 from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
-from rewardbox_envs.code.task import CodeTask, case_ids
+from rewardbox_envs.code import syntax
+from rewardbox_envs.code.cases import DataTask, case_ids
 
 
 class Call(BaseModel):
@@ -16,14 +19,14 @@ class Call(BaseModel):
 
     id: str = ""
     args: tuple[JsonValue, ...]
-    expected: JsonValue
+    expected: JsonValue = None
 
 
-class FunctionTask(CodeTask):
+class FunctionTask(DataTask):
     """Calls `entry_point`, or that method of a `Solution` class, with each case's arguments.
 
-    Results are compared as JSON: a tuple equals a list, and an integer key equals its text. An
-    expected float has a tolerance of 1e-6, absolute or relative.
+    Results are compared as JSON: a tuple equals a list, and an integer key equals its text. What
+    the starter or the reference annotates as a `ListNode` or `TreeNode` is a list in the cases.
 
     Attributes:
         cases: What to call it with.
@@ -45,25 +48,51 @@ class FunctionTask(CodeTask):
     def _check(self) -> Self:
         if not self.entry_point:
             raise ValueError("a function task needs an entry_point")
-        self._case_ids()
+        if not self.checker and not all("expected" in c.model_fields_set for c in self.cases):
+            raise ValueError("each case needs `expected`, unless the task has a checker")
         return self
 
     def _request(self) -> str:
         owner = " of the class `Solution`" if "class Solution" in self.starter else ""
-        return f"Write the Python function `{self.entry_point}`{owner}."
+        wanted = self.entry_point
+        if not self.starter and f"{wanted}(" not in self.task:
+            wanted = (
+                syntax.signature(syntax.parse_leniently(self.reference or ""), wanted) or wanted
+            )
+        return f"Write the Python function `{wanted}`{owner}."
 
     def _judge_settings(self) -> dict[str, Any]:
-        return {
+        shapes = self._shapes()
+        empty: Any = [] if shapes and shapes[-1] else None  # data has no tree as null or as []
+        return super()._judge_settings() | {
+            "shapes": shapes,
             "args": [marshal.dumps(case.args) for case in self.cases],
-            "expected": [case.expected for case in self.cases],
+            "expected": [empty if c.expected is None else c.expected for c in self.cases],
             "accept_unwrapped": self.accept_unwrapped,
         }
+
+    def _shapes(self) -> list[str]:
+        """How each argument and the result are made of nodes. If none is, the list is empty."""
+        for source in (self.starter, self.reference or ""):
+            statements = syntax.parse_leniently(source) if "Node" in source else []
+            for node in (node for statement in statements for node in ast.walk(statement)):
+                if isinstance(node, syntax.Function) and node.name == self.entry_point:
+                    hints = [arg.annotation for arg in node.args.args if arg.arg != "self"]
+                    if any(shapes := [*map(_shape, [*hints, node.returns])]):
+                        return shapes
+        return []
 
     def _case_ids(self) -> Sequence[str]:
         return case_ids([case.id for case in self.cases])
 
     def _expected_values(self) -> Sequence[Hashable]:
         return [_frozen(case.expected) for case in self.cases]
+
+
+def _shape(annotation: ast.expr | None) -> str:
+    text = ast.unparse(annotation) if annotation else ""
+    kind = re.search(r"\b(?:List|Tree)Node\b", text)
+    return kind[0] + "[]" * text.lower().count("list[") if kind else ""
 
 
 def _frozen(value: JsonValue) -> Hashable:

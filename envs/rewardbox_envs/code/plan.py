@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.judges.suite import CASE, ENTRY_POINT
-from rewardbox_envs.code.script import is_test_case, read_tests
+from rewardbox_envs.code.script import read_tests
 from rewardbox_envs.code.units import Unit, checkers, spread
 
 _STANDARD_NAMES = {*vars(builtins), *sys.stdlib_module_names, "__file__", "__name__"}
@@ -18,20 +18,24 @@ _STANDARD_NAMES = {*vars(builtins), *sys.stdlib_module_names, "__file__", "__nam
 _CUSTOMARY_IMPORTS = {
     "np": "import numpy as np",
     "numpy": "import numpy",
+    "pytest": "import pytest",
     "isclose": "from math import isclose",
 }
 # Tests that keep to these modules leave nothing behind in their process.
 _STATELESS_MODULES = set(
     """__future__ bisect cmath collections copy dataclasses datetime enum fractions functools heapq
-    itertools json math numpy operator random re statistics string typing unittest""".split()
+    itertools json math numpy operator pytest random re statistics string typing unittest""".split()
 )
 
 
+Style = Literal["asserts", "check", "collected"]
+
+
 class Plan(NamedTuple):
-    style: Literal["asserts", "check", "unittest"]
+    style: Style
     code: CodeType
     entry_point: str
-    # For each case, a key for the value that it expects. `unittest` finds its cases as it runs.
+    # For each case, a key for the value that it expects. Collected cases are not known yet.
     expected: list[Hashable | None]
     modules: set[str]
     structures: CodeType | None  # the tests' plain classes, which the answer gets too
@@ -51,7 +55,7 @@ def make_plan(
     """Plan a list of checks or a test script. Raises `ValueError` if it is broken."""
     known = syntax.parse_leniently(reference) if reference else []
     before = [Unit([statement]) for statement in syntax.parse(setup, "the set-up")]
-    units = read_tests(tests)
+    units, collected = read_tests(tests)
     given = Unit(helpers)
     variables = {name for unit in [*before, *units] for name in unit.variables}
     own = variables.union(given.declared, *(unit.declared for unit in [*before, *units]))
@@ -72,9 +76,9 @@ def make_plan(
 
     module = _statements(units)
     structures = syntax.structures(_statements(everything))
-    style: Literal["asserts", "check", "unittest"]
-    if any(map(is_test_case, module)):
-        style, expected = "unittest", list[Hashable | None]()
+    style: Style
+    if collected:
+        style, expected = "collected", list[Hashable | None]()
     elif check := _check_function(units):
         tracker.touched.add(check.args.args[0].arg)
         style, (check.body, expected) = "check", tracker.mark_cases([Unit([s]) for s in check.body])

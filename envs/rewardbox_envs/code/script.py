@@ -1,35 +1,70 @@
 """Reading test code so that every test in it runs, with no test runner to call any."""
 
 import ast
+import re
 
 from rewardbox_envs.code import syntax
+from rewardbox_envs.code.judges import pytest_style
 from rewardbox_envs.code.judges.suite import ENTRY_POINT
 from rewardbox_envs.code.units import Unit, checkers
 
 _RUNNERS = ("unittest.main(", "pytest.main(", "TextTestRunner(", "doctest.testmod(")
-_PYTEST_FIXTURES = {"setup", "setup_class", "setup_method", "teardown_method"}
+_PYTEST_HOOKS = {"setup_method", "teardown_method"}
+_OTHER_HOOKS = {"setup", "setup_class", "setup_function", "setup_module"}
 
 
-def read_tests(tests: str | tuple[str, ...]) -> list[Unit]:
-    """A unit for each item of a list or each statement of a script, then one for each idle test."""
+def read_tests(tests: str | tuple[str, ...]) -> tuple[list[Unit], bool]:
+    """A unit for each item of a list or each statement of a script, then one for each idle test.
+
+    Also whether the tests are to be collected as they run, as `unittest` and pytest do it.
+    """
     if isinstance(tests, str):
         groups = [[statement] for statement in _runnable(syntax.parse(tests, "the test code"))]
     else:
         groups = [_runnable(syntax.parse(test, f"test {i}")) for i, test in enumerate(tests)]
     units = [Unit(group) for group in groups if group]
     parts = [part for unit in units for part in _by_statement(unit)]
-    idle = checkers(parts) - {name for part in parts for name in part.names - part.defines}
-    calls = [
-        call
-        for group in groups
-        for statement in group
-        if isinstance(statement, syntax.Definition) and statement.name in idle
-        for call in _calls(statement)
-    ]
-    return units + [Unit(syntax.parse(call, "a call")) for call in calls]
+    used = {name for part in parts for name in part.names - part.defines}
+    statements = [statement for group in groups for statement in group]
+    idle = [s for s in statements if isinstance(s, syntax.Definition) and s.name not in used]
+    if _needs_pytest(statements, idle, used) or any(map(_is_test_case, statements)):
+        return units, True
+    asserting = checkers(parts)
+    calls = [call for s in idle if s.name in asserting for call in _calls(s)]
+    return units + [Unit(syntax.parse(call, "a call")) for call in calls], False
 
 
-def is_test_case(statement: ast.stmt) -> bool:
+def _needs_pytest(
+    statements: list[ast.stmt], idle: list[syntax.Definition], used: set[str]
+) -> bool:
+    """Whether the tests use pytest's helpers or fixtures. Those that we lack raise `ValueError`."""
+    classes = [s for s in idle if isinstance(s, ast.ClassDef) and not _is_test_case(s)]
+    members = [m for s in classes if s.name.startswith("Test") for m in s.body]
+    functions = [s for s in [*idle, *members] if isinstance(s, syntax.Function)]
+    tests = [function for function in functions if function.name.startswith("test")]
+    imported = [s for s in statements if isinstance(s, ast.ImportFrom) and s.module == "pytest"]
+    helpers = {alias.name for statement in imported for alias in statement.names}
+    nodes = [node for s in statements for node in ast.walk(s)] if "pytest" in used else []
+    attributes = (node for node in nodes if isinstance(node, ast.Attribute))
+    helpers |= {node.attr for node in attributes if getattr(node.value, "id", "") == "pytest"}
+    defined = {s.name for s in [*statements, *members] if isinstance(s, syntax.Function)}
+    lacking = (helpers - pytest_style.SUPPORTED) | (_OTHER_HOOKS & {f.name for f in functions})
+    for test in tests:
+        decorators = " ".join(map(ast.unparse, test.decorator_list))
+        known = {*defined, *pytest_style.BUILT_IN_FIXTURES, *re.findall(r"\w+", decorators)}
+        lacking |= set() if "patch" in decorators else set(_required(test)) - known
+    if lacking:
+        raise ValueError(f"the tests need pytest's {min(lacking)!r}, which is not provided here")
+    wants_more = any(_required(test) or test.decorator_list for test in tests)
+    return bool(tests and (helpers or wants_more or defined & _PYTEST_HOOKS))
+
+
+def _required(function: syntax.Function) -> list[str]:
+    parameters = function.args.args[: len(function.args.args) - len(function.args.defaults)]
+    return [parameter.arg for parameter in parameters if parameter.arg != "self"]
+
+
+def _is_test_case(statement: ast.stmt) -> bool:
     bases = statement.bases if isinstance(statement, ast.ClassDef) else []
     return any(ast.unparse(base).endswith("TestCase") for base in bases)
 
@@ -40,7 +75,7 @@ def _by_statement(unit: Unit) -> list[Unit]:
 
 def _runnable(statements: list[ast.stmt]) -> list[ast.stmt]:
     """Open up `if __name__ == "__main__":`, and leave out what starts a test runner."""
-    runs_itself = not any(map(is_test_case, statements))
+    runs_itself = not any(map(_is_test_case, statements))
     kept = []
     for statement in statements:
         if (
@@ -65,17 +100,11 @@ def _calls(definition: syntax.Definition, owner: str = "") -> list[str]:
         if definition.bases or not name.startswith("Test"):
             return []
         methods = [s for s in definition.body if isinstance(s, syntax.Function)]
-        if _PYTEST_FIXTURES.intersection(method.name for method in methods):
-            raise ValueError(f"{name} needs pytest to set it up. Make it a unittest.TestCase.")
         tests = [method for method in methods if method.name.startswith("test")]
         return [call for method in tests for call in _calls(method, f"{name}().")]
-    needed = len(definition.args.args) - len(definition.args.defaults) - bool(owner)
+    needed = len(_required(definition))
     if name == "check" and needed == 1:
         return [f"check({ENTRY_POINT})"]
-    if needed > 0 and name.startswith("test"):
-        raise ValueError(
-            f"{name} takes arguments, and nothing calls it. Fixtures are not provided."
-        )
     call = f"{owner}{name}()"
     is_async = isinstance(definition, ast.AsyncFunctionDef)
     return [] if needed > 0 else [f"asyncio.run({call})" if is_async else call]

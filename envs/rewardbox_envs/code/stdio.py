@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from rewardbox_envs.code.task import CodeTask, case_ids
+from rewardbox_envs.code.cases import DataTask, case_ids
 
 
 class StdioCase(BaseModel):
@@ -15,14 +15,14 @@ class StdioCase(BaseModel):
 
     id: str = ""
     input: str
-    output: str
+    output: str = ""
 
 
-class StdioTask(CodeTask):
+class StdioTask(DataTask):
     """Runs the answer as `__main__`, in a fresh process for each case.
 
-    Output is compared word by word within lines. A number that is expected with a decimal point
-    has a tolerance of 1e-6, absolute or relative.
+    Output is compared word by word within lines. `tolerance` is for a number that is expected with
+    a decimal point.
 
     >>> from rewardbox import Scorer
     >>> task = StdioTask(cases=[StdioCase(input="2 3", output="5")])
@@ -37,14 +37,16 @@ class StdioTask(CodeTask):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        self._case_ids()
+        if not self.checker and not all("output" in c.model_fields_set for c in self.cases):
+            raise ValueError("each case needs `output`, unless the task has a checker")
         return self
 
     def _request(self) -> str:
         return "Write a Python program that reads standard input and prints to standard output."
 
     def _judge_settings(self) -> dict[str, Any]:
-        return {"cases": [(_as_typed(case.input), case.output.encode()) for case in self.cases]}
+        cases = [(_as_typed(case.input), case.output.encode()) for case in self.cases]
+        return super()._judge_settings() | {"cases": cases}
 
     def _case_ids(self) -> Sequence[str]:
         return case_ids([case.id for case in self.cases])

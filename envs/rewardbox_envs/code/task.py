@@ -1,27 +1,24 @@
-"""What all code tasks share: how an answer is found, run and scored."""
+"""What all code tasks share: how an answer is found, run and timed."""
 
 import abc
 import ast
+import functools
 import marshal
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
-from pydantic import Field
+from pydantic import Field, FiniteFloat
 
-from rewardbox import CaseResult, Environment, Result
+from rewardbox import Environment, Result
 from rewardbox.sandbox import Job, Outcome, Sandbox
-from rewardbox_envs.code import syntax
+from rewardbox_envs.code import syntax, timing
 from rewardbox_envs.code.blocks import find_code
-from rewardbox_envs.code.judges import verdicts
-
-Scoring = Literal["share", "all", "balanced"]
 
 # A library is imported by the warm parent, so it may not be a program such as `pip.__main__`.
 Library = Annotated[str, Field(pattern=r"^[A-Za-z]\w*(\.[A-Za-z]\w*)*$")]
+T = TypeVar("T")
 
-_SEVERITY = ["timeout", "memory", "error", "wrong"]
 _BREACHES = {
     "disk": "it wrote too much to disk",
     "threads": "it started too many threads",
@@ -33,19 +30,23 @@ class CodeTask(Environment):
     """The base of the kinds whose answer is Python.
 
     Attributes:
-        scoring: `share` is the share of cases passed. `all` is all or nothing, and stops at the
-            first failure. `balanced` is the share above what the best constant answer gets.
         libraries: What the answer and the tests may import, besides the standard library.
         entry_point: The function or class that is tested.
         starter: Code that the answer may continue. Its imports and helpers are defined either way.
         leetcode_names: Define what LeetCode does, such as `List` and `Counter`, without imports.
+        forbidden_names: Builtins, attributes and modules that the answer may not name.
+        efficiency: Add that component, which compares a correct answer's CPU time with the
+            reference's.
+        weights: Make the score this weighted sum of the components.
     """
 
-    scoring: Scoring | None = None
     libraries: tuple[Library, ...] = ("numpy",)
     entry_point: str = Field(default="", pattern=r"^([^\W\d]\w*)?$")
     starter: str = Field(default="", repr=False)
     leetcode_names: bool = False
+    forbidden_names: tuple[str, ...] = ()
+    efficiency: bool = False
+    weights: Annotated[dict[str, FiniteFloat], Field(min_length=1)] | None = None
 
     _judge_name: ClassVar[str]
 
@@ -57,24 +58,42 @@ class CodeTask(Environment):
         parts.append(f"{self._request()} Give the complete code in one ```python code block.")
         return "\n\n".join(filter(None, parts))
 
+    @property
+    def components(self) -> tuple[str, ...]:
+        return ("correctness", "efficiency") if self._is_timed else ("correctness",)
+
+    @cached_property
+    def shaped(self) -> Self:
+        return self if self._is_timed or not self.reference else self.replace(efficiency=True)
+
     def extract(self, text: str) -> str | None:
         return find_code(text, self._entry_point(), continues=bool(self.starter))
 
+    def no_answer(self, reason: str) -> Result:
+        zeros = dict.fromkeys(self.components, 0.0)
+        return Result(status="no_answer", score=0.0, reward_components=zeros, feedback=reason)
+
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
-        # A parent with NumPy is slower to fork, so only code that names it gets one. Any other
-        # library is always loaded: were it missing, naming it would be a way to go unscored.
-        needs_libraries = self._always_needs_libraries or "numpy" in answer
-        job = Job(
-            judge=f"rewardbox_envs.code.judges:{self._judge_name}",
-            task=self._payload,
-            answer=answer,
-            timeout=self.timeout,
-            run_timeout=max(self.run_timeout, self.timeout),
-            memory_mb=self.memory_mb,
-            libraries=self.libraries if needs_libraries else (),
-            reuse_judge=self._can_reuse_judge(),
-        )
-        return self._grade(sandbox.run(job))
+        # Most answers end within the floor, so the reference is timed only when one does not.
+        limit = self._learnt.get("limit", timing.AUTO_FLOOR_SECONDS)
+        limit = limit if self.timeout == "auto" else self.timeout
+        outcome, result = self._run(answer, sandbox, limit, timed=self._is_timed)
+        if self.timeout == "auto" and result.truncated and self._auto_limit(sandbox) > limit:
+            limit = self._auto_limit(sandbox)
+            outcome, result = self._run(answer, sandbox, limit, timed=self._is_timed)
+        if result.score is None or not (self._is_timed or self.weights):
+            return result
+        components = dict.fromkeys(self.components, 0.0) | result.reward_components
+        if self._is_timed and result.passed and "efficiency" not in result.reward_components:
+            if reference := self._reference_cost(sandbox):
+                again = functools.partial(self._timed_run, answer, sandbox, limit)
+                components["efficiency"] = timing.efficiency(outcome, reference, again)
+            else:
+                del components["efficiency"]
+        score = result.score
+        if self.weights:
+            score = sum(weight * components.get(name, 0) for name, weight in self.weights.items())
+        return result.model_copy(update={"score": score, "reward_components": components})
 
     @abc.abstractmethod
     def _request(self) -> str:
@@ -85,26 +104,83 @@ class CodeTask(Environment):
         """What this kind's judge needs, beyond what all do."""
 
     @abc.abstractmethod
-    def _case_ids(self) -> Sequence[str]: ...
-
-    @abc.abstractmethod
-    def _expected_values(self) -> Sequence[Hashable | None]:
-        """A key for what each case expects, where that is known."""
+    def _grade(self, outcome: Outcome, breach: list[str] | None) -> Result:
+        """Read the judge's records. `breach` is the status and message of a limit that was hit."""
 
     def _entry_point(self) -> str:
         return self.entry_point
 
-    def _scoring(self) -> Scoring:
-        return self.scoring or "share"
-
     def _own_code(self) -> str:
         return self.starter
 
-    def _shares_process(self) -> bool:
-        return False
+    def _is_forgeable(self, outcome: Outcome) -> bool:
+        return outcome.isolation == "none"
 
     def _can_reuse_judge(self) -> bool:
         return True
+
+    def _run(
+        self, answer: str, sandbox: Sandbox, limit: float, *, timed: bool = False
+    ) -> tuple[Outcome, Result]:
+        # A parent with NumPy is slower to fork, so only code that names it gets one. Any other
+        # library is always loaded: were it missing, naming it would be a way to go unscored.
+        needs_libraries = self._always_needs_libraries or "numpy" in answer
+        job = Job(
+            judge=f"rewardbox_envs.code.judges:{self._judge_name}",
+            task=self._payload,
+            answer=answer,
+            timeout=limit,
+            run_timeout=max(self.run_timeout, limit),
+            memory_mb=self.memory_mb,
+            libraries=self.libraries if needs_libraries else (),
+            reuse_judge=self._can_reuse_judge(),
+            timed=timed,
+        )
+        outcome, breach = sandbox.run(job), None
+        if outcome.ending == "timeout":
+            limits = f"{limit:g} s a case, {job.run_timeout:g} s a run"
+            breach = ["timeout", f"it ran out of time ({limits})"]
+        elif outcome.ending != "finished":
+            breach = ["error", _BREACHES[outcome.ending]]
+        return outcome, self._grade(outcome, breach)
+
+    def _timed_run(self, answer: str, sandbox: Sandbox, limit: float) -> Outcome | None:
+        outcome, result = self._run(answer, sandbox, limit, timed=True)
+        return outcome if result.passed else None
+
+    def _run_reference(self, sandbox: Sandbox) -> Result:
+        return self._run(self.reference or "", sandbox, self._reference_limit)[1]
+
+    def _reference_cost(self, sandbox: Sandbox) -> Outcome | None:
+        if not self.reference:
+            return None
+        run = functools.partial(self._timed_run, self.reference, sandbox, self._reference_limit)
+        return self._once("cost", lambda: timing.measure_reference(run))
+
+    def _auto_limit(self, sandbox: Sandbox) -> float:
+        reference = self._reference_cost(sandbox)
+        usual = type(self).model_fields["timeout"].default
+        limit = min(timing.auto_timeout(reference) if reference else usual, self.run_timeout)
+        return self._once("limit", lambda: limit)
+
+    def _once(self, question: str, find_out: Callable[[], T]) -> T:
+        """Something that takes a run of the reference. If two workers race, the first stands."""
+        if question not in self._learnt:
+            self._learnt.setdefault(question, find_out())
+        known: T = self._learnt[question]
+        return known
+
+    @cached_property
+    def _learnt(self) -> dict[str, Any]:
+        return {}
+
+    @property
+    def _reference_limit(self) -> float:
+        return self.run_timeout if self.timeout == "auto" else self.timeout
+
+    @cached_property
+    def _is_timed(self) -> bool:
+        return bool(self.reference) and (self.efficiency or "efficiency" in (self.weights or ()))
 
     @cached_property
     def _always_needs_libraries(self) -> bool:
@@ -123,79 +199,11 @@ class CodeTask(Environment):
             "helpers": syntax.to_code(helpers, "the starter code") if helpers else None,
             "structures": None,
             "leetcode": self.leetcode_names,
-            "stop_at_failure": self._scoring() == "all",
+            "forbidden": self.forbidden_names,
         }
         return marshal.dumps(shared | self._judge_settings())
 
-    @cached_property
-    def _passed_cases(self) -> dict[str, CaseResult]:
-        return {case_id: CaseResult(id=case_id, status="passed") for case_id in self._case_ids()}
 
-    @cached_property
-    def _best_constant_passes(self) -> int:
-        counts = Counter(value for value in self._expected_values() if value is not None)
-        return max(counts.values(), default=0)
-
-    def _grade(self, outcome: Outcome) -> Result:
-        notes = {
-            k: v for note in outcome.records if isinstance(note, dict) for k, v in note.items()
-        }
-        if "fault" in notes:
-            return Result.unscored(notes["fault"])
-        if verdicts.CONTACT not in outcome.records:
-            return Result.unscored(f"the tests never reached the answer ({outcome.ending})")
-        cases = self._cases(outcome, notes.get("cases") or list(self._passed_cases) or ["tests"])
-        passes = sum(case.status == "passed" for case in cases)
-        failed = [case for case in cases if case.status not in ("passed", "skipped")]
-        # A limit says more than a crash, and a crash more than a wrong value.
-        worst = min(failed, key=lambda case: _SEVERITY.index(case.status), default=None)
-        status: Any = "passed" if passes == len(cases) else worst.status if worst else "wrong"
-        score = self._score(passes, len(cases))
-        feedback = (
-            f"{passes} of {len(cases)} cases passed. {worst.id}: {worst.error}" if worst else ""
-        )
-        return Result(
-            status=status,
-            score=score,
-            cases=cases,
-            reward_components={"correctness": score},
-            feedback=feedback,
-            isolation=outcome.isolation,
-            forgeable=outcome.isolation == "none" or self._shares_process(),
-        )
-
-    def _cases(self, outcome: Outcome, ids: Sequence[str]) -> tuple[CaseResult, ...]:
-        found: list[Any] = [r for r in outcome.records if isinstance(r, int | list)]
-        if outcome.ending == "timeout":
-            limits = f"{self.timeout:g} s a case, {max(self.run_timeout, self.timeout):g} s a run"
-            found.append(["timeout", f"it ran out of time ({limits})"])
-        elif outcome.ending != "finished":
-            found.append(["error", _BREACHES[outcome.ending]])
-        # A failure after the last case, as in clean-up code, falls on that case.
-        found[len(ids) - 1 :] = found[len(ids) - 1 :][-1:]
-        passed = self._passed_cases
-        cases = [
-            passed.get(case_id) or CaseResult(id=case_id, status="passed")
-            if verdict == verdicts.PASSED
-            else CaseResult(id=case_id, status=verdict[0], error=verdict[1])
-            for case_id, verdict in zip(ids, found, strict=False)
-            if verdict != verdicts.VOID
-        ]
-        cases += [CaseResult(id=case_id, status="skipped") for case_id in ids[len(found) :]]
-        return tuple(cases) or (CaseResult(id="tests", status="wrong", error="no test ran"),)
-
-    def _score(self, passes: int, total: int) -> float:
-        if passes == total or self._scoring() == "all":
-            return float(passes == total)
-        free = self._best_constant_passes if self._scoring() == "balanced" else 0
-        return (passes - free) / (total - free) if passes > free else 0.0
-
-
-def case_ids(ids: Sequence[str]) -> list[str]:
-    """The ids given, with `test_0` onward for the blank ones."""
-    if not ids:
-        raise ValueError("the task has no test cases")
-    filled = [case_id or f"test_{number}" for number, case_id in enumerate(ids)]
-    if repeated := [case_id for case_id, count in Counter(filled).items() if count > 1]:
-        raise ValueError(f"two cases have the id {repeated[0]!r}")
-    return filled
+def notes_of(outcome: Outcome) -> dict[str, Any]:
+    """The records that are not verdicts, merged."""
+    return {k: v for note in outcome.records if isinstance(note, dict) for k, v in note.items()}

@@ -1,12 +1,13 @@
 """Reading a column in whichever form a file or a trainer has left it."""
 
 import ast
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from rewardbox import InvalidTask
 from rewardbox.extraction import message_text
-from rewardbox.jsonl import loads
+from rewardbox.long_json import loads
 
 
 def text(row: Mapping[str, Any], *columns: str) -> str:
@@ -49,3 +50,33 @@ def _without_arrays(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _without_arrays(item) for key, item in value.items()}
     return [_without_arrays(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def records(row: Mapping[str, Any], column: str) -> list[dict[str, Any]]:
+    """A list of objects, which Arrow may have turned into an object of lists."""
+    value = nested(row, column) or []
+    if isinstance(value, dict) and all(isinstance(items, list) for items in value.values()):
+        if len({len(items) for items in value.values()}) > 1:
+            raise InvalidTask(f"{column}: its lists differ in length")
+        value = [
+            dict(zip(value, items, strict=True)) for items in zip(*value.values(), strict=True)
+        ]
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise InvalidTask(f"{column}: expected a list of objects")
+    return value
+
+
+def limits(time: Any, memory: Any) -> dict[str, Any]:
+    """A dataset's own limits, in seconds and MiB or as text with units. Odd ones are left out."""
+    seconds = _amount(time, {"ms": 1e-3, "milli": 1e-3})
+    megabytes = _amount(memory, {"b": 2**-20, "k": 2**-10, "g": 2**10})
+    found: dict[str, Any] = {"timeout": seconds} if 0 < seconds <= 3600 else {}
+    # Some rows give the limit on the source's size in this column.
+    return found | ({"memory_mb": round(megabytes)} if 16 <= megabytes <= 1 << 24 else {})
+
+
+def _amount(value: Any, factors: Mapping[str, float]) -> float:
+    """Of a range, such as "0.5 - 2 seconds", the upper end."""
+    found = re.findall(r"(\d+(?:\.\d+)?)\s*([a-z]*)", str(value)[:100].lower())
+    number, unit = found[-1] if found else (0, "")
+    return float(number) * next((f for start, f in factors.items() if unit.startswith(start)), 1)

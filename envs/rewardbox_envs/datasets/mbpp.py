@@ -1,4 +1,4 @@
-"""MBPP, full or sanitized: a sentence, and a list of asserts."""
+"""MBPP, full or sanitized: a sentence, and a list of asserts. MBPP+ has a longer script too."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,7 +14,8 @@ def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
         "task": columns.text(row, "text", "prompt"),
         "entry_point": columns.text(row, "entry_point"),
         "setup": "\n".join(setup),
-        "tests": [test.strip() for test in columns.strings(row, "test_list")],
+        "tests": columns.text(row, "test")
+        or [t.strip() for t in columns.strings(row, "test_list")],
         "reference": columns.text(row, "code") or None,
     }
 

@@ -15,8 +15,6 @@ def _from_ground_truth(row: Mapping[str, Any]) -> Mapping[str, Any]:
     if not isinstance(truth, dict):
         raise InvalidTask(f"ground_truth: expected an object that holds tests, not {truth!r:.40}")
     truth = clean_row(truth)
-    if layout := find_format(truth):  # a stored task, or a whole row of another dataset
-        return layout.fields(truth)
     if tests := columns.strings(truth, "assert_case") or columns.text(truth, "functional"):
         return {
             "kind": "asserts",
@@ -26,6 +24,8 @@ def _from_ground_truth(row: Mapping[str, Any]) -> Mapping[str, Any]:
         }
     if "inputs" in truth or "outputs" in truth:
         return apps.FORMAT.fields({**row, "input_output": truth})
+    if layout := find_format(truth):  # a stored task, or a whole row of another dataset
+        return layout.fields(truth)
     raise InvalidTask(
         "ground_truth: expected `inputs` and `outputs`, `assert_case`, `functional` or a task, "
         f"and found {', '.join(truth) or 'nothing':.200}"

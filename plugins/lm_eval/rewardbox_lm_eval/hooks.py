@@ -22,9 +22,8 @@ def score_all(responses: list[list[str]], docs: list[dict[str, Any]]) -> list[li
     tasks = [doc["environment"] for doc, texts in zip(docs, responses, strict=True) for _ in texts]
     # Generations are costly, so a high rate of unscored is reported and never raised.
     reward = RewardFunction(None, Scorer(**json.loads(docs[0]["scorer"])), max_unscored_rate=1)
-    batch = reward.call_with_details(
-        [text for texts in responses for text in texts], environment=tasks
-    )
+    completions = [text for texts in responses for text in texts]
+    batch = reward.run_batch(reward.find_tasks(len(tasks), environment=tasks), completions)
     verdicts = (
         result.model_dump(include={"status", "score", "feedback"}) for result in batch.results
     )

@@ -57,7 +57,7 @@ def write_tasks(*datasets: Source | Mapping[str, Source], **options: Any) -> Pat
         for name, source in dataset.items() if isinstance(dataset, Mapping) else [("", dataset)]:
             load_tasks(source, **options).valid()
             path = Path(source).expanduser().resolve()
-            place = str(source) if source in list_environments() else str(path)
+            place = str(path if path.exists() and source not in list_environments() else source)
             name = re.sub(r"\W+", "_", name or Path(path.name.removesuffix(".gz")).stem).lower()
             if sources.setdefault(name, place) != place:
                 raise ValueError(

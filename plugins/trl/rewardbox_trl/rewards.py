@@ -1,5 +1,6 @@
 """The translation between TRL's calls and a rewardbox reward function."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
@@ -10,11 +11,16 @@ from rewardbox import (
     AsyncScorer,
     BatchResult,
     Completion,
+    Environment,
+    InvalidTask,
     RewardFunction,
     Scorer,
     Status,
     TaskSpec,
 )
+
+Reward = RewardFunction | AsyncRewardFunction
+Tasks = Sequence[Environment | InvalidTask]
 
 # What TRL passes besides the dataset's columns.
 _NOT_COLUMNS = {"completion_ids", "environments", "log_extra", "log_metric", "trainer_state"}
@@ -41,6 +47,20 @@ def make_trl_async_reward_fn(
     return AsyncTrlReward(AsyncRewardFunction(env, scorer, **options))
 
 
+def make_trl_component_reward_fns(
+    env: TaskSpec = None,
+    scorer: Scorer | None = None,
+    *,
+    components: Sequence[str] = ("correctness", "efficiency"),
+    **options: Any,
+) -> list["ComponentReward"]:
+    """A function for each component, which TRL logs and weights. Between them they score once."""
+    if isinstance(components, str) or not components:
+        raise ValueError(f"components must be a list of names, not {components!r}")
+    shared = SharedScoring(RewardFunction(env, scorer, **options))
+    return [ComponentReward(shared, component) for component in components]
+
+
 # These are classes because `AsyncGRPOTrainer` pickles its rewards, which rules out closures.
 
 
@@ -49,8 +69,10 @@ class TrlReward:
         self._reward, self.__name__ = reward, reward.__name__
 
     def __call__(self, completions: Sequence[Completion], **kwargs: Any) -> list[float | None]:
-        batch = self._reward.call_with_details(completions, **_columns(kwargs))
-        return _report(self._reward, batch, kwargs)
+        tasks = self._reward.find_tasks(len(completions), **_columns(kwargs))
+        batch = self._reward.run_batch(tasks, completions, step=_step(kwargs))
+        _report(self._reward, batch, kwargs)
+        return _fill_unscored(self._reward, batch.scores, tasks, kwargs)
 
 
 class AsyncTrlReward:
@@ -60,21 +82,58 @@ class AsyncTrlReward:
     async def __call__(
         self, completions: Sequence[Completion], **kwargs: Any
     ) -> list[float | None]:
-        batch = await self._reward.call_with_details(completions, **_columns(kwargs))
-        return _report(self._reward, batch, kwargs)
+        find = self._reward.find_tasks
+        tasks = await asyncio.to_thread(find, len(completions), **_columns(kwargs))
+        batch = await self._reward.run_batch(tasks, completions, step=_step(kwargs))
+        _report(self._reward, batch, kwargs)
+        return _fill_unscored(self._reward, batch.scores, tasks, kwargs)
+
+
+class SharedScoring:
+    """TRL calls its rewards in turn with the same batch, which is scored for the first."""
+
+    def __init__(self, reward: RewardFunction) -> None:
+        self.reward = reward
+        self._last: tuple[object, BatchResult] | None = None
+
+    def score(
+        self, completions: Sequence[Completion], kwargs: dict[str, Any]
+    ) -> tuple[Tasks, BatchResult]:
+        found = self.reward.find_tasks(len(completions), **_columns(kwargs))
+        tasks = [task.shaped if isinstance(task, Environment) else task for task in found]
+        ids = [getattr(task, "digest", None) for task in tasks]
+        call, last = (_step(kwargs), repr(completions), ids), self._last
+        if last is None or last[0] != call:
+            self._last = last = call, self.reward.run_batch(tasks, completions, step=_step(kwargs))
+            _report(self.reward, last[1], kwargs)
+        return tasks, last[1]
+
+
+class ComponentReward:
+    def __init__(self, shared: SharedScoring, component: str) -> None:
+        self._shared, self._component = shared, component
+        self.__name__ = f"{shared.reward.__name__}_{component}"
+
+    def __call__(self, completions: Sequence[Completion], **kwargs: Any) -> list[float | None]:
+        tasks, batch = self._shared.score(completions, kwargs)
+        values = [
+            None if result.score is None else result.reward_components.get(self._component, 0.0)
+            for result in batch.results
+        ]
+        return _fill_unscored(self._shared.reward, values, tasks, kwargs)
 
 
 def _columns(kwargs: dict[str, Any]) -> dict[str, Any]:
     """The dataset's columns under their own names. TRL has renamed `prompt`."""
     kept = {name: value for name, value in kwargs.items() if name not in _NOT_COLUMNS}
-    state = kwargs.get("trainer_state")
-    step = {"step": state.global_step} if state else {}
-    return {"prompt": kept.pop("prompts", None), **kept, **step}
+    return {"prompt": kept.pop("prompts", None), **kept}
 
 
-def _report(
-    reward: RewardFunction | AsyncRewardFunction, batch: BatchResult, kwargs: dict[str, Any]
-) -> list[float | None]:
+def _step(kwargs: dict[str, Any]) -> Any:
+    return getattr(kwargs.get("trainer_state"), "global_step", None)
+
+
+def _report(reward: Reward, batch: BatchResult, kwargs: dict[str, Any]) -> None:
     statuses = [result.status for result in batch.results]
     if statuses and (log_metric := kwargs.get("log_metric")):
         # Always every status: ranks gather their metrics by name, and hang if the names differ.
@@ -82,16 +141,20 @@ def _report(
             log_metric(f"{reward.__name__}/{status}", statuses.count(status) / len(statuses))
     if log_extra := kwargs.get("log_extra"):
         log_extra(f"{reward.__name__}/status", statuses)
-    if "unscored" not in statuses or reward.unscored_reward is not None:
-        return [reward.unscored_reward if score is None else score for score in batch.scores]
+
+
+def _fill_unscored(
+    reward: Reward, scores: list[float | None], tasks: Tasks, kwargs: dict[str, Any]
+) -> list[float | None]:
+    if None not in scores or reward.unscored_reward is not None:
+        return [reward.unscored_reward if score is None else score for score in scores]
 
     # Beside a second reward TRL counts `None` as 0. The group's mean gives no advantage either way.
-    columns = _columns(kwargs)
-    prompts = columns["prompt"] or [None] * batch.total
-    groups = list(zip(map(repr, prompts), reward.find_tasks(batch.total, **columns), strict=True))
+    prompts = _columns(kwargs)["prompt"] or [None] * len(scores)
+    groups = list(zip(map(repr, prompts), tasks, strict=True))
     scored = defaultdict(list)
-    for group, score in zip(groups, batch.scores, strict=True):
+    for group, score in zip(groups, scores, strict=True):
         if score is not None:
             scored[group].append(score)
-    means = {group: fmean(scores) for group, scores in scored.items()}
-    return [means.get(g) if s is None else s for g, s in zip(groups, batch.scores, strict=True)]
+    means = {group: fmean(values) for group, values in scored.items()}
+    return [means.get(g) if s is None else s for g, s in zip(groups, scores, strict=True)]

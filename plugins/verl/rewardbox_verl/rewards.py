@@ -137,7 +137,7 @@ def _rows(batch: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
         name: values
         for name, values in batch.items()
         if name not in ("responses", "completions")
-        if isinstance(values, list | tuple) or getattr(values, "ndim", 0)
+        if isinstance(values, list | tuple) or getattr(values, "ndim", None)
     }
     for name in columns.keys() & {"ground_truth", "reward_model", "extra_info", "task_id"}:
         if len(columns[name]) != count:

@@ -49,7 +49,7 @@ class Program:
         self._launcher, self._files = launcher, files
         self._exit_code: int | None = None
 
-    def run(self, stdin: bytes) -> Execution:
+    def run(self, stdin: bytes, *, keep_files: bool = False) -> Execution:
         source, output, report = self._files
         try:
             for file in self._files:
@@ -57,7 +57,7 @@ class Program:
                 os.lseek(file, 0, os.SEEK_SET)
             write_all(source, stdin)
             os.lseek(source, 0, os.SEEK_SET)
-            if os.listdir():
+            if not keep_files and os.listdir():
                 os.write(CHANNEL, protocol.EMPTY)
                 read_number(CHANNEL)
         except OSError as error:

@@ -25,12 +25,12 @@ class Meter:
         self._journal, self._folder = journal, folder
         self._case_limit, self._run_limit = case_limit, run_limit
         self._job_bytes = self._progress = job_bytes
-        self._case_seconds = self._run_seconds = 0.0
+        self._case_seconds = self._run_seconds = self.slowest_case_seconds = 0.0
         self._last: tuple[float, float] | None = None
 
     def breach(self, pids: list[int], launcher: int | None) -> bytes | None:
         """Take a reading of the run's processes, and say which limit they have passed."""
-        ended = _ended_cpu_seconds(launcher)
+        ended = ended_cpu_seconds(launcher)
         pids = pids + (_children(launcher) if launcher else [])
         before = _cpu_seconds(pids)
         states = [state for pid in pids for state in _thread_states(pid)]
@@ -49,6 +49,7 @@ class Meter:
         if progress == self._job_bytes:
             return protocol.TIMEOUT if self._case_seconds > _SECONDS_TO_LOAD_A_TASK else None
         self._run_seconds += spent
+        self.slowest_case_seconds = max(self.slowest_case_seconds, self._case_seconds)
         if self._case_seconds > self._case_limit or self._run_seconds > self._run_limit:
             return protocol.TIMEOUT
         if len(states) > protocol.MAX_THREADS:
@@ -56,7 +57,7 @@ class Meter:
         return protocol.DISK_FULL if scratch.is_overfull(self._folder, pids) else None
 
 
-def _ended_cpu_seconds(launcher: int | None) -> float:
+def ended_cpu_seconds(launcher: int | None = None) -> float:
     reaped = resource.getrusage(resource.RUSAGE_CHILDREN)
     ticks = sum(map(int, _stat(f"/proc/{launcher}")[13:15])) if launcher else 0  # cutime, cstime
     return reaped.ru_utime + reaped.ru_stime + ticks / os.sysconf("SC_CLK_TCK")

@@ -9,7 +9,7 @@ import struct
 from rewardbox.sandbox.inside import protocol, scratch
 from rewardbox.sandbox.inside.children import Forker, Process, Role
 from rewardbox.sandbox.inside.confinement import Confinement
-from rewardbox.sandbox.inside.meter import TICK, Meter
+from rewardbox.sandbox.inside.meter import TICK, Meter, ended_cpu_seconds
 
 _IDLE_TICK = 1.0
 _JUDGE_HEADROOM = 1 << 30
@@ -49,12 +49,21 @@ class Parent:
             self._end_answer()
 
     def _run(
-        self, new_judge: bool, case_limit: float, run_limit: float, memory: int, job_bytes: int
+        self,
+        new_judge: bool,
+        timed: bool,
+        case_limit: float,
+        run_limit: float,
+        memory: int,
+        job_bytes: int,
     ) -> None:
         if new_judge:
             self._start_judge(memory, job_bytes)
         self._ending = None
-        self._meter = Meter(self._journal, job_bytes, self._workspace, case_limit, run_limit)
+        before = ended_cpu_seconds() if timed else 0.0
+        self._meter = meter = Meter(
+            self._journal, job_bytes, self._workspace, case_limit, run_limit
+        )
         signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
         finished = self._attend_judge(memory)
         self._meter = None
@@ -66,6 +75,9 @@ class Parent:
         # The owner gets its news first, and reads the journal while the answer is torn down.
         os.write(self._control, self._ending or protocol.FINISHED)
         self._end_answer()
+        if timed:
+            times = ended_cpu_seconds() - before, meter.slowest_case_seconds
+            os.write(self._control, protocol.TIMES.pack(*times))
         scratch.empty(self._workspace)
 
     def _attend_judge(self, memory: int) -> bool:

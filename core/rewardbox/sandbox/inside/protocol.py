@@ -17,9 +17,9 @@ MAX_THREADS = 256
 MAX_STACK_BYTES = 512 << 20
 MAX_RECORD_BYTES = 64 << 20  # all that a judge records in one run
 
-# Owner to parent: whether it needs a new judge, the seconds for a case and for the run, the bytes
-# of memory, and the size of the job in the journal.
-RUN = struct.Struct("?ddqq")
+# Owner to parent: whether it needs a new judge, whether it is timed, the seconds for a case and for
+# the run, the bytes of memory, and the size of the job in the journal.
+RUN = struct.Struct("??ddqq")
 
 # Parent to owner: how the run ended. After anything but FINISHED the judge is gone.
 FINISHED = b"f"
@@ -28,6 +28,7 @@ DISK_FULL = b"d"
 TOO_MANY_THREADS = b"h"
 CRASHED = b"c"
 KILLED = b"k"  # from outside, so through no fault of the answer
+TIMES = struct.Struct("dd")  # what follows for a timed job, as in `Outcome`
 
 # Parent to judge.
 JUDGE = b"j"

@@ -3,5 +3,6 @@
 from rewardbox_envs.code.judges.function import FunctionJudge
 from rewardbox_envs.code.judges.stdio import StdioJudge
 from rewardbox_envs.code.judges.suite import SuiteJudge
+from rewardbox_envs.code.judges.verifier import VerifierJudge
 
-__all__ = ["FunctionJudge", "StdioJudge", "SuiteJudge"]
+__all__ = ["FunctionJudge", "StdioJudge", "SuiteJudge", "VerifierJudge"]

@@ -4,21 +4,24 @@ The answer gets all the arguments at once and streams a line for each case. A ro
 would cost a third of the speed.
 """
 
+import builtins
 import json
 import marshal
-import math
 import os
 from types import CodeType
 from typing import Any
 
 from rewardbox.sandbox.inside.judge import Child, Run
 from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
-from rewardbox_envs.code.judges import source
+from rewardbox_envs.code.judges import nodes, source
+from rewardbox_envs.code.judges.checker import Checker
+from rewardbox_envs.code.judges.matching import same_value
 from rewardbox_envs.code.judges.verdicts import (
     CONTACT,
     PASSED,
     AnswerFailed,
     Failure,
+    TaskFailed,
     clip,
     describe,
     read_failure,
@@ -26,23 +29,30 @@ from rewardbox_envs.code.judges.verdicts import (
 )
 
 _RETURNED, _RAISED, _DID_NOT_LOAD = b"=", b"!", b"#"
-_TOLERANCE = 1e-6
 
 
 class FunctionJudge:
     def __init__(self, task: bytes) -> None:
         self._task: dict[str, Any] = marshal.loads(task)
         self._expected_lines = [_reply(expected) for expected in self._task["expected"]]
+        self._checker = Checker(self._task["checker"]) if self._task["checker"] else None
 
     def __call__(self, answer: str, run: Run) -> None:
         task = self._task
-        run.record(CONTACT)
         try:
+            if self._checker:
+                self._checker.try_out(*self._case(0))
+            run.record(CONTACT)
             codes = source.compile_answer(answer, task)
-            child = run.start(call_each, codes, task["entry_point"], task["leetcode"], task["args"])
-            self._judge_replies(child, run)
+            how = task["entry_point"], task["leetcode"], task["shapes"], bool(task["unordered"])
+            self._judge_replies(run.start(call_each, codes, *how, task["args"]), run)
         except AnswerFailed as failed:
             run.record(failed.failure)
+        except TaskFailed as failed:
+            run.record({"fault": str(failed)})
+
+    def _case(self, case: int) -> tuple[list[Any], Any]:
+        return list(marshal.loads(self._task["args"][case])), self._task["expected"][case]
 
     def _judge_replies(self, child: Child, run: Run) -> None:
         remaining = iter(range(len(self._expected_lines)))
@@ -61,48 +71,48 @@ class FunctionJudge:
             run.record(*verdicts)
 
     def _verdict(self, line: bytes, case: int) -> int | Failure:
-        if line == self._expected_lines[case]:
+        if line == self._expected_lines[case] and not self._checker:
             return PASSED
         if not line.startswith(_RETURNED):
             return read_failure(line[1:])
-        expected = self._task["expected"][case]
         try:
-            actual = json.loads(line[1:])
+            if self._is_right(json.loads(line[1:]), case):
+                return PASSED
         except (ValueError, RecursionError):
             return "wrong", "it returned a value that cannot be read"
-        if _same(actual, expected) or (
-            self._task["accept_unwrapped"] and _same([actual], expected)
-        ):
-            return PASSED
         return "wrong", "it returned " + clip(line[1:200].decode(errors="replace"), 100)
 
-
-def _same(actual: Any, expected: Any) -> bool:
-    if actual == expected:
-        return True
-    if isinstance(expected, float) and isinstance(actual, int | float) and abs(actual) < 1e308:
-        return math.isclose(actual, expected, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
-    if type(actual) is not type(expected):
-        return False
-    if isinstance(expected, list):
-        return len(actual) == len(expected) and all(map(_same, actual, expected))
-    if isinstance(expected, dict):
-        return actual.keys() == expected.keys() and all(
-            _same(actual[k], expected[k]) for k in actual
-        )
-    return False
+    def _is_right(self, actual: Any, case: int) -> bool:
+        task = self._task
+        if self._checker:
+            return self._checker.accepts(*self._case(case), actual)
+        readings = [actual, [actual]] if task["accept_unwrapped"] else [actual]
+        wanted = task["expected"][case], task["tolerance"], task["unordered"]
+        return any(same_value(reading, *wanted) for reading in readings)
 
 
-def call_each(codes: list[CodeType], entry_point: str, leetcode: bool, cases: list[bytes]) -> None:
+def call_each(
+    codes: list[CodeType],
+    entry_point: str,
+    leetcode: bool,
+    shapes: list[str],
+    unordered: bool,
+    cases: list[bytes],
+) -> None:
     """The answer's side."""
     try:
-        function = source.look_up(source.load(codes, leetcode=leetcode), entry_point)
+        if shapes:
+            vars(builtins).update(ListNode=nodes.ListNode, TreeNode=nodes.TreeNode)
+        names = source.load(codes, leetcode=leetcode)
+        function = source.look_up(names, entry_point)
+        function = nodes.on_lists(function, shapes, names) if shapes else function
     except BaseException as error:
         write_all(CHANNEL, _DID_NOT_LOAD + _encode(describe(error)).encode() + b"\n")
         cases = []
     for arguments in cases:
         try:
-            line = _reply(function(*marshal.loads(arguments)))
+            result = function(*marshal.loads(arguments))
+            line = _reply(list(result) if unordered and type(result) is set else result)
         except BaseException as error:
             line = _RAISED + _encode(describe(error)).encode()
         write_all(CHANNEL, line + b"\n")

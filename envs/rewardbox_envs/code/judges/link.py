@@ -141,6 +141,13 @@ class RemoteAnswer:
     def look_up(self, name: str) -> Any:
         return self._request("look_up", name)
 
+    def names(self) -> list[str]:
+        return [name for name in self._request("names") if type(name) is str]
+
+    def forget_process(self) -> None:
+        """Another child has taken its place, so the next contact starts it again."""
+        self._link = None
+
     def _request(self, operation: str, *args: Any) -> Any:
         self.contacts += 1
         self.calls += operation == "call"
@@ -156,7 +163,7 @@ class RemoteAnswer:
             self.failure = "error", "it sent its judge something unreadable or too large"
         if self.failure:
             raise AnswerFailed(*self.failure)
-        if printed and type(printed) is str:
+        if printed and type(printed) is str and sys.stdout is not sys.__stdout__:
             sys.stdout.write(printed)
         if report is None:
             return value
@@ -187,8 +194,11 @@ def serve_answer(codes: list[CodeType], leetcode: bool) -> None:
         return value
 
     objects = AnswerObjects(request, {})
-    operations = _ANSWER_OPERATIONS | {"look_up": lambda name: source.look_up(objects.names, name)}
-    link = Link(CHANNEL, objects, operations)
+    own: Operations = {
+        "look_up": lambda name: source.look_up(objects.names, name),
+        "names": lambda: list(objects.names),
+    }
+    link = Link(CHANNEL, objects, _ANSWER_OPERATIONS | own)
     try:
         objects.names = source.load(codes, leetcode=leetcode)
     except BaseException as error:

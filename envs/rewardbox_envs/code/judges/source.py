@@ -37,7 +37,25 @@ def compile_answer(answer: str, task: dict[str, Any]) -> list[CodeType]:
         codes = _compile_module_or_body(answer, task["starter"], task["helpers"])
     except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError) as error:
         raise AnswerFailed("error", f"{type(error).__name__}: {error}") from None
+    if task["forbidden"] and (used := _borrowed_names(codes[-1]) & set(task["forbidden"])):
+        raise AnswerFailed("wrong", f"it uses `{min(used)}`, which this task forbids")
     return [code for code in [task["structures"], *codes] if code]
+
+
+def _borrowed_names(module: CodeType) -> set[str]:
+    """The attributes, modules and builtins that code names. Its own definitions do not count."""
+    import dis
+
+    codes = [module]
+    for code in codes:
+        codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    steps = [step for code in codes for step in dis.get_instructions(code)]
+
+    def named_by(*operations: str) -> set[str]:
+        return {step.argval for step in steps if step.opname in operations}
+
+    unbound = named_by("LOAD_NAME", "LOAD_GLOBAL") - named_by("STORE_NAME", "STORE_GLOBAL")
+    return unbound | named_by("LOAD_ATTR", "LOAD_METHOD", "IMPORT_NAME", "IMPORT_FROM")
 
 
 def _compile_module_or_body(answer: str, starter: str, helpers: CodeType) -> list[CodeType]:

@@ -4,9 +4,7 @@ import atexit
 import builtins
 import json
 import marshal
-import math
 import os
-import re
 import sys
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -14,20 +12,20 @@ from typing import Any
 from rewardbox.sandbox.inside.judge import Run
 from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
 from rewardbox_envs.code.judges import source
+from rewardbox_envs.code.judges.checker import Checker
+from rewardbox_envs.code.judges.matching import same_output
 from rewardbox_envs.code.judges.verdicts import (
     CONTACT,
     PASSED,
     AnswerFailed,
     Failure,
+    TaskFailed,
     clip,
     death,
     describe,
     read_failure,
 )
 
-_TOLERANCE = 1e-6
-_NUMBER = re.compile(rb"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
-_LINE = re.compile(rb"\S[^\n]*")
 _STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 # Definitions, which finalizers may need, and plain data, which only costs time to free.
 _LEFT_AT_EXIT = {ModuleType, FunctionType, type, type(None), int, float, str, list, set, dict}
@@ -37,58 +35,45 @@ _open = builtins.open
 class StdioJudge:
     def __init__(self, task: bytes) -> None:
         self._task: dict[str, Any] = marshal.loads(task)
+        self._checker = Checker(self._task["checker"]) if self._task["checker"] else None
 
     def __call__(self, answer: str, run: Run) -> None:
-        run.record(CONTACT)
         try:
-            codes = source.compile_answer(answer, self._task)
+            if self._checker:
+                self._checker.try_out(*map(bytes.decode, self._task["cases"][0]))
+            run.record(CONTACT)
+            self._run_cases(answer, run)
         except AnswerFailed as failed:
             run.record(failed.failure)
-            return
-        program = run.start_program(run_program, codes, "/dev/std" in answer)
+        except TaskFailed as failed:
+            run.record({"fault": str(failed)})
+
+    def _run_cases(self, answer: str, run: Run) -> None:
+        codes = source.compile_answer(answer, self._task)
+        program = run.start_program(run_program, codes, "/dev/std" in answer, [])
         for stdin, expected in self._task["cases"]:
             exit_code, printed, report = program.run(stdin)
             verdict: int | Failure = PASSED
             if exit_code:
                 verdict = read_failure(report) if report else death(exit_code)
-            elif not same_output(printed, expected):
-                verdict = (
-                    "wrong",
-                    f"it printed {clip(printed[:200].decode(errors='replace'), 100)!r}",
-                )
+            elif not self._is_right(stdin, expected, printed):
+                start = clip(printed[:200].decode(errors="replace"), 100)
+                verdict = "wrong", f"it printed {start!r}"
             run.record(verdict)
             if verdict != PASSED and self._task["stop_at_failure"]:
                 return
 
-
-def same_output(actual: bytes, expected: bytes) -> bool:
-    """Compare word by word within lines, ignoring spacing and blank lines."""
-    if actual.rstrip() == expected.rstrip():
-        return True
-    # The output may be huge, so no more of it is split than the expected text calls for.
-    lines = _LINE.finditer(actual)
-    for wanted in filter(None, map(bytes.split, expected.split(b"\n"))):
-        line = next(lines, None)
-        words = line[0].split(None, len(wanted)) if line else []
-        if words != wanted and (
-            len(words) != len(wanted) or not all(map(_same_word, words, wanted))
-        ):
-            return False
-    return next(lines, None) is None
+    def _is_right(self, stdin: bytes, expected: bytes, printed: bytes) -> bool:
+        if self._checker:
+            texts = (stream.decode(errors="replace") for stream in (stdin, expected, printed))
+            return self._checker.accepts(*texts)
+        return same_output(printed, expected, self._task["tolerance"], self._task["unordered"])
 
 
-def _same_word(actual: bytes, expected: bytes) -> bool:
-    """Only a number that is expected with a decimal point has a tolerance."""
-    if actual == expected:
-        return True
-    if b"." not in expected or not (_NUMBER.fullmatch(expected) and _NUMBER.fullmatch(actual)):
-        return False
-    close = math.isclose(float(actual), float(expected), rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
-    return close and math.isfinite(float(expected))
-
-
-def run_program(codes: list[CodeType], names_a_stream: bool) -> None:
+def run_program(codes: list[CodeType], names_a_stream: bool, arguments: list[str]) -> None:
     """The answer's side."""
+    if arguments:
+        sys.argv += arguments
     if names_a_stream:
         builtins.open = _open_stream_or_file
     try:

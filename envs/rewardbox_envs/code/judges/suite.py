@@ -1,4 +1,4 @@
-"""Judging an answer by test code: asserts, `check(candidate)` or `unittest`."""
+"""Judging an answer by test code: asserts, `check(candidate)`, `unittest` or pytest's style."""
 
 import builtins
 import importlib
@@ -12,7 +12,7 @@ from typing import Any
 
 from rewardbox.sandbox.inside.judge import Child, Run
 from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
-from rewardbox_envs.code.judges import source, unit_tests
+from rewardbox_envs.code.judges import files, pytest_style, source, unit_tests
 from rewardbox_envs.code.judges.link import RemoteAnswer
 from rewardbox_envs.code.judges.objects import TESTS_MODULE, came_from_answer
 from rewardbox_envs.code.judges.verdicts import (
@@ -36,7 +36,8 @@ _MAX_CASES = 100_000
 class SuiteJudge:
     def __init__(self, task: bytes) -> None:
         self._task: dict[str, Any] = marshal.loads(task)
-        if self._task["unittest"]:
+        files.never_import_from_scratch()
+        if self._task["collected"]:
             importlib.import_module("unittest")
 
     def __call__(self, answer: str, run: Run) -> None:
@@ -45,7 +46,7 @@ class SuiteJudge:
             run.record(CONTACT)
             try:
                 codes = source.compile_answer(answer, task)
-                _relay(run.start(test_in_place, codes, task), run, task["unittest"])
+                _relay(run.start(test_in_place, codes, task), run, task["collected"])
             except AnswerFailed as failed:
                 run.record(failed.failure)
             return
@@ -115,6 +116,7 @@ class Suite:
     def run(self, names: dict[str, Any]) -> None:
         task = self._task
         names |= {"__builtins__": Fallbacks(self._answer, task), CASE: self}
+        sys.modules["pytest"] = pytest_style
         if not task["shared_process"]:
             random.seed(task["seed"])
             if "numpy.random" in sys.modules:
@@ -122,8 +124,8 @@ class Suite:
         try:
             for code in filter(None, [task["helpers"], task["tests"]]):
                 exec(code, names)
-            if task["unittest"]:
-                self._run_unittests(names)
+            if task["collected"]:
+                self._run_collected(names)
         except BaseException as error:
             if not self._ended:
                 self._record(self._verdict(error))
@@ -171,8 +173,10 @@ class Suite:
     def _is_the_tests_own(self, error: BaseException) -> bool:
         return not self._task["shared_process"] and not came_from_answer(error)
 
-    def _run_unittests(self, names: dict[str, Any]) -> None:
+    def _run_collected(self, names: dict[str, Any]) -> None:
         tests = unit_tests.collect(names)
+        if not tests:
+            self._conclude({"fault": "the test code holds no test that can run"})
         self._record({"cases": list(tests)})
         called_on_import = self._answer.calls
         for test in tests.values():

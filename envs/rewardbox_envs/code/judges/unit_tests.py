@@ -1,6 +1,11 @@
-"""Running `unittest` tests one at a time. `unittest` is imported only by tasks that use it."""
+"""Collecting tests, and running them one at a time.
+
+`unittest` is imported only by the tasks that need it.
+"""
 
 from typing import Any
+
+from rewardbox_envs.code.judges import pytest_style
 
 
 def collect(names: dict[str, Any]) -> dict[str, Any]:
@@ -8,7 +13,8 @@ def collect(names: dict[str, Any]) -> dict[str, Any]:
     import unittest
 
     loader = unittest.TestLoader()
-    return {
+    functions = {name: unittest.FunctionTestCase(run) for name, run in pytest_style.collect(names)}
+    return functions | {
         f"{name}.{method}": kind(method)
         for name, kind in list(names.items())
         if issubclass(type(kind), type) and issubclass(kind, unittest.TestCase)

@@ -5,6 +5,8 @@ Each case gets one, in order: PASSED, VOID, or a failure as `[status, message]`.
 - CONTACT: the answer has begun to run. Whatever went wrong before this is the task's fault.
 - `{"cases": ids}`: the ids, when they are known only once the tests have loaded.
 - `{"fault": message}`: the task is broken.
+
+A verifier instead leaves `{"verdict": ...}`, `{"failure": [status, message]}`, or both.
 """
 
 import json
@@ -18,6 +20,7 @@ from rewardbox.sandbox.inside.judge import Child
 PASSED = 1
 VOID = 0  # it never touched the answer, so it is not a case
 CONTACT = "contact"
+VERIFIER_CRASHED = "the verifier crashed: "
 
 ANSWER_FILE = "solution.py"
 MAX_MESSAGE_BYTES = 64 << 20  # anything that an answer sends to its judge
@@ -33,6 +36,10 @@ class AnswerFailed(BaseException):
 
     def __init__(self, status: str, message: str) -> None:
         self.failure: Failure = status, clip(message)
+
+
+class TaskFailed(BaseException):
+    """The task's own code is broken. Like `AnswerFailed`, it passes through `except Exception`."""
 
 
 def clip(text: str, limit: int = _MAX_TEXT) -> str:

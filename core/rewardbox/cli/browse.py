@@ -1,0 +1,64 @@
+"""`rewardbox list` and `rewardbox show`."""
+
+import argparse
+import textwrap
+from typing import Any
+
+from rewardbox.cli.terminal import printable, stdout
+from rewardbox.environment import Environment
+from rewardbox.errors import InvalidTask
+from rewardbox.plugin import add_scorer_options, add_task_options, chosen, open_tasks
+from rewardbox.scorer import Scorer
+from rewardbox.tasks import list_environments, load_tasks
+
+
+def add_list_command(commands: Any) -> None:
+    parser = commands.add_parser("list", help="list the built-in tasks, or those of a dataset")
+    parser.set_defaults(run=_list)
+    parser.add_argument("tasks", metavar="TASKS", nargs="?", help="a dataset, or a folder of tasks")
+    add_task_options(parser)
+
+
+def add_show_command(commands: Any) -> None:
+    parser = commands.add_parser("show", help="show a task's prompt, and try its reference")
+    parser.set_defaults(run=_show)
+    add = parser.add_argument
+    add("tasks", metavar="TASKS", help="a built-in task, a task folder or a dataset")
+    add("task_id", metavar="ID", nargs="?", help="which task of a dataset (default: the first)")
+    add_task_options(parser)
+    add_scorer_options(parser)
+
+
+def _list(arguments: argparse.Namespace) -> int:
+    tasks = open_tasks(arguments) if arguments.tasks else load_tasks(list_environments())
+    width, broken = min(max(map(len, tasks)), 40), len(tasks.skipped)
+    for task_id in tasks:
+        found = tasks.find(task_id)
+        if isinstance(found, Environment):
+            start = textwrap.shorten(found.task[:500], max(stdout.width - width - 13, 30))
+            text = f"{found.kind:<9} {start}"
+        else:
+            text, broken = f"{'broken':<9} {found}", broken + 1
+        stdout.print(printable(f"{task_id:<{width}}  {text}"))
+    if broken:
+        stdout.print(f"\n{broken:,} of {len(tasks) + len(tasks.skipped):,} rows are broken.")
+    return int(broken > 0)
+
+
+def _show(arguments: argparse.Namespace) -> int:
+    tasks = open_tasks(arguments)
+    task_id = arguments.task_id or next(iter(tasks))
+    if isinstance(env := tasks.find(task_id), InvalidTask):
+        raise env
+    seconds = "auto" if env.timeout == "auto" else f"{env.timeout:g} s"
+    lines = [f"{task_id}: {env.kind}, timeout {seconds}, {env.memory_mb} MiB", ""]
+    lines += [*env.prompt.expandtabs().splitlines(), ""]
+    stdout.print("\n".join(map(printable, lines)))
+    if not env.reference:
+        stdout.print("It has no reference.")
+        return 0
+    with Scorer(**chosen(arguments, "workers", "isolation")) as scorer:
+        result = scorer.run(env, env.reference)
+    cases = f" ({len(result.cases)} cases)" if result.passed and result.cases else ""
+    stdout.print(printable(f"The reference: {result.status}{cases}. {result.feedback}".rstrip()))
+    return int(not result.passed)

@@ -1,0 +1,168 @@
+"""Tasks whose score comes from the verdicts on their cases."""
+
+import abc
+import marshal
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from rewardbox import CaseResult, Result
+from rewardbox.sandbox import Outcome
+from rewardbox_envs.code import syntax
+from rewardbox_envs.code.judges import verdicts
+from rewardbox_envs.code.task import CodeTask, notes_of
+
+Scoring = Literal["share", "all", "balanced"]
+
+_SEVERITY = ["timeout", "memory", "error", "wrong"]
+
+
+class CaseTask(CodeTask):
+    """A code task with cases.
+
+    Attributes:
+        scoring: `share` is the share of cases passed. `all` is all or nothing, and stops at the
+            first failure. `balanced` is the share above what the best constant answer gets.
+        max_cases: Keep at most this many of a list of cases, evenly spaced up to the last.
+    """
+
+    scoring: Scoring | None = None
+    max_cases: int | None = Field(default=None, ge=1)
+
+    _cases_field: ClassVar[str] = "cases"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _thin_out(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        # Not the first few: those are often the examples in the prompt.
+        cases, most = fields.get(cls._cases_field), str(fields.get("max_cases"))
+        if isinstance(cases, list | tuple) and most.isdecimal() and 0 < int(most) < len(cases):
+            kept = [cases[n * len(cases) // int(most) - 1] for n in range(1, int(most) + 1)]
+            return fields | {cls._cases_field: kept}
+        return fields
+
+    @model_validator(mode="after")
+    def _check_weights(self) -> Self:
+        if unknown := set(self.weights or ()) - {"correctness", "efficiency"}:
+            raise ValueError(f"weights: expected correctness or efficiency, not {min(unknown)!r}")
+        return self
+
+    @abc.abstractmethod
+    def _case_ids(self) -> Sequence[str]: ...
+
+    @abc.abstractmethod
+    def _expected_values(self) -> Sequence[Hashable | None]:
+        """A key for what each case expects, where that is known."""
+
+    def _judge_settings(self) -> dict[str, Any]:
+        return {"stop_at_failure": self._scoring() == "all"}
+
+    def _scoring(self) -> Scoring:
+        return self.scoring or "share"
+
+    @cached_property
+    def _passed_cases(self) -> dict[str, CaseResult]:
+        return {case_id: CaseResult(id=case_id, status="passed") for case_id in self._case_ids()}
+
+    @cached_property
+    def _best_constant_passes(self) -> int:
+        counts = Counter(value for value in self._expected_values() if value is not None)
+        return max(counts.values(), default=0)
+
+    def _grade(self, outcome: Outcome, breach: list[str] | None) -> Result:
+        notes = notes_of(outcome)
+        if "fault" in notes:
+            return Result.unscored(notes["fault"])
+        if verdicts.CONTACT not in outcome.records:
+            return Result.unscored(f"the tests never reached the answer ({outcome.ending})")
+        found = [r for r in [*outcome.records, breach] if isinstance(r, int | list)]
+        cases = self._cases(found, notes.get("cases") or list(self._passed_cases) or ["tests"])
+        passes = sum(case.status == "passed" for case in cases)
+        failed = [case for case in cases if case.status not in ("passed", "skipped")]
+        # A limit says more than a crash, and a crash more than a wrong value.
+        worst = min(failed, key=lambda case: _SEVERITY.index(case.status), default=None)
+        status: Any = "passed" if passes == len(cases) else worst.status if worst else "wrong"
+        score = self._score(passes, len(cases))
+        feedback = (
+            f"{passes} of {len(cases)} cases passed. {worst.id}: {worst.error}" if worst else ""
+        )
+        return Result(
+            status=status,
+            score=score,
+            cases=cases,
+            reward_components={"correctness": score},
+            feedback=feedback,
+            isolation=outcome.isolation,
+            forgeable=self._is_forgeable(outcome),
+        )
+
+    def _cases(self, found: list[Any], ids: Sequence[str]) -> tuple[CaseResult, ...]:
+        # A failure after the last case, as in clean-up code, falls on that case.
+        found[len(ids) - 1 :] = found[len(ids) - 1 :][-1:]
+        passed = self._passed_cases
+        cases = [
+            passed.get(case_id) or CaseResult(id=case_id, status="passed")
+            if verdict == verdicts.PASSED
+            else CaseResult(id=case_id, status=verdict[0], error=verdict[1])
+            for case_id, verdict in zip(ids, found, strict=False)
+            if verdict != verdicts.VOID
+        ]
+        cases += [CaseResult(id=case_id, status="skipped") for case_id in ids[len(found) :]]
+        return tuple(cases) or (CaseResult(id="tests", status="wrong", error="no test ran"),)
+
+    def _score(self, passes: int, total: int) -> float:
+        if passes == total or self._scoring() == "all":
+            return float(passes == total)
+        free = self._best_constant_passes if self._scoring() == "balanced" else 0
+        return (passes - free) / (total - free) if passes > free else 0.0
+
+
+class DataTask(CaseTask):
+    """A task whose cases are inputs and expected results.
+
+    Attributes:
+        tolerance: For an expected float, absolute or relative.
+        unordered: Ignore the order of a list's items, or of lines. `deep` does so at every level.
+        checker: Code that defines `check(input, expected, actual)`, for tasks with several right
+            answers. Or a script that takes those as three files, and prints 1 or 0.
+    """
+
+    tolerance: float = Field(default=1e-6, ge=0, allow_inf_nan=False)
+    unordered: bool | Literal["deep"] = False
+    checker: str = Field(default="", repr=False)
+
+    @model_validator(mode="after")
+    def _check_cases(self) -> Self:
+        self._case_ids()
+        _ = self._checker
+        return self
+
+    @cached_property
+    def _checker(self) -> bytes | None:
+        if not self.checker.strip():
+            return None
+        statements = syntax.parse(self.checker, "the checker")
+        is_script = "argv" in self.checker and "print" in self.checker
+        if not is_script and "check" not in {getattr(s, "name", None) for s in statements}:
+            raise ValueError("the checker must define check(input, expected, actual)")
+        return marshal.dumps((syntax.to_code(statements, "the checker"), is_script))
+
+    def _judge_settings(self) -> dict[str, Any]:
+        own = {"tolerance": self.tolerance, "unordered": self.unordered, "checker": self._checker}
+        return super()._judge_settings() | own
+
+    def _own_code(self) -> str:
+        return self.starter + self.checker
+
+
+def case_ids(ids: Sequence[str]) -> list[str]:
+    """The ids given, with `test_0` onward for the blank ones."""
+    if not ids:
+        raise ValueError("the task has no test cases")
+    filled = [case_id or f"test_{number}" for number, case_id in enumerate(ids)]
+    if repeated := [case_id for case_id, count in Counter(filled).items() if count > 1]:
+        raise ValueError(f"two cases have the id {repeated[0]!r}")
+    return filled

@@ -1,0 +1,131 @@
+"""An answer that is scored by a program of the task's own."""
+
+import ast
+import json
+import textwrap
+from functools import cached_property
+from types import CodeType
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from rewardbox import CaseResult, Result
+from rewardbox.environment import Seconds
+from rewardbox.sandbox import Outcome, Sandbox
+from rewardbox_envs.code import syntax
+from rewardbox_envs.code.judges import verdicts
+from rewardbox_envs.code.task import CodeTask, notes_of
+from rewardbox_envs.code.units import Unit
+
+_HEADER = "def verify(solution_path, test_cases_path=None): pass"
+
+
+class VerifierTask(CodeTask):
+    """Runs a verifier, confined, in one process and the answer in another.
+
+    Attributes:
+        verifier: A module that defines `verify(solution_path, test_cases_path)`; the body of that
+            function; or a script that takes those paths and prints JSON. It gives a bool, a score,
+            or a dict of `score`, `passed`, `details`, `reward_components` and `cases`.
+        cases: Data for the verifier to read from `test_cases_path`. The answer cannot.
+        shared_process: Let the verifier run the answer in its own process, and mark the results.
+
+    >>> from rewardbox import Scorer
+    >>> task = VerifierTask(verifier="return len(load_solution().greet()) / 10")
+    >>> Scorer().run(task, "def greet(): return 'hi'").score
+    0.2
+    """
+
+    kind: Literal["verifier"] = "verifier"
+    timeout: Seconds | Literal["auto"] = 30.0
+    verifier: str = Field(repr=False)
+    cases: tuple[JsonValue, ...] | None = Field(default=None, repr=False)
+    shared_process: bool = False
+
+    _judge_name: ClassVar[str] = "VerifierJudge"
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _ = self._program
+        return self
+
+    def judge(self, answer: str, sandbox: Sandbox) -> Result:
+        result = super().judge(answer, sandbox)
+        if self.reference and result.feedback.startswith(verdicts.VERIFIER_CRASHED):
+            on_reference = self._once("feedback", lambda: self._run_reference(sandbox).feedback)
+            if on_reference.startswith(verdicts.VERIFIER_CRASHED):
+                return Result.unscored(f"on the task's own reference, {on_reference}")
+        return result
+
+    @cached_property
+    def _statements(self) -> list[ast.stmt]:
+        return syntax.parse(textwrap.dedent(self.verifier), "the verifier")
+
+    @cached_property
+    def _program(self) -> tuple[bool, CodeType]:
+        """Whether it is a script, and the code of that or of a module that defines `verify`."""
+        statements = self._statements
+        if any(map(_returns, statements)):
+            [function] = syntax.parse(_HEADER, "the verifier")
+            function.body = statements  # type: ignore[attr-defined]
+            return False, syntax.to_code([function], "the verifier")
+        has_guard = any(
+            isinstance(s, ast.If) and "__main__" in ast.dump(s.test) for s in statements
+        )
+        is_script = has_guard or syntax.signature(statements, "verify") is None
+        if is_script and not any(word in self.verifier for word in ("print", "stdout")):
+            raise ValueError("the verifier must define verify(), return a score, or print JSON")
+        return is_script, syntax.to_code(statements, "the verifier")
+
+    def _request(self) -> str:
+        name = self.entry_point
+        return f"Write Python code that defines `{name}`." if name else "Write Python code."
+
+    def _judge_settings(self) -> dict[str, Any]:
+        names = Unit(self._statements)
+        star = {"*"} if "import *" in self.verifier else set()
+        return {
+            "bound": names.variables | names.declared | star,
+            "is_script": self._program[0],
+            "verifier": self._program[1],
+            "cases": None if self.cases is None else json.dumps(self.cases).encode(),
+            "shared_process": self.shared_process,
+            "uses_subprocess": "subprocess" in self.verifier,
+        }
+
+    def _own_code(self) -> str:
+        return self.starter + self.verifier
+
+    def _is_forgeable(self, outcome: Outcome) -> bool:
+        return self.shared_process or super()._is_forgeable(outcome)
+
+    def _can_reuse_judge(self) -> bool:
+        return False
+
+    def _grade(self, outcome: Outcome, breach: list[str] | None) -> Result:
+        notes = notes_of(outcome)
+        if "fault" in notes:
+            return Result.unscored(notes["fault"])
+        if "verdict" not in notes and verdicts.CONTACT not in outcome.records:
+            return Result.unscored(f"the verifier never reached the answer ({outcome.ending})")
+        failure: Any = notes.get("failure") or breach or ("wrong", "")
+        verdict = notes.get("verdict", {})
+        score = verdict.get("score", 0.0)
+        return Result(
+            status="passed" if verdict.get("passed") else failure[0],
+            score=score,
+            cases=tuple(
+                CaseResult(id=case_id, status="passed" if passed else "wrong", error=error or None)
+                for case_id, passed, error in verdict.get("cases", ())
+            ),
+            reward_components={"correctness": score, **verdict.get("components", {})},
+            feedback=verdict.get("details") or failure[1],
+            isolation=outcome.isolation,
+            forgeable=self._is_forgeable(outcome),
+        )
+
+
+def _returns(node: ast.AST) -> bool:
+    if isinstance(node, syntax.Definition | ast.expr):
+        return False
+    return isinstance(node, ast.Return) or any(map(_returns, ast.iter_child_nodes(node)))

@@ -1,0 +1,72 @@
+"""A user's own rows and folders, whose columns are simply the fields of a task."""
+
+import contextlib
+from collections.abc import Mapping
+from typing import Any
+
+from rewardbox import InvalidTask, RowFormat
+from rewardbox.rows import ID_COLUMNS
+from rewardbox_envs.code import AssertTask, FunctionTask, StdioTask, VerifierTask, syntax
+from rewardbox_envs.code.task import CodeTask
+from rewardbox_envs.datasets import columns
+from rewardbox_envs.datasets.apps import as_stream, from_lists
+
+_NESTED = ("libraries", "forbidden_names", "weights")
+
+
+def _shared(row: Mapping[str, Any], kind: type[CodeTask]) -> dict[str, Any]:
+    own = {n: v for n, v in row.items() if n in kind.model_fields and n not in ID_COLUMNS}
+    own |= {name: columns.nested(row, name) for name in _NESTED if name in row}
+    task = columns.text(row, "question", "prompt", "task")
+    return {"kind": kind.model_fields["kind"].default, **own, "task": task}
+
+
+def _tests(row: Mapping[str, Any]) -> dict[str, Any]:
+    is_script = isinstance(row["tests"], str) and not row["tests"].lstrip().startswith("[")
+    tests = columns.text(row, "tests") if is_script else columns.nested(row, "tests")
+    if isinstance(tests, list) and any(isinstance(test, dict) for test in tests):
+        return _cases({**row, "cases": tests})
+    return _shared(row, AssertTask) | {"tests": tests}
+
+
+def _verifier(row: Mapping[str, Any]) -> dict[str, Any]:
+    return _shared(row, VerifierTask) | {"cases": columns.nested(row, "cases")}
+
+
+def _cases(row: Mapping[str, Any]) -> dict[str, Any]:
+    if "verifier" in row:
+        return _verifier(row)
+    cases = [{k.strip().lower(): v for k, v in c.items()} for c in columns.records(row, "cases")]
+    if not any(case.get("args") is not None for case in cases):
+        texts = [{k: "" if v is None else as_stream(v) for k, v in c.items()} for c in cases]
+        return _shared(row, StdioTask) | {"cases": texts}
+    entry_point = row.get("entry_point") or _only_function(row)
+    return _shared(row, FunctionTask) | {"entry_point": entry_point, "cases": [*map(_call, cases)]}
+
+
+def _call(case: dict[str, Any]) -> dict[str, Any]:
+    case["id"] = str(case.get("id") or "")
+    if isinstance(case.get("args"), str):  # the cells of a CSV file
+        case["args"] = columns.nested(case, "args")
+        with contextlib.suppress(InvalidTask):  # or else it is plain text
+            case |= {"expected": columns.nested(case, "expected")} if "expected" in case else {}
+    return case
+
+
+def _only_function(row: Mapping[str, Any]) -> str:
+    statements = syntax.parse_leniently(columns.text(row, "starter", "reference"))
+    names = [s.name for s in statements if isinstance(s, syntax.Function) and s.name[0] != "_"]
+    return names[0] if len(names) == 1 else ""
+
+
+def _lists(row: Mapping[str, Any]) -> dict[str, Any]:
+    function = row.get("entry_point") or row.get("fn_name")
+    inputs, outputs = columns.nested(row, "inputs"), columns.nested(row, "outputs")
+    cases = from_lists(inputs, outputs, function, columns.text(row, "starter"))
+    return _shared(row, FunctionTask if function else StdioTask) | cases
+
+
+CASES = RowFormat(("cases",), _cases)
+LISTS = RowFormat(("inputs", "outputs"), _lists)
+TESTS = RowFormat(("tests",), _tests)
+VERIFIER = RowFormat(("verifier",), _verifier)
