@@ -43,7 +43,7 @@ $(BASE)/installed-dev: $(BASE)/installed
 $(FULL)/installed: pyproject.toml
 	$(PYTHON) -m venv $(FULL)
 	$(FULL)/bin/python -m pip install -qq $(TORCH) uv
-	$(FULL)/bin/uv pip install -q --python $(FULL)/bin/python -e '.[dev,lm-eval,trl,verl]' \
+	$(FULL)/bin/uv pip install -q --compile-bytecode --python $(FULL)/bin/python -e '.[dev,lm-eval,trl,verl]' \
 		'lm-eval[api,hf]' aiohttp matplotlib pylatexenc
 	$(FULL)/bin/uv pip install -q --python $(FULL)/bin/python --no-deps $(OPENRLHF)
 	@touch $@

@@ -142,26 +142,24 @@ def start() -> None:
     titles = [("import rewardbox", "s", 0.3), ("first result", "s", 1), ("idle worker", "MB", 30)]
     for (title, unit, goal), column in zip(titles, zip(*runs, strict=True), strict=True):
         value = statistics.median(map(float, column))
-        verdict = "met" if value < goal else "MISSED"
-        print(f"{title:<44}{value:>7.2f} {unit:<22}goal {goal:g} {verdict}")
+        show(title, value, unit, goal, value < goal)
 
 
 def efficiency() -> None:
     for answer in ("two_sum_linear", "two_sum_quadratic"):
         [(value, count)] = library.efficiency_values(answer, 200).most_common(1)
-        verdict = "met" if count >= 198 else "MISSED"
-        print(
-            f"{f'efficiency of {answer}':<44}{value:>7g} in {count} of 200{'':<9}goal 198 {verdict}"
-        )
+        show(f"efficiency of {answer}", value, f"in {count} of 200", 198, count >= 198)
 
 
 def datasets() -> None:
     (small, _), (large, megabytes) = map(library.opening_cost, (10_000, 100_000))
-    print(
-        f"{'opening 10,000 and 100,000 rows':<44}{small:>7.2f} s {large:>7.2f} s {large / small:>7.2f}x"
-    )
-    verdict = "met" if megabytes < 500 else "MISSED"
-    print(f"{'memory for 100,000 rows':<44}{megabytes:>7.0f} {'MB':<22}goal 500 {verdict}")
+    growth = large / small
+    show("opening 100,000 rows, against 10,000", growth, f"x ({large:.1f} s)", 15, growth < 15)
+    show("memory for 100,000 rows", megabytes, "MB", 500, megabytes < 500)
+
+
+def show(title: str, value: float, unit: str, goal: float, met: bool) -> None:
+    print(f"{title:<44}{value:>7.2f} {unit:<22}goal {goal:g} {'met' if met else 'MISSED'}")
 
 
 ALL = (functions, real, programs, adapters, log, start, efficiency, datasets)

@@ -45,7 +45,7 @@ def test_python(page, request):
         for page in PAGES
         for block in snippets(page, "sh")
         for line in block.splitlines()
-        if line.startswith(("rewardbox score", "rewardbox doctor", "rewardbox export"))
+        if line.startswith("rewardbox ") and " serve" not in line
     ],
 )
 def test_commands(command):

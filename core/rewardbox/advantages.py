@@ -1,7 +1,7 @@
 """From rewards to advantages."""
 
+import math
 from collections.abc import Sequence
-from statistics import mean, pstdev
 
 
 def group_advantages(
@@ -26,8 +26,9 @@ def group_advantages(
     for start in range(0, len(rewards), size):
         group = rewards[start : start + size]
         scored = [float(reward) for reward in group if reward is not None] or [0.0]
-        centre = mean(scored)
+        centre = scored[0] + sum(reward - scored[0] for reward in scored) / len(scored)
+        variance = sum((reward - centre) ** 2 for reward in scored) / len(scored)
         # Rewards that differ only by rounding must not be scaled up to a full advantage.
-        spread = max(pstdev(scored), 1e-8) if normalize else 1.0
+        spread = max(math.sqrt(variance), 1e-8) if normalize else 1.0
         advantages += [0.0 if r is None else (float(r) - centre) / spread for r in group]
     return advantages
