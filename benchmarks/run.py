@@ -7,17 +7,18 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import callers
 import library
+import offline
 import workloads
 from peers import run_peer
+from report import compare, show
 from rewardbox import Environment, RewardFunction, Scorer, environment_from_row, load_tasks
 
 WORKERS = 2
-ROUNDS = 3
 
 scorer = Scorer(workers=WORKERS)
 
@@ -38,22 +39,6 @@ def peer_rate(name: str, wanted: list[bool], **work: object) -> float:
     if differing := sum(a != b for a, b in zip(verdicts, wanted, strict=True)):
         print(f"  ({name} gave {differing} unexpected verdicts)")
     return len(verdicts) / seconds
-
-
-def compare(
-    title: str,
-    goal: float,
-    ours: Callable[[], float],
-    theirs: Callable[[], float],
-    rounds: int = ROUNDS,
-) -> None:
-    """Take turns, so that the machine's noise falls on both, and show the median round."""
-    pairs = sorted(((ours(), theirs()) for _ in range(rounds)), key=lambda pair: pair[0] / pair[1])
-    our, their = pairs[rounds // 2]
-    verdict = "met" if our / their >= goal else "MISSED"
-    print(
-        f"{title:<44}{our:>7.1f}/s {their:>7.1f}/s {our / their:>7.2f}x  goal {goal:g}x {verdict}"
-    )
 
 
 def functions() -> None:
@@ -158,12 +143,15 @@ def datasets() -> None:
     show("memory for 100,000 rows", megabytes, "MB", 500, megabytes < 500)
 
 
-def show(title: str, value: float, unit: str, goal: float, met: bool) -> None:
-    print(f"{title:<44}{value:>7.2f} {unit:<22}goal {goal:g} {'met' if met else 'MISSED'}")
-
-
-ALL = (functions, real, programs, adapters, log, start, efficiency, datasets)
-BENCHMARKS = {function.__name__: function for function in ALL}
+CODE = (functions, real, programs, adapters, log, start, efficiency, datasets)
+OFFLINE = (
+    offline.patch_speed,
+    offline.patch_quality,
+    offline.hostile_text,
+    offline.config_baselines,
+    offline.config_latency,
+)
+BENCHMARKS = {function.__name__: function for function in (*CODE, *OFFLINE)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

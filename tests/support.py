@@ -115,3 +115,7 @@ def on_loopback(handler, **state):
             yield server.url
         finally:
             server.shutdown()
+
+
+def block(search, replace):
+    return f"<<<<<<< SEARCH\n{search}=======\n{replace}>>>>>>> REPLACE\n"

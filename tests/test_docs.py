@@ -12,6 +12,8 @@ import pytest
 from support import REWARDBOX, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These need a client, a repository or a folder of configs, and have tests of their own.
+NEED_MORE = ("openrlhf", "mine", "tuned")
 FRAMEWORK_IMPORT = re.compile(r"^from (trl|lm_eval) import", re.M)
 
 
@@ -45,7 +47,7 @@ def test_python(page, request):
         for page in PAGES
         for block in snippets(page, "sh")
         for line in block.splitlines()
-        if line.startswith("rewardbox ") and " serve" not in line
+        if line.startswith("rewardbox ") and line.split()[1] not in NEED_MORE
     ],
 )
 def test_commands(command):

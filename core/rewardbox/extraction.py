@@ -4,7 +4,9 @@ A completion is hostile, so every pattern is linear in its length, and nothing p
 """
 
 import re
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 
 from rewardbox.environment import Environment
 from rewardbox.records import Completion
@@ -25,7 +27,9 @@ _END_TOKEN = re.compile(
 _TRAILING_TOKENS = re.compile(r"(?:(?:<\|?\w++\|>|<\w++:\w++>|\[\|\w++\|\])\s*+)++\Z")
 _ANSWER_OPENS = re.compile(r"<(?:answer|solution)>|^<code>$|\[PYTHON\]", re.M)
 _ANSWER_CLOSES = re.compile(r"</(?:answer|solution|code)>|\[/PYTHON\]")
+_END_OF_A_TAG = re.compile(r"[>\]](?<=[\w|\uff5c].)")  # far quicker to seek than the tags above
 _LONGEST_STRING_LITERAL = 200
+_MAX_QUOTED = 500
 
 
 def extract_answer(text: str, env: Environment) -> str | None:
@@ -35,20 +39,30 @@ def extract_answer(text: str, env: Environment) -> str | None:
     >>> extract_answer("<think>Hm.</think>```py\\nx = 1\\n```", load_environment("coin_change"))
     'x = 1\\n'
     """
+    return answer_of(text, env.extract)
+
+
+def answer_of(completion: Completion, extract: Callable[[str], str | None]) -> str | None:
+    """The same, for a reward that is a plain function. `extract` stands for the task's method."""
+    text = completion_text(completion)
+    if len(text) > MAX_COMPLETION_CHARACTERS:
+        return None
     text = text.replace("\r\n", "\n").removeprefix("\ufeff")
+    if not _END_OF_A_TAG.search(text):
+        return extract(text)
     closes = _marker(_REASONING_CLOSES, text, last=True)
     if closes is None:
-        return _answer_in(text, env)
-    if answer := _answer_in(text[closes.end() :].lstrip(" "), env):
+        return _answer_in(text, extract)
+    if answer := _answer_in(text[closes.end() :].lstrip(" "), extract):
         return answer
     # The answer may come first, with a section of reasoning after it.
     opens = _marker(_REASONING_OPENS, text[: closes.start()], last=True)
     before = text[: opens.start()] if opens else ""
     earlier = _marker(_REASONING_CLOSES, before, last=True)
-    return _answer_in(before[earlier.end() :] if earlier else before, env)
+    return _answer_in(before[earlier.end() :] if earlier else before, extract)
 
 
-def _answer_in(text: str, env: Environment) -> str | None:
+def _answer_in(text: str, extract: Callable[[str], str | None]) -> str | None:
     if opens := _REASONING_OPENS.search(text):
         text = text[: opens.start()]
     if end := _marker(_END_TOKEN, text):
@@ -58,14 +72,15 @@ def _answer_in(text: str, env: Environment) -> str | None:
     if opens := _marker(_ANSWER_OPENS, text, last=True):
         tagged = text[opens.end() :].lstrip(" ")
         closes = _marker(_ANSWER_CLOSES, tagged)
-        if answer := env.extract(tagged[: closes.start()] if closes else tagged):
+        if answer := extract(tagged[: closes.start()] if closes else tagged):
             return answer
-    return env.extract(text)
+    return extract(text)
 
 
 def _marker(pattern: re.Pattern[str], text: str, *, last: bool = False) -> re.Match[str] | None:
     """A match that is markup. Code that handles such tags has them in string literals."""
-    matches = reversed(list(pattern.finditer(text))) if last else pattern.finditer(text)
+    found = pattern.finditer(text)
+    matches = reversed(deque(found, _MAX_QUOTED)) if last else islice(found, _MAX_QUOTED)
     return next((match for match in matches if not _is_quoted(text, match)), None)
 
 

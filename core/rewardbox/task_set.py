@@ -3,7 +3,7 @@
 import copy
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from rewardbox.cache import task_cache
@@ -60,6 +60,12 @@ class TaskSet(Mapping[str, Environment]):
         changed._overrides, changed._cache_key = self._overrides | overrides, os.urandom(16)
         return changed if overrides else self
 
+    def select(self, task_ids: Iterable[object]) -> Self:
+        """The set of these tasks alone. An id that is not here raises `KeyError`."""
+        chosen = copy.copy(self)
+        chosen._entries = {key: self._entries[key] for key in map(id_text, task_ids)}
+        return chosen
+
     def valid(self) -> Self:
         """The set without its broken tasks, which a warning counts and `skipped` lists."""
         found = ((task_id, self.find(task_id)) for task_id in self)
@@ -69,8 +75,7 @@ class TaskSet(Mapping[str, Environment]):
             if len(broken) == len(self):
                 raise InvalidTask(f"every task is broken. The first: {first}")
             logger.warning("Left out %d broken tasks. The first: %s", len(broken), first)
-        sound = copy.copy(self)
-        sound._entries = {key: entry for key, entry in self._entries.items() if key not in broken}
+        sound = self.select(task_id for task_id in self if task_id not in broken)
         sound.skipped = [*self.skipped, *broken.values()]
         return sound
 

@@ -6,6 +6,8 @@ import pytest
 
 from frameworks import export, reward_server, through_lm_eval, through_openrlhf, through_verl
 from rewardbox import load_environment, load_tasks
+from rewardbox_envs.launch_config import LaunchConfigTask
+from rewardbox_envs.patch import PatchTask
 from rewardbox_hub import load_environment_from_hub, push_environment_to_hub
 from rewardbox_trl import make_trl_async_reward_fn, make_trl_reward_fn
 from support import (
@@ -14,6 +16,7 @@ from support import (
     REWARDBOX,
     RIGHT,
     ROOT_ROW,
+    block,
     read_jsonl,
     run,
     stdio_task,
@@ -21,6 +24,8 @@ from support import (
 )
 
 COIN_CHANGE, ROOT = load_environment("coin_change"), load_tasks([ROOT_ROW])["root"]
+PATCH = PatchTask(before_code="a\nb\n", after_code="x\ny\nb\n", metric="tokens")
+CONFIG = LaunchConfigTask(best_config={"BLOCK_SIZE_M": 16})
 SAMPLES = [
     (ADD, f"<think>{HALF_RIGHT}</think>Voilà:\n\n```python\n{RIGHT}```\nDone.", 1),
     (ADD, HALF_RIGHT, 0.5),
@@ -31,6 +36,10 @@ SAMPLES = [
     (stdio_task(("1", "2"), ("2", "4"), ("3", "6"), ("0", "0")), "print(int(input()) ** 2)", 0.5),
     (COIN_CHANGE, COIN_CHANGE.reference, 1),
     (COIN_CHANGE, "def coin_change(coins, amount): return -1", 0),
+    (PATCH, block("a\n", "x\ny\n"), 1),
+    (PATCH, block("b\n", "b\n"), -1),
+    (PATCH, "As above.", -1),
+    (CONFIG, 'I pick {"BLOCK_SIZE_M": 64}.', 0.25),
 ]
 TASKS = [
     env.replace(name=str(n), task=f"{env.task} ({n})") for n, (env, _, _) in enumerate(SAMPLES)

@@ -52,6 +52,12 @@ def _without_arrays(value: Any) -> Any:
     return [_without_arrays(item) for item in value] if isinstance(value, list | tuple) else value
 
 
+def check_version(row: Mapping[str, Any], known: int) -> None:
+    """For rows that we write ourselves. Other people's may have a `version` of another kind."""
+    if type(version := row.get("version")) is int and version > known:
+        raise InvalidTask(f"the row has format version {version}: upgrade rewardbox")
+
+
 def records(row: Mapping[str, Any], column: str) -> list[dict[str, Any]]:
     """A list of objects, which Arrow may have turned into an object of lists."""
     value = nested(row, column) or []

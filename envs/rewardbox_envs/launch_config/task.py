@@ -1,0 +1,163 @@
+"""The launch-config task, and the same reward as plain functions."""
+
+import json
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+
+from rewardbox import Completion, Environment, Result
+from rewardbox.extraction import answer_of
+from rewardbox.sandbox import Sandbox
+from rewardbox_envs.datasets import columns
+from rewardbox_envs.launch_config.closeness import DEFAULT_WEIGHTS, closeness, refusal
+from rewardbox_envs.launch_config.parsing import find_config
+
+Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Timing(BaseModel):
+    """One config of a sweep. `latency` is in any unit, or `None` if the config failed."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    config: dict[str, int | bool | str]
+    latency: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None
+
+
+class LaunchConfigTask(Environment):
+    """Scores a config by its distance from the tuned one, or by its latency in a sweep.
+
+    Attributes:
+        best_config: The tuned config. With a sweep, the fastest of that stands in its place.
+        key_weights: Changes to the default weights. 0 leaves a key out, and a new key adds it.
+        sweep: Measured configs. The score is then the best latency over the chosen one's.
+    """
+
+    kind: Literal["launch_config"] = "launch_config"
+    best_config: dict[str, JsonValue] = Field(default={}, repr=False)
+    key_weights: dict[str, Weight] = Field(default={})
+    sweep: tuple[Timing, ...] = Field(default=(), repr=False)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.sweep and not any(timing.latency for timing in self.sweep):
+            raise ValueError("sweep: no config has a latency")
+        if len({frozenset(timing.config) for timing in self.sweep}) > 1:
+            raise ValueError("sweep: every config must have the same keys")
+        if not self._weights:
+            known = ", ".join(DEFAULT_WEIGHTS | self.key_weights)
+            raise ValueError(f"best_config has none of {known}. Name its keys in key_weights.")
+        for key in () if self.sweep else self._weights:
+            if type(value := self._best[key]) is not int or value < 0:
+                raise ValueError(f"best_config: {key} must be a whole number, not {value!r:.40}")
+        return self
+
+    @property
+    def prompt(self) -> str:
+        request = f"Answer with one JSON object that has the keys {', '.join(self._weights)}."
+        return f"{self.task.strip().removesuffix(request).strip()}\n\n{request}".strip()
+
+    @property
+    def components(self) -> tuple[str, ...]:
+        return tuple(self._weights)
+
+    def extract(self, text: str) -> str | None:
+        return find_config(text, self._weights)
+
+    def no_answer(self, reason: str) -> Result:
+        zeros = dict.fromkeys(self.components, 0.0)
+        return Result(status="no_answer", score=0.0, reward_components=zeros, feedback=reason)
+
+    def judge(self, answer: str, sandbox: Sandbox | None = None) -> Result:
+        config = self.extract(answer)  # an extractor of the user's may have left it as text
+        return self._grade(json.loads(config)) if config else self.no_answer("It holds no config.")
+
+    def _grade(self, config: Mapping[str, Any]) -> Result:
+        best, measured = self._best, self._latencies
+        choice = _as_key(config, self._weights)
+        problem = None if choice in measured else refusal(config, best, self._weights)
+        if problem or (choice in measured and not measured[choice]):
+            zeros = dict.fromkeys(self.components, 0.0)
+            reason = f"It cannot be launched: {problem or 'it failed in the sweep'}."
+            return Result(status="error", score=0.0, reward_components=zeros, feedback=reason)
+        near = {key: closeness(config[key], best[key]) for key in self._weights}
+        if not measured:
+            score = math.prod(near[key] ** weight for key, weight in self._weights.items())
+            feedback = (
+                f"It is not the tuned config, in {', '.join(k for k in near if near[k] < 1)}."
+            )
+        else:
+            fastest, slowest = self._latency_range
+            score = fastest / (measured.get(choice) or 2 * slowest)
+            feedback = "It is not the fastest." if choice in measured else "It was not measured."
+        return Result(
+            status="passed" if score == 1 else "wrong",
+            score=score,
+            reward_components=near,
+            feedback="" if score == 1 else feedback,
+        )
+
+    @cached_property
+    def _best(self) -> Mapping[str, Any]:
+        if not self.sweep:
+            return self.best_config
+        return min(self.sweep, key=lambda timing: timing.latency or math.inf).config
+
+    @cached_property
+    def _weights(self) -> dict[str, float]:
+        """The keys that an answer must give."""
+        if self.sweep:
+            varied = [k for k, v in self._best.items() if any(t.config[k] != v for t in self.sweep)]
+            return dict.fromkeys(varied or self._best, 1.0)
+        weights = DEFAULT_WEIGHTS | self.key_weights
+        return {key: weight for key, weight in weights.items() if weight and key in self._best}
+
+    @cached_property
+    def _latencies(self) -> dict[str, float | None]:
+        slowest_first = sorted(self.sweep, key=lambda timing: -(timing.latency or math.inf))
+        return {_as_key(timing.config, self._weights): timing.latency for timing in slowest_first}
+
+    @cached_property
+    def _latency_range(self) -> tuple[float, float]:
+        latencies = [latency for latency in self._latencies.values() if latency]
+        return min(latencies), max(latencies)
+
+
+def config_reward(
+    pred: Mapping[str, Any] | None,
+    best: Mapping[str, Any],
+    *,
+    weights: Mapping[str, float] | None = None,
+) -> float:
+    """1 for the best config, less with log distance from it, and 0 for one that Triton refuses.
+
+    >>> config_reward({"BLOCK_SIZE_M": 32, "num_warps": 1}, {"BLOCK_SIZE_M": 16, "num_warps": 4})
+    0.25
+
+    Raises:
+        InvalidTask: `best` has no key with a weight.
+    """
+    task = LaunchConfigTask(best_config=dict(best), key_weights=dict(weights or {}))
+    return (task._grade(pred).score or 0.0) if isinstance(pred, Mapping) else 0.0
+
+
+def reward(
+    completion: Completion,
+    best_config: str | Mapping[str, Any],
+    *,
+    weights: Mapping[str, float] | None = None,
+) -> float:
+    """`config_reward` of the config in a completion. `best_config` may be JSON."""
+    best = columns.nested({"best_config": best_config}, "best_config")
+    task = LaunchConfigTask(best_config=best, key_weights=dict(weights or {}))
+    answer = answer_of(completion, task.extract)
+    return (task.judge(answer).score or 0.0) if answer else 0.0
+
+
+def _as_key(config: Mapping[str, Any], keys: Mapping[str, float]) -> str:
+    """As text, since `True` and `1.0` are not the integer 1."""
+    values = (config.get(key) for key in keys)
+    return repr([None if type(v) is int and v.bit_length() > 64 else v for v in values])

@@ -1,0 +1,107 @@
+"""The folders in which vLLM and SGLang keep their tuned configs, and `rewardbox tuned`."""
+
+import argparse
+import json
+import logging
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rewardbox import InvalidTask, TaskSet, environment_from_row, load_tasks, long_json, tables
+from rewardbox.cli.split_files import SplitFiles, add_split_options
+from rewardbox.splits import hold_out
+from rewardbox_envs.launch_config.rows import FORMAT_VERSION
+
+logger = logging.getLogger("rewardbox.tuned")
+
+_SETTING = re.compile(r"(\w+)=(\[[^\]]*\]|[^,]*)")
+_SHAPE = ("E", "N", "K")
+
+
+def load_tuned_configs(
+    folder: str | os.PathLike[str], *, held_out: float = 0.1, seed: int = 0, **overrides: Any
+) -> tuple[TaskSet, TaskSet]:
+    """A task for each batch size in each file: those to train on, and those held out.
+
+    Near batch sizes often share their answer, so whole shapes are held out.
+
+    Raises:
+        InvalidTask: The folder holds no such file.
+    """
+    rows = list(_rows(Path(folder).expanduser()))
+    apart = hold_out(map(_shape, rows), held_out, seed)
+    tasks = load_tasks(rows, **overrides)
+    ids = [[row["task_id"] for row in rows if (_shape(row) in apart) == side] for side in (0, 1)]
+    return tasks.select(ids[0]), tasks.select(ids[1])
+
+
+def add_command(commands: Any) -> None:
+    parser = commands.add_parser("tuned", help="make tasks from vLLM's or SGLang's tuned configs")
+    parser.set_defaults(run=run)
+    parser.add_argument("folder", metavar="FOLDER", type=Path, help="searched for E=..,N=...json")
+    add_split_options(parser, "shapes")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    files = SplitFiles(arguments)
+    for row in _rows(arguments.folder):
+        files.add([_shape(row)], row | {"prompt": environment_from_row(row).prompt})
+    files.write()
+    return 0
+
+
+def _shape(row: dict[str, Any]) -> str:
+    return repr([row[name] for name in _SHAPE])
+
+
+def _rows(folder: Path) -> Iterator[dict[str, Any]]:
+    paths, problems = sorted(folder.rglob("*N=*.json")), []
+    for path in paths:
+        try:
+            yield from _read(path, path.relative_to(folder))
+        except ValueError as error:
+            problems.append(f"{path}: {error}")
+    if len(problems) == len(paths):
+        cause = problems[0] if problems else "Their names are like E=8,N=14336,device_name=X.json."
+        raise InvalidTask(f"{folder} holds no file of tuned configs. {cause}")
+    if problems:
+        logger.warning("Left out %d files. The first: %s", len(problems), problems[0])
+
+
+def _read(path: Path, relative: Path) -> list[dict[str, Any]]:
+    with tables.open_text(path) as file:
+        configs = long_json.loads(file.read())
+    if not isinstance(configs, dict) or not any(map(str.isdecimal, configs)):
+        raise ValueError("it does not map batch sizes to configs")
+    named = dict(_SETTING.findall(path.stem.removesuffix("_down")))
+    in_folder = re.fullmatch(r"triton_([\d_]+)", path.parent.name)
+    shared: dict[str, Any] = {
+        name: int(named.pop(name)) if name in named else None for name in _SHAPE
+    }
+    shared |= {
+        "device": named.pop("device_name", None),
+        "dtype": named.pop("dtype", "16-bit floats"),
+        "block_shape": named.pop("block_shape", None),
+        "triton_version": in_folder[1].replace("_", ".")
+        if in_folder
+        else configs.get("triton_version"),
+    }
+    variant = [f"{k}={v}" for k, v in named.items()] + ["down projection"] * path.stem.endswith(
+        "_down"
+    )
+    rows = [
+        {"version": FORMAT_VERSION, "task_id": f"{relative.with_suffix('').as_posix()},M={size}"}
+        | {
+            **shared,
+            "variant": ", ".join(variant) or None,
+            "M": int(size),
+            "best_config": json.dumps(config),
+        }
+        for size, config in configs.items()
+        if size.isdecimal()
+    ]
+    for row in rows:
+        environment_from_row(row)  # so that a file for another backend is named, and left out
+    return rows

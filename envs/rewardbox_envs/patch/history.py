@@ -1,0 +1,117 @@
+"""Reading commits and files from a git repository, without touching its work tree."""
+
+import contextlib
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, NamedTuple
+
+_NO_FILE = "000000"
+
+
+class Change(NamedTuple):
+    path: str
+    blobs: tuple[str | None, str | None]  # before and after, or `None` where there is no file
+    is_plain_file: bool
+
+
+class Commit(NamedTuple):
+    hash: str
+    people: list[str]
+    message: str
+    changes: list[Change]
+
+
+class History:
+    def __init__(self, repository: Path, revision: str) -> None:
+        # The repository's own settings must not start a program, or change what is printed.
+        settings = ["log.showSignature=false", "log.follow=false", "diff.relative=false"]
+        self._git = ["git", "-C", str(repository), *(w for s in settings for w in ("-c", s))]
+        command = ["rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}"]
+        found = subprocess.run([*self._git, *command], capture_output=True, text=True)
+        if found.returncode:
+            cause = found.stderr.strip().removeprefix("fatal: ")
+            raise ValueError(f"{repository} has no git history at {revision}: {cause}")
+        self._head = found.stdout.strip()
+
+    def people(self) -> set[str]:
+        """The name and the address of everyone who wrote or committed."""
+        return set(self._log("--format=%an%x00%ae%x00%cn%x00%ce"))
+
+    def commits(self, paths: list[str]) -> Iterator[Commit]:
+        """Those with one parent, newest first, with their changes to files that match `paths`."""
+        options = ["--min-parents=1", "--max-parents=1", "--raw", "--no-renames", "--no-abbrev"]
+        fields = self._log(
+            *options, "--full-history", "--format=%H%x00%an%x00%cn%x00%B", paths=paths
+        )
+        commit = None
+        for field in fields:
+            if commit and field.lstrip().startswith(":"):
+                old_mode, new_mode, old, new, _ = field.lstrip()[1:].split()
+                blobs = (
+                    None if old_mode == _NO_FILE else old,
+                    None if new_mode == _NO_FILE else new,
+                )
+                is_plain = all(mode[:3] in ("000", "100") for mode in (old_mode, new_mode))
+                commit.changes.append(Change(next(fields), blobs, is_plain))
+            elif field.strip():
+                yield from [commit] if commit else []
+                commit = Commit(field.strip(), [next(fields), next(fields)], next(fields), [])
+        yield from [commit] if commit else []
+
+    @contextlib.contextmanager
+    def files(self) -> Iterator["Blobs"]:
+        with (
+            self._start("cat-file", "--batch-check") as sizes,
+            self._start("cat-file", "--batch") as texts,
+        ):
+            yield Blobs(sizes, texts)
+
+    def _log(self, *options: str, paths: list[str] | None = None) -> Iterator[str]:
+        with self._start(
+            "log", "-z", "--encoding=UTF-8", *options, self._head, "--", *paths or ()
+        ) as log:
+            assert log.stdout
+            yield from _fields(log.stdout)
+        if log.returncode:
+            raise ValueError(f"git log failed, with status {log.returncode}")
+
+    def _start(self, *command: str) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            [*self._git, *command], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+
+
+class Blobs:
+    def __init__(self, sizes: subprocess.Popen[bytes], texts: subprocess.Popen[bytes]) -> None:
+        self._sizes, self._texts = sizes, texts
+
+    def text(self, blob: str | None, max_bytes: int) -> str | None:
+        """A file's text, or `None` if it is larger than that, binary, or not in this clone."""
+        if blob is None:
+            return ""
+        size = _ask(self._sizes, blob).split()[-1]
+        if not size.isdigit() or int(size) > max_bytes:
+            return None
+        _ask(self._texts, blob)
+        assert self._texts.stdout
+        content = self._texts.stdout.read(int(size) + 1)[:-1]
+        with contextlib.suppress(UnicodeError):
+            return None if b"\0" in content else content.decode()
+        return None
+
+
+def _ask(process: subprocess.Popen[bytes], blob: str) -> bytes:
+    assert process.stdin and process.stdout
+    process.stdin.write(f"{blob}\n".encode())
+    process.stdin.flush()
+    if reply := process.stdout.readline():
+        return reply
+    raise ValueError(f"git could not read the object {blob}")
+
+
+def _fields(stream: IO[bytes]) -> Iterator[str]:
+    rest = b""
+    while chunk := stream.read(1 << 16):
+        *whole, rest = (rest + chunk).split(b"\0")
+        yield from (field.decode(errors="replace") for field in whole)

@@ -1,0 +1,123 @@
+"""`rewardbox mine`: patch tasks from a git history."""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from rewardbox import InvalidTask, extract_answer
+from rewardbox.cli.split_files import SplitFiles, add_split_options
+from rewardbox.cli.terminal import stdout
+from rewardbox_envs.patch.anonymity import Anonymiser
+from rewardbox_envs.patch.history import Blobs, Commit, History
+from rewardbox_envs.patch.rows import FORMAT_VERSION
+from rewardbox_envs.patch.task import PatchTask
+
+
+class Unsuitable(Exception):
+    """Why a commit makes no task."""
+
+
+def add_command(commands: Any) -> None:
+    parser = commands.add_parser("mine", help="make patch tasks from a git history")
+    parser.set_defaults(run=run)
+    add = parser.add_argument
+    add("repository", metavar="REPO", type=Path, help="a local git repository")
+    add_split_options(parser, "files")
+    add("--path", metavar="GLOB", action="append", help="only files that match, such as '*.py'")
+    add("--contains", metavar="TEXT", default="", help="only files that hold this text")
+    add("--revision", default="HEAD", help="whose history to read (default: HEAD)")
+    for option, default, meaning in [
+        ("--max-files", 1, "matching files that a commit may change"),
+        ("--max-bytes", 30_000, "size of each file"),
+        ("--max-changed-lines", 100, "lines that a commit may add and remove"),
+        ("--limit", 100_000, "number of tasks, from the newest commit"),
+    ]:
+        add(
+            option,
+            metavar="N",
+            type=_count,
+            default=default,
+            help=f"{meaning} (default: {default})",
+        )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    files = SplitFiles(arguments)
+    skipped: Counter[str] = Counter()
+    for paths, row in islice(_rows(arguments, skipped), arguments.limit):
+        files.add(paths, row)
+    for reason, count in skipped.most_common():
+        stdout.print(f"Left out {count:,} commits: {reason}")
+    if not files:
+        raise ValueError("no commit makes a task. Widen --path or the limits on size.")
+    files.write()
+    return 0
+
+
+def _rows(
+    arguments: argparse.Namespace, skipped: Counter[str]
+) -> Iterator[tuple[list[str], dict[str, Any]]]:
+    history = History(arguments.repository, arguments.revision)
+    anonymiser = Anonymiser(history.people())
+    with history.files() as blobs:
+        for commit in history.commits(arguments.path or []):
+            try:
+                task = _task(commit, blobs, anonymiser, arguments)
+            except Unsuitable as reason:
+                skipped[str(reason)] += 1
+            else:
+                yield [change.path for change in commit.changes], _as_row(commit, task)
+
+
+def _task(
+    commit: Commit, blobs: Blobs, anonymiser: Anonymiser, limits: argparse.Namespace
+) -> PatchTask:
+    if not 0 < len(commit.changes) <= limits.max_files:
+        raise Unsuitable("no file, or more than --max-files")
+    before, after = {}, {}
+    for change in commit.changes:
+        size = limits.max_bytes
+        old, new = (
+            blobs.text(blob, size) if change.is_plain_file else None for blob in change.blobs
+        )
+        if old is None or new is None:
+            raise Unsuitable("a file is not text, or is over --max-bytes")
+        before[change.path], after[change.path] = anonymiser.code(old), anonymiser.code(new)
+    if not any(limits.contains in text for text in [*before.values(), *after.values()]):
+        raise Unsuitable("no file holds the text of --contains")
+    if not (message := anonymiser.message(commit.message, commit.people)):
+        raise Unsuitable("no message")
+    code: dict[str, Any] = {"before_code": before, "after_code": after}
+    if limits.max_files == 1:
+        [path] = before
+        code = {"path": path, "before_code": before[path], "after_code": after[path]}
+    try:
+        task = PatchTask(task=message, metric="tokens", **code)  # the metric that asks most of it
+    except InvalidTask:
+        raise Unsuitable("only spacing changes, or the code is too large") from None
+    diff = task.true_diff()
+    if diff.count("\n+") + diff.count("\n-") - 2 * len(before) + 1 > limits.max_changed_lines:
+        raise Unsuitable("more than --max-changed-lines")
+    if not task.judge(extract_answer(diff, task) or "").passed:
+        raise Unsuitable("the change holds tags that a reply cannot, such as </think>")
+    return task
+
+
+def _as_row(commit: Commit, task: PatchTask) -> dict[str, Any]:
+    row = {"version": FORMAT_VERSION, "task_id": commit.hash[:12], "commit": commit.hash}
+    row |= {"message": task.task, "prompt": task.prompt, "path": task.path}
+    for column, code in {"before_code": task.before_code, "after_code": task.after_code}.items():
+        # A list, since Arrow would make a column of every path.
+        row[column] = (
+            code if isinstance(code, str) else [{"path": p, "content": c} for p, c in code.items()]
+        )
+    return row
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)

@@ -1,0 +1,35 @@
+"""Rows with `before_code` and `after_code`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rewardbox import InvalidTask, RowFormat
+from rewardbox_envs.datasets import columns
+from rewardbox_envs.patch.task import PatchTask
+
+FORMAT_VERSION = 1
+
+
+def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
+    columns.check_version(row, FORMAT_VERSION)
+    fields = {name: row[name] for name in ("metric", "unique_match", "path") if name in row}
+    fields |= {name: _code(row, name) for name in ("before_code", "after_code")}
+    return fields | {
+        "kind": "patch",
+        "task": columns.text(row, "message", "prompt", "task"),
+        "reference": row.get("reference") or PatchTask(**fields).true_diff(),
+    }
+
+
+def _code(row: Mapping[str, Any], column: str) -> str | dict[str, str]:
+    code = row[column]
+    if isinstance(code, str):
+        return code
+    if isinstance(code, Mapping):  # Arrow gives every row the paths of all
+        return {path: text for path, text in code.items() if text is not None}
+    if not isinstance(code, list):
+        raise InvalidTask(f"{column}: expected text or files, and found {type(code).__name__}")
+    return {file["path"]: file["content"] for file in columns.records(row, column)}
+
+
+FORMAT = RowFormat(("before_code", "after_code"), _fields)

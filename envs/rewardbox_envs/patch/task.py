@@ -1,0 +1,199 @@
+"""The patch task, and the same reward as plain functions."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Literal, Self, TypeVar
+
+from pydantic import Field, model_validator
+
+from rewardbox import Completion, Environment, Result
+from rewardbox.extraction import answer_of
+from rewardbox.sandbox import Sandbox
+from rewardbox_envs.patch import editing, metrics
+from rewardbox_envs.patch.matching import Budget
+from rewardbox_envs.patch.parsing import BadEdit, holds_edits, parse_edits
+
+MetricName = Literal["lines", "swe_rl", "tokens"]
+Code = TypeVar("Code", str, dict[str, str])
+
+_REQUEST = """\
+Make the change with SEARCH/REPLACE blocks, each in this form:
+
+{heading}<<<<<<< SEARCH
+lines exactly as they are in the file
+=======
+the lines to put in their place
+>>>>>>> REPLACE"""
+
+
+class PatchTask(Environment):
+    """Scores edits by how like the real change they are. One that cannot be applied gets -1.
+
+    Attributes:
+        before_code: One file's text, or each file's by its path.
+        after_code: The same, after the real change. A file that is left out is unchanged, and one
+            that is empty is deleted.
+        path: The path of the one file, if `before_code` is text.
+        metric: `lines` compares the changed lines, `swe_rl` the unified diffs, and `tokens` the
+            tokens added and removed. Only the last does not pay lazy edits.
+        unique_match: Refuse an edit whose text is in its file more than once.
+    """
+
+    kind: Literal["patch"] = "patch"
+    before_code: str | dict[str, str] = Field(repr=False)
+    after_code: str | dict[str, str] = Field(repr=False)
+    path: str = ""
+    metric: MetricName = "lines"
+    unique_match: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if isinstance(self.before_code, str) != isinstance(self.after_code, str):
+            raise ValueError(
+                "before_code and after_code must both be text, or both map paths to it"
+            )
+        if problem := editing.size_problem(self._before) or editing.size_problem(self._after):
+            raise ValueError(f"the code has {problem}")
+        changed = _changed(self._before, self._after)
+        if not changed:
+            raise ValueError("after_code changes nothing")
+        pairs = ((self._before.get(path, ""), self._after[path]) for path in changed)
+        if self.metric == "tokens" and all(metrics.same_tokens(*pair) for pair in pairs):
+            raise ValueError("after_code changes only spacing, which the metric `tokens` ignores")
+        return self
+
+    @property
+    def prompt(self) -> str:
+        parts = [self.task.strip()]
+        for path, text in self._before.items():
+            if not text.strip():
+                parts.append(
+                    f"{f'`{path}`' if path else 'The file'} is new: leave its SEARCH empty."
+                )
+            elif text.strip() not in self.task:
+                fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+                heading = f"### {path}\n" if path else ""
+                parts.append(f"{heading}{fence}\n{text.removesuffix(chr(10))}\n{fence}")
+        if "<<<<<<< SEARCH" not in self.task:
+            several = not isinstance(self.before_code, str)
+            parts.append(_REQUEST.format(heading="### path/of/the/file\n" * several))
+            parts += ["For a new file, leave SEARCH empty."] * several
+        return "\n\n".join(filter(None, parts))
+
+    @property
+    def components(self) -> tuple[str, ...]:
+        return "applies", "similarity"
+
+    def extract(self, text: str) -> str | None:
+        return _edits_in(text)
+
+    def no_answer(self, reason: str) -> Result:
+        return self._refusal("no_answer", reason)
+
+    def judge(self, answer: str, sandbox: Sandbox | None = None) -> Result:
+        try:
+            edited = editing.apply(
+                self._before, parse_edits(answer), unique_match=self.unique_match
+            )
+        except BadEdit as error:
+            return self._refusal("error", f"The edits cannot be applied: {error}.")
+        if not _changed(self._before, edited):
+            return self._refusal("wrong", "The edits change nothing.")
+        budget, score = Budget(), 1.0
+        if _changed(self._after, edited):
+            score = metrics.METRICS[self.metric](self._before, edited, self._after, budget)
+        cut_short = " They are too large to compare in full, so the score may be low."
+        feedback = "The edits apply, and differ from the real change." + cut_short * budget.ran_out
+        return Result(
+            status="passed" if score == 1 else "wrong",
+            score=score,
+            reward_components={"applies": 1.0, "similarity": score},
+            feedback="" if score == 1 else feedback,
+        )
+
+    def true_diff(self) -> str:
+        """The real change as a unified diff, which is an answer that scores 1."""
+        lines = []
+        for path in _changed(self._before, self._after):
+            old, new = (_lines(files.get(path, "")) for files in (self._before, self._after))
+            lines += [f"--- a/{path}" if path in self._before else "--- /dev/null", f"+++ b/{path}"]
+            lines += metrics.diff_lines(old, new, Budget())
+        return "\n".join(lines) + "\n"
+
+    def _refusal(self, status: Literal["no_answer", "error", "wrong"], reason: str) -> Result:
+        zeros = dict.fromkeys(self.components, 0.0)
+        return Result(status=status, score=-1.0, reward_components=zeros, feedback=reason)
+
+    @cached_property
+    def _before(self) -> dict[str, str]:
+        return _as_files(self.before_code, self.path)
+
+    @cached_property
+    def _after(self) -> dict[str, str]:
+        return self._before | _as_files(self.after_code, self.path)
+
+
+def patch_reward(
+    completion: Completion,
+    before_code: Code,
+    after_code: Code,
+    *,
+    metric: MetricName = "lines",
+    unique_match: bool = False,
+) -> float:
+    """What a `PatchTask` gives: a similarity from 0 to 1, or -1 if the edits are of no use.
+
+    >>> patch_reward("<<<<<<< SEARCH\\nx = 1\\n=======\\nx = 2\\n>>>>>>> REPLACE", "x = 1", "x = 2")
+    1.0
+
+    Raises:
+        InvalidTask: `after_code` changes nothing, or the code is too large.
+    """
+    task = PatchTask(
+        before_code=before_code, after_code=after_code, metric=metric, unique_match=unique_match
+    )
+    answer = answer_of(completion, _edits_in)
+    score = task.judge(answer).score if answer else None
+    return -1.0 if score is None else score
+
+
+def apply_edits(code: Code, completion: Completion, *, unique_match: bool = False) -> Code | None:
+    """The code after a completion's edits, or `None` if it has none or one cannot be applied.
+
+    >>> apply_edits("a\\nb\\n", "@@ -2 +2 @@\\n-b\\n+c")
+    'a\\nc\\n'
+    """
+    try:
+        edits = parse_edits(answer_of(completion, _edits_in) or "")
+        edited = editing.apply(_as_files(code, editing.UNNAMED), edits, unique_match=unique_match)
+    except BadEdit:
+        return None
+    if isinstance(code, str):
+        return _saved_like(code, edited[editing.UNNAMED])
+    return {path: _saved_like(code.get(path, ""), text) for path, text in edited.items()}
+
+
+def _edits_in(text: str) -> str | None:
+    return text if holds_edits(text) else None
+
+
+def _as_files(code: str | Mapping[str, str], path: str) -> dict[str, str]:
+    files = {path: code} if isinstance(code, str) else code
+    return {name: text.replace("\r\n", "\n").removeprefix("\ufeff") for name, text in files.items()}
+
+
+def _saved_like(original: str, text: str) -> str:
+    is_windows = 2 * original.count("\r\n") > original.count("\n")
+    mark = "\ufeff" if original.startswith("\ufeff") else ""
+    return mark + (text.replace("\n", "\r\n") if is_windows else text)
+
+
+def _changed(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    """The files that differ by more than a last line end."""
+    texts = ((path, old.get(path, ""), new.get(path, "")) for path in {**old, **new})
+    return [path for path, a, b in texts if a != b and a.splitlines() != b.splitlines()]
+
+
+def _lines(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []

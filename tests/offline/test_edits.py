@@ -1,0 +1,169 @@
+import difflib
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from rewardbox import InvalidTask, RewardFunction, environment_from_row
+from rewardbox_envs.patch import PatchTask, apply_edits, patch_reward
+from support import block
+
+TWO = {"src/a.py": "x = 1\nsame\n", "src/b.py": "y = 1\nsame\n"}
+
+
+@pytest.mark.parametrize(
+    ("code", "reply", "wanted"),
+    [
+        ("max = 1\nx = 1\n", block("x = 1\n", "x = 2\n"), "max = 1\nx = 2\n"),
+        ("y = f(1) + f(1)\n", block("f(1)\n", "g\n"), "y = g + f(1)\n"),
+        ("a\nb\nc\n", block("b\n", ""), "a\nc\n"),
+        ("a\nb\nc\n", block("b\n", "\n"), "a\n\nc\n"),
+        ("a\nb", block("b\n", "c\nd\n"), "a\nc\nd"),
+        ("\ufeffa\r\nb\r\n", block("a\nb\n", "c\nd\n"), "\ufeffc\r\nd\r\n"),
+        ("a\nb\n", block("a\nb\n", "c\n").replace("\n", "\r\n"), "c\n"),
+        ("", block("", "a\n"), "a\n"),
+        ("a\n", block("a\n", "b\n") + block("b\n", "c\n"), "c\n"),
+        (
+            "a\n",
+            f"<think>{block('a' + chr(10), 'z' + chr(10))}</think>" + block("a\n", "b\n"),
+            "b\n",
+        ),
+        ("a\n", "Plan\n=======\nHere: " + block("a\n", "b").rstrip() + "```<|im_end|>", "b\n"),
+        (
+            "a\n",
+            "<solution>\n```py\n### any.py\n" + block("a\n", "b\n") + "```\n</solution>",
+            "b\n",
+        ),
+        ("a\n", block("a\n", "b\n") + "<<<<<<< SEARCH\nb\n=======\ncut sh", "b\n"),
+        ("x\ny\nx\n", "@@ -3 +3 @@\n-x\n+z\n", "x\ny\nz\n"),
+        (
+            "x\n1\n2\n3\nx\n",
+            "```diff\n@@ -4,7 +4,9 @@\n-x\n+z\n```\n- It works.",
+            "x\n1\n2\n3\nz\n",
+        ),
+        ("a\n\nb\n", "@@ ... @@\n a\n\n-b\n+c\n\nDone.", "a\n\nc\n"),
+        ("a\n", "@@ -1 +1 @@\n-a\n+b\n\n- a bullet\n", "b\n"),
+        ("a\n", "@@ -1 +1 @@\n-a\n+b\n-- \n2.39\n", "b\n"),
+        ("a\nb\n", "@@ -1,0 +2 @@\n+new\n", "a\nnew\nb\n"),
+        ("-- x\n", "--- a/f\n+++ b/f\n@@ -1 +1 @@\n--- x\n+++ y\n", "++ y\n"),
+        ("a\n", "@@ -1 +1 @@\n-a\n+b\n\\ No newline at end of file\n", "b"),
+        ("a", "@@ -1 +1 @@\n-a\n\\ No newline at end of file\n+b\n", "b\n"),
+        ("a\n", "@@ -1 +1,2 @@\n a\n+<<<<<<< SEARCH\n", "a\n<<<<<<< SEARCH\n"),
+    ],
+)
+def test_edits_apply(code, reply, wanted):
+    assert apply_edits(code, reply) == wanted
+
+
+@pytest.mark.parametrize(
+    ("reply", "changes"),
+    [
+        ("### src/b.py\n" + block("same\n", "z\n"), {"src/b.py": "y = 1\nz\n"}),
+        ("**src/b.py**\n```python\n" + block("same\n", "z\n"), {"src/b.py": "y = 1\nz\n"}),
+        ("In `b.py`, do this:\n\n" + block("same\n", "z\n"), {"src/b.py": "y = 1\nz\n"}),
+        (block("y = 1\n", "") + block("same\n", "z\n"), {"src/b.py": "z\n"}),
+        ("File: new.txt\n" + block("", "n\n"), {"new.txt": "n\n"}),
+        (
+            "diff --git a/src/a.py b/src/a.py\n--- a/src/a.py\n+++ /dev/null\n@@ -1,2 +0,0 @@\n"
+            "-x = 1\n-same\n--- /dev/null\n+++ b/Makefile\n@@ -0,0 +1 @@\n+all:\n",
+            {"src/a.py": "", "Makefile": "all:\n"},
+        ),
+    ],
+)
+def test_several_files(reply, changes):
+    assert apply_edits(TWO, reply) == TWO | changes
+    assert patch_reward(reply, TWO, changes) == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "status", "reason"),
+    [
+        ("Change x.", "no_answer", "No answer"),
+        ("<think>" + block("x = 1\n", "x = 2\n"), "no_answer", "No answer"),
+        (block("z\n", "y\n"), "error", "edit 1: the text to replace is not in"),
+        (block("\n", "import os\n"), "error", "only for a new or empty file"),
+        ("<<<<<<< SEARCH\nx\n" + block("x\n", "y\n"), "error", "where `=======` is due"),
+        (block("x\n=======\nx\n", "y\n"), "error", "where `>>>>>>> REPLACE` is due"),
+        ("<<<<<<< SEARCH\nx\n=======\n", "error", "no complete edit"),
+        (block("x\n", "x\n") * 201, "error", "more than 200 edits"),
+        (block("x\n", "y\n" * 30_000), "error", "over 25,000 lines"),
+        ("@@ -1 +1 @@\n-x\n+y\n", "error", "not in the file"),
+        (block("x\n", "x\n"), "wrong", "change nothing"),
+        (block("x\n", "q\n") + block("q\n", "x\n"), "wrong", "change nothing"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_useless_edits_score_minus_one(scorer, reply, status, reason):
+    result = scorer.run(PatchTask(before_code="x = 1\n", after_code="x = 2\n"), reply)
+    assert (result.status, result.score, result.isolation) == (status, -1, None)
+    assert reason in result.feedback
+    assert patch_reward(reply, "x = 1\n", "x = 2\n") == -1
+
+
+@pytest.mark.parametrize("heading", ["", "### absent.py\n"])
+def test_an_edit_that_could_be_for_either_file_is_refused(heading):
+    assert apply_edits(TWO, heading + block("same\n", "z\n")) is None
+
+
+def test_an_ambiguous_match_is_refused_on_request():
+    reply = block("x\n", "y\n")
+    assert apply_edits("x\nx\n", reply) == "y\nx\n"
+    assert apply_edits("x\nx\n", reply, unique_match=True) is None
+    assert apply_edits("max\nx\n", reply, unique_match=True) == "max\ny\n"
+
+
+files = st.lists(st.sampled_from(["a", "b", "", " a", "-- a", "++ a", "@@", "\\"]), max_size=8)
+
+
+@given(files, files, st.integers(0, 3))
+def test_any_real_diff_applies(old, new, context):
+    assume(old != new)
+    before, after = ("".join(f"{line}\n" for line in lines) for lines in (old, new))
+    diff = "\n".join(difflib.unified_diff(old, new, "a/f", "b/f", n=context, lineterm=""))
+    assume("--- a\n+++ a\n@@" not in diff)  # no reader that forgives miscounts can tell this apart
+    assert apply_edits(before, diff) == after
+
+
+pieces = ["<<<<<<< SEARCH\n", "=======\n", ">>>>>>> REPLACE\n", "@@ -1 +1 @@\n", "@@ -0,0 +9 @@\n"]
+pieces += ["--- a\n", "+++ b\n", "-same\n", "+", " ", "\\", "\n", "same\n", "b.py\n", "\ud800", "`"]
+
+
+@given(
+    st.lists(st.sampled_from(pieces)).map("".join), st.sampled_from(["lines", "swe_rl", "tokens"])
+)
+def test_no_reply_raises(reply, metric):
+    score = patch_reward(reply, TWO, {"src/a.py": "x = 2\n"}, metric=metric)
+    assert score == -1 or 0 <= score <= 1
+
+
+def test_other_kinds_of_completion():
+    reply = [{"role": "assistant", "content": block("a\n", "b\n")}]
+    assert [patch_reward(c, "a\n", "b\n") for c in (reply, None, "x" * 3_000_000)] == [1, -1, -1]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "fields", "message"),
+    [
+        ("a\n", "a\n", {}, "changes nothing"),
+        ("a\r\n", "a", {}, "changes nothing"),
+        ("a+b\n", "a + b\n", {"metric": "tokens"}, "only spacing"),
+        ("a\n", {"f": "b\n"}, {}, "both be text"),
+        ("a\n" * 20_001, "b\n", {}, "over 20,000 lines"),
+        ("a\n", "b\n", {"metric": "words"}, "metric"),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_broken_tasks(before, after, fields, message):
+    with pytest.raises(InvalidTask, match=message):
+        patch_reward("", before, after, **fields)
+
+
+def test_a_row_gives_a_prompt_and_a_reference(scorer):
+    row = {"message": "Fence it.", "path": "a.md", "before_code": "```\n", "after_code": "~~~\n"}
+    env = environment_from_row(row)
+    assert env.prompt.startswith("Fence it.\n\n### a.md\n````\n```\n````")
+    assert "~~~" not in env.prompt
+    assert environment_from_row(row | {"message": None, "prompt": env.prompt}).prompt == env.prompt
+    assert scorer.run(env, env.reference).reward_components == {"applies": 1, "similarity": 1}
+    reward = RewardFunction(metric="tokens")
+    assert reward([block("```\n", "``` \n")], **{k: [v] for k, v in row.items()}) == [0]

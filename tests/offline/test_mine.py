@@ -1,0 +1,106 @@
+import pytest
+
+from rewardbox import load_tasks
+from rewardbox.cli import main
+from rewardbox_envs.patch.anonymity import Anonymiser
+from support import read_jsonl, run
+
+HEADER = "# Copyright Ada Example <ada@example.invalid>\n"
+
+
+@pytest.fixture
+def commit(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    git = [
+        "git",
+        "-C",
+        "repo",
+        "-c",
+        "user.name=Ada Example",
+        "-c",
+        "user.email=ada@example.invalid",
+    ]
+    run("git", "init", "repo")
+
+    def commit(message, files):
+        for name, content in files.items():
+            path = tmp_path / "repo" / name
+            path.parent.mkdir(exist_ok=True)
+            path.unlink() if content is None else path.write_bytes(content.encode())
+        run(*git, "add", "-A")
+        assert run(*git, "commit", "--no-gpg-sign", "-m", message).returncode == 0
+
+    commit("Start", {f"src/{n} é.py": f"{HEADER}x = 0\n" for n in range(4)})
+    return commit
+
+
+def mine(*options):
+    return main(["mine", "repo", "--out", "out.jsonl", "--overwrite", *options])
+
+
+def test_tasks_work_and_are_split_by_file(commit, tmp_path, scorer):
+    for value in (1, 2):
+        for n in range(4):
+            commit(f":sparkles: Set x to {value}", {f"src/{n} é.py": f"{HEADER}x = {value}\n"})
+    assert mine("--held-out", "0.25") == 0
+    train, held_out = (read_jsonl(tmp_path / name) for name in ("out.jsonl", "out.held_out.jsonl"))
+    assert (len(train), len(held_out)) == (6, 2)
+    assert not {row["path"] for row in train} & {row["path"] for row in held_out}
+    tasks = list(load_tasks("out.jsonl").values())
+    assert [task.prompt for task in tasks] == [row["prompt"] for row in train]
+    assert scorer.run_batch(tasks, [task.reference for task in tasks]).passed == 6
+    assert main(["mine", "repo", "--out", "out.jsonl"]) == 2
+
+
+def test_no_name_or_address_is_stored(commit, tmp_path):
+    message = (
+        "Fix it for Ada Example and @bo (bo@example.invalid)\n\nCo-authored-by: Cy <c@d.invalid>"
+    )
+    commit(message, {"src/0 é.py": f"{HEADER}x = a@w.T\n"})
+    assert mine() == 0
+    [row] = read_jsonl(tmp_path / "out.jsonl")
+    assert row["message"] == "Fix it for [name] and [name] ([address])"
+    assert row["after_code"] == "# Copyright [name] <[address]>\nx = a@w.T\n"
+    assert not any(word in str(row) for word in ("Ada", "invalid", "Cy"))
+
+
+def test_a_one_word_name_goes_from_messages_but_not_from_code():
+    anonymiser = Anonymiser(["max"])
+    assert anonymiser.code("max(a)") == "max(a)"
+    assert anonymiser.message("max: use @triton.jit", ["max"]) == "[name]: use @triton.jit"
+
+
+def test_filters(commit, tmp_path, capsys):
+    commit("Keep", {"src/0 é.py": "jit\n", "notes.md": "Notes.\n"})
+    commit("Other text", {"src/1 é.py": "y\n"})
+    commit("Large", {"src/2 é.py": "jit" * 100})
+    commit("Many lines", {"src/3 é.py": "jit\n" * 9})
+    commit("Binary", {"src/b.py": "jit\0"})
+    commit("Spacing", {"src/0 é.py": "jit  \n"})
+    assert (
+        mine("--path=src/*.py", "--contains=jit", "--max-bytes=200", "--max-changed-lines=5") == 0
+    )
+    assert [row["message"] for row in read_jsonl(tmp_path / "out.jsonl")] == ["Keep"]
+    assert "Left out 2 commits: a file is not text" in capsys.readouterr().out
+
+
+def test_several_files_new_and_deleted(commit, scorer):
+    commit("Move on", {"src/0 é.py": None, "src/1 é.py": "y = 1\r\n", "new": "z\n"})
+    assert mine("--max-files=3", "--held-out=0") == 0
+    [task] = load_tasks("out.jsonl").values()
+    assert sorted(task.after_code) == ["new", "src/0 é.py", "src/1 é.py"]
+    assert scorer.run(task, task.reference).passed
+
+
+def test_limit_takes_the_newest(commit, tmp_path):
+    for value in range(1, 4):
+        commit(f"To {value}", {"src/0 é.py": f"{value}\n"})
+    assert mine("--limit=2") == 0
+    assert [row["message"] for row in read_jsonl(tmp_path / "out.jsonl")] == ["To 3", "To 2"]
+
+
+def test_mistakes(commit, capsys):
+    assert main(["mine", "absent", "--out", "o.jsonl"]) == mine("--revision=--all") == mine() == 2
+    errors = capsys.readouterr().err
+    assert errors.count("has no git history") == 2
+    assert "no commit makes a task" in errors
