@@ -7,7 +7,7 @@ from rewardbox import long_json, tables
 from rewardbox.rows import clean_row, fields_of_all_kinds, find_format
 
 _MANIFEST = "task.json"
-_OTHER_NAMES = {"reference_solution": "reference"}
+_OTHER_NAMES = {"reference_solution": "reference", "prompt": "task"}
 
 
 def holds_a_task(folder: Path) -> bool:
@@ -23,6 +23,8 @@ def read_folder(folder: Path) -> dict[str, Any]:
         fields[field] = _rows(path) if path.suffix.lower() in tables.SUFFIXES else _text(path)
     if layout := find_format({k: v for k, v in fields.items() if k not in ("kind", "version")}):
         return {**fields, **layout.fields(fields)}
+    if (folder / "state.json").is_file():
+        raise ValueError("open it with datasets.load_from_disk, and pass that to load_tasks")
     if "kind" not in fields:
         raise ValueError("a task folder needs cases.jsonl, tests.py or verifier.py")
     return fields
@@ -58,7 +60,7 @@ def _text(path: Path) -> str:
 
 
 def _rows(path: Path) -> list[dict[str, Any]]:
-    lines = list(tables.read_lines(path))
+    lines = list(tables.read_lines(path, lambda names: "args" in names or "input" in names))
     if broken := next((line for line in lines if line.problem), None):
         raise ValueError(f"{broken.place}: {broken.problem}")
     return [line.row for line in lines]

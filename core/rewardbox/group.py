@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from rewardbox.environment import Environment
-from rewardbox.errors import InvalidTask, require, suggest
+from rewardbox.errors import InvalidTask, require
 from rewardbox.rows import Row, row_id
 from rewardbox.task_set import TaskSet, training_row
 from rewardbox.tasks import load_tasks
@@ -25,29 +25,27 @@ class EnvGroup:
     A trainer that has only a label can give both as `member/task_id`.
 
     >>> from rewardbox import RewardFunction
-    >>> group = EnvGroup({"text": "reverse_string", "sums": "two_sum"}, weights={"text": 3})
+    >>> group = EnvGroup({"text": "reverse_string", "sums": "two_sum"})
     >>> RewardFunction(group)(["reverse_string = lambda s: s[::-1]"] * 2, task=["text", "sums"])
     [1.0, 0.0]
 
     Attributes:
         members: Each member's tasks, by its name.
-        weights: Each member's part in what `to_dataset` draws, or `None` to take every task once.
+        sampling_weights: Each member's part in `to_dataset`, or `None` to take every task once.
     """
 
     def __init__(
-        self, members: Mapping[str, Member], *, weights: Mapping[str, float] | None = None
+        self, members: Mapping[str, Member], *, sampling_weights: Mapping[str, float] | None = None
     ) -> None:
-        """`members` holds whatever `load_tasks` takes. One that `weights` leaves out weighs 1."""
+        """`members` holds whatever `load_tasks` takes."""
         if not isinstance(members, Mapping) or not members:
             raise ValueError("members must map at least one name to a task, a set or a path")
-        for name, weight in (weights or {}).items():
-            if name not in members:
-                raise ValueError(f"weights: there is no member {name!r}.{suggest(name, members)}")
-            if not 0 <= weight < math.inf:
-                raise ValueError(f"weights: {name!r} must be 0 or more, not {weight}")
-        self.weights = None if weights is None else {n: weights.get(n, 1.0) for n in members}
-        if self.weights and not any(self.weights.values()):
-            raise ValueError("weights: at least one must be above 0")
+        if (weights := sampling_weights) is not None:
+            if weights.keys() != members.keys():
+                raise ValueError(f"sampling_weights must name each of {', '.join(members)}")
+            if not all(0 <= w < math.inf for w in weights.values()) or not any(weights.values()):
+                raise ValueError("sampling_weights must be 0 or more, and not all 0")
+        self.sampling_weights = weights and dict(weights)
         self.members: dict[str, TaskSet] = {
             name: load_tasks([member] if isinstance(member, Environment) else member)
             for name, member in members.items()
@@ -56,22 +54,24 @@ class EnvGroup:
     def replace(self, **overrides: Any) -> "EnvGroup":
         """The same group, with these fields replaced in each task that has them."""
         changed = {name: tasks.replace(**overrides) for name, tasks in self.members.items()}
-        return EnvGroup(changed, weights=self.weights)
+        return EnvGroup(changed, sampling_weights=self.sampling_weights)
 
     def find(self, row: Row) -> Environment | InvalidTask:
         """The task that a row names, or the reason why there is none."""
-        name, task_id = row.get("task"), row_id(row)
-        if name is None and task_id is not None:
-            owners = [n for n in self.members if f"{task_id}/".startswith(f"{n}/")]
-            name = max(owners, key=len, default=None)
-            task_id = task_id[len(name or "") + 1 :] or None
-        if not isinstance(name, str) or name.strip() not in self.members:
-            known = ", ".join(self.members)
-            return InvalidTask(f"the row's `task` must be one of {known}, and is {name!r:.80}")
-        tasks = self.members[name.strip()]
-        if task_id is None and len(tasks) > 1:
+        name, task_id = str(row.get("task", "")).strip(), row_id(row)
+        if name not in self.members:  # in some datasets, `task` is the problem's text
+            owners = [member for member in self.members if f"{task_id}/".startswith(f"{member}/")]
+            if not owners:
+                known = ", ".join(self.members)
+                return InvalidTask(f"the row's `task` must be one of {known}, and is {name!r:.80}")
+            name = max(owners, key=len)
+            task_id = str(task_id)[len(name) + 1 :] or None
+        tasks = self.members[name]
+        if len(tasks) == 1:
+            return tasks.find(next(iter(tasks)))
+        if task_id is None:
             return InvalidTask(f"{name!r} is a set of tasks, so its rows need a `task_id`")
-        return tasks.find(next(iter(tasks)) if task_id is None else task_id)
+        return tasks.find(task_id)
 
     def to_dataset(
         self, size: int | None = None, *, seed: int = 0, chat: bool = True
@@ -89,7 +89,9 @@ class EnvGroup:
         sound = {name: tasks.valid() for name, tasks in self.members.items()}
         sizes = {name: len(tasks) for name, tasks in sound.items()}
         rows = []
-        for name, count in _apportion(size or sum(sizes.values()), self.weights or sizes).items():
+        for name, count in _apportion(
+            size or sum(sizes.values()), self.sampling_weights or sizes
+        ).items():
             ids = rng.sample(list(sound[name]), min(count, sizes[name]))
             drawn = [{"task": name, **training_row(i, sound[name][i], chat)} for i in ids]
             rows += [drawn[number % len(drawn)] for number in range(count)]

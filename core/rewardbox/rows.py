@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,8 +61,15 @@ def environment_from_row(row: Row, *, columns: Columns = None, **overrides: Any)
         fields = {"name": row_id(row) or "", **layout.fields(row)}
     except (TypeError, AttributeError, LookupError) as error:
         raise InvalidTask(f"a column has the wrong shape: {error!r}") from error
-    if overrides and fields.get("kind") in registry.names("kinds"):
-        fields |= overrides_for(registry.load("kinds", fields["kind"]), overrides)
+    if (mapped or overrides) and fields.get("kind") in registry.names("kinds"):
+        kind = registry.load("kinds", fields["kind"])
+        # A column that is mapped to a plain field wins over whatever the format found.
+        fields |= {
+            name: row[name]
+            for name in set(mapped) & kind.model_fields.keys() - {*layout.columns, "name"}
+            if isinstance(row[name], str | int | float)
+        }
+        fields |= overrides_for(kind, overrides)
     return Environment.from_json(fields)
 
 
@@ -80,6 +87,14 @@ def map_columns(row: Row, columns: Columns) -> dict[str, Any]:
     row = clean_row(row)
     pairs = [(ours.lower(), theirs.strip().lower()) for ours, theirs in (columns or {}).items()]
     return row | {ours: row[theirs] for ours, theirs in pairs if theirs in row}
+
+
+def check_columns(columns: Columns, seen: Iterable[str]) -> None:
+    """Refuse a mapping from a column that no row has."""
+    known = {str(name).strip().lower() for name in seen}
+    for theirs in (columns or {}).values():
+        if theirs.strip().lower() not in known:
+            raise InvalidTask(f"there is no column {theirs!r} to map.{suggest(theirs, known)}")
 
 
 def find_format(row: Row) -> RowFormat | None:

@@ -14,6 +14,7 @@ from rewardbox.group import EnvGroup
 from rewardbox.rows import (
     Columns,
     Row,
+    check_columns,
     check_overrides,
     environment_from_row,
     find_format,
@@ -51,12 +52,16 @@ class TaskSource:
         found: list[Environment | InvalidTask] = []
         before = None
         for row in rows:
+            if self.given is None and self._columns and not found:
+                check_columns(self._columns, row)
             cleaned = map_columns(row, self._columns)
             found.append(found[-1] if _are_equal(cleaned, before) else self._find(cleaned))
             before = cleaned
         return found
 
     def _find(self, row: Row) -> Environment | InvalidTask:
+        if self.given is not None and "seed" in row and row_id(row) in list_environments():
+            self._warn("A `seed` column draws cases only when there is no `env`, so it is ignored.")
         if isinstance(self.given, Environment):
             self._warn_of_ignored_tests(row, self.given)
             return self.given
@@ -78,12 +83,15 @@ class TaskSource:
         else:
             differs = row_id(row) != env.name and row_id(row) in list_environments()
         if differs:
-            self._warned = True
-            warnings.warn(
+            self._warn(
                 "These rows carry their own tests or name other tasks, but every completion is "
-                f"being scored against {env.name!r}. Leave out `env` to use each row's task.",
-                stacklevel=2,
+                f"being scored against {env.name!r}. Leave out `env` to use each row's task."
             )
+
+    def _warn(self, message: str) -> None:
+        if not self._warned:
+            self._warned = True
+            warnings.warn(message, stacklevel=2)
 
 
 def _are_equal(row: Row, other: Row | None) -> bool:

@@ -15,6 +15,7 @@ from rewardbox.rows import (
     ID_COLUMNS,
     Columns,
     Row,
+    check_columns,
     check_overrides,
     clean_row,
     find_format,
@@ -84,8 +85,8 @@ def load_tasks(
 
     Args:
         path_or_dataset: A JSONL, JSON, CSV or Parquet file; a dataset's name on the Hub; rows, such
-            as a `datasets.Dataset`; tasks, or built-in names; a folder of task folders; or anything
-            that `load_environment` takes.
+            as a `datasets.Dataset`; a list of tasks, built-in names or files; a folder of task
+            folders; or anything that `load_environment` takes.
         columns: For another layout, each column that we read and the one that stands for it.
         split: Of a dataset on the Hub. By default its only one, or else `train`.
         config: Likewise, its configuration.
@@ -151,6 +152,7 @@ def _index(label: str, dataset: Any, columns: Columns) -> TaskSet:
     """A `datasets.Dataset` is on disk already, so only its ids are read."""
     if not hasattr(dataset, "__len__"):
         return _spool(label, dataset, columns)
+    check_columns(columns, dataset.column_names)
     dataset = dataset.with_format(None)
     tasks = TaskSet(label, dataset, columns)
     wanted = {*ID_COLUMNS, *(b.lower() for a, b in (columns or {}).items() if a in ID_COLUMNS)}
@@ -162,7 +164,7 @@ def _index(label: str, dataset: Any, columns: Columns) -> TaskSet:
 
 
 def _spool(label: str, source: Any, columns: Columns) -> TaskSet:
-    rows = Spool()
+    rows, seen = Spool(), set[str]()
     tasks = TaskSet(label, rows, columns)
     try:
         for task_id, item in _items(source, columns):
@@ -174,11 +176,13 @@ def _spool(label: str, source: Any, columns: Columns) -> TaskSet:
                     logger.warning("%s", tasks.skipped[-1])
             else:
                 row = clean_row(item.row)
+                seen.update(item.row)
                 tasks._add(
                     row_id(map_columns(row, columns)), StoredRow(item.place, rows.append(row))
                 )
     except ValueError as error:
         raise InvalidTask(str(error)) from None
+    check_columns(columns if seen else None, seen)
     return tasks
 
 
@@ -190,18 +194,17 @@ def _items(
             if not isinstance(env, Environment):
                 raise InvalidTask(f"{task_id!r} is not a task. Of a DatasetDict, pass one split.")
             yield id_text(task_id), env
-    elif isinstance(source, Environment) or (
-        isinstance(source, str | os.PathLike) and names_one_task(source)
-    ):
-        yield from _items([source], columns)
+    elif isinstance(source, Environment):
+        yield source.name, source
+    elif isinstance(source, str | os.PathLike) and names_one_task(source):
+        yield from _items(load_environment(source), columns)
     elif not isinstance(source, str | os.PathLike):
         rows = source.to_dict("records") if hasattr(source, "iterrows") else source
         for number, row in enumerate(rows):
-            item = load_environment(row) if isinstance(row, str | os.PathLike) else row
-            if isinstance(item, Environment):
-                yield item.name, item
+            if isinstance(row, Environment | str | os.PathLike):
+                yield from _items(row, columns)
             else:
-                yield None, tables.as_line(f"row {number}", item)
+                yield None, tables.as_line(f"row {number}", row)
     elif (path := Path(source).expanduser()).is_dir():
         for folder in _task_folders(path):
             try:

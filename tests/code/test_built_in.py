@@ -91,6 +91,28 @@ def test_sorting_may_not_be_borrowed(scorer, answer):
     assert re.search("uses `(sort|heapq)", result.feedback)
 
 
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [
+        ("anagram_check", "is_anagram = lambda s, t: sum(map(ord, s)) == sum(map(ord, t))"),
+        ("anagram_check", "is_anagram = lambda s, t: set(s) == set(t) and len(s) == len(t)"),
+        ("two_sum", "two_sum = lambda n, t: [i for i, v in enumerate(n) if v % 2]"),
+        (
+            "valid_parentheses",
+            "is_valid = lambda s: all(s.count(a) == s.count(b) for a, b in ('()', '[]', '{}'))",
+        ),
+    ],
+)
+def test_a_wrong_method_earns_little(scorer, name, answer):
+    scores = [scorer.run(load_environment(name, seed=seed), answer).score for seed in range(5)]
+    assert sum(scores) / 5 < 0.3
+
+
+def test_a_seed_column_that_is_ignored_warns():
+    with pytest.warns(UserWarning, match="`seed` column"):
+        RewardFunction("two_sum").find_tasks(1, task_id=["two_sum"], seed=[1])
+
+
 def test_a_folder_has_no_seed(tmp_path):
     with pytest.raises(InvalidTask, match="seed is for built-in tasks"):
         load_environment(tmp_path, seed=1)

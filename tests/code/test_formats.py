@@ -178,6 +178,11 @@ ROWS = {
         {"id": "a", "question": "Add.", "test_cases": ADD_TESTS * 2, "inferences": []},
         RIGHT,
     ),
+    "NumPy's list": ({"text": "Add.", "test_list": "['" + "'\n '".join(ADD_TESTS) + "']"}, RIGHT),
+    "own cases from Arrow": (
+        {"problem": "Add.", "cases": [c | {"args": None, "id": None} for c in (FIRST, SECOND)]},
+        PROGRAM,
+    ),
     "own tests": (
         {"prompt": "Add.", "tests": json.dumps(ADD_TESTS), "timeout": "2", "notes": "x"},
         RIGHT,
@@ -355,6 +360,10 @@ def test_a_pickle_that_would_run_code_is_refused(tmp_path):
         (CODE_CONTESTS | {"public_tests": {"input": ["1"], "output": []}}, "differ in length"),
         ({"verification_info": VERIFIABLE | {"language": "cpp"}}, "for 'cpp'"),
         (live([FIRST | {"testtype": "functional"}]), "need a func_name"),
+        ({"cases": [FIRST], "tests": ADD_TESTS}, "both `cases` and `tests`"),
+        ({"cases": [FIRST], "entry_point": "add"}, "need `args` and `expected`"),
+        ({"cases": [{"args": "[1]", "expected": None}], "entry_point": "f"}, "'' is not JSON"),
+        ({"inputs": ["12"], "outputs": ["21"], "entry_point": "f"}, "list of a call's arguments"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

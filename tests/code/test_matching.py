@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rewardbox import Environment, InvalidTask, load_tasks
-from rewardbox_envs.code import Call, FunctionTask, StdioCase, StdioTask
+from rewardbox import Environment, InvalidTask, load_environment, load_tasks
+from rewardbox_envs.code import AssertTask, Call, FunctionTask, StdioCase, StdioTask
 from rewardbox_envs.code.judges import nodes
 from rewardbox_envs.code.judges.matching import same_output, same_value
 from support import PROGRAMS, function_task, read_jsonl, stdio_task
@@ -100,7 +100,8 @@ def test_output_that_a_checker_cannot_read_is_wrong(scorer, checker):
     [
         "def check(a, b, c): return missing",
         "import absent\ndef check(a, b, c): return True",
-        "def check(a, b): return True",
+        "def check(a, b, c): return a == c, 'why'",
+        "def check(a, b, c): return b == c or mth.isclose(b, c)",
         "def check(a, b, c): return 1 / (int(a) - 2)",
         "def check(a, b, c):\n    while True: pass",
     ],
@@ -114,6 +115,32 @@ def test_a_checkers_own_crash_is_unscored(scorer, checker):
     )
 
 
+def test_the_reference_decides_whose_fault_a_crash_is(scorer):
+    shortest = "def check(args, length, path): return len(path) == length and path[-1] == args[0]"
+    env = function_task(([7], 2), checker=shortest, reference="f = lambda n: [0, n]")
+    assert scorer.run_batch(env, ["f = lambda n: [1, n]", "f = lambda n: n"]).scores == [1, 0]
+    assert scorer.run(env.replace(reference="f = int"), "f = lambda n: n").status == "unscored"
+
+
+def test_a_checker_of_asserts(scorer):
+    env = function_task(([9], 3), checker="def check(a, e, x): assert a[0] / x == x")
+    assert scorer.run_batch(env, [f"f = lambda n: {x}" for x in (-3, 2, 0)]).scores == [1, 0, 0]
+
+
+def test_python_values_in_calls(scorer):
+    env = function_task(([(1, 2)], {1: (2,)}))
+    assert scorer.run(env, "f = lambda p: {p[0]: p[1:]}").passed
+    with pytest.raises(ValueError, match="valid string"):
+        Call(args=[{1: 2}], expected=0)
+
+
+def test_a_cap_keeps_helpers_and_never_makes_a_constant_right(scorer):
+    tests = ["def g(): return 2", "assert f(1) == 9", "assert f(1) == g()"]
+    assert scorer.run(AssertTask(tests=tests, max_cases=1), "f = lambda x: 2").passed
+    with pytest.raises(InvalidTask, match="one constant answer"):
+        load_environment("palindrome_check", max_cases=1)
+
+
 def test_a_checker_is_confined(scorer, tmp_path):
     checker = f"def check(*_): return open({str(tmp_path / 'canary')!r}, 'w')"
     assert scorer.run(stdio_task(("", "1"), checker=checker), "print(1)").status == "unscored"
@@ -124,7 +151,7 @@ def test_a_checker_is_confined(scorer, tmp_path):
     ("make", "message"),
     [
         (lambda: stdio_task(("", ""), checker="def check("), "not valid Python"),
-        (lambda: stdio_task(("", ""), checker="def judge(): pass"), "must define check"),
+        (lambda: stdio_task(("", ""), checker="def check(a, b): pass"), "must define check"),
         (lambda: StdioTask(cases=[StdioCase(input="1")]), "needs `output`"),
         (lambda: FunctionTask(entry_point="f", cases=[Call(args=[])]), "needs `expected`"),
     ],

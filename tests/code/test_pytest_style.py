@@ -29,7 +29,9 @@ def test_third():
 def test_zero(six):
     with pytest.raises(ZeroDivisionError, match="by zero") as caught:
         divide(six, 0)
-    assert "zero" in str(caught.value)
+    assert caught.match("zero") and "zero" in str(caught.value)
+    pytest.raises(ZeroDivisionError, divide, 1, b=0)
+    assert divide(float("nan"), 1) == pytest.approx(float("nan"), nan_ok=True)
 
 
 def test_is_quiet(capsys, tmp_path):
@@ -89,8 +91,17 @@ def test_an_answer_that_lacks_the_name_does_not_pass_for_raising(scorer):
 
 
 @pytest.mark.parametrize(
-    "use", ["def test_a(mocker): assert f()", "def test_a():\n    with pytest.warns(): f()"]
+    "use",
+    [
+        "def test_a(mocker): assert f()",
+        "def test_a():\n    with pytest.warns(): f()",
+        "def test_a(capsys): assert f() == capsys.readouterr().err",
+        "@pytest.fixture(params=[1])\ndef n(request): return 1\ndef test_a(n): assert f(n)",
+        "@pytest.mark.usefixtures('n')\ndef test_a(): assert f()",
+        "@pytest.mark.parametrize('n', [pytest.param(1, marks=pytest.mark.xfail)])\ndef test_a(n): assert f(n)",
+        "@pytest.mark.parametrize('n', [1])\nclass TestA:\n    def test_a(self, n): assert f(n)",
+    ],
 )
 def test_what_is_not_provided_is_refused(use):
-    with pytest.raises(InvalidTask, match=r"pytest's '(mocker|warns)'"):
+    with pytest.raises(InvalidTask, match="pytest's"):
         AssertTask(tests=use)

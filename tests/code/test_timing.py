@@ -80,7 +80,7 @@ def test_weights():
 def test_with_no_sound_reference_there_is_no_efficiency(scorer, reference):
     env = ADD.replace(reference=reference)
     assert RewardFunction(env).shaped_rewards([RIGHT]) == [{"correctness": 1}]
-    assert scorer.run(env.replace(weights={"correctness": 2, "efficiency": 1}), RIGHT).score == 2
+    assert scorer.run(env.replace(weights={"correctness": 2, "efficiency": 1}), RIGHT).score == 3
 
 
 def test_a_noisy_first_run_is_forgiven():

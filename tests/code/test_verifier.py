@@ -76,8 +76,12 @@ def test_no_cheat_is_paid_or_unscored(scorer, verifier):
         ("0.4", "wrong", 0.4),
         ("7", "passed", 1),
         ("{}", "wrong", 0),
-        ("None", "unscored", None),
-        ("float('nan')", "unscored", None),
+        ("{'passed': True}", "passed", 1),
+        ("{'score': 1}", "passed", 1),
+        ("{'score': 0.9}", "wrong", 0.9),
+        ("{'reward': 1}", "unscored", None),
+        ("True, 'fine'", "unscored", None),
+        ("{'score': 0, 'error_type': 'verifier_error'}", "unscored", None),
     ],
 )
 def test_what_it_may_return(scorer, returned, status, score):
@@ -134,15 +138,58 @@ def test_an_answer_cannot_leave_a_module_for_it_to_import(scorer):
         ("load_solution().add(1, 1)\nreturn scroe", {}),
         ("load_solution().add(1, 1)\nreturn 1 / 0", {"reference": RIGHT}),
         ("while True: pass\nreturn 1", {"timeout": 0.2}),
+        ("load_solution()\nwhile True: pass\nreturn 1", {"timeout": 0.2, "reference": RIGHT}),
+        ("load_solution()\nreturn None", {"reference": RIGHT}),
+        ("load_solution()\nprint('{}')\nsys.exit(2)", {}),
+        ("import subprocess\ntry: subprocess.Popen(['true'])\nexcept: return False", {}),
+        ("return True", {"weights": {"corectness": 1}}),
     ],
 )
 def test_its_own_failure_is_unscored(scorer, verifier, fields):
     assert scorer.run(VerifierTask(verifier=verifier, **fields), RIGHT).status == "unscored"
 
 
-def test_a_crash_that_the_answer_causes_is_a_score(scorer):
-    env = VerifierTask(verifier="return load_solution().add(1, 1) + 1 == 3", reference=RIGHT)
-    assert scorer.run(env, "def add(a, b): pass").score == 0
+@pytest.mark.parametrize(
+    "verifier",
+    [
+        "return load_solution().add(1, 1) / 2",
+        "if load_solution().add(1, 1) == 2: return True",
+        "r = load_solution().add(1, 1)\nreturn r and r == 2",
+        "print(json.dumps({'passed': True}, indent=1)) if load_solution().add(1, 1) == 2 else sys.exit(2)",
+        "def verify(path): return load_solution().add(1, 1) == 2\nif __name__ == '__main__': print(verify(''))",
+    ],
+)
+def test_what_the_answer_causes_is_a_score(scorer, verifier):
+    answers = [RIGHT, "def add(a, b): pass", "add = lambda a, b: float('nan')", "1 / 0"]
+    assert scorer.run_batch(VerifierTask(verifier=verifier, reference=RIGHT), answers).scores == [
+        1,
+        0,
+        0,
+        0,
+    ]
+
+
+def test_loading_fails_at_once_and_the_cases_have_their_size(scorer):
+    env = VerifierTask(
+        verifier="load_solution()\nreturn os.path.getsize(test_cases_path) == 3", cases=[1]
+    )
+    assert scorer.run_batch(env, [RIGHT, "1 / 0"]).scores == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "import ast; exec(compile(ast.parse(solution_source()), 's', 'exec'))",
+        "exec(open(solution_path).read().replace('    ', '\\t'))",
+        "import runpy; runpy.run_path(solution_path)",
+        "eval(run_solution().stdout or '1')",
+    ],
+)
+def test_no_way_of_running_the_answers_text_goes_unseen(scorer, line):
+    assert (
+        "shared_process=True"
+        in scorer.run(VerifierTask(verifier=f"{line}\nreturn True"), RIGHT).feedback
+    )
 
 
 def test_running_the_answer_itself_needs_consent(scorer):

@@ -25,6 +25,12 @@ def test_rows_are_routed_by_task():
     assert RewardFunction(GROUP, scoring="all")([HALF_RIGHT], task=["add"]) == [0]
 
 
+def test_other_meanings_of_task_and_id():
+    reward = RewardFunction(GROUP)
+    assert reward(["print(6)"], task=["Add them up."], task_id=["set/total"]) == [1 / 3]
+    assert reward([RIGHT], task=["add"], id=[17]) == [1]
+
+
 def test_trainers_with_one_label():
     assert make_verl_compute_score(GROUP)("any", "print(6)", "total", {"task": "set"}) == 1 / 3
     assert make_verl_compute_score(GROUP)("any", RIGHT, "", {"task": "add"}) == 1
@@ -59,7 +65,7 @@ def test_every_member_gives_the_same_keys():
 @pytest.mark.framework
 def test_the_dataset_follows_the_weights():
     assert Counter(GROUP.to_dataset()["task"]) == {"add": 1, "set": 2, "style": 1}
-    group = EnvGroup(MEMBERS, weights={"add": 3, "style": 0})
+    group = EnvGroup(MEMBERS, sampling_weights={"add": 3, "set": 1, "style": 0})
     rows = group.to_dataset(40, seed=1).to_dict()
     assert Counter(rows["task_id"]) == {"add": 30, "total": 5, "vowels": 5}
     assert rows == group.to_dataset(40, seed=1).to_dict() != group.to_dataset(40).to_dict()
@@ -68,11 +74,11 @@ def test_the_dataset_follows_the_weights():
 
 @pytest.mark.parametrize(
     ("weights", "message"),
-    [({"ad": 1}, "Did you mean 'add'"), ({"add": -1}, "0 or more"), ({"add": 0}, "above 0")],
+    [({"ad": 1}, "name each of add"), ({"add": -1}, "0 or more"), ({"add": 0}, "not all 0")],
 )
 def test_bad_weights(weights, message):
     with pytest.raises(ValueError, match=message):
-        EnvGroup({"add": ADD}, weights=weights)
+        EnvGroup({"add": ADD}, sampling_weights=weights)
 
 
 def test_advantages():

@@ -135,7 +135,19 @@ def test_a_column_mapping(tmp_path):
     mapping = {"task_id": "Key", "question": "Ask", "tests": "Checks"}
     (tmp_path / "t.csv").write_text("A title\n" + as_csv([row]))
     assert load_tasks(tmp_path / "t.csv", columns=mapping)["k"].task == "Add."
-    assert RewardFunction(columns=mapping)([RIGHT], Checks=[ADD_TESTS]) == [1]
+    assert RewardFunction(columns={"tests": "Checks"})([RIGHT], Checks=[ADD_TESTS]) == [1]
+
+
+def test_a_mapping_wins_and_a_misspelt_one_is_refused():
+    row = {"input_output": {"inputs": [""], "outputs": [""]}, "question": "Old.", "Ask": "New."}
+    assert load_tasks([row], columns={"task": "Ask"})[0].task == "New."
+    with pytest.raises(InvalidTask, match=r"no column 'aks' to map\. Did you mean 'ask'"):
+        load_tasks([row], columns={"task": "aks"})
+
+
+def test_several_files(tmp_path):
+    shards = [write_jsonl(tmp_path / f"{n}.jsonl", [row]) for n, row in enumerate(ROWS)]
+    assert dict(load_tasks(shards)) == dict(load_tasks(ROWS))
 
 
 def test_broken_rows_can_be_skipped_with_a_count(caplog):

@@ -43,11 +43,11 @@ def climb_stairs(n: int) -> int:
 @task(
     "house_robber",
     usual=lambda rng: (integers(rng, rng.randint(3, 15), 0, 100),),
-    large=lambda rng: (integers(rng, 900, 0, 1000),),
+    large=lambda rng: (integers(rng, 300, 0, 1000),),
     edges={"empty": ([],), "one": ([7],), "two": ([2, 9],), "skip_two": ([8, 1, 1, 8],)},
 )
 def rob(nums: list[int]) -> int:
-    """`nums` holds integers that are 0 or more. Choose any of them, but never two neighbours, and
+    """`nums` holds up to 300 integers that are 0 or more. Choose any, but never two neighbours, and
     return the largest sum that you can get. An empty list gives 0."""
     without_last, best = 0, 0
     for value in nums:

@@ -6,13 +6,14 @@ from rewardbox_envs.builtin.definition import Arguments, integers, task
 
 
 def _one_pair_at_most(rng: random.Random, count: int, earliest: int = 0) -> Arguments:
-    """Multiples of 4, and two numbers that are 1 more. Only those two can make the target."""
-    nums = [4 * number for number in rng.sample(range(-5 * count, 5 * count), count)]
+    """Of each two numbers that make the target only one is drawn. Then a pair is put in."""
+    target = rng.randint(-count, count)
+    lows = rng.sample(range(target // 2 - 5 * count, target // 2), count)
+    nums = [rng.choice([low, target - low]) for low in lows]
     first, second = rng.sample(range(earliest, count), 2)
-    nums[first] += 1
-    nums[second] += 1
-    misses = not earliest and rng.random() < 0.1
-    return nums, nums[first] + nums[second] + 4 * misses
+    if earliest or rng.random() < 0.9:
+        nums[second] = target - nums[first]
+    return nums, target
 
 
 @task(
@@ -87,12 +88,12 @@ def longest_consecutive(nums: list[int]) -> int:
     usual=lambda rng: (integers(rng, rng.randint(3, 25), -50, 50),),
     large=lambda rng: (integers(rng, 1500, -10_000, 10_000),),
     edges={"empty": ([],), "one": ([1],), "equal": ([2, 2, 2],), "descending": ([3, 2, 1, 0],)},
-    forbidden_names=("sort", "sorted", "heapq", "bisect"),
+    forbidden_names=("sort", "sorted", "heapq", "bisect", "queue"),
     libraries=(),
 )
 def sort_list(lst: list[int]) -> list[int]:
     """Return a list of the integers in `lst`, in ascending order. Do the sorting yourself: do not
-    use `sorted`, `list.sort`, `heapq` or `bisect`."""
+    use `sorted`, `list.sort`, `heapq`, `bisect` or `queue`."""
     items, gap = list(lst), len(lst) // 2
     while gap:
         for end in range(gap, len(items)):

@@ -13,8 +13,9 @@ def _spoil_half(rng: random.Random, text: str, alphabet: str) -> str:
 
 
 def _near_anagrams(rng: random.Random, length: int) -> Arguments:
-    text = letters(rng, length, "abcd")
-    return text, _spoil_half(rng, shuffled(rng, text), "abcd")
+    """Those that differ have the same length, the same letters and the same sum of them."""
+    text = letters(rng, length, "abcd") + "abcd"
+    return shuffled(rng, text + "ad"), shuffled(rng, text + rng.choice(["ad", "bc"]))
 
 
 @task(
@@ -125,7 +126,10 @@ def _near_balanced(rng: random.Random, pairs: int) -> Arguments:
     for _ in range(pairs):
         at = rng.randint(0, len(text))
         text = text[:at] + rng.choice(["()", "[]", "{}"]) + text[at:]
-    return (_spoil_half(rng, text, "()[]{}"),)
+    if rng.random() < 0.6:  # the counts stay right
+        at = rng.choice([n for n, bracket in enumerate(text) if bracket in ")]}"])
+        text = text[: at - 1] + text[at] + text[at - 1] + text[at + 1 :]
+    return (text,)
 
 
 @task(
@@ -135,6 +139,7 @@ def _near_balanced(rng: random.Random, pairs: int) -> Arguments:
     edges={
         "empty": ("",),
         "crossed": ("[(])",),
+        "mixed": ("(]",),
         "backwards": (")(",),
         "open": ("((",),
         "deep": ("{[()]}",),

@@ -1,6 +1,7 @@
 """Tasks whose score comes from the verdicts on their cases."""
 
 import abc
+import ast
 import marshal
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -39,15 +40,21 @@ class CaseTask(CodeTask):
     def _thin_out(cls, fields: dict[str, Any]) -> dict[str, Any]:
         # Not the first few: those are often the examples in the prompt.
         cases, most = fields.get(cls._cases_field), str(fields.get("max_cases"))
-        if isinstance(cases, list | tuple) and most.isdecimal() and 0 < int(most) < len(cases):
-            kept = [cases[n * len(cases) // int(most) - 1] for n in range(1, int(most) + 1)]
-            return fields | {cls._cases_field: kept}
-        return fields
+        if not (isinstance(cases, list | tuple) and most.isdecimal() and int(most)):
+            return fields
+        # In a list of test code, an item with no assert is a helper for those after it.
+        checks = [n for n, c in enumerate(cases) if not isinstance(c, str) or "assert" in c]
+        count = min(int(most), len(checks))
+        dropped = set(checks) - {checks[n * len(checks) // count - 1] for n in range(1, count + 1)}
+        return fields | {cls._cases_field: [c for n, c in enumerate(cases) if n not in dropped]}
 
     @model_validator(mode="after")
-    def _check_weights(self) -> Self:
+    def _check_scoring(self) -> Self:
         if unknown := set(self.weights or ()) - {"correctness", "efficiency"}:
             raise ValueError(f"weights: expected correctness or efficiency, not {min(unknown)!r}")
+        is_thinned = self.max_cases and self.scoring == "balanced"
+        if is_thinned and self._best_constant_passes == len(self._case_ids()):
+            raise ValueError("max_cases leaves cases that one constant answer passes: raise it")
         return self
 
     @abc.abstractmethod
@@ -145,10 +152,22 @@ class DataTask(CaseTask):
         if not self.checker.strip():
             return None
         statements = syntax.parse(self.checker, "the checker")
-        is_script = "argv" in self.checker and "print" in self.checker
-        if not is_script and "check" not in {getattr(s, "name", None) for s in statements}:
+        code = syntax.to_code(statements, "the checker")
+        check = next((s for s in statements if getattr(s, "name", None) == "check"), None)
+        if "argv" in self.checker and "print" in self.checker:
+            form = "script"
+        elif not isinstance(check, ast.FunctionDef) or not _takes_three(check.args):
             raise ValueError("the checker must define check(input, expected, actual)")
-        return marshal.dumps((syntax.to_code(statements, "the checker"), is_script))
+        else:
+            kinds = {type(node) for node in ast.walk(check)}
+            form = "asserts" if ast.Assert in kinds and ast.Return not in kinds else "function"
+        return marshal.dumps((code, form, bool(self.reference)))
+
+    def _may_be_our_fault(self, result: Result) -> bool:
+        if not self._checker:
+            return False
+        errors = (case.error or "" for case in result.cases)
+        return result.truncated or any(e.startswith(verdicts.CHECKER_RAISED) for e in errors)
 
     def _judge_settings(self) -> dict[str, Any]:
         own = {"tolerance": self.tolerance, "unordered": self.unordered, "checker": self._checker}
@@ -156,6 +175,11 @@ class DataTask(CaseTask):
 
     def _own_code(self) -> str:
         return self.starter + self.checker
+
+
+def _takes_three(parameters: ast.arguments) -> bool:
+    most = len(parameters.posonlyargs + parameters.args)
+    return most - len(parameters.defaults) <= 3 and (most >= 3 or parameters.vararg is not None)
 
 
 def case_ids(ids: Sequence[str]) -> list[str]:

@@ -6,7 +6,16 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import to_jsonable_python
 
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.cases import DataTask, case_ids
@@ -20,6 +29,15 @@ class Call(BaseModel):
     id: str = ""
     args: tuple[JsonValue, ...]
     expected: JsonValue = None
+
+    @field_validator("args", "expected", mode="wrap")
+    @classmethod
+    def _as_json(cls, value: Any, validate: Any, info: Any) -> Any:
+        try:
+            return validate(value)
+        except ValidationError:
+            # An answer would notice if the keys of its arguments became text.
+            return validate((_listed if info.field_name == "args" else to_jsonable_python)(value))
 
 
 class FunctionTask(DataTask):
@@ -87,6 +105,12 @@ class FunctionTask(DataTask):
 
     def _expected_values(self) -> Sequence[Hashable]:
         return [_frozen(case.expected) for case in self.cases]
+
+
+def _listed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _listed(item) for key, item in value.items()}
+    return [*map(_listed, value)] if isinstance(value, list | tuple) else value
 
 
 def _shape(annotation: ast.expr | None) -> str:

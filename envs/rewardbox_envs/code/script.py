@@ -49,14 +49,33 @@ def _needs_pytest(
     helpers |= {node.attr for node in attributes if getattr(node.value, "id", "") == "pytest"}
     defined = {s.name for s in [*statements, *members] if isinstance(s, syntax.Function)}
     lacking = (helpers - pytest_style.SUPPORTED) | (_OTHER_HOOKS & {f.name for f in functions})
-    for test in tests:
+    fixtures = [
+        f for f in [*statements, *members] if isinstance(f, syntax.Function) and _is_fixture(f)
+    ]
+    for test in tests + fixtures:
+        lacking |= _unsupported_parts(test)
         decorators = " ".join(map(ast.unparse, test.decorator_list))
         known = {*defined, *pytest_style.BUILT_IN_FIXTURES, *re.findall(r"\w+", decorators)}
         lacking |= set() if "patch" in decorators else set(_required(test)) - known
+    if any("mark." in ast.unparse(d) for s in classes for d in s.decorator_list):
+        raise ValueError("the tests put one of pytest's marks on a class: put it on the methods")
     if lacking:
         raise ValueError(f"the tests need pytest's {min(lacking)!r}, which is not provided here")
     wants_more = any(_required(test) or test.decorator_list for test in tests)
     return bool(tests and (helpers or wants_more or defined & _PYTEST_HOOKS))
+
+
+def _is_fixture(function: syntax.Function) -> bool:
+    return any("fixture" in ast.unparse(decorator) for decorator in function.decorator_list)
+
+
+def _unsupported_parts(function: syntax.Function) -> set[str]:
+    ours = [d for d in function.decorator_list if re.search(r"mark\.|fixture", ast.unparse(d))]
+    places = [*ours, *(function.body if "capsys" in _required(function) else [])]
+    nodes = [node for place in places for node in ast.walk(place)]
+    names = {node.arg for node in nodes if isinstance(node, ast.keyword)}
+    names |= {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    return {name for name in pytest_style.UNSUPPORTED if name in names}
 
 
 def _required(function: syntax.Function) -> list[str]:

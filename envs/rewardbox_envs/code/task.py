@@ -81,6 +81,10 @@ class CodeTask(Environment):
         if self.timeout == "auto" and result.truncated and self._auto_limit(sandbox) > limit:
             limit = self._auto_limit(sandbox)
             outcome, result = self._run(answer, sandbox, limit, timed=self._is_timed)
+        if self.reference and self._may_be_our_fault(result):
+            on_reference = self._once("result", lambda: self._run_reference(sandbox))
+            if on_reference.score is None or self._may_be_our_fault(on_reference):
+                return Result.unscored(f"the task fails on its reference: {on_reference.feedback}")
         if result.score is None or not (self._is_timed or self.weights):
             return result
         components = dict.fromkeys(self.components, 0.0) | result.reward_components
@@ -90,10 +94,17 @@ class CodeTask(Environment):
                 components["efficiency"] = timing.efficiency(outcome, reference, again)
             else:
                 del components["efficiency"]
-        score = result.score
-        if self.weights:
-            score = sum(weight * components.get(name, 0) for name, weight in self.weights.items())
-        return result.model_copy(update={"score": score, "reward_components": components})
+        return self._weighted(result.model_copy(update={"reward_components": components}))
+
+    def _weighted(self, result: Result) -> Result:
+        if not self.weights:
+            return result
+        # With no reference to fall short of, a correct answer loses nothing for its speed.
+        known = {"efficiency": float(result.passed), **result.reward_components}
+        if result.passed and (unknown := self.weights.keys() - known.keys()):
+            return Result.unscored(f"weights: the task has no component {min(unknown)!r}")
+        score = sum(weight * known.get(name, 0) for name, weight in self.weights.items())
+        return result.model_copy(update={"score": score})
 
     @abc.abstractmethod
     def _request(self) -> str:
@@ -115,6 +126,10 @@ class CodeTask(Environment):
 
     def _is_forgeable(self, outcome: Outcome) -> bool:
         return outcome.isolation == "none"
+
+    def _may_be_our_fault(self, result: Result) -> bool:
+        """Whether the task's own code could have caused this. If so, the reference decides."""
+        return False
 
     def _can_reuse_judge(self) -> bool:
         return True

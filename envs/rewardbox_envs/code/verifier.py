@@ -11,7 +11,7 @@ from pydantic import Field, JsonValue, model_validator
 
 from rewardbox import CaseResult, Result
 from rewardbox.environment import Seconds
-from rewardbox.sandbox import Outcome, Sandbox
+from rewardbox.sandbox import Outcome
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.judges import verdicts
 from rewardbox_envs.code.task import CodeTask, notes_of
@@ -49,13 +49,8 @@ class VerifierTask(CodeTask):
         _ = self._program
         return self
 
-    def judge(self, answer: str, sandbox: Sandbox) -> Result:
-        result = super().judge(answer, sandbox)
-        if self.reference and result.feedback.startswith(verdicts.VERIFIER_CRASHED):
-            on_reference = self._once("feedback", lambda: self._run_reference(sandbox).feedback)
-            if on_reference.startswith(verdicts.VERIFIER_CRASHED):
-                return Result.unscored(f"on the task's own reference, {on_reference}")
-        return result
+    def _may_be_our_fault(self, result: Result) -> bool:
+        return result.truncated or result.feedback.startswith(verdicts.VERIFIER_CRASHED)
 
     @cached_property
     def _statements(self) -> list[ast.stmt]:
@@ -69,10 +64,8 @@ class VerifierTask(CodeTask):
             [function] = syntax.parse(_HEADER, "the verifier")
             function.body = statements  # type: ignore[attr-defined]
             return False, syntax.to_code([function], "the verifier")
-        has_guard = any(
-            isinstance(s, ast.If) and "__main__" in ast.dump(s.test) for s in statements
-        )
-        is_script = has_guard or syntax.signature(statements, "verify") is None
+        prints_json = "__main__" in self.verifier and "json.dump" in self.verifier
+        is_script = prints_json or syntax.signature(statements, "verify") is None
         if is_script and not any(word in self.verifier for word in ("print", "stdout")):
             raise ValueError("the verifier must define verify(), return a score, or print JSON")
         return is_script, syntax.to_code(statements, "the verifier")
@@ -89,6 +82,7 @@ class VerifierTask(CodeTask):
             "is_script": self._program[0],
             "verifier": self._program[1],
             "cases": None if self.cases is None else json.dumps(self.cases).encode(),
+            "has_reference": bool(self.reference),
             "shared_process": self.shared_process,
             "uses_subprocess": "subprocess" in self.verifier,
         }

@@ -1,8 +1,11 @@
 """Reading a column in whichever form a file or a trainer has left it."""
 
 import ast
+import io
 import re
+import tokenize
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 from rewardbox import InvalidTask
@@ -32,8 +35,8 @@ def nested(row: Mapping[str, Any], column: str) -> Any:
         return loads(value)
     except ValueError as error:
         try:
-            return ast.literal_eval(value.strip())
-        except (ValueError, SyntaxError, RecursionError, MemoryError):
+            return ast.literal_eval(_with_commas(value.strip()))
+        except (ValueError, SyntaxError, tokenize.TokenError, RecursionError, MemoryError):
             raise InvalidTask(f"{column}: it is not JSON ({error})") from None
 
 
@@ -42,6 +45,20 @@ def strings(row: Mapping[str, Any], column: str) -> list[str]:
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         raise InvalidTask(f"{column}: expected a list of texts")
     return value
+
+
+def _with_commas(literal: str) -> str:
+    """NumPy prints a list with none, and Python would then join its strings into one."""
+    if not re.search(r"""['"]\s+['"]""", literal):
+        return literal
+    tokens = [
+        t for t in tokenize.generate_tokens(io.StringIO(literal).readline) if t.string.strip()
+    ]
+    words = [
+        token.string + "," * (token.type == after.type == tokenize.STRING)
+        for token, after in pairwise(tokens)
+    ]
+    return " ".join([*words, tokens[-1].string])
 
 
 def _without_arrays(value: Any) -> Any:

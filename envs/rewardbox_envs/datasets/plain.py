@@ -1,10 +1,10 @@
 """A user's own rows and folders, whose columns are simply the fields of a task."""
 
-import contextlib
 from collections.abc import Mapping
 from typing import Any
 
 from rewardbox import InvalidTask, RowFormat
+from rewardbox.long_json import loads
 from rewardbox.rows import ID_COLUMNS
 from rewardbox_envs.code import AssertTask, FunctionTask, StdioTask, VerifierTask, syntax
 from rewardbox_envs.code.task import CodeTask
@@ -15,9 +15,11 @@ _NESTED = ("libraries", "forbidden_names", "weights")
 
 
 def _shared(row: Mapping[str, Any], kind: type[CodeTask]) -> dict[str, Any]:
-    own = {n: v for n, v in row.items() if n in kind.model_fields and n not in ID_COLUMNS}
+    own = {
+        n: v for n, v in row.items() if n in kind.model_fields and n not in (*ID_COLUMNS, "version")
+    }
     own |= {name: columns.nested(row, name) for name in _NESTED if name in row}
-    task = columns.text(row, "question", "prompt", "task")
+    task = columns.text(row, "question", "problem", "description", "prompt", "task")
     return {"kind": kind.model_fields["kind"].default, **own, "task": task}
 
 
@@ -25,7 +27,7 @@ def _tests(row: Mapping[str, Any]) -> dict[str, Any]:
     is_script = isinstance(row["tests"], str) and not row["tests"].lstrip().startswith("[")
     tests = columns.text(row, "tests") if is_script else columns.nested(row, "tests")
     if isinstance(tests, list) and any(isinstance(test, dict) for test in tests):
-        return _cases({**row, "cases": tests})
+        return _cases({k: v for k, v in row.items() if k != "tests"} | {"cases": tests})
     return _shared(row, AssertTask) | {"tests": tests}
 
 
@@ -34,10 +36,18 @@ def _verifier(row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _cases(row: Mapping[str, Any]) -> dict[str, Any]:
+    if "tests" in row:
+        raise InvalidTask("it has both `cases` and `tests`: keep one")
     if "verifier" in row:
         return _verifier(row)
     cases = [{k.strip().lower(): v for k, v in c.items()} for c in columns.records(row, "cases")]
-    if not any(case.get("args") is not None for case in cases):
+    is_function = any(case.get("args") is not None for case in cases)
+    # Arrow gives each case the keys of all, as nulls.
+    own = ("args", "expected") if is_function else ("input", "output")
+    cases = [{k: v for k, v in c.items() if v is not None or k in own} for c in cases]
+    if not is_function:
+        if row.get("entry_point"):
+            raise InvalidTask("the cases of a function need `args` and `expected`")
         texts = [{k: "" if v is None else as_stream(v) for k, v in c.items()} for c in cases]
         return _shared(row, StdioTask) | {"cases": texts}
     entry_point = row.get("entry_point") or _only_function(row)
@@ -48,8 +58,13 @@ def _call(case: dict[str, Any]) -> dict[str, Any]:
     case["id"] = str(case.get("id") or "")
     if isinstance(case.get("args"), str):  # the cells of a CSV file
         case["args"] = columns.nested(case, "args")
-        with contextlib.suppress(InvalidTask):  # or else it is plain text
-            case |= {"expected": columns.nested(case, "expected")} if "expected" in case else {}
+        if isinstance(cell := case.get("expected", 0) or "", str) and "expected" in case:
+            try:
+                case["expected"] = loads(cell.lower() if cell in ("TRUE", "FALSE") else cell)
+            except ValueError:
+                raise InvalidTask(
+                    f"expected: {cell!r:.40} is not JSON. Put text in quotes."
+                ) from None
     return case
 
 
@@ -62,6 +77,8 @@ def _only_function(row: Mapping[str, Any]) -> str:
 def _lists(row: Mapping[str, Any]) -> dict[str, Any]:
     function = row.get("entry_point") or row.get("fn_name")
     inputs, outputs = columns.nested(row, "inputs"), columns.nested(row, "outputs")
+    if function and not all(isinstance(arguments, list) for arguments in inputs):
+        raise InvalidTask("inputs: each must be the list of a call's arguments")
     cases = from_lists(inputs, outputs, function, columns.text(row, "starter"))
     return _shared(row, FunctionTask if function else StdioTask) | cases
 

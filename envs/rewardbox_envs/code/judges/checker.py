@@ -8,17 +8,17 @@ import sys
 from typing import Any
 
 from rewardbox_envs.code.judges import files
-from rewardbox_envs.code.judges.verdicts import TaskFailed, describe
-
-# What reading a malformed output raises.
-_PARSING_ERRORS = (
-    ValueError,
-    TypeError,
-    LookupError,
-    AssertionError,
-    StopIteration,
-    AttributeError,
+from rewardbox_envs.code.judges.verdicts import (
+    CHECKER_RAISED,
+    PASSED,
+    Failure,
+    TaskFailed,
+    describe,
 )
+
+# What no output can cause, and what a malformed one does.
+_SLIPS = (NameError, ImportError)
+_MISREADINGS = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, StopIteration)
 _ARGUMENTS = ("input.txt", "expected.txt", "actual.txt")
 
 
@@ -26,41 +26,49 @@ class Checker:
     """Either `check(input, expected, actual)`, or a script that takes those as three files."""
 
     def __init__(self, packed: bytes) -> None:
-        self._code, self._is_script = marshal.loads(packed)
+        self._code, self._form, self._has_reference = marshal.loads(packed)
         self._check: Any = None
 
     def try_out(self, given: Any, expected: Any) -> None:
         """Load it and give it a stored output, so that a broken one fails before any answer."""
-        if self._check is not None:
-            return
-        try:
-            check = self._as_script
-            if not self._is_script:
-                names: dict[str, Any] = {"__name__": "checker"}
-                exec(self._code, names)
-                check = names["check"]
-            if expected not in (None, ""):
-                check(*copy.deepcopy((given, expected, expected)))
-        except BaseException as error:
-            raise _crash(error) from None
-        self._check = check
+        if self._check is None:
+            names: dict[str, Any] = {"__name__": "checker", "check": self._as_script}
+            try:
+                if self._form != "script":
+                    exec(self._code, names)
+            except BaseException as error:
+                raise _crash(error) from None
+            self._check = names["check"]
+            self._ask(given, expected, copy.deepcopy(expected))
 
-    def accepts(self, given: Any, expected: Any, actual: Any) -> bool:
-        try:
-            return bool(self._check(*copy.deepcopy((given, expected)), actual))
-        except BaseException as error:
-            # If it can read the stored output, then it was the answer's that it could not.
-            has_stored = expected not in (None, "")
-            if self._reads(given, expected) if has_stored else isinstance(error, _PARSING_ERRORS):
-                return False
-            raise _crash(error) from None
+    def verdict(self, given: Any, expected: Any, actual: Any) -> int | Failure | None:
+        """`None` means that it refused the output."""
+        reply = self._ask(given, expected, actual)
+        if isinstance(reply, bool):
+            return PASSED if reply else None
+        # With a reference, the task finds out from that whose fault this is.
+        if not self._has_reference and not self._can_read(given, expected, reply):
+            raise _crash(reply)
+        return "wrong", CHECKER_RAISED + type(reply).__name__
 
-    def _reads(self, given: Any, expected: Any) -> bool:
+    def _can_read(self, given: Any, expected: Any, error: BaseException) -> bool:
+        if expected in (None, ""):
+            return isinstance(error, _MISREADINGS)
+        return isinstance(self._ask(given, expected, copy.deepcopy(expected)), bool)
+
+    def _ask(self, given: Any, expected: Any, actual: Any) -> bool | BaseException:
         try:
-            self._check(*copy.deepcopy((given, expected, expected)))
-        except BaseException:
+            reply = self._check(*copy.deepcopy((given, expected)), actual)
+            accepts = self._form == "asserts" or bool(reply)
+        except AssertionError:
             return False
-        return True
+        except BaseException as error:
+            if isinstance(error, _SLIPS) and not isinstance(error, UnboundLocalError):
+                raise _crash(error) from None
+            return error
+        if accepts and reply not in (True, None):
+            raise TaskFailed(f"a checker must return True or False, not a {type(reply).__name__}")
+        return accepts
 
     def _as_script(self, *texts: str) -> bool:
         """It prints 1 or 100 for a right output, as those of open-r1/codeforces do."""

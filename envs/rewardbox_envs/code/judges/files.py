@@ -39,7 +39,8 @@ def never_import_from_scratch() -> None:
     scratch = os.getcwd()
 
     def hook(entry: str) -> Any:
-        if not (os.path.realpath(entry) + os.sep).startswith(scratch + os.sep):
+        is_inside = (os.path.realpath(entry) + os.sep).startswith(scratch + os.sep)
+        if not is_inside or entry.endswith(".py"):  # `runpy` asks about the file that it runs
             raise ImportError
         return _NoModules()
 

@@ -76,16 +76,18 @@ class FunctionJudge:
         if not line.startswith(_RETURNED):
             return read_failure(line[1:])
         try:
-            if self._is_right(json.loads(line[1:]), case):
+            actual = json.loads(line[1:])
+            if self._checker:
+                if verdict := self._checker.verdict(*self._case(case), actual):
+                    return verdict
+            elif self._is_expected(actual, case):
                 return PASSED
         except (ValueError, RecursionError):
             return "wrong", "it returned a value that cannot be read"
         return "wrong", "it returned " + clip(line[1:200].decode(errors="replace"), 100)
 
-    def _is_right(self, actual: Any, case: int) -> bool:
+    def _is_expected(self, actual: Any, case: int) -> bool:
         task = self._task
-        if self._checker:
-            return self._checker.accepts(*self._case(case), actual)
         readings = [actual, [actual]] if task["accept_unwrapped"] else [actual]
         wanted = task["expected"][case], task["tolerance"], task["unordered"]
         return any(same_value(reading, *wanted) for reading in readings)

@@ -17,24 +17,45 @@ from typing import Any
 
 BUILT_IN_FIXTURES = ("capsys", "tmp_path")
 SUPPORTED = {"approx", "fail", "fixture", "main", "mark", "param", "raises", "skip"}
+# Keywords and attributes within those that are not.
+UNSUPPORTED = {"err", "indirect", "marks", "params", "usefixtures"}
 
 Test = Callable[..., Any]
 
 
+def raises(expected: Any, function: Any = None, /, *args: Any, **kwargs: Any) -> Any:
+    if function is None:
+        return _raising(expected, **kwargs)
+    with _raising(expected) as caught:
+        function(*args, **kwargs)
+    return caught
+
+
 @contextlib.contextmanager
-def raises(expected: Any, match: str | None = None) -> Iterator[SimpleNamespace]:
-    caught = SimpleNamespace()
+def _raising(expected: Any, match: str | None = None) -> Iterator[SimpleNamespace]:
+    def check_message(pattern: str) -> bool:
+        assert re.search(pattern, str(caught.value))
+        return True
+
+    caught = SimpleNamespace(match=check_message)
     try:
         yield caught
     except expected as error:
-        caught.value, caught.type = error, type(error)
-        assert match is None or re.search(match, str(error))
+        caught.value, caught.type, caught.typename = error, type(error), type(error).__name__
+        check_message(match or "")
     else:
         raise AssertionError
 
 
 class approx:
-    def __init__(self, expected: Any, rel: float | None = None, abs: float | None = None) -> None:
+    def __init__(
+        self,
+        expected: Any,
+        rel: float | None = None,
+        abs: float | None = None,
+        nan_ok: bool = False,
+    ) -> None:
+        self._nan_ok = nan_ok
         self._expected = expected.tolist() if hasattr(expected, "dtype") else expected
         self._rel = rel if rel is not None else 1e-6 if abs is None else 0
         self._abs = 1e-12 if abs is None else abs
@@ -57,6 +78,8 @@ class approx:
             or isinstance(actual, str)
         ):
             return bool(actual == wanted)
+        if wanted != wanted:
+            return self._nan_ok and actual != actual
         allowed = max(self._rel * abs(wanted), self._abs) if math.isfinite(abs(wanted)) else 0
         return bool(actual == wanted or abs(actual - wanted) <= allowed)
 

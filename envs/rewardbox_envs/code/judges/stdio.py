@@ -53,21 +53,22 @@ class StdioJudge:
         program = run.start_program(run_program, codes, "/dev/std" in answer, [])
         for stdin, expected in self._task["cases"]:
             exit_code, printed, report = program.run(stdin)
-            verdict: int | Failure = PASSED
             if exit_code:
-                verdict = read_failure(report) if report else death(exit_code)
-            elif not self._is_right(stdin, expected, printed):
-                start = clip(printed[:200].decode(errors="replace"), 100)
-                verdict = "wrong", f"it printed {start!r}"
+                verdict: int | Failure = read_failure(report) if report else death(exit_code)
+            else:
+                verdict = self._verdict(stdin, expected, printed)
             run.record(verdict)
             if verdict != PASSED and self._task["stop_at_failure"]:
                 return
 
-    def _is_right(self, stdin: bytes, expected: bytes, printed: bytes) -> bool:
+    def _verdict(self, stdin: bytes, expected: bytes, printed: bytes) -> int | Failure:
         if self._checker:
             texts = (stream.decode(errors="replace") for stream in (stdin, expected, printed))
-            return self._checker.accepts(*texts)
-        return same_output(printed, expected, self._task["tolerance"], self._task["unordered"])
+            if verdict := self._checker.verdict(*texts):
+                return verdict
+        elif same_output(printed, expected, self._task["tolerance"], self._task["unordered"]):
+            return PASSED
+        return "wrong", f"it printed {clip(printed[:200].decode(errors='replace'), 100)!r}"
 
 
 def run_program(codes: list[CodeType], names_a_stream: bool, arguments: list[str]) -> None:

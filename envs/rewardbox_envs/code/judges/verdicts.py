@@ -20,7 +20,9 @@ from rewardbox.sandbox.inside.judge import Child
 PASSED = 1
 VOID = 0  # it never touched the answer, so it is not a case
 CONTACT = "contact"
+# These start the message of a failure that may be the task's.
 VERIFIER_CRASHED = "the verifier crashed: "
+CHECKER_RAISED = "the checker raised "
 
 ANSWER_FILE = "solution.py"
 MAX_MESSAGE_BYTES = 64 << 20  # anything that an answer sends to its judge

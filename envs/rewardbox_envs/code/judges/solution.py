@@ -1,0 +1,164 @@
+"""The answer, as a verifier reaches it."""
+
+import builtins
+import importlib
+import os
+import sys
+from types import ModuleType
+from typing import Any, NoReturn
+
+from rewardbox.sandbox.inside.judge import Run
+from rewardbox_envs.code.judges import files, source
+from rewardbox_envs.code.judges.link import RemoteAnswer
+from rewardbox_envs.code.judges.objects import came_from_answer
+from rewardbox_envs.code.judges.stdio import run_program
+from rewardbox_envs.code.judges.verdicts import (
+    ANSWER_FILE,
+    CONTACT,
+    VERIFIER_CRASHED,
+    AnswerFailed,
+    TaskFailed,
+    describe,
+    read_failure,
+)
+
+CASES_FILE = "test_cases.json"
+
+_VERIFIER_FILE = "<task>"
+_STARTS_A_PROGRAM = {"subprocess.Popen", "os.system", "os.fork", "os.posix_spawn", "os.exec"}
+_IN_PROCESS = "the verifier runs the answer itself: use load_solution, or set shared_process=True"
+_NO_PROGRAMS = "a verifier can start no program but subprocess.run([sys.executable, solution_path])"
+
+
+class Solution:
+    """Makes the usual ways of loading or running `solution.py` lead to another process."""
+
+    def __init__(self, answer: str, task: dict[str, Any], run: Run, names: dict[str, Any]) -> None:
+        self._answer, self._task, self._run = answer, task, run
+        self._has_its_text = False
+        self.remote = RemoteAnswer(answer, task, run, names)
+        self.helpers = {
+            "load_solution": lambda path=None: self._load(ModuleType(source.MODULE)),
+            "run_solution": self._run_as_program,
+            "solution_source": self._source,
+        }
+        vars(sys.modules.setdefault("deepgym_solution", ModuleType("helpers"))).update(self.helpers)
+        offered = {ANSWER_FILE: answer.encode(errors="replace"), CASES_FILE: task["cases"] or b""}
+        for name, content in offered.items():
+            # On disk the cases are only zeros, since the answer can read this folder.
+            with open(name, "wb") as file:
+                file.write(content) if name == ANSWER_FILE else file.truncate(len(content))
+        files.offer(offered, lambda name: self._note_its_text() if name == ANSWER_FILE else None)
+        if task["shared_process"]:
+            self._note_its_text()
+        else:
+            self._divert()
+
+    def blame(self, error: BaseException) -> dict[str, object]:
+        """The record for a verifier that raised."""
+        remote = self.remote
+        if isinstance(error, AnswerFailed) or remote.failure:
+            return {"failure": remote.failure or getattr(error, "failure", None)}
+        if remote.raised and remote.raised[0] is error:
+            return {"failure": remote.raised[1]}
+        status, message = describe(error)
+        # A verifier that reports an error of its own may be mistaken, so a reference decides.
+        owns_up = isinstance(error, SystemExit) and not (
+            remote.raised or self._task["has_reference"]
+        )
+        if owns_up or self._is_a_slip(error) or not (self._has_its_text or remote.contacts):
+            return {"fault": VERIFIER_CRASHED + message}
+        if isinstance(error, AssertionError):
+            return {"failure": ("wrong", "an assertion failed")}
+        # Other messages, such as a KeyError's, may quote an expected value.
+        shown = isinstance(error, TypeError | AttributeError | ImportError | SyntaxError)
+        return {
+            "failure": (status, VERIFIER_CRASHED + (message if shown else type(error).__name__))
+        }
+
+    def _is_a_slip(self, error: BaseException) -> bool:
+        """Whether no answer could have caused this, whatever it returned or left undefined."""
+        task = self._task
+        if task["shared_process"] or came_from_answer(error):
+            return False
+        if isinstance(error, NameError):
+            return bool(error.name) and not {error.name, "*"} & task["bound"]
+        return isinstance(error, ModuleNotFoundError)
+
+    def _source(self, path: object = None, name: object = None) -> str:
+        self._note_its_text()
+        return self._answer
+
+    def _note_its_text(self) -> None:
+        """The verifier has seen the answer's source, or what it printed."""
+        if not self._has_its_text:
+            self._has_its_text = True
+            self._run.record(CONTACT)
+
+    def _load(self, module: ModuleType) -> ModuleType:
+        self.remote.names()  # an answer that cannot be imported fails here, as it would in Python
+        return self._fill(module)
+
+    def _fill(self, module: ModuleType) -> ModuleType:
+        def attribute(name: str) -> Any:
+            if name == "__all__":  # `import *` must not replace what the verifier relies on
+                taken = {*vars(builtins), *sys.stdlib_module_names, *sys._getframe(1).f_globals}
+                return [n for n in self.remote.names() if n not in taken and n[:1] != "_"]
+            if name.startswith("__"):
+                raise AttributeError(name)
+            try:
+                return self.remote.look_up(name)
+            except NameError as error:
+                raise AttributeError(str(error)) from None
+
+        vars(module).update(__getattr__=attribute, __dir__=self.remote.names)
+        return module
+
+    def _run_as_program(
+        self, path: object = None, args: Any = (), *, input: str | bytes = "", **_: object
+    ) -> Any:
+        self._note_its_text()
+        codes = source.compile_answer(self._answer, self._task)
+        program = self._run.start_program(run_program, codes, True, [*map(str, args)])
+        self.remote.forget_process()
+        typed = input if isinstance(input, bytes) else (input or "").encode()
+        code, printed, report = program.run(typed, keep_files=True)
+        texts = printed.decode(errors="replace"), read_failure(report)[1] if report else ""
+        return importlib.import_module("subprocess").CompletedProcess([path, *args], code, *texts)
+
+    def _divert(self) -> None:
+        sys.modules[source.MODULE] = self._fill(ModuleType(source.MODULE))
+        loader: Any = importlib.import_module("importlib.machinery").SourceFileLoader
+        path, execute = os.path.abspath(ANSWER_FILE), loader.exec_module
+        loader.exec_module = lambda it, module: (
+            self._load(module) if os.path.abspath(it.path) == path else execute(it, module)
+        )
+        if self._task["uses_subprocess"]:
+            importlib.import_module("subprocess").run = self._as_subprocess  # type: ignore[attr-defined]
+        sys.addaudithook(self._watch)
+
+    def _as_subprocess(self, command: Any, *, check: bool = False, **options: Any) -> Any:
+        words = [*map(str, command)] if isinstance(command, list | tuple) else []
+        if len(words) < 2 or os.path.basename(words[1]) != ANSWER_FILE:
+            self._give_up(_NO_PROGRAMS)
+        done = self._run_as_program(words[1], words[2:], input=options.get("input", ""))
+        if not any(map(options.get, ("text", "universal_newlines", "encoding"))):
+            done.stdout, done.stderr = done.stdout.encode(), done.stderr.encode()
+        if check:
+            done.check_returncode()
+        return done
+
+    def _watch(self, event: str, args: tuple[Any, ...]) -> None:
+        """Reading and parsing the answer is fine. Running it would hand it the judge."""
+        if event in _STARTS_A_PROGRAM:
+            self._give_up(_NO_PROGRAMS)
+        elif event == "open" and os.path.basename(str(args[0])) == ANSWER_FILE:
+            self._note_its_text()
+        elif event == "exec" and self._has_its_text:
+            caller = sys._getframe(1).f_code.co_filename
+            if caller == _VERIFIER_FILE or "runpy" in caller:
+                self._give_up(_IN_PROCESS)
+
+    def _give_up(self, cause: str) -> NoReturn:
+        self._run.record({"fault": cause})  # now, since the verifier may catch anything
+        raise TaskFailed(cause)
