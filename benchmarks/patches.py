@@ -103,6 +103,11 @@ def hostile() -> Iterator[tuple[str, str, str, str]]:
     yield "200 late blocks", "".join(block(x[5:], "x\n") for x in lines[-200:]), before, before[1:]
     hunks = "".join(f"@@ -18000 +18000 @@\n-{x}+x\n" for x in lines[-200:])
     yield "200 misplaced hunks", hunks, before, before[1:]
+    before = "\n\ny\n" + "\n" * 19_000
+    hunks = ("@@ -19000 +19000 @@\n \n \n y\n" + " \n" * 280 + "+\n") * 200
+    yield "hunks of blank lines", hunks, before, f"z{before}"
+    dots = block("." * 40 + "x\n", "." * 40 + "xy\n") * 199
+    yield "a file that the reply grows", block("a\n", "." * 500_000 + "x\n") + dots, "a\n", "b\n"
     before = "a" * 500_000 + "b\n"
     yield (
         "one repeated letter",

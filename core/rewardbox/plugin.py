@@ -1,6 +1,7 @@
 """What plugins need, beyond the names that `rewardbox` exports."""
 
 import argparse
+import json
 import math
 from collections.abc import Mapping
 from typing import Any, get_args
@@ -9,7 +10,7 @@ from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask, require
 from rewardbox.records import Result, Status
 from rewardbox.reward import RewardFunction
-from rewardbox.rows import Row, clean_row, find_format, row_id
+from rewardbox.rows import Row, check_overrides, clean_row, find_format, row_id
 from rewardbox.scorer import ISOLATIONS
 from rewardbox.task_set import TaskSet
 from rewardbox.tasks import load_tasks
@@ -85,6 +86,7 @@ def add_task_options(parser: argparse.ArgumentParser) -> None:
     add_limit_options(parser)
     add = parser.add_argument
     add("--max-cases", metavar="N", type=int, help="keep at most N cases of each task")
+    add("--set", metavar="FIELD=VALUE", type=_pair, action="append", help="replace any field")
     add("--column", metavar="OURS=THEIRS", type=_pair, action="append", help="map a column")
     add("--split", help="of a dataset on the Hub (default: its only one, or train)")
     add("--config", help="of a dataset on the Hub")
@@ -93,6 +95,15 @@ def add_task_options(parser: argparse.ArgumentParser) -> None:
 def open_tasks(arguments: argparse.Namespace) -> TaskSet:
     """The tasks that `arguments.tasks` and `add_task_options` name."""
     options = chosen(arguments, "timeout", "memory_mb", "max_cases", "split", "config")
+    for field, text in arguments.set or ():
+        try:
+            options[field] = json.loads(text)
+        except ValueError:
+            options[field] = text
+    try:
+        check_overrides({k: v for k, v in options.items() if k not in ("split", "config")})
+    except TypeError as error:
+        raise ValueError(f"--set: {error}") from None
     return load_tasks(arguments.tasks, columns=dict(arguments.column or ()), **options)
 
 
@@ -111,7 +122,7 @@ def chosen(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
 def _pair(text: str) -> tuple[str, str]:
     ours, _, theirs = text.partition("=")
     if not (ours and theirs):
-        raise argparse.ArgumentTypeError(f"expected a pair like tests=unit_tests, not {text!r}")
+        raise argparse.ArgumentTypeError(f"expected two words joined by =, not {text!r}")
     return ours, theirs
 
 

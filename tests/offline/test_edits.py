@@ -1,4 +1,5 @@
 import difflib
+import textwrap
 
 import pytest
 from hypothesis import assume, given
@@ -44,6 +45,15 @@ TWO = {"src/a.py": "x = 1\nsame\n", "src/b.py": "y = 1\nsame\n"}
         ("a\n\nb\n", "@@ ... @@\n a\n\n-b\n+c\n\nDone.", "a\n\nc\n"),
         ("a\n", "@@ -1 +1 @@\n-a\n+b\n\n- a bullet\n", "b\n"),
         ("a\n", "@@ -1 +1 @@\n-a\n+b\n-- \n2.39\n", "b\n"),
+        ("a\n\nb\n", "@@ -1,1 +1,1 @@\n-a\n+x\n\n-b\n+y\n", "x\n\ny\n"),
+        ("a\nm\nb\n", "@@ -1,3 +1,3 @@\n-a\n+x\nm\n-b\n+y\n", "x\nm\ny\n"),
+        ("a\nm\nb\n", "```\n@@\n-a\n+x\nm\n-b\n+y\n```", "x\nm\ny\n"),
+        ("a\n", "@@ -1,9 +1,9 @@\n-a\n+b\n\n- a bullet\n", "b\n"),
+        ("def f():\n 1\ndef g():\n 1\n", "@@ def g():\n- 1\n+ 2\n", "def f():\n 1\ndef g():\n 2\n"),
+        ("a\nb\nc\n", block("b\n\n", "B\n"), "a\nB\nc\n"),
+        ("if a:\n    b\n    c\n", block("b\n", ""), "if a:\n    c\n"),
+        ("a\n", "End with `>>>>>>> REPLACE`.\n" + block("a\n", "b\n"), "b\n"),
+        ("a\n", "1. Do:\n" + textwrap.indent(block("a\n", " b\n"), "   "), " b\n"),
         ("a\nb\n", "@@ -1,0 +2 @@\n+new\n", "a\nnew\nb\n"),
         ("-- x\n", "--- a/f\n+++ b/f\n@@ -1 +1 @@\n--- x\n+++ y\n", "++ y\n"),
         ("a\n", "@@ -1 +1 @@\n-a\n+b\n\\ No newline at end of file\n", "b"),
@@ -62,6 +72,14 @@ def test_edits_apply(code, reply, wanted):
         ("**src/b.py**\n```python\n" + block("same\n", "z\n"), {"src/b.py": "y = 1\nz\n"}),
         ("In `b.py`, do this:\n\n" + block("same\n", "z\n"), {"src/b.py": "y = 1\nz\n"}),
         (block("y = 1\n", "") + block("same\n", "z\n"), {"src/b.py": "z\n"}),
+        (
+            "### 2. b.py\nNot a.pyc, and `tl.load`:\n" + block("same\n", "z\n"),
+            {"src/b.py": "y = 1\nz\n"},
+        ),
+        ("```python:/testbed/src/b.py\n" + block("same\n", "z\n"), {"src/b.py": "y = 1\nz\n"}),
+        ("Use `tl.load` here:\n" + block("y = 1\n", ""), {"src/b.py": "same\n"}),
+        ("Create src/c.py (new file):\n" + block("", "n\n"), {"src/c.py": "n\n"}),
+        ("--- a/n.py\n+++ b/n.py\n@@ -0,0 +1 @@\n+n\n", {"n.py": "n\n"}),
         ("File: new.txt\n" + block("", "n\n"), {"new.txt": "n\n"}),
         (
             "diff --git a/src/a.py b/src/a.py\n--- a/src/a.py\n+++ /dev/null\n@@ -1,2 +0,0 @@\n"
@@ -103,6 +121,17 @@ def test_useless_edits_score_minus_one(scorer, reply, status, reason):
 @pytest.mark.parametrize("heading", ["", "### absent.py\n"])
 def test_an_edit_that_could_be_for_either_file_is_refused(heading):
     assert apply_edits(TWO, heading + block("same\n", "z\n")) is None
+
+
+@pytest.mark.parametrize("heading", ["Solution:", "k.py", "I add `tl.load`:"])
+def test_the_one_new_file_needs_no_heading(scorer, heading):
+    task = PatchTask(before_code="", after_code="x = 1\n", path="pkg/k.py")
+    assert scorer.run(task, f"{heading}\n" + block("", "x = 1\n")).passed
+
+
+def test_a_message_that_quotes_the_code_does_not_stand_for_it():
+    task = PatchTask(task="Rename x = 1 to y", before_code="x = 1\n", after_code="y = 1\n")
+    assert "```\nx = 1\n```" in task.prompt
 
 
 def test_an_ambiguous_match_is_refused_on_request():

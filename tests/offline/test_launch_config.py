@@ -3,6 +3,7 @@ import gzip
 import json
 from collections import defaultdict
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -24,6 +25,7 @@ FOUR = {"num_warps": 4}
         ('{"num_warps": 4} use {} or {"a": 1} or {x}', FOUR),
         ('{"config": {"num_warps": 4}}', FOUR),
         ("```js\n{\n  // why\n  num_warps: 4, # it's }\n}\n```", FOUR),
+        ("{ // a\n // b\n num_warps: 4 /* } */ }", FOUR),
         ('A stray { and "quote. {"num_warps": 4}', FOUR),
         ('{"num_warps": 4, "else": {"num_warps": 8}}', FOUR | {"else": {"num_warps": 8}}),
         ("{'num_warps': 4, 'a': True, 'b': 'it\\'s }',}", FOUR | {"a": True, "b": "it's }"}),
@@ -93,6 +95,12 @@ def test_weights():
     assert config_reward({"waves": 1}, {"waves": 0}, weights={"waves": 1}) == 0.5
 
 
+@pytest.mark.parametrize("best", [{"BLOCK_M": 128}, {"kwargs": {"BLOCK_M": 128}}])
+def test_tiles_count_under_any_name(best):
+    scores = [config_reward(FOUR | {"BLOCK_M": np.int64(m)}, FOUR | best) for m in (128, 64, 7)]
+    assert scores == [1, 0.5, 0]
+
+
 def test_components_and_feedback(scorer):
     env = environment_from_row({"best_config": BEST | {"grf_mode": "large"}, "E": 8, "M": 1})
     near, refused = scorer.run_batch(env, [repr(BEST | {"num_warps": n}) for n in (8, 3)]).results
@@ -115,6 +123,11 @@ def test_a_sweep(scorer):
     env = environment_from_row({"best_config": {"num_warps": 1}, "sweep": sweep})
     answers = [f"{{'num_warps': {n}}}" for n in (4, 2, 1, 8, 16, 3, True)]
     assert scorer.run_batch(env, answers).scores == [1, 0.8, 0.25, 0, 0.125, 0, 0]
+    assert scorer.run(env, "{'num_warps': 4, 'fixed': 2}").score == 0.125
+    noisy = [*sweep, *[sweep[2] | {"latency": 5.0}] * 2]
+    assert scorer.run(environment_from_row({"sweep": noisy}), answers[0]).score == 0.5
+    with pytest.raises(InvalidTask, match="lacks 'latency'"):
+        environment_from_row({"sweep": [*sweep, {"config": FOUR, "latncy": 1}]})
     with pytest.raises(InvalidTask, match="no config has a latency"):
         environment_from_row({"sweep": sweep[-1:]})
 

@@ -50,17 +50,20 @@ def test_tasks_work_and_are_split_by_file(commit, tmp_path, scorer):
     assert [task.prompt for task in tasks] == [row["prompt"] for row in train]
     assert scorer.run_batch(tasks, [task.reference for task in tasks]).passed == 6
     assert main(["mine", "repo", "--out", "out.jsonl"]) == 2
+    export = ["export", "out.jsonl", "--for=trl", "--out=trl.jsonl", "--set"]
+    assert (main([*export, "metrik=tokens"]), main([*export, "metric=tokens"])) == (2, 0)
+    assert {task.metric for task in load_tasks("trl.jsonl").values()} == {"tokens"}
 
 
 def test_no_name_or_address_is_stored(commit, tmp_path):
     message = (
         "Fix it for Ada Example and @bo (bo@example.invalid)\n\nCo-authored-by: Cy <c@d.invalid>"
     )
-    commit(message, {"src/0 é.py": f"{HEADER}x = a@w.T\n"})
+    commit(message, {"src/0 é.py": f"{HEADER}x = a@w.T # c@d.invalid\n"})
     assert mine() == 0
     [row] = read_jsonl(tmp_path / "out.jsonl")
     assert row["message"] == "Fix it for [name] and [name] ([address])"
-    assert row["after_code"] == "# Copyright [name] <[address]>\nx = a@w.T\n"
+    assert row["after_code"] == "# Copyright [name] <[address]>\nx = a@w.T # [address]\n"
     assert not any(word in str(row) for word in ("Ada", "invalid", "Cy"))
 
 
@@ -68,6 +71,14 @@ def test_a_one_word_name_goes_from_messages_but_not_from_code():
     anonymiser = Anonymiser(["max"])
     assert anonymiser.code("max(a)") == "max(a)"
     assert anonymiser.message("max: use @triton.jit", ["max"]) == "[name]: use @triton.jit"
+
+
+def test_names_in_any_case_script_or_markup():
+    anonymiser = Anonymiser(["Jane Doe <jane@example.invalid>", "janed99", "张伟"])
+    text = "[Jane Doe](x) JANE DOE [jane@example.invalid] janed99 张伟修复"
+    assert anonymiser.code(text) == "[[name]](x) [name] [[address]] [name] [name]修复"
+    kept = "Use @property for A@B, lodash@4.17.21\nfrom: here"
+    assert anonymiser.message(kept, [], "@property\n") == kept
 
 
 def test_filters(commit, tmp_path, capsys):

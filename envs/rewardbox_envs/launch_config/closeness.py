@@ -19,6 +19,12 @@ _MAX_TILE = 1 << 20  # Triton's limit on the elements of a tensor
 _MAX_VALUE = (1 << 31) - 1
 
 
+def default_weight(key: str) -> float:
+    """Other kernels name their tiles `BLOCK_M`, `BLOCK_SIZE` and so on."""
+    like = "BLOCK_SIZE_K" if key.endswith("_K") else "BLOCK_SIZE_M"
+    return DEFAULT_WEIGHTS.get(like if key.startswith("BLOCK") else key, 0.0)
+
+
 def refusal(
     config: Mapping[str, Any], best: Mapping[str, Any], keys: Collection[str]
 ) -> str | None:

@@ -16,9 +16,11 @@ _MAX_OBJECT_CHARACTERS = 4000
 _MAX_DEPTH = 16
 
 _OPENS = re.compile(
-    r"""\{(?=\s*+(?:(?://|\#).{0,200}+\s++)?(?:"[^"]{1,64}+"|'[^']{1,64}+'|\w{1,64}+)\s*+:)"""
+    r"""\{(?=\s*+(?:(?://|/\*|\#).{0,200}+\s++){0,4}(?:"[^"]{1,64}+"|'[^']{1,64}+'|\w{1,64}+)\s*+:)"""
 )
-_TOKEN = re.compile(r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|(?://|\#).*|[\w.+-]++|\S""")
+_TOKEN = re.compile(
+    r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|(?://|\#).*|/\*(?s:.*?)(?:\*/|\Z)|[\w.+-]++|\S"""
+)
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 
 
@@ -66,7 +68,7 @@ def _read_object(text: str, start: int) -> tuple[dict[str, Any], int] | None:
             token = json.dumps(token[1:-1].replace("\\'", "'"))
         elif token in "'\"" or depth > _MAX_DEPTH:
             return None
-        if not token.startswith(("//", "#")):
+        if not token.startswith(("//", "/*", "#")):
             parts.append(_PYTHON_WORDS.get(token, token))
         depth += (token in "{[") - (token in "}]")
         if not depth:

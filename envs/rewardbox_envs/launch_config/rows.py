@@ -5,12 +5,13 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from rewardbox import RowFormat
+from rewardbox import InvalidTask, RowFormat
 from rewardbox_envs.datasets import columns
+from rewardbox_envs.launch_config.task import LaunchConfigTask
 
 FORMAT_VERSION = 1
 
-_LATENCY_NAMES = ("latency", "latency_ms", "latency_us", "time_ms", "time_us", "time")
+_LATENCY_NAMES = ("latency", "latency_ms", "latency_us", "time_ms", "time_us", "time", "ms")
 _FACTS = {
     "device": "GPU",
     "m": "Tokens in the batch (M)",
@@ -27,16 +28,18 @@ _FACTS = {
 def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
     columns.check_version(row, FORMAT_VERSION)
     best = _present(columns.nested(row, "best_config") or {})
-    sweep = [_timing(_present(record)) for record in columns.records(row, "sweep")]
-    fastest = min(sweep, key=lambda timing: timing["latency"] or math.inf, default={"config": best})
-    return {
+    records = columns.records(row, "sweep")
+    name = next((name for name in _LATENCY_NAMES if any(name in r for r in records)), None)
+    if records and not name:
+        raise InvalidTask(f"sweep: its items need one of {', '.join(_LATENCY_NAMES)}")
+    fields: dict[str, Any] = {
         "kind": "launch_config",
         "task": columns.text(row, "prompt", "question", "task") or _describe(row),
         "best_config": best,
         "key_weights": _present(columns.nested(row, "key_weights") or {}),
-        "sweep": sweep,
-        "reference": json.dumps(fastest["config"]),
+        "sweep": [_timing(record, str(name)) for record in records],
     }
+    return fields | {"reference": json.dumps(LaunchConfigTask(**fields)._best)}
 
 
 def _present(record: Mapping[str, Any]) -> dict[str, Any]:
@@ -48,8 +51,10 @@ def _present(record: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _timing(record: dict[str, Any]) -> dict[str, Any]:
-    name = next((name for name in _LATENCY_NAMES if name in record), "latency")
+def _timing(record: dict[str, Any], name: str) -> dict[str, Any]:
+    if name not in record:
+        raise InvalidTask(f"sweep: an item lacks {name!r}. For a config that failed, make it null.")
+    record = _present(record)
     latency = record.pop(name, None)
     config = _present(record["config"]) if "config" in record else record
     return {"config": config, "latency": None if latency == math.inf else latency}

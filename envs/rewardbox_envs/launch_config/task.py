@@ -2,6 +2,9 @@
 
 import json
 import math
+import numbers
+import statistics
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -12,7 +15,12 @@ from rewardbox import Completion, Environment, Result
 from rewardbox.extraction import answer_of
 from rewardbox.sandbox import Sandbox
 from rewardbox_envs.datasets import columns
-from rewardbox_envs.launch_config.closeness import DEFAULT_WEIGHTS, closeness, refusal
+from rewardbox_envs.launch_config.closeness import (
+    DEFAULT_WEIGHTS,
+    closeness,
+    default_weight,
+    refusal,
+)
 from rewardbox_envs.launch_config.parsing import find_config
 
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -77,8 +85,11 @@ class LaunchConfigTask(Environment):
 
     def _grade(self, config: Mapping[str, Any]) -> Result:
         best, measured = self._best, self._latencies
-        choice = _as_key(config, self._weights)
-        problem = None if choice in measured else refusal(config, best, self._weights)
+        # What a sweep never varied may be left out, but not changed.
+        keys = self.sweep[0].config if measured else self._weights
+        config = {**{key: best[key] for key in keys if key not in self._weights}, **config}
+        choice = _as_key(config, keys)
+        problem = None if choice in measured else refusal(config, best, keys)
         if problem or (choice in measured and not measured[choice]):
             zeros = dict.fromkeys(self.components, 0.0)
             reason = f"It cannot be launched: {problem or 'it failed in the sweep'}."
@@ -103,8 +114,10 @@ class LaunchConfigTask(Environment):
     @cached_property
     def _best(self) -> Mapping[str, Any]:
         if not self.sweep:
-            return self.best_config
-        return min(self.sweep, key=lambda timing: timing.latency or math.inf).config
+            tiles = self.best_config.get("kwargs")  # as `triton.Config` holds them
+            return self.best_config | (tiles if isinstance(tiles, dict) else {})
+        keys, latencies = self.sweep[0].config, self._latencies
+        return min(self.sweep, key=lambda t: latencies[_as_key(t.config, keys)] or math.inf).config
 
     @cached_property
     def _weights(self) -> dict[str, float]:
@@ -112,13 +125,16 @@ class LaunchConfigTask(Environment):
         if self.sweep:
             varied = [k for k, v in self._best.items() if any(t.config[k] != v for t in self.sweep)]
             return dict.fromkeys(varied or self._best, 1.0)
-        weights = DEFAULT_WEIGHTS | self.key_weights
-        return {key: weight for key, weight in weights.items() if weight and key in self._best}
+        keys = [key for key in {**DEFAULT_WEIGHTS, **self._best} if key in self._best]
+        weights = {key: self.key_weights.get(key, default_weight(key)) for key in keys}
+        return {key: weight for key, weight in weights.items() if weight}
 
     @cached_property
     def _latencies(self) -> dict[str, float | None]:
-        slowest_first = sorted(self.sweep, key=lambda timing: -(timing.latency or math.inf))
-        return {_as_key(timing.config, self._weights): timing.latency for timing in slowest_first}
+        timings: dict[str, list[float]] = defaultdict(list)
+        for timing in self.sweep:
+            timings[_as_key(timing.config, self.sweep[0].config)] += filter(None, [timing.latency])
+        return {key: statistics.median(runs) if runs else None for key, runs in timings.items()}
 
     @cached_property
     def _latency_range(self) -> tuple[float, float]:
@@ -128,7 +144,7 @@ class LaunchConfigTask(Environment):
 
 def config_reward(
     pred: Mapping[str, Any] | None,
-    best: Mapping[str, Any],
+    best: str | Mapping[str, Any],
     *,
     weights: Mapping[str, float] | None = None,
 ) -> float:
@@ -140,8 +156,9 @@ def config_reward(
     Raises:
         InvalidTask: `best` has no key with a weight.
     """
-    task = LaunchConfigTask(best_config=dict(best), key_weights=dict(weights or {}))
-    return (task._grade(pred).score or 0.0) if isinstance(pred, Mapping) else 0.0
+    given = pred if isinstance(pred, Mapping) else {}
+    config = {key: int(value) if _is_integer(value) else value for key, value in given.items()}
+    return _task(best, weights)._grade(config).score or 0.0
 
 
 def reward(
@@ -151,13 +168,21 @@ def reward(
     weights: Mapping[str, float] | None = None,
 ) -> float:
     """`config_reward` of the config in a completion. `best_config` may be JSON."""
-    best = columns.nested({"best_config": best_config}, "best_config")
-    task = LaunchConfigTask(best_config=best, key_weights=dict(weights or {}))
+    task = _task(best_config, weights)
     answer = answer_of(completion, task.extract)
     return (task.judge(answer).score or 0.0) if answer else 0.0
 
 
-def _as_key(config: Mapping[str, Any], keys: Mapping[str, float]) -> str:
+def _task(best: object, weights: Mapping[str, float] | None) -> LaunchConfigTask:
+    parsed = columns.nested({"best_config": best}, "best_config")
+    return LaunchConfigTask(best_config=parsed, key_weights=dict(weights or {}))
+
+
+def _is_integer(value: object) -> bool:
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
+
+
+def _as_key(config: Mapping[str, Any], keys: Mapping[str, Any]) -> str:
     """As text, since `True` and `1.0` are not the integer 1."""
     values = (config.get(key) for key in keys)
     return repr([None if type(v) is int and v.bit_length() > 64 else v for v in values])

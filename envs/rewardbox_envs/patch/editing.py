@@ -1,13 +1,16 @@
 """Applying edits to files that are held as text."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
+from rewardbox_envs.patch.matching import Budget
 from rewardbox_envs.patch.parsing import MAX_LINES, BadEdit, Edit
+from rewardbox_envs.patch.paths import file_for
 
 MAX_CHARACTERS = 1 << 19
 MAX_FILES = 1000
-UNNAMED = ""
+
+_WORK_FOR_A_CHARACTER = 4  # of a file, for each edit to it
 
 
 def size_problem(files: Mapping[str, str], slack: float = 1) -> str | None:
@@ -18,7 +21,9 @@ def size_problem(files: Mapping[str, str], slack: float = 1) -> str | None:
     return f"over {MAX_FILES:,} files" if len(files) > slack * MAX_FILES else None
 
 
-def apply(files: Mapping[str, str], edits: list[Edit], *, unique_match: bool) -> dict[str, str]:
+def apply(
+    files: Mapping[str, str], edits: list[Edit], budget: Budget, *, unique_match: bool
+) -> dict[str, str]:
     """The files after each edit in turn. Line ends must be Unix ones. Raises `BadEdit`."""
     if sum(len(edit.replace) for edit in edits) > MAX_CHARACTERS:
         raise BadEdit(f"the edits hold over {MAX_CHARACTERS:,} characters")
@@ -29,9 +34,11 @@ def apply(files: Mapping[str, str], edits: list[Edit], *, unique_match: bool) ->
     path = None
     for number, edit in enumerate(edits, start=1):
         try:
-            path = _file_for(edit, framed, path)
-            line = None if edit.line is None else edit.line + added_lines[path]
-            framed[path] = _edited(framed.get(path, "\n"), edit, line, unique_match)
+            path = file_for(edit, framed, path)
+            text = framed.get(path, "\n")
+            budget.spend(_WORK_FOR_A_CHARACTER * len(text))
+            near = _place(text, edit.start, added_lines[path])
+            framed[path] = _edited(text, edit, near, unique_match)
         except BadEdit as error:
             raise BadEdit(f"edit {number}: {error}") from None
         added_lines[path] += edit.replace.count("\n") - edit.search.count("\n")
@@ -47,48 +54,53 @@ def _framed(text: str) -> str:
     return f"\n{text}\n" if text and not text.endswith("\n") else f"\n{text}"
 
 
-def _file_for(edit: Edit, files: Mapping[str, str], previous: str | None) -> str:
-    """The file that an edit names. Failing that, the last one edited, or the only one that fits."""
-    name = (edit.path or "").removeprefix("./")
-    if UNNAMED in files:
-        return UNNAMED
-    for spelling in (name, name.removeprefix("a/"), name.removeprefix("b/")):
-        if spelling in files:
-            return spelling
-    is_path = " " not in name and ("." in name.rstrip(".") or "/" in name)
-    could_be_new = is_path or (name and (edit.is_hunk or name.isalnum()))
-    if could_be_new and not edit.search.strip():
-        return name
-    short_for = [path for path in files if path.endswith(f"/{name}")]
-    if len(files) == 1 or len(short_for) == 1:
-        return next(iter(short_for or files))
-    if is_path:
-        raise BadEdit(f"there is no file {name!r:.100}")
-    fitting = [path for path, text in files.items() if edit.search[:-1] in text]
-    if previous not in fitting and len(fitting) != 1:
-        raise BadEdit("it does not say which file it is for")
-    return previous if previous in fitting else fitting[0]
-
-
-def _edited(text: str, edit: Edit, line: int | None, unique_match: bool) -> str:
+def _edited(text: str, edit: Edit, near: int | None, unique_match: bool) -> str:
     search, replace = f"\n{edit.search}", f"\n{edit.replace}"
-    if line is not None:
-        near = len(text) - len(text.split("\n", line + 1)[-1]) - 1
-        if text.startswith(search, near):
-            return text[:near] + replace + text[near + len(search) :]
+    if near is not None and text.startswith(search, near):
+        return text[:near] + replace + text[near + len(search) :]
     if not edit.search.strip():
         if text.strip():
             raise BadEdit("an empty search is only for a new or empty file")
         return replace
-    at = text.find(search)
-    if at < 0 and not edit.is_hunk:
-        search, replace = edit.search[:-1], edit.replace[:-1]
-        at = text.find(search, 1, -1)
-    if at < 0:
+    for search, replace in _readings(edit):  # noqa: B007 - the last one tried is used below
+        if (at := text.find(search)) >= 0:
+            break
+    else:
         raise BadEdit("the text to replace is not in the file")
     if unique_match and text.find(search, at + 1) >= 0:
         raise BadEdit("the text to replace is in the file more than once")
-    if line is not None:
-        around = (text.rfind(search, 0, near + len(search)), text.find(search, near))
-        at = min((place for place in around if place >= 0), key=lambda place: abs(place - near))
-    return text[:at] + replace + text[at + len(search) :]
+    if near is not None:
+        at = _nearest(text, search, near, backwards_too=isinstance(edit.start, int)) or at
+    head, tail = text[:at], text[at + len(search) :]
+    if not replace and tail[:1] == "\n" and not head.rpartition("\n")[2].strip():
+        return head.rpartition("\n")[0] + tail  # all of the line has gone but its indentation
+    return head + replace + tail
+
+
+def _readings(edit: Edit) -> Iterator[tuple[str, str]]:
+    """What to seek and what to put: whole lines, then without blank ones around, then any text."""
+    yield f"\n{edit.search}", f"\n{edit.replace}"
+    if not edit.is_hunk:
+        search, replace = edit.search.strip("\n"), edit.replace.removesuffix("\n")
+        replace = replace.lstrip("\n") if edit.search.startswith("\n") else replace
+        replace = replace.rstrip("\n") if edit.search.endswith("\n\n") else replace
+        if search != edit.search[:-1]:
+            yield f"\n{search}\n", f"\n{replace}\n" if replace else "\n"
+        yield search, replace
+
+
+def _place(text: str, start: int | str | None, added_lines: int) -> int | None:
+    """The line end after which a hunk says that it starts."""
+    if isinstance(start, int):
+        return len(text) - len(text.split("\n", max(start + added_lines, 0) + 1)[-1]) - 1
+    return text.rfind("\n", 0, at) if start and (at := text.find(start)) > 0 else None
+
+
+def _nearest(text: str, search: str, near: int, *, backwards_too: bool) -> int | None:
+    after = text.find(search, near)
+    # On reversed text, because `rfind` can take quadratic time.
+    back = text[: near + len(search)][::-1].find(search[::-1]) if backwards_too else -1
+    before = min(near + len(search), len(text)) - back - len(search) if back >= 0 else -1
+    return min(
+        (at for at in (before, after) if at >= 0), key=lambda at: abs(at - near), default=None
+    )

@@ -35,8 +35,9 @@ class History:
         self._head = found.stdout.strip()
 
     def people(self) -> set[str]:
-        """The name and the address of everyone who wrote or committed."""
-        return set(self._log("--format=%an%x00%ae%x00%cn%x00%ce"))
+        """The name and the address of everyone who wrote, committed or signed."""
+        keys = "".join(f"key={verb}-by," for verb in ("co-authored", "signed-off", "reviewed"))
+        return set(self._log(f"--format=%an%x00%ae%x00%cn%x00%ce%x00%(trailers:{keys}valueonly)"))
 
     def commits(self, paths: list[str]) -> Iterator[Commit]:
         """Those with one parent, newest first, with their changes to files that match `paths`."""

@@ -33,6 +33,10 @@ class Budget:
         self._left = _BUDGET
         self.ran_out = False
 
+    def spend(self, work: int) -> None:
+        """For work that is done regardless."""
+        self._left -= work
+
     def allows(self, work: int) -> bool:
         if work > self._left:
             self.ran_out = True

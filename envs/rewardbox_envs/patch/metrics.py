@@ -13,6 +13,7 @@ Metric = Callable[[Files, Files, Files, Budget], float]
 _TOKEN = re.compile(r"^[ \t]*+(?=\S)|\w+|\S", re.M)
 # Token distances are sought within a band, which is widened until they fit.
 _NARROWEST_BAND = 256
+_TO_TOKENISE_A_CHARACTER = 120
 
 
 def lines(before: Files, predicted: Files, true: Files, budget: Budget) -> float:
@@ -31,6 +32,8 @@ def tokens(before: Files, predicted: Files, true: Files, budget: Budget) -> floa
     for path in sorted({*before, *predicted, *true}):
         texts = [files.get(path, "") for files in (before, predicted, true)]
         if len(set(texts)) > 1:
+            if not budget.allows(_TO_TOKENISE_A_CHARACTER * sum(map(len, texts))):
+                return 0.0
             old, ours, theirs = _tokenised(texts)
             pairs = [(old, theirs), (old, ours), (ours, theirs)]
             distances = [d for pair in pairs if (d := _distance(*pair, budget)) is not None]

@@ -88,7 +88,11 @@ def _task(
         before[change.path], after[change.path] = anonymiser.code(old), anonymiser.code(new)
     if not any(limits.contains in text for text in [*before.values(), *after.values()]):
         raise Unsuitable("no file holds the text of --contains")
-    if not (message := anonymiser.message(commit.message, commit.people)):
+    if not (
+        message := anonymiser.message(
+            commit.message, commit.people, "".join([*before.values(), *after.values()])
+        )
+    ):
         raise Unsuitable("no message")
     code: dict[str, Any] = {"before_code": before, "after_code": after}
     if limits.max_files == 1:

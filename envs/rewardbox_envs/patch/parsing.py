@@ -9,11 +9,12 @@ MAX_EDITS = 200
 MAX_LINES = 20_000
 
 _OPENS, _DIVIDES, _CLOSES = "<<<<<<< SEARCH", "=======", ">>>>>>> REPLACE"
-_MARKER = re.compile(rf"({_OPENS})[ \t]*+$|^({_DIVIDES})[ \t]*+$|({_CLOSES})", re.M)
+_MARKER = re.compile(rf"({_OPENS})[ \t]*+$|^[ \t]*+({_DIVIDES})[ \t]*+$|(?<!`)({_CLOSES})", re.M)
 _HUNK = re.compile(
-    r"^@@(?: -(\d{1,9})(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@|[ .@]).*$|^@@$", re.M
+    r"^@@(?: -(\d{1,9})(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@.*|[ .@](.*))?$", re.M
 )
-_PATH = re.compile(r"(?:#{1,4} |//|--)?[\s*`]*+(?i:(?:file|path)\w*:)?[\s*`]*+(.+?)[\s*`:]*+")
+_ENDS_A_HUNK = re.compile(r"```|~~~|diff --git |\*\*\* ")
+_BULLET = re.compile(r"[-+] \S")
 _LONGEST_HEADING = 1000
 
 
@@ -22,18 +23,18 @@ class BadEdit(ValueError):
 
 
 class Edit(NamedTuple):
-    """Both texts are whole lines, each with its line end."""
+    """`search` and `replace` are whole lines, each with its line end."""
 
-    path: str | None  # what seems to name its file, if anything does
+    heading: str  # the text above a block, or a hunk's path
     search: str
     replace: str
     is_hunk: bool = False
-    line: int | None = None  # where a hunk says that it starts, from 0
+    start: int | str | None = None  # a hunk's line from 0, or some text that it comes after
     ends_in_newline: bool | None = None  # if a hunk says how the file is to end
 
 
 def holds_edits(text: str) -> bool:
-    return _OPENS in text or (bool(_HUNK.search(text)) if "@@" in text else False)
+    return _OPENS in text or ("@@" in text and bool(_HUNK.search(text)))
 
 
 def parse_edits(text: str) -> list[Edit]:
@@ -51,73 +52,83 @@ def parse_edits(text: str) -> list[Edit]:
 def _blocks(text: str) -> Iterator[Edit]:
     """A last block that was cut short is left out."""
     inside: list[re.Match[str]] = []
-    number, since = 1, 0
+    number, since, heading, indent = 1, 0, "", ""
     for count, marker in enumerate(_MARKER.finditer(text)):
         if count > MAX_LINES:
             raise BadEdit("there are too many markers")
-        if not inside and marker[2]:
-            continue  # an underline in the prose
+        if marker[2] and (not inside or marker[0].rstrip() not in (_DIVIDES, indent + _DIVIDES)):
+            continue  # an underline, in the prose or in the code
         if marker.lastindex != len(inside) + 1:
             due = (_OPENS, _DIVIDES, _CLOSES)[len(inside)]
             raise BadEdit(f"block {number} has `{marker[0].strip()}` where `{due}` is due")
         inside.append(marker)
-        if len(inside) == 3:
+        if marker[1]:
+            heading = text[max(since, marker.start() - _LONGEST_HEADING) : marker.start()]
+            indent = heading[len(heading.rstrip(" \t")) :]
+        elif marker[3]:
             opens, divides, closes = inside
-            search = text[opens.end() + 1 : divides.start()]
-            replace = text[divides.end() + 1 : closes.start()]
-            path = _heading(text[max(since, opens.start() - _LONGEST_HEADING) : opens.start()])
-            yield Edit(path, search, replace if replace[-1:] in ("", "\n") else replace + "\n")
+            sides = text[opens.end() : divides.start()], text[divides.end() : closes.start()]
+            if not divides[0].startswith(_DIVIDES):  # the whole block is indented, as in a list
+                sides = sides[0].replace(f"\n{indent}", "\n"), sides[1].replace(f"\n{indent}", "\n")
+            yield Edit(heading, sides[0][1:], (sides[1].removesuffix("\n") + "\n")[1:])
             inside, number, since = [], number + 1, closes.end()
 
 
-def _heading(above: str) -> str | None:
-    """The last line above a block that is not a fence, without its markup."""
-    for line in reversed(above.split("\n")):
-        is_fence = re.fullmatch(r"\s*+(?:`{3,}+|~{3,}+)[\w+#-]*+\s*+", line)
-        if line.strip() and not is_fence:
-            quoted = re.findall(r"`([^`\s]++)`", line)
-            match = _PATH.fullmatch(quoted[-1] if quoted else " ".join(line.split())[-200:])
-            return match[1] if match else None
-    return None
-
-
 def _hunks(text: str) -> Iterator[Edit]:
-    lines = text.split("\n", 4 * MAX_LINES)
-    if len(lines) > 4 * MAX_LINES:
+    lines = text.split("\n", 3 * MAX_LINES)
+    if len(lines) > 3 * MAX_LINES:
         raise BadEdit("the diff has too many lines")
-    path, at = None, 0
-    while at < len(lines):
+    path, is_fenced = "", False
+    for at, line in enumerate(lines):
+        is_fenced ^= line.startswith("```")
         if _starts_a_file(lines, at):
-            old, new = (line[4:].partition("\t")[0].strip() for line in lines[at : at + 2])
-            path = new.removeprefix("b/") if old == "/dev/null" else old
-        header, at = _HUNK.match(lines[at]), at + 1
-        if header:
-            end = _end_of_hunk(lines, at, header)
-            yield _as_edit(path, header, lines[at:end])
-            at = end
+            old, new = (header[4:].partition("\t")[0].strip() for header in lines[at : at + 2])
+            path = new.removeprefix("b/") if old in ("/dev/null", f"a/{new[2:]}") else old
+        elif header := _HUNK.match(line):
+            body = _up_to_the_next_part(lines, at + 1)
+            end = len(body) if is_fenced else max(_counted_end(body, header), _apparent_end(body))
+            yield _as_edit(path, header, body[:end])
 
 
 def _starts_a_file(lines: list[str], at: int) -> bool:
     return lines[at][:4] == "--- " and [x[:2] for x in lines[at + 1 : at + 3]] == ["++", "@@"]
 
 
-def _end_of_hunk(lines: list[str], at: int, header: re.Match[str]) -> int:
-    """Models miscount, so the counts only decide whether a blank line is context or the end."""
-    old, new = (int(count or 1) if header[1] else len(lines) for count in header.group(2, 3))
-    end = at
-    while at < len(lines) and lines[at][:1] in " +-\\" and not _starts_a_file(lines, at):
-        sign = lines[at][:1]
-        if old <= 0 and new <= 0 and lines[at] in ("", "-- "):  # the latter signs a mailed patch
-            break
-        old, new, at = old - (sign in " -"), new - (sign in " +"), at + 1
-        end = at if sign else end
-    return end
+def _up_to_the_next_part(lines: list[str], start: int) -> list[str]:
+    for at in range(start, len(lines)):
+        is_signature = lines[at] == "-- " and "".join(lines[at + 1 : at + 2])[:1].isdigit()
+        is_header = _HUNK.match(lines[at]) or _starts_a_file(lines, at)
+        if is_signature or is_header or _ENDS_A_HUNK.match(lines[at]):
+            return lines[start:at]
+    return lines[start:]
 
 
-def _as_edit(path: str | None, header: re.Match[str], body: list[str]) -> Edit:
-    search, replace = (
-        "".join(f"{line[1:]}\n" for line in body if line[:1] in ("", " ", sign)) for sign in "-+"
-    )
+def _counted_end(body: list[str], header: re.Match[str]) -> int:
+    """Where the header's counts run out together. Models miscount, so they may never."""
+    old, new = (int(count or 1) if header[1] else 0 for count in header.group(2, 3))
+    for end, line in enumerate(body, start=1):
+        if not line.startswith("\\"):
+            old, new = old - (line[:1] != "+"), new - (line[:1] != "-")
+        if old == new == 0:
+            return end
+    return 0
+
+
+def _apparent_end(body: list[str]) -> int:
+    """Where prose starts, which may be a list that looks like removed lines."""
+    for end, (above, line) in enumerate(pairwise(["@@", *body])):
+        if line[:1] not in " +-\\" or (not above and _BULLET.match(line)):
+            return end
+    return len(body)
+
+
+def _as_edit(path: str, header: re.Match[str], body: list[str]) -> Edit:
+    while body and body[-1][:1] not in (" ", "+", "-", "\\"):
+        body.pop()
     unended = {line[:1] for line, after in pairwise(body) if after.startswith("\\")}
-    line = max(int(header[1]) - (header[2] != "0"), 0) if header[1] else None
-    return Edit(path, search, replace, True, line, unended == {"-"} if unended else None)
+    # A line of context may have lost its space.
+    signed = [line if line.startswith((" ", "+", "-", "\\")) else f" {line}" for line in body]
+    search, replace = ("".join(f"{x[1:]}\n" for x in signed if x[0] in f" {s}") for s in "-+")
+    anchor = (header[4] or "").strip(" .@") or None
+    start = max(int(header[1]) - (header[2] != "0"), 0) if header[1] else anchor
+    return Edit(path, search, replace, True, start, unended == {"-"} if unended else None)

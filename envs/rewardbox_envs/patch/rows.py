@@ -16,7 +16,7 @@ def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
     fields |= {name: _code(row, name) for name in ("before_code", "after_code")}
     return fields | {
         "kind": "patch",
-        "task": columns.text(row, "message", "prompt", "task"),
+        "task": columns.text(row, "prompt", "message", "task"),
         "reference": row.get("reference") or PatchTask(**fields).true_diff(),
     }
 

@@ -13,6 +13,7 @@ from rewardbox.sandbox import Sandbox
 from rewardbox_envs.patch import editing, metrics
 from rewardbox_envs.patch.matching import Budget
 from rewardbox_envs.patch.parsing import BadEdit, holds_edits, parse_edits
+from rewardbox_envs.patch.paths import UNNAMED
 
 MetricName = Literal["lines", "swe_rl", "tokens"]
 Code = TypeVar("Code", str, dict[str, str])
@@ -65,20 +66,19 @@ class PatchTask(Environment):
 
     @property
     def prompt(self) -> str:
-        parts = [self.task.strip()]
+        parts, has_request = [self.task.strip()], "<<<<<<< SEARCH" in self.task
         for path, text in self._before.items():
-            if not text.strip():
-                parts.append(
-                    f"{f'`{path}`' if path else 'The file'} is new: leave its SEARCH empty."
-                )
-            elif text.strip() not in self.task:
+            if text.strip() and f"\n{text.strip(chr(10))}\n" not in self.task:
                 fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
                 heading = f"### {path}\n" if path else ""
                 parts.append(f"{heading}{fence}\n{text.removesuffix(chr(10))}\n{fence}")
-        if "<<<<<<< SEARCH" not in self.task:
+            elif not text.strip() and not has_request:
+                parts.append(f"`{path}` is a new file." if path else "The file is new.")
+        if not has_request:
             several = not isinstance(self.before_code, str)
             parts.append(_REQUEST.format(heading="### path/of/the/file\n" * several))
-            parts += ["For a new file, leave SEARCH empty."] * several
+            if several or not str(self.before_code).strip():
+                parts.append("For a new file, leave SEARCH empty.")
         return "\n\n".join(filter(None, parts))
 
     @property
@@ -92,15 +92,16 @@ class PatchTask(Environment):
         return self._refusal("no_answer", reason)
 
     def judge(self, answer: str, sandbox: Sandbox | None = None) -> Result:
+        budget = Budget()
         try:
             edited = editing.apply(
-                self._before, parse_edits(answer), unique_match=self.unique_match
+                self._before, parse_edits(answer), budget, unique_match=self.unique_match
             )
         except BadEdit as error:
             return self._refusal("error", f"The edits cannot be applied: {error}.")
         if not _changed(self._before, edited):
             return self._refusal("wrong", "The edits change nothing.")
-        budget, score = Budget(), 1.0
+        score = 1.0
         if _changed(self._after, edited):
             score = metrics.METRICS[self.metric](self._before, edited, self._after, budget)
         cut_short = " They are too large to compare in full, so the score may be low."
@@ -166,11 +167,11 @@ def apply_edits(code: Code, completion: Completion, *, unique_match: bool = Fals
     """
     try:
         edits = parse_edits(answer_of(completion, _edits_in) or "")
-        edited = editing.apply(_as_files(code, editing.UNNAMED), edits, unique_match=unique_match)
+        edited = editing.apply(_as_files(code, UNNAMED), edits, Budget(), unique_match=unique_match)
     except BadEdit:
         return None
     if isinstance(code, str):
-        return _saved_like(code, edited[editing.UNNAMED])
+        return _saved_like(code, edited[UNNAMED])
     return {path: _saved_like(code.get(path, ""), text) for path, text in edited.items()}
 
 

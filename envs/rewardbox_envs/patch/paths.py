@@ -1,0 +1,63 @@
+"""Which file an edit is for."""
+
+import re
+from collections.abc import Mapping
+
+from rewardbox_envs.patch.parsing import BadEdit, Edit
+
+UNNAMED = ""
+
+_PATH = re.compile(r"(?<![\w./-])[\w./-]*\w[./]\w[\w/-]*+(?:\.[\w/-]++)*+")
+_FENCE = re.compile(r"^[ \t]*+(?:`{3,}+|~{3,}+)[\w+#-]*+(?![./])", re.M)
+
+
+def file_for(edit: Edit, files: Mapping[str, str], previous: str | None) -> str:
+    """The file last named above it, or else the last one edited, or the only one that fits."""
+    heading = _FENCE.sub("", edit.heading).strip()
+    last_line = heading.rpartition("\n")[2].strip("#*`: ")
+    if UNNAMED in files:
+        return UNNAMED
+    if not edit.search.strip():
+        return _file_to_fill(edit, files, heading, last_line)
+    if len(files) == 1:
+        return next(iter(files))
+    text, named = edit.search.strip(), _named(heading, files)
+    if named:
+        return next((path for path in named if text in files[path]), named[0])
+    if _PATH.fullmatch(last_line[-200:]):
+        raise BadEdit(f"there is no file {last_line!r:.100}")
+    fitting = [path for path in files if text in files[path]]
+    if previous not in fitting and len(fitting) != 1:
+        raise BadEdit("it does not say which file it is for")
+    return previous if previous in fitting else fitting[0]
+
+
+def _file_to_fill(edit: Edit, files: Mapping[str, str], heading: str, last_line: str) -> str:
+    """For an edit that replaces nothing: a new file, an empty one, or a hunk that only inserts."""
+    empty = [path for path, text in files.items() if not text.strip()]
+    if edit.is_hunk and edit.heading:
+        return [*(_named(heading, files) if edit.start else []), edit.heading][0]
+    if len(files) == 1 and (empty or edit.is_hunk):
+        return next(iter(files))
+    if named := [path for path in _named(heading, files) if path in empty]:
+        return named[0]
+    if paths := _PATH.findall(last_line[-200:]):
+        return str(paths[-1]).removeprefix("./")
+    if len(empty) == 1:
+        return empty[0]
+    if last_line.isalnum() and len(files) > 1:  # such as Makefile
+        return last_line
+    raise BadEdit("an empty search is only for a new or empty file, whose path must be above it")
+
+
+def _named(heading: str, files: Mapping[str, str]) -> list[str]:
+    """The files that a text names, the last first. Of two with one name, the fuller path wins."""
+    places = []
+    for path in files:
+        name = path.rpartition("/")[2]
+        if (at := heading.rfind(name)) >= 0:
+            end = at + len(name)
+            around = heading[at - 1 : at] if at else "", heading[end : end + 1]
+            if not any(sign.isalnum() or sign == "_" for sign in around):
+                places.append((end, len(path) * heading.endswith(path, 0, end), path))
+    return [path for *_, path in sorted(places, reverse=True)]
