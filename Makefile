@@ -6,11 +6,13 @@ OPENRLHF := openrlhf==0.11.2
 
 BASE := .venv-base
 FULL := .venv
+CUDA := .venv-gpu
+GPUS ?= 0
 
 export REWARDBOX_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test test-fast lint bench
+.PHONY: demo test test-fast test-gpu lint bench
 
 demo: $(BASE)/installed
 	@$(BASE)/bin/python examples/demo.py
@@ -19,7 +21,13 @@ test: $(FULL)/installed
 	$(FULL)/bin/python -m pytest
 
 test-fast: $(BASE)/installed-dev
-	$(BASE)/bin/python -m pytest -m "not framework and not slow"
+	$(BASE)/bin/python -m pytest -m "not framework and not slow and not gpu"
+
+# It uses only the GPUs that GPUS names, and takes torch's CUDA build.
+test-gpu:
+	@if nvidia-smi -L >/dev/null 2>&1; then \
+		$(MAKE) $(CUDA)/installed && REWARDBOX_TEST_GPUS=$(GPUS) $(CUDA)/bin/python -m pytest -m gpu tests/kernel; \
+	else echo "Skipped: nvidia-smi finds no GPU on this machine."; fi
 
 lint: $(BASE)/installed-dev
 	$(BASE)/bin/ruff check .
@@ -27,8 +35,8 @@ lint: $(BASE)/installed-dev
 	$(BASE)/bin/mypy
 	$(BASE)/bin/lint-imports
 
-bench: $(BASE)/installed-dev
-	$(BASE)/bin/python benchmarks/run.py $(ONLY)
+bench: $(FULL)/installed
+	$(FULL)/bin/python benchmarks/run.py $(ONLY)
 
 $(BASE)/installed: pyproject.toml
 	$(PYTHON) -m venv $(BASE)
@@ -39,11 +47,16 @@ $(BASE)/installed-dev: $(BASE)/installed
 	$(BASE)/bin/python -m pip install -qq -e '.[dev]'
 	@touch $@
 
+$(CUDA)/installed: pyproject.toml
+	$(PYTHON) -m venv $(CUDA)
+	$(CUDA)/bin/python -m pip install -qq -e '.[dev,kernel]'
+	@touch $@
+
 # torch goes first and by pip, which honours a local CPU build. uv resolves the rest much faster.
 $(FULL)/installed: pyproject.toml
 	$(PYTHON) -m venv $(FULL)
 	$(FULL)/bin/python -m pip install -qq $(TORCH) uv
-	$(FULL)/bin/uv pip install -q --compile-bytecode --python $(FULL)/bin/python -e '.[dev,lm-eval,trl,verl]' \
+	$(FULL)/bin/uv pip install -q --compile-bytecode --python $(FULL)/bin/python -e '.[dev,kernel,lm-eval,trl,verl]' \
 		'lm-eval[api,hf]' aiohttp matplotlib pylatexenc
 	$(FULL)/bin/uv pip install -q --python $(FULL)/bin/python --no-deps $(OPENRLHF)
 	@touch $@

@@ -13,6 +13,7 @@ from pathlib import Path
 import callers
 import library
 import offline
+import triton_checks
 import workloads
 from peers import run_peer
 from report import compare, show
@@ -151,7 +152,7 @@ OFFLINE = (
     offline.config_baselines,
     offline.config_latency,
 )
-BENCHMARKS = {function.__name__: function for function in (*CODE, *OFFLINE)}
+BENCHMARKS = {function.__name__: function for function in (*CODE, *OFFLINE, triton_checks.kernels)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

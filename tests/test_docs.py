@@ -12,8 +12,8 @@ import pytest
 from support import REWARDBOX, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These need a client, a repository or a folder of configs, and have tests of their own.
-NEED_MORE = ("openrlhf", "mine", "tuned")
+# These need a client, a GPU or a folder of their own input, and have tests of their own.
+NEED_MORE = ("openrlhf", "mine", "tuned", "kernelbench", "autotune")
 FRAMEWORK_IMPORT = re.compile(r"^from (trl|lm_eval) import", re.M)
 
 
@@ -35,6 +35,8 @@ def in_a_clone(tmp_path, monkeypatch):
 def test_python(page, request):
     if page.name == "hub.md":
         request.getfixturevalue("hub")
+    if page.name == "kernels.md":
+        pytest.importorskip("triton")
     names = {"__name__": "snippet"}
     for code in plain_snippets(page):
         exec(code, names)

@@ -1,6 +1,7 @@
 """The base of every task kind."""
 
 import abc
+import functools
 import hashlib
 from collections.abc import Mapping
 from functools import cached_property
@@ -93,8 +94,11 @@ class Environment(Record, abc.ABC):
         return self.model_dump_json()
 
     @staticmethod
-    def from_json(stored: str | bytes | Mapping[str, Any]) -> "Environment":
-        """Read what `to_json` wrote, as text or already parsed, whatever its kind."""
+    def from_json(stored: str | bytes | Mapping[str, Any], **overrides: Any) -> "Environment":
+        """Read what `to_json` wrote, as text or already parsed, whatever its kind.
+
+        A field that is never stored, such as a GPU to use, can come only from `overrides`.
+        """
         try:
             fields = stored if isinstance(stored, Mapping) else long_json.loads(stored)
         except ValueError as error:
@@ -103,7 +107,10 @@ class Environment(Record, abc.ABC):
         kind = fields.get("kind") if isinstance(fields, Mapping) else None
         if kind not in kinds:
             raise InvalidTask(f"a task needs a 'kind' among {', '.join(kinds)}, and has {kind!r}")
-        env: Environment = registry.load("kinds", kind)(**fields)
+        maker = registry.load("kinds", kind)
+        if unasked := [name for name in _never_stored(maker) if fields.get(name)]:
+            raise InvalidTask(f"a task cannot set {unasked[0]} for itself: pass it as an override")
+        env: Environment = maker(**{**fields, **overrides})
         return env
 
     @property
@@ -118,6 +125,7 @@ class Environment(Record, abc.ABC):
             stored = self.to_json().encode()
         except ValueError as error:  # such as half of a surrogate pair
             raise InvalidTask(f"the task cannot be stored: {error}") from None
+        stored += b"".join(repr(getattr(self, name)).encode() for name in _never_stored(type(self)))
         return hashlib.sha256(stored).hexdigest()[:32], len(stored)
 
     # pydantic's own ways to copy would carry cached values, such as the digest, to a changed task.
@@ -131,6 +139,11 @@ class Environment(Record, abc.ABC):
 
     def __hash__(self) -> int:
         return hash(self.digest)
+
+
+@functools.cache
+def _never_stored(kind: type[Environment]) -> list[str]:
+    return [name for name, field in kind.model_fields.items() if field.exclude]
 
 
 def _explain(error: ValidationError, kind: type[Environment]) -> str:

@@ -69,8 +69,8 @@ def environment_from_row(row: Row, *, columns: Columns = None, **overrides: Any)
             for name in set(mapped) & kind.model_fields.keys() - {*layout.columns, "name"}
             if isinstance(row[name], str | int | float)
         }
-        fields |= overrides_for(kind, overrides)
-    return Environment.from_json(fields)
+        overrides = overrides_for(kind, overrides)
+    return Environment.from_json(fields, **overrides)
 
 
 def clean_row(row: Row) -> dict[str, Any]:
@@ -123,7 +123,9 @@ def check_overrides(overrides: Mapping[str, Any]) -> None:
         try:
             TypeAdapter(field.rebuild_annotation()).validate_python(value)
         except ValidationError as error:
-            raise InvalidTask(f"{name}={value!r}: {error.errors()[0]['msg']}") from None
+            raise InvalidTask(
+                f"{name}={value!r}: {error.errors()[0]['msg'].removeprefix('Value error, ')}"
+            ) from None
 
 
 def overrides_for(kind: type[Environment], overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -61,7 +61,7 @@ def load_environment(
     if seed is not None:
         raise InvalidTask(f"seed is for built-in tasks, and the cases in {folder} are fixed")
     try:
-        return Environment.from_json({**folders.read_folder(folder), **overrides})
+        return Environment.from_json(folders.read_folder(folder), **overrides)
     except ValueError as error:
         raise InvalidTask(f"{folder}: {error}") from None
 

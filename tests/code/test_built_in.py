@@ -5,13 +5,15 @@ import pytest
 
 from rewardbox import InvalidTask, RewardFunction, list_environments, load_environment
 
+FUNCTIONS = [name for name in list_environments() if not name.startswith("triton_")]
+
 
 def test_there_are_23():
-    assert len(list_environments()) == 23
+    assert len(FUNCTIONS) == 23
 
 
 @pytest.mark.parametrize("seed", [None, 7])
-@pytest.mark.parametrize("name", list_environments())
+@pytest.mark.parametrize("name", FUNCTIONS)
 def test_the_contract(scorer, name, seed):
     env = load_environment(name, seed=seed)
     ids = [case.id for case in env.cases]

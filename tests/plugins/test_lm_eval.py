@@ -1,3 +1,5 @@
+import ast
+
 import pytest
 
 from frameworks import lm_eval, through_lm_eval
@@ -77,7 +79,7 @@ def test_the_command_with_a_real_model(tmp_path, scorer):
     direct = scorer.run(load_environment("coin_change"), generated)
     assert generated
     assert direct.status != "unscored"
-    assert repr(direct.status) in str(sample["filtered_resps"])
+    assert ast.literal_eval(sample["filtered_resps"][0][0])["status"] == direct.status
     assert results["rewardbox_coin_change"]["rewardbox_score,none"] == direct.score
 
 

@@ -36,7 +36,7 @@ def attempt(request, scorer):
             result = using.run(env, "def one(): return 1")
         lacks_a_module = result.feedback.startswith("the tests need")
         assert result.status in ("passed", "error") or lacks_a_module, result.feedback
-        assert "Error" in result.feedback or result.passed
+        assert "Error" in result.feedback or result.passed or lacks_a_module
         assert not any(name in result.feedback for name in ("SyntaxError", "NameError"))
         return result.passed
 

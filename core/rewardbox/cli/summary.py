@@ -9,6 +9,7 @@ from rewardbox.records import Status
 from rewardbox.rows import id_text
 
 _USUAL_KS = (1, 5, 10, 100)
+_USUAL_SPEEDUPS = (0, 1, 2)
 
 
 def pass_at_k(samples: int, passes: int, k: int) -> float:
@@ -22,6 +23,7 @@ class Summary:
         self._samples: Counter[str] = Counter()
         self._passes: Counter[str] = Counter()
         self._score = 0.0
+        self._timed, self._faster = 0, Counter[float]()
 
     def add(self, row: Mapping[str, Any]) -> None:
         self.statuses[row["status"]] += 1
@@ -30,6 +32,9 @@ class Summary:
             self._samples[task] += 1
             self._passes[task] += row["status"] == "passed"
             self._score += row["score"]
+            if (speedup := row["reward_components"].get("speedup")) is not None:
+                self._timed += 1
+                self._faster.update(p for p in _USUAL_SPEEDUPS if speedup > p)
 
     def lines(self) -> list[str]:
         """Statuses, then the mean score and pass@k over the completions that were scored."""
@@ -44,4 +49,6 @@ class Summary:
             for k in (k for k in _USUAL_KS if k <= min(self._samples.values())):
                 chances = [pass_at_k(n, self._passes[task], k) for task, n in self._samples.items()]
                 lines.append(f"{f'pass@{k}':<11}{sum(chances) / len(chances):>8.4f}")
+        for p in _USUAL_SPEEDUPS if self._timed else ():  # KernelBench's fast_p
+            lines.append(f"{f'fast_{p}':<11}{self._faster[p] / self._timed:>8.4f}")
         return lines

@@ -14,7 +14,8 @@ class Job:
 
     Attributes:
         judge: `module:name` of a class. It is built from `task` in a confined process, then called
-            with each answer and a `Run`. The module must keep to the standard library.
+            with each answer and a `Run`. The module must keep to the standard library and
+            `libraries`.
         task: Whatever the judge needs. A judge is reused only for the same bytes.
         answer: The text to judge.
         timeout: Seconds of CPU time or sleep between two records.
@@ -22,6 +23,8 @@ class Job:
         memory_mb: Memory for the answer, beyond the interpreter and `libraries`.
         libraries: Modules to make visible, and to import before the clock starts.
         reuse_judge: False gives each answer a new judge, for tests that change their process.
+        devices: Device files for the judge, and for the children that it starts `on_device`. Those
+            may also start programs, and have no limit on their address space.
         timed: Report what the run cost. That waits for the answer's process to be torn down.
     """
 
@@ -33,6 +36,7 @@ class Job:
     memory_mb: int
     libraries: tuple[str, ...] = ()
     reuse_judge: bool = True
+    devices: tuple[str, ...] = ()
     timed: bool = False
 
 

@@ -50,12 +50,15 @@ _ADVICE = (
 class WarmParent:
     """Starts a parent by `exec`, so that it inherits nothing of the trainer, and gives it jobs."""
 
-    def __init__(self, judges: str, libraries: tuple[str, ...], isolation: str) -> None:
+    def __init__(
+        self, judges: str, libraries: tuple[str, ...], devices: tuple[str, ...], isolation: str
+    ) -> None:
         settings = {
             "packages": _packages(boot.__name__) | _packages(judges),
             "judges": judges,
             "libraries": libraries,
             "library_paths": library_paths(libraries),
+            "devices": devices,
             "isolation": isolation,
             "owner": os.getpid(),
         }

@@ -28,20 +28,26 @@ class Forker:
         self._confinement, self._journal = confinement, journal
         self._pid, self._own_bytes = os.getpid(), _address_space()
 
-    def fork(self, role: Role, descriptors: list[int], memory: int, largest_file: int) -> "Process":
-        has_family = role == "launcher" or self._confinement.name == "none"
+    def fork(
+        self, role: Role, descriptors: list[int], memory: int, largest_file: int, on_device: bool
+    ) -> "Process":
+        on_device = on_device and self._confinement.has_devices
+        has_family = on_device or role == "launcher" or self._confinement.name == "none"
         if pid := linux.fork():
             return Process(pid, role, has_family)
         try:
             try:
                 if has_family:
                     os.setpgid(0, 0)
-                self._confinement.enter()
-                if role == "launcher":
-                    tie_to(self._pid)
+                if on_device:  # CUDA reserves terabytes of address space
+                    self._confinement.enter_with_devices(self._pid)
                 else:
-                    self._confinement.seal(self._pid, role == "judge")
-                limit(resource.RLIMIT_AS, self._own_bytes + memory)
+                    self._confinement.enter()
+                    if role == "launcher":
+                        tie_to(self._pid)
+                    else:
+                        self._confinement.seal(self._pid, role == "judge")
+                    limit(resource.RLIMIT_AS, self._own_bytes + memory)
                 limit(resource.RLIMIT_FSIZE, largest_file)
                 for source, target in zip(descriptors, _LAYOUTS[role], strict=True):
                     os.dup2(source, target)

@@ -10,7 +10,7 @@ from rewardbox.sandbox.inside import linux, seccomp
 from rewardbox.sandbox.inside.landlock import Landlock
 from rewardbox.sandbox.inside.mounts import MountTree
 from rewardbox.sandbox.inside.protocol import MAX_OPEN_FILES, MAX_STACK_BYTES
-from rewardbox.sandbox.inside.view import current_view
+from rewardbox.sandbox.inside.view import View, current_view, with_devices
 
 _IS_LINUX = sys.platform == "linux"
 # Passing shortages, which say nothing about what the kernel offers.
@@ -24,8 +24,9 @@ class Unavailable(Exception):
 class Confinement:
     """Prepared once in the parent, so that a child has only a few system calls left to make."""
 
-    def __init__(self, isolation: str, scratch: str) -> None:
+    def __init__(self, isolation: str, scratch: str, devices: list[str]) -> None:
         self._files: Landlock | MountTree | None = None
+        self._devices, self.has_devices = devices, bool(devices)
         # Deep recursion is honest. The memory limit still covers the stack.
         hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
         with contextlib.suppress(ValueError, OSError):
@@ -36,13 +37,17 @@ class Confinement:
         if _IS_LINUX:
             linux.adopt_orphans()
         if isolation != "none":
-            self._files = _confine_files(isolation, scratch)
+            if devices and isolation == "mount":
+                raise Unavailable("a GPU can be confined only by Landlock")
+            self._view = _view(scratch)
+            self._files = _confine_files("landlock" if devices else isolation, self._view)
             try:
                 linux.forbid_new_privileges()
                 self._filters = {
                     judge: seccomp.child_filter(judge=judge) for judge in (True, False)
                 }
-                seccomp.parent_filter().load()
+                self._allowlist = seccomp.parent_filter()
+                (seccomp.parent_filter(devices=True) if devices else self._allowlist).load()
             except OSError as error:
                 self._files.close()
                 raise Unavailable(error.strerror) from None
@@ -53,6 +58,15 @@ class Confinement:
         """Confine the files of the calling child, and of its children."""
         if self._files:
             self._files.enter()
+            if self.has_devices:
+                self._allowlist.load()
+
+    def enter_with_devices(self, parent: int) -> None:
+        """Both steps, for a child that may use the devices and start programs."""
+        tie_to(parent)
+        if self._files:
+            Landlock(with_devices(self._view, self._devices)).enter()
+            seccomp.device_filter().load()
 
     def seal(self, parent: int, judge: bool = False) -> None:
         """Tie the calling process to its parent's life, and take away forking and signalling."""
@@ -80,10 +94,13 @@ def limit(kind: int, value: int) -> None:
         pass
 
 
-def _confine_files(isolation: str, scratch: str) -> Landlock | MountTree:
+def _view(scratch: str) -> View:
     if not _IS_LINUX:
         raise Unavailable(f"confinement needs Linux, and this is {sys.platform}")
-    view = current_view(scratch)
+    return current_view(scratch)
+
+
+def _confine_files(isolation: str, view: View) -> Landlock | MountTree:
     reasons = []
     for method in (Landlock, MountTree):
         if isolation in ("auto", method.name):

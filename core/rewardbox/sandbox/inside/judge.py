@@ -89,15 +89,25 @@ class Run:
         """
         write_all(JOURNAL, json.dumps(records)[1:-1].encode() + b"\n")
 
-    def start(self, function: Callable[..., None], *args: object) -> Child:
-        """Call `function(*args)` in a child. What it prints is dropped."""
-        return self._start(function, args, files=0)
+    def void(self, cause: str) -> NoReturn:
+        """End the run as a failure of ours, which is tried again."""
+        _void_run(RuntimeError(cause))
+
+    def start(self, function: Callable[..., None], *args: object, on_device: bool = False) -> Child:
+        """Call `function(*args)` in a child. What it prints is dropped.
+
+        With `on_device` it gets the job's devices and a looser confinement, which is not for an
+        answer's Python.
+        """
+        return self._start(
+            function, args, 0, protocol.START_ON_DEVICE if on_device else protocol.START
+        )
 
     def start_program(self, function: Callable[..., None], *args: object) -> Program:
         """Get ready to call `function(*args)` on real standard streams, once for each input."""
-        return Program(self._start(function, args, files=3), self._files)
+        return Program(self._start(function, args, 3, protocol.START), self._files)
 
-    def _start(self, function: Callable[..., None], args: Any, files: int) -> Child:
+    def _start(self, function: Callable[..., None], args: Any, files: int, request: bytes) -> Child:
         call = marshal.dumps((function.__module__, function.__name__, args))
         self._let_go()
         try:
@@ -105,7 +115,7 @@ class Run:
             self._files = [protocol.anonymous_file() for _ in range(files)]
             attached = struct.pack(f"{1 + files}i", theirs.fileno(), *self._files)
             rights = [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, attached)]
-            self._parent.sendmsg([protocol.START], rights)
+            self._parent.sendmsg([request], rights)
             theirs.close()
         except OSError as error:
             _void_run(error)

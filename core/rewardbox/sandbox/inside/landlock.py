@@ -8,7 +8,7 @@ from rewardbox.sandbox.inside import linux
 from rewardbox.sandbox.inside.view import View
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-_WRITE_FILE, _READ_FILE, _READ_DIR, _TRUNCATE = 1 << 1, 1 << 2, 1 << 3, 1 << 14
+_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _TRUNCATE = 1, 1 << 1, 1 << 2, 1 << 3, 1 << 14
 _FILE_RIGHTS = _WRITE_FILE | _READ_FILE | _TRUNCATE
 # How many file rights each version of the interface has. Later ones add none that matter here.
 _RIGHT_COUNTS = {1: 13, 2: 14}
@@ -25,10 +25,11 @@ class Landlock:
         ruleset = linux.libc.syscall(_CREATE_RULESET, struct.pack("Q", self._handled), 8, 0)
         self._ruleset = linux.checked(ruleset, "Landlock")
         for path in view.readable:
-            self._allow(path, _READ_FILE | _READ_DIR)
+            self._allow(path, _READ_FILE | _READ_DIR | _EXECUTE * view.runs_programs)
         for path in view.listable:
             self._allow(path, _READ_DIR)
-        self._allow(os.devnull, _FILE_RIGHTS)
+        for path in (os.devnull, *view.writable):
+            self._allow(path, _FILE_RIGHTS)
         self._allow(view.scratch, self._handled)
         linux.drop_capabilities(keep=linux.CAP_DAC_READ_SEARCH if _root_is_a_guest(view) else 0)
 
@@ -42,7 +43,7 @@ class Landlock:
         target = os.open(path, os.O_PATH)
         try:
             if not stat.S_ISDIR(os.fstat(target).st_mode):
-                rights &= _FILE_RIGHTS
+                rights &= _FILE_RIGHTS | _EXECUTE
             rule = struct.pack("=Qi", rights & self._handled, target)
             linux.checked(linux.libc.syscall(_ADD_RULE, self._ruleset, 1, rule, 0), "Landlock")
         finally:

@@ -87,8 +87,9 @@ class Parent:
             judge.send(protocol.JUDGE)
             while True:
                 request, attached, _, _ = judge.recvmsg(1, _DESCRIPTOR_SPACE)
-                if request == protocol.START:
-                    self._start_answer(list(memoryview(attached[0][2]).cast("i")), memory)
+                if request in (protocol.START, protocol.START_ON_DEVICE):
+                    descriptors = list(memoryview(attached[0][2]).cast("i"))
+                    self._start_answer(descriptors, memory, request != protocol.START)
                 elif request == protocol.WAIT and self._answer:
                     self._note_death(code := self._answer.wait())
                     self._answer = None
@@ -107,14 +108,16 @@ class Parent:
         memory += _JUDGE_HEADROOM + _JUDGE_BYTES_FOR_EACH_JOB_BYTE * job_bytes
         largest_file = 2 * job_bytes + protocol.MAX_RECORD_BYTES + protocol.MAX_FILE_BYTES
         self._judge = self._forker.fork(
-            "judge", [theirs.fileno(), self._journal], memory, largest_file
+            "judge", [theirs.fileno(), self._journal], memory, largest_file, on_device=True
         )
         theirs.close()
 
-    def _start_answer(self, descriptors: list[int], memory: int) -> None:
+    def _start_answer(self, descriptors: list[int], memory: int, on_device: bool) -> None:
         self._end_answer()
         role: Role = "answer" if len(descriptors) == 1 else "launcher"
-        self._answer = self._forker.fork(role, descriptors, memory, protocol.MAX_FILE_BYTES)
+        self._answer = self._forker.fork(
+            role, descriptors, memory, protocol.MAX_FILE_BYTES, on_device
+        )
         for descriptor in descriptors:
             os.close(descriptor)
 

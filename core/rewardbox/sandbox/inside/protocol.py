@@ -35,6 +35,7 @@ JUDGE = b"j"
 
 # Judge to parent. START carries the child's descriptors. WAIT and EMPTY are answered by a NUMBER.
 START = b"s"
+START_ON_DEVICE = b"g"
 WAIT = b"w"
 EMPTY = b"e"
 DONE = b"d"

@@ -12,7 +12,7 @@ import resource
 import signal
 import struct
 import sys
-from _socket import AF_UNIX, SOCK_STREAM
+from _socket import AF_UNIX, SOCK_SEQPACKET, SOCK_STREAM
 
 from rewardbox.sandbox.inside import linux, syscalls
 
@@ -22,6 +22,7 @@ Program = list[Instruction]
 # For each machine: its column in `syscalls`, and its AUDIT_ARCH value.
 _MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 _NUMBERS = syscalls.HARMLESS | syscalls.IGNORED | syscalls.GUARDED | syscalls.PARENTAL
+_NUMBERS |= syscalls.FOR_DEVICES
 
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 _ERRNO = 0x50000
@@ -57,7 +58,7 @@ class Filter:
         linux.checked(linux.libc.prctl(_PR_SET_SECCOMP, _MODE_FILTER, self._header), "seccomp")
 
 
-def parent_filter() -> Filter:
+def parent_filter(*, devices: bool = False) -> Filter:
     """Everything that is not listed fails: sockets, exec, ptrace, namespaces, io_uring."""
     # Truncating a file that is opened for reading gets past Landlock before Linux 6.2.
     truncation = os.O_TRUNC | os.O_ACCMODE
@@ -78,10 +79,14 @@ def parent_filter() -> Filter:
         "setrlimit": _if_argument(0, lethal_limits, _DENY) + _ALLOW,
         "prlimit64": _if_argument(1, lethal_limits, _DENY) + _if_argument(0, [0], _ALLOW) + _DENY,
     }
+    if devices:  # CUDA listens on a Unix socket of its own. Nothing can connect out.
+        connected = _if_argument(1, [SOCK_STREAM, SOCK_SEQPACKET], _ALLOW, mask=0xF) + _DENY
+        guarded |= {"ioctl": _ALLOW, "socket": _if_argument(0, [AF_UNIX], connected) + _DENY}
     program = _LOAD_MACHINE + [(_IF_EQUAL, 1, 0, _machine()[1])] + _DENY + _LOAD_NUMBER
     for name, verdict in guarded.items():
         program += _if_call([name], verdict)
     program += _if_call([*syscalls.HARMLESS, *syscalls.PARENTAL], _ALLOW)
+    program += _if_call([*syscalls.FOR_DEVICES] if devices else [], _ALLOW)
     program += _if_call([*syscalls.IGNORED], _IGNORE)
     # libc falls back from a recent call, such as clone3, only when told that it does not exist.
     return Filter(program + [(_IF_AT_LEAST, 0, 1, _FIRST_RECENT_CALL)] + _ABSENT + _DENY)
@@ -89,17 +94,28 @@ def parent_filter() -> Filter:
 
 def child_filter(*, judge: bool) -> Filter:
     """A child may start threads and signal itself. A judge may also make and pass descriptors."""
-    to_itself = _if_argument(0, [_OWN_PID], _ALLOW) + _DENY
     return Filter(
-        _LOAD_NUMBER
+        _within_itself()
         + _if_call(["clone"], _if_argument(0, [_CLONE_THREAD], _ALLOW, mask=_CLONE_THREAD) + _DENY)
-        + _if_call(["kill"], _if_argument(1, [signal.SIGKILL], _DENY) + to_itself)
-        + _if_call(["tgkill"], _if_argument(2, [signal.SIGKILL], _DENY) + to_itself)
-        + _if_call(["fchmodat"], _IGNORE)
         + _if_call(
             ["fork", "prctl", "setpgid", *([] if judge else ["memfd_create", "sendmsg"])], _DENY
         )
         + _ALLOW
+    )
+
+
+def device_filter() -> Filter:
+    """A child with devices may start programs too. They stay in its group, and end with it."""
+    return Filter(_within_itself() + _if_call(["setpgid"], _DENY) + _ALLOW)
+
+
+def _within_itself() -> Program:
+    to_itself = _if_argument(0, [_OWN_PID], _ALLOW) + _DENY
+    return (
+        _LOAD_NUMBER
+        + _if_call(["kill"], _if_argument(1, [signal.SIGKILL], _DENY) + to_itself)
+        + _if_call(["tgkill"], _if_argument(2, [signal.SIGKILL], _DENY) + to_itself)
+        + _if_call(["fchmodat"], _IGNORE)
     )
 
 

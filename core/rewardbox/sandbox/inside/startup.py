@@ -25,7 +25,7 @@ def main(settings: dict[str, Any]) -> None:
         os.mkdir(workspace)
         os.chdir(workspace)
         _warm_up(settings["judges"], settings["libraries"], settings["library_paths"], folder)
-        confinement = Confinement(settings["isolation"], workspace)
+        confinement = Confinement(settings["isolation"], workspace, settings["devices"])
         _greet(control, isolation=confinement.name)
         os.dup2(1, 2)
         Parent(control, journal, workspace, settings["owner"], confinement).serve()

@@ -62,6 +62,7 @@ IGNORED: Numbers = {
 GUARDED: Numbers = {
     "open": (2, None), "openat": (257, 56), "ioctl": (16, 29), "fcntl": (72, 25),
     "socketpair": (53, 199), "prlimit64": (302, 261), "setrlimit": (160, 164),
+    "socket": (41, 198),
 }
 
 # The parent needs these. Each child gives them up.
@@ -69,6 +70,18 @@ PARENTAL: Numbers = {
     "clone": (56, 220), "fork": (57, None), "kill": (62, 129), "tgkill": (234, 131),
     "prctl": (157, 167), "fchmodat": (268, 53), "memfd_create": (319, 279),
     "sendmsg": (46, 211), "setpgid": (109, 154),
+}
+
+# CUDA and its compiler need these. They exist only under a parent that has devices.
+FOR_DEVICES: Numbers = {
+    "execve": (59, 221), "vfork": (58, None), "arch_prctl": (158, None),
+    "set_tid_address": (218, 96), "mlock": (149, 228), "munlock": (150, 229),
+    "mincore": (27, 232), "get_mempolicy": (239, 236), "set_mempolicy": (238, 237),
+    "mbind": (237, 235), "getpriority": (140, 141), "sched_getparam": (143, 121),
+    "sched_getscheduler": (145, 120), "sched_get_priority_max": (146, 125),
+    "sched_get_priority_min": (147, 126), "timerfd_create": (283, 85),
+    "timerfd_settime": (286, 86), "bind": (49, 200), "listen": (50, 201), "setsockopt": (54, 208),
+    "landlock_create_ruleset": (444, 444), "landlock_add_rule": (445, 445),
 }
 
 # fmt: on

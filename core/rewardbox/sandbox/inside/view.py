@@ -12,6 +12,8 @@ class View(NamedTuple):
     scratch: str  # read and write
     readable: list[str]  # files, and folders with all that they hold
     listable: list[str]  # folders whose names show, which `import` needs
+    writable: tuple[str, ...] = ()  # files that exist already, and folders of them
+    runs_programs: bool = False
 
 
 def current_view(scratch: str) -> View:
@@ -30,6 +32,14 @@ def current_view(scratch: str) -> View:
         if not (folder + os.sep).startswith(covered):
             readable += _shared_objects(folder)
     return View(scratch, list(filter(os.path.exists, readable + _SYSTEM_FILES)), listable)
+
+
+def with_devices(view: View, devices: list[str]) -> View:
+    """What the calling process needs besides, for CUDA, which reads these and names its threads."""
+    readable = [*view.readable, *filter(os.path.exists, ["/proc", "/sys"])]
+    return View(
+        view.scratch, readable, [*view.listable, "/dev"], (*devices, "/proc/self/task"), True
+    )
 
 
 def _shared_object_folders() -> set[str]:

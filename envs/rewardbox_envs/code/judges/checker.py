@@ -7,14 +7,9 @@ import marshal
 import sys
 from typing import Any
 
+from rewardbox.sandbox.inside.failures import Failure, TaskFailed, describe
 from rewardbox_envs.code.judges import files
-from rewardbox_envs.code.judges.verdicts import (
-    CHECKER_RAISED,
-    PASSED,
-    Failure,
-    TaskFailed,
-    describe,
-)
+from rewardbox_envs.code.judges.verdicts import CHECKER_RAISED, PASSED
 
 # What no output can cause, and what a malformed one does.
 _SLIPS = (NameError, ImportError)

@@ -11,22 +11,20 @@ import os
 from types import CodeType
 from typing import Any
 
-from rewardbox.sandbox.inside.judge import Child, Run
-from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
-from rewardbox_envs.code.judges import nodes, source
-from rewardbox_envs.code.judges.checker import Checker
-from rewardbox_envs.code.judges.matching import same_value
-from rewardbox_envs.code.judges.verdicts import (
-    CONTACT,
-    PASSED,
+from rewardbox.sandbox.inside.failures import (
     AnswerFailed,
     Failure,
     TaskFailed,
     clip,
     describe,
     read_failure,
-    read_lines,
 )
+from rewardbox.sandbox.inside.judge import Child, Run
+from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
+from rewardbox_envs.code.judges import nodes, source
+from rewardbox_envs.code.judges.checker import Checker
+from rewardbox_envs.code.judges.matching import same_value
+from rewardbox_envs.code.judges.verdicts import CONTACT, PASSED, read_lines
 
 _RETURNED, _RAISED, _DID_NOT_LOAD = b"=", b"!", b"#"
 

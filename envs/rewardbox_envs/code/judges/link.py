@@ -10,20 +10,13 @@ from collections.abc import Callable
 from types import CodeType, ModuleType
 from typing import Any
 
+from rewardbox.sandbox.inside.failures import AnswerFailed, Failure, death, describe, read_failure
 from rewardbox.sandbox.inside.judge import Run
 from rewardbox.sandbox.inside.protocol import CHANNEL, NUMBER, read_exactly, read_number, write_all
 from rewardbox_envs.code.judges import handle, source
 from rewardbox_envs.code.judges.codec import Exchange, Malformed
 from rewardbox_envs.code.judges.objects import AnswerObjects, JudgeObjects, Objects
-from rewardbox_envs.code.judges.verdicts import (
-    CONTACT,
-    MAX_MESSAGE_BYTES,
-    AnswerFailed,
-    Failure,
-    death,
-    describe,
-    read_failure,
-)
+from rewardbox_envs.code.judges.verdicts import CONTACT, MAX_MESSAGE_BYTES
 
 _REQUEST, _REPLY = b"?", b"."
 

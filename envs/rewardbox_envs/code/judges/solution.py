@@ -7,20 +7,19 @@ import sys
 from types import ModuleType
 from typing import Any, NoReturn
 
-from rewardbox.sandbox.inside.judge import Run
-from rewardbox_envs.code.judges import files, source
-from rewardbox_envs.code.judges.link import RemoteAnswer
-from rewardbox_envs.code.judges.objects import came_from_answer
-from rewardbox_envs.code.judges.stdio import run_program
-from rewardbox_envs.code.judges.verdicts import (
+from rewardbox.sandbox.inside.failures import (
     ANSWER_FILE,
-    CONTACT,
-    VERIFIER_CRASHED,
     AnswerFailed,
     TaskFailed,
     describe,
     read_failure,
 )
+from rewardbox.sandbox.inside.judge import Run
+from rewardbox_envs.code.judges import files, source
+from rewardbox_envs.code.judges.link import RemoteAnswer
+from rewardbox_envs.code.judges.objects import came_from_answer
+from rewardbox_envs.code.judges.stdio import run_program
+from rewardbox_envs.code.judges.verdicts import CONTACT, VERIFIER_CRASHED
 
 CASES_FILE = "test_cases.json"
 

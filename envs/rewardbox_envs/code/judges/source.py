@@ -7,7 +7,7 @@ import textwrap
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from rewardbox_envs.code.judges.verdicts import ANSWER_FILE, AnswerFailed
+from rewardbox.sandbox.inside.failures import ANSWER_FILE, AnswerFailed
 
 MODULE = "solution"
 

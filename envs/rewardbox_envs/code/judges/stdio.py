@@ -9,14 +9,7 @@ import sys
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from rewardbox.sandbox.inside.judge import Run
-from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
-from rewardbox_envs.code.judges import source
-from rewardbox_envs.code.judges.checker import Checker
-from rewardbox_envs.code.judges.matching import same_output
-from rewardbox_envs.code.judges.verdicts import (
-    CONTACT,
-    PASSED,
+from rewardbox.sandbox.inside.failures import (
     AnswerFailed,
     Failure,
     TaskFailed,
@@ -25,6 +18,12 @@ from rewardbox_envs.code.judges.verdicts import (
     describe,
     read_failure,
 )
+from rewardbox.sandbox.inside.judge import Run
+from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
+from rewardbox_envs.code.judges import source
+from rewardbox_envs.code.judges.checker import Checker
+from rewardbox_envs.code.judges.matching import same_output
+from rewardbox_envs.code.judges.verdicts import CONTACT, PASSED
 
 _STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 # Definitions, which finalizers may need, and plain data, which only costs time to free.

@@ -10,22 +10,13 @@ from collections.abc import Callable, Iterator
 from types import CodeType, ModuleType
 from typing import Any
 
+from rewardbox.sandbox.inside.failures import AnswerFailed, Failure, clip, describe, read_failure
 from rewardbox.sandbox.inside.judge import Child, Run
 from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
 from rewardbox_envs.code.judges import files, pytest_style, source, unit_tests
 from rewardbox_envs.code.judges.link import RemoteAnswer
 from rewardbox_envs.code.judges.objects import TESTS_MODULE, came_from_answer
-from rewardbox_envs.code.judges.verdicts import (
-    CONTACT,
-    PASSED,
-    VOID,
-    AnswerFailed,
-    Failure,
-    clip,
-    describe,
-    read_failure,
-    read_lines,
-)
+from rewardbox_envs.code.judges.verdicts import CONTACT, PASSED, VOID, read_lines
 
 # The names by which planned test code reaches the entry point, and marks a case.
 ENTRY_POINT, CASE = "__entry_point__", "__case__"

@@ -11,11 +11,11 @@ import sys
 from types import ModuleType
 from typing import Any
 
+from rewardbox.sandbox.inside.failures import ANSWER_FILE, TaskFailed, clip
 from rewardbox.sandbox.inside.judge import Run
 from rewardbox_envs.code.judges import files
 from rewardbox_envs.code.judges.objects import TESTS_MODULE, came_from_answer
 from rewardbox_envs.code.judges.solution import CASES_FILE, Solution
-from rewardbox_envs.code.judges.verdicts import ANSWER_FILE, TaskFailed, clip
 
 _MAX_CASES = 10_000
 _ITS_OWN_ERROR = 2  # as an exit status

@@ -1,0 +1,155 @@
+"""Judging one answer: record its plans, run them, compare, and then compile or time them.
+
+It records dicts, whose keys its task reads: `fault`, `contact`, `passes`, `ran`, `compiled`,
+`failure`, `cheats`, and for a timed run `milliseconds`, `baseline` and `sweeps`.
+"""
+
+import contextlib
+import marshal
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from rewardbox.sandbox.inside.failures import AnswerFailed, death, describe, read_failure
+from rewardbox.sandbox.inside.judge import Child, Run
+from rewardbox_envs.kernel.judges import devices, wire
+from rewardbox_envs.kernel.judges.reference import Reference, Trial
+from rewardbox_envs.kernel.judges.runner import serve
+from rewardbox_envs.kernel.judges.tracing import trace_answer
+
+_FOR_CHILDREN = ("target", "gpu", "weight_seed", "tries", "timed_runs")
+_REPEATS = 10
+# What the judge's clock sees and the device's does not: messages, and Python between launches.
+_OVERHEAD_MILLISECONDS = 0.3
+_NOT_FROM_KERNELS = "its output does not come from its kernels"
+
+Plan = tuple[Any, list[Any]]  # with its constants
+
+
+class Cheated(AnswerFailed):
+    """A failure that earns no staged credit."""
+
+
+class KernelJudge:
+    def __init__(self, task: bytes) -> None:
+        self._task: dict[str, Any] = marshal.loads(task)
+        self._settings = {name: self._task[name] for name in _FOR_CHILDREN}
+        self._fault = None
+        device = devices.open_device(self._task)  # a failure here is ours, and is tried again
+        try:
+            self._reference = Reference(self._task, device)
+            self._baseline = self._reference.latency() if self._task["timed_runs"] else None
+        except Exception as error:
+            self._fault = f"the task's reference cannot be used: {describe(error)[1]}"
+        if self._task["gpu"]:
+            torch.cuda.empty_cache()
+
+    def __call__(self, answer: str, run: Run) -> None:
+        if self._fault:
+            run.record({"fault": self._fault})
+            return
+        self._run, plans = run, []
+        run.record({"contact": True})
+        try:
+            plans = self._trace(answer)
+            self._check(plans)
+        except AnswerFailed as failed:
+            run.record({"failure": failed.failure, "cheats": isinstance(failed, Cheated)})
+            if not (plans and self._task["staged"]) or isinstance(failed, Cheated):
+                return
+            with contextlib.suppress(AnswerFailed):
+                self._compile(plans[0], self._reference.trials[0])
+
+    def _trace(self, answer: str) -> list[Plan]:
+        child, plans = self._run.start(trace_answer, answer, self._settings), []
+        with contextlib.suppress(ConnectionError):  # its death is found out just below
+            wire.send(child.channel, *self._reference.init_inputs)
+        for trial in self._reference.trials:
+            plans.append(self._ask(child, [trial.layout, [*map(len, trial.memories)]]))
+            steps = plans[-1][0].get("steps")
+            if type(steps) is not list or not any(type(s) is dict and "launch" in s for s in steps):
+                raise Cheated("wrong", f"call {len(plans)} of forward launches no Triton kernel")
+            self._run.record({})
+        return plans
+
+    def _check(self, plans: list[Plan]) -> None:
+        runner, trials = self._start("runner"), self._reference.trials
+        for number, (plan, trial) in enumerate(zip(plans, trials, strict=True)):
+            reply = self._request(runner, "run", plan, trial)
+            if (idle := reply.get("without_kernels")) is not None:
+                unchanged = all(map(_same_bytes, idle, reply["outputs"]))
+                if unchanged or not trial.mismatch(idle):
+                    raise Cheated("wrong", _NOT_FROM_KERNELS)
+            if reply["out_of_bounds"]:
+                raise AnswerFailed("error", "a kernel writes outside its tensors")
+            self._run.record({"ran": True})
+            if problem := trial.mismatch(reply["outputs"]):
+                raise AnswerFailed("wrong", problem)
+            if reply["changed_an_input"] and not trial.changes_its_inputs:
+                raise AnswerFailed("wrong", "it changes its input")
+            self._run.record({"passes": number + 1})
+        if self._task["timed_runs"]:
+            self._time(runner, len(plans[-1][0]["steps"]))
+        if self._task["gpu"]:
+            self._run.record({"compiled": True})
+        else:
+            self._compile(plans[0], trials[0])
+
+    def _compile(self, plan: Plan, trial: Trial) -> None:
+        self._request(self._start("compiler"), "compile", plan, trial)
+        self._run.record({"compiled": True})
+
+    def _time(self, runner: Child, steps: int) -> None:
+        trials = self._reference.trials
+        alike = [n for n, trial in enumerate(trials) if trial.layout == trials[-1].layout]
+        reply = wire.decode(*self._ask(runner, ["time", {"trials": alike}]))
+        for number, outputs in zip(alike, reply["outputs"], strict=True):
+            if problem := trials[number].mismatch(outputs):
+                raise AnswerFailed("wrong", f"while it is timed, {problem}")
+        started = time.perf_counter()
+        self._ask(runner, ["repeat", {"count": _REPEATS}])
+        by_our_clock = (time.perf_counter() - started) * 1000 / _REPEATS
+        milliseconds = cross_checked(reply["milliseconds"], by_our_clock, steps)
+        self._run.record({"milliseconds": milliseconds, "baseline": self._baseline})
+        self._run.record({"sweeps": reply["sweeps"]})
+
+    def _start(self, role: str) -> Child:
+        child = self._run.start(serve, role, self._settings, on_device=role == "runner")
+        try:
+            wire.receive(child.channel)
+        except EOFError:  # it has not seen the answer yet
+            self._run.void(f"the {role} could not start, with status {child.wait()}")
+        return child
+
+    def _request(self, child: Child, method: str, plan: Plan, trial: Trial) -> Any:
+        arguments = {"plan": plan[0], "input_count": len(trial.memories)}
+        return wire.decode(*self._ask(child, [method, arguments], [*trial.memories, *plan[1]]))
+
+    def _ask(self, child: Child, request: object, memories: Sequence[Any] = ()) -> Plan:
+        try:
+            with contextlib.suppress(ConnectionError):  # it may have left a reply
+                wire.send(child.channel, request, memories)
+            reply, memories = wire.receive(child.channel, self._task["memory_bytes"])
+            report = reply.get("dict", reply)
+            failure = report.get("failure")
+        except (EOFError, ConnectionError):
+            raise AnswerFailed(*death(child.wait())) from None
+        except Exception:
+            raise AnswerFailed(
+                "error", "it sent its judge something unreadable or too large"
+            ) from None
+        if failure:
+            kind = Cheated if report.get("cheats") else AnswerFailed
+            raise kind(*read_failure(failure))
+        return reply, memories
+
+
+def cross_checked(claimed: float, by_our_clock: float, steps: int) -> float:
+    """The device's own figure, unless the judge's clock shows that to be too low."""
+    return max(claimed, 0.8 * by_our_clock - _OVERHEAD_MILLISECONDS * (1 + steps))
+
+
+def _same_bytes(a: Any, b: Any) -> bool:
+    return bool(torch.equal(wire.memory_of(a), wire.memory_of(b)))

@@ -1,0 +1,36 @@
+"""What a warm parent does once, so that no child has to."""
+
+import tempfile
+from typing import Any
+
+import torch
+import triton
+import triton.language as tl
+from triton.backends.compiler import GPUTarget
+from triton.backends.nvidia import compiler
+from triton.compiler import ASTSource
+
+from rewardbox_envs.kernel.judges import interpreter, pretend, tracing
+
+
+def _kernel(x):  # type: ignore[no-untyped-def]
+    tl.store(x, tl.sum(tl.exp(tl.load(x + tl.arange(0, 32)))))
+
+
+def warm_up(*, stops_at_ptx: bool) -> None:
+    torch.set_num_threads(1)  # a fork hangs once torch has started its threads
+    # As in torch, a product of float32 is not rounded to TF32 unless the code asks for that.
+    triton.knobs.language.fp32_default = "ieee"
+    if stops_at_ptx:
+        compiler.CUDABackend.make_cubin = lambda *_: b""
+    with tempfile.TemporaryDirectory(dir=".") as triton.knobs.cache.dir:
+        for capability in (80, 90):  # each has its own assembler, whose version is asked once
+            source = ASTSource(triton.jit(_kernel), {"x": "*fp32"})
+            triton.compile(source, target=GPUTarget("cuda", capability, 32))
+    for capability in (86, 89, 100, 120):
+        compiler.get_ptxas_version(capability)
+    for name in ("cdiv", "max", "sum", "zeros", "sigmoid"):
+        interpreter.prepared(getattr(tl, name).fn)
+    plan: Any = tracing.Plan([], [])
+    with torch.no_grad(), pretend.AsIfOnCuda(), tracing.Operations(plan):
+        torch.nn.Linear(2, 2)(torch.empty_like(torch.rand(2)))

@@ -1,0 +1,101 @@
+"""Messages between a judge and its children: JSON, and then tensors' memory as raw bytes."""
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from rewardbox.sandbox.inside.protocol import NUMBER, read_exactly, read_number, write_all
+
+MAX_JSON_BYTES = 16 << 20
+
+Memory = Any  # a tensor of bytes
+
+
+def send(channel: int, message: object, memories: Sequence[Memory] = ()) -> None:
+    text = json.dumps([message, [len(memory) for memory in memories]]).encode()
+    write_all(channel, NUMBER.pack(len(text)) + text)
+    for memory in memories:
+        write_all(channel, memory.cpu().numpy().data)
+
+
+def receive(channel: int, max_bytes: int = 1 << 62) -> tuple[Any, list[Memory]]:
+    """Raises `EOFError` if the sender has gone, and `ValueError` or the like if it is lying."""
+    if not 0 < (size := read_number(channel)) <= MAX_JSON_BYTES:
+        raise ValueError("the message is too long")
+    message, sizes = json.loads(read_exactly(channel, size))
+    if len(sizes) > 100_000 or min(sizes, default=0) < 0 or sum(sizes) > max_bytes:
+        raise ValueError("the tensors are too large")
+    memories = [torch.empty(size, dtype=torch.uint8) for size in sizes]
+    for memory in memories:
+        unfilled = memory.numpy().data
+        while unfilled:
+            if not (count := os.readv(channel, [unfilled])):
+                raise EOFError
+            unfilled = unfilled[count:]
+    return message, memories
+
+
+def memory_of(tensor: Any) -> Memory:
+    storage = tensor.untyped_storage()
+    return torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage)
+
+
+def encode(value: Any, number_of: Callable[[Any], int], other: Any = None) -> Any:
+    """A value as JSON. A tensor is a view of the buffer that `number_of` gives it."""
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, torch.Tensor):
+        layout = [str(value.dtype), value.storage_offset(), [*value.shape], [*value.stride()]]
+        return {"tensor": [number_of(value), *layout]}
+    if isinstance(value, list | tuple):
+        items = [encode(item, number_of, other) for item in value]
+        return items if isinstance(value, list) else {"tuple": items}
+    if isinstance(value, dict):
+        return {"dict": {key: encode(item, number_of, other) for key, item in value.items()}}
+    if type(value).__module__ == "numpy" and not value.ndim:
+        return value.item()
+    if other is None:
+        raise TypeError(f"a {type(value).__name__} is neither a tensor nor plain data")
+    return other(value)
+
+
+def decode(data: Any, buffers: Sequence[Memory], other: Any = None) -> Any:
+    if isinstance(data, list):
+        return [decode(item, buffers, other) for item in data]
+    if not isinstance(data, dict):
+        return data
+    [(tag, content)] = data.items()
+    if tag == "tuple":
+        return tuple(decode(content, buffers, other))
+    if tag == "dict":
+        return {key: decode(item, buffers, other) for key, item in content.items()}
+    if tag != "tensor":
+        return other(tag, content)
+    number, dtype, offset, shape, stride = content
+    view = torch.empty(0, dtype=_DTYPES[dtype], device=buffers[number].device)
+    start = buffers[number].storage_offset() // view.element_size()
+    return view.set_(buffers[number].untyped_storage()).as_strided(shape, stride, start + offset)
+
+
+def pack(value: Any) -> tuple[Any, list[Memory]]:
+    """A value with the memory of its tensors, for `send`."""
+    memories: dict[int, Memory] = {}
+
+    def number_of(tensor: Any) -> int:
+        memories.setdefault(key := tensor.untyped_storage()._cdata, memory_of(tensor))
+        return list(memories).index(key)
+
+    return encode(value, number_of), list(memories.values())
+
+
+def leaves(value: Any) -> list[Any]:
+    if isinstance(value, list | tuple | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return [leaf for item in items for leaf in leaves(item)]
+    return [value]
+
+
+_DTYPES = {str(value): value for value in vars(torch).values() if isinstance(value, torch.dtype)}

@@ -1,0 +1,146 @@
+"""Making a task's shapes small, by changing the numbers in its source. None of it is run."""
+
+import ast
+import itertools
+import math
+import operator
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from rewardbox_envs.code import syntax
+
+_KEPT = re.compile(r"kernel|stride|pad|dilat|group|heads|(?:^|_)pool|window|seed", re.I)
+_DIVIDES_SIZES = re.compile(r"group|heads", re.I)
+_FACTORIES = {"rand", "randn", "randint", "randperm", "zeros", "ones", "empty", "full", "arange"}
+_OPERATORS: dict[type, Any] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+    ast.Pow: lambda base, power: base ** min(power, 64),
+    ast.LShift: lambda base, shift: base << min(shift, 64),
+}
+_SMALLEST, _SMALLEST_BATCH, _LARGEST_UNSEEN = 8, 2, 128
+_BATCH_PRIORITY = 16
+
+
+class Size(NamedTuple):
+    """Equal sizes stay equal."""
+
+    value: int
+    is_batch: bool
+
+
+def scaled_down(code: str, max_elements: int) -> str:
+    """Halve the largest size until the inputs hold about `max_elements`, or none can be halved."""
+    module = syntax.parse(code, "the code")
+    bodies = [s.body for s in module if getattr(s, "name", "") in ("get_inputs", "get_init_inputs")]  # type: ignore[attr-defined]
+    statements = [
+        s for body in [module, *bodies] for s in body if not isinstance(s, syntax.Definition)
+    ]
+    numbers = [pair for statement in statements for pair in _numbers(statement, "")]
+    divisors = [_evaluate(node, {}, {}) for node, name in numbers if _DIVIDES_SIZES.search(name)]
+    places = {
+        node: Size(_evaluate(node, {}, {}), "batch" in name.lower())
+        for node, name in numbers
+        if not _KEPT.search(name)
+    }
+    now = {size: size.value for size in places.values()}
+
+    def elements(sizes: dict[Size, int]) -> int:
+        return _input_elements(statements, {node: sizes[size] for node, size in places.items()})
+
+    def can_halve(size: Size) -> bool:
+        half = _half(now[size])
+        stays_whole = all(half % d == 0 for d in divisors if d > 0 and now[size] % d == 0)
+        least = _SMALLEST_BATCH if size.is_batch else _SMALLEST
+        return half >= least and (stays_whole or size.is_batch)
+
+    def is_too_large(size: Size) -> bool:
+        # A size that no input has, such as a layer's width, makes weights and outputs large.
+        is_unseen = elements(now | {size: _half(now[size])}) == elements(now)
+        return elements(now) > max_elements or (is_unseen and now[size] > _LARGEST_UNSEEN)
+
+    while choices := [size for size in now if can_halve(size) and is_too_large(size)]:
+        largest = max(choices, key=lambda size: now[size] * _BATCH_PRIORITY**size.is_batch)
+        now[largest] = _half(now[largest])
+    return _rewritten(code, {n: now[size] for n, size in places.items() if now[size] != size.value})
+
+
+def _half(value: int) -> int:
+    return value // 2 | value % 2  # an odd size stays odd, since it may be there to test masks
+
+
+def _numbers(node: ast.AST, name: str) -> Iterator[tuple[ast.expr, str]]:
+    """Each whole number, such as `2048 * 2`, that is assigned or is in a shape, with its name."""
+    if isinstance(node, ast.Constant | ast.BinOp) and type(_evaluate(node, {}, {})) is int:
+        yield node, name
+    elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+        lefts, rights = (getattr(side, "elts", [side]) for side in (target, node.value))
+        for left, right in zip(itertools.cycle(lefts), rights, strict=False):
+            yield from _numbers(right, ast.unparse(left))
+    elif isinstance(node, ast.Call):
+        for part in _shape(node) or [node.func, *(a for a in node.args if isinstance(a, ast.Call))]:
+            yield from _numbers(part, "")
+    elif isinstance(node, ast.BinOp):
+        for side in (node.left, node.right):
+            yield from _numbers(side, name) if not isinstance(side, ast.Constant) else ()
+    else:
+        for child in ast.iter_child_nodes(node):
+            yield from _numbers(child, name)
+
+
+def _shape(call: ast.Call) -> list[ast.expr]:
+    name = getattr(call.func, "attr", "")
+    given = [keyword.value for keyword in call.keywords if keyword.arg == "size"]
+    by_place = {"randint": call.args[-1:], "full": call.args[:1], "arange": call.args[-1:]}
+    return (given or by_place.get(name, call.args)) if name in _FACTORIES else []
+
+
+def _input_elements(statements: list[ast.stmt], sizes: dict[ast.expr, int]) -> int:
+    names: dict[str, Any] = {}
+    total = 0
+    for statement in statements:
+        for call in (node for node in ast.walk(statement) if isinstance(node, ast.Call)):
+            shape = _flat([_evaluate(part, names, sizes) for part in _shape(call)])
+            total += math.prod(n for n in shape if type(n) is int) if shape else 0
+        if isinstance(statement, ast.Assign):
+            value = _evaluate(statement.value, names, sizes)
+            for target in statement.targets:
+                keys = [*map(ast.unparse, getattr(target, "elts", [target]))]
+                names.update(zip(keys, _flat([value]) if len(keys) > 1 else [value], strict=False))
+    return total
+
+
+def _evaluate(node: ast.AST, names: dict[str, Any], sizes: dict[ast.expr, int]) -> Any:
+    """An integer, a list of them, or `None` for anything else."""
+    if node in sizes:
+        return sizes[node]
+    if isinstance(node, ast.Constant):
+        return node.value if type(node.value) is int else None
+    if isinstance(node, ast.Name):
+        return names.get(node.id)
+    if isinstance(node, ast.Starred):
+        return _evaluate(node.value, names, sizes)
+    if isinstance(node, ast.Tuple | ast.List):
+        return _flat([_evaluate(item, names, sizes) for item in node.elts])[:64]
+    if isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
+        sides = [_evaluate(side, names, sizes) for side in (node.left, node.right)]
+        if all(type(side) is int and 0 < side < 1 << 64 for side in sides):
+            return _OPERATORS[type(node.op)](*sides)
+    return None
+
+
+def _flat(values: list[Any]) -> list[Any]:
+    return [item for value in values for item in (value if isinstance(value, list) else [value])]
+
+
+def _rewritten(code: str, values: dict[ast.expr, int]) -> str:
+    lines = code.encode().split(b"\n")
+    for node in sorted(values, key=lambda node: (node.lineno, node.col_offset), reverse=True):
+        first, last = node.lineno - 1, (node.end_lineno or node.lineno) - 1
+        before, after = lines[first][: node.col_offset], lines[last][node.end_col_offset :]
+        lines[first : last + 1] = [b"%b%d%b" % (before, values[node], after)]
+    return b"\n".join(lines).decode()

@@ -1,0 +1,229 @@
+"""The kernel task."""
+
+import hashlib
+import importlib.util
+import marshal
+import math
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from rewardbox import CaseResult, Environment, Result
+from rewardbox.environment import Seconds
+from rewardbox.errors import MissingExtra
+from rewardbox.sandbox import Job, Sandbox
+from rewardbox_envs.code import syntax
+from rewardbox_envs.code.blocks import find_code
+from rewardbox_envs.kernel import gpus, kernelgym
+from rewardbox_envs.kernel.scaling import scaled_down
+
+# The compute capability, the most shared memory for a block, and the number of processors.
+TARGETS = {
+    "A100": (80, 166_912, 108),
+    "A10": (86, 101_376, 72),
+    "L40S": (89, 101_376, 142),
+    "H100": (90, 232_448, 132),
+    "B200": (100, 232_448, 148),
+}
+
+_CPU_ELEMENTS = 1 << 14
+_MAX_CODE_CHARACTERS = 200_000
+_TIMED_RUNS = 20
+_SPEED_STEP = 1.1
+_CREDIT_FOR_EACH_STAGE = 0.1
+_BREACHES = {"timeout": ("timeout", "it ran out of time")}
+
+_REQUEST = """\
+Write a class `ModelNew` that takes the same arguments as `Model` and gives the same output, and \
+creates any parameters in the same order. Do all the computing in Triton kernels. Use torch only \
+to allocate, view and copy tensors, and leave the inputs unchanged. Inputs may be negative. Give \
+the complete code in one ```python code block."""
+
+
+def _as_numbers(devices: Any) -> Any:
+    listed = [devices] if isinstance(devices, str | int) else devices
+    return [str(device).removeprefix("cuda:") for device in listed]
+
+
+def _present(indices: tuple[int, ...]) -> tuple[int, ...]:
+    gpus.named(indices)
+    return indices
+
+
+Devices = Annotated[tuple[int, ...], BeforeValidator(_as_numbers), AfterValidator(_present)]
+
+
+class KernelTask(Environment):
+    """Checks a Triton `ModelNew` against a PyTorch `Model`, and on a GPU times it.
+
+    Attributes:
+        code: In KernelBench's format: it defines `Model`, `get_inputs` and `get_init_inputs`.
+        target: The GPU that the kernels must compile for, when they are checked without one.
+        max_elements: Shapes are scaled down until the inputs hold about this many. `auto` is 16,384
+            on the CPU, and otherwise, like `None`, no scaling.
+        trials: How many inputs are drawn.
+        seed: Which.
+        tolerance: The error allowed, as a share of the output. By default it follows the type.
+        staged: Pay a wrong answer 0.1 for compiling, and 0.1 more for running too.
+        baseline: What a kernel is timed against.
+        max_speedup: The speedup that earns the whole of the speed term.
+        devices: The GPUs to time on, by their numbers in `nvidia-smi`. It is never stored.
+        kernelgym_url: A KernelGYM server that is to do the judging. It is never stored.
+    """
+
+    kind: Literal["kernel"] = "kernel"
+    timeout: Seconds | Literal["auto"] = 60.0
+    run_timeout: Seconds = 300.0
+    memory_mb: int = Field(default=4096, ge=16, le=1 << 24)
+    code: str = Field(repr=False, max_length=_MAX_CODE_CHARACTERS)
+    target: Literal["A100", "A10", "L40S", "H100", "B200"] = "H100"
+    max_elements: Annotated[int, Field(ge=1)] | Literal["auto"] | None = "auto"
+    trials: int = Field(default=3, ge=2, le=_TIMED_RUNS)
+    seed: int = 0
+    tolerance: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    staged: bool = False
+    baseline: Literal["eager", "compile"] = "eager"
+    max_speedup: float = Field(default=3.0, gt=_SPEED_STEP, allow_inf_nan=False)
+    devices: Devices = Field(default=(), exclude=True)
+    kernelgym_url: str = Field(default="", pattern=r"^(https?://\S+)?$", exclude=True)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        defined = {getattr(s, "name", None) for s in syntax.parse(self.code, "the code")}
+        if missing := [n for n in ("Model", "get_inputs", "get_init_inputs") if n not in defined]:
+            raise ValueError(f"the code must define {missing[0]}")
+        if self.devices and self.kernelgym_url:
+            raise ValueError("give devices or kernelgym_url, not both")
+        return self
+
+    @property
+    def prompt(self) -> str:
+        parts = [self.task.strip(), f"```python\n{self.judged_code.strip()}\n```", _REQUEST]
+        return "\n\n".join(filter(None, parts))
+
+    @cached_property
+    def judged_code(self) -> str:
+        """`code` with the shapes that it is run with."""
+        code, most = self.code.replace("\r\n", "\n").replace("\r", "\n"), self.max_elements
+        if most == "auto":
+            most = None if self._is_timed else _CPU_ELEMENTS
+        return scaled_down(code, most) if most else code
+
+    @property
+    def components(self) -> tuple[str, ...]:
+        return ("compiled", "correctness", "speedup")[: 3 if self._is_timed else 2]
+
+    def extract(self, text: str) -> str | None:
+        return find_code(text, "ModelNew", continues=False)
+
+    def no_answer(self, reason: str) -> Result:
+        zeros = dict.fromkeys(self.components, 0.0)
+        return Result(status="no_answer", score=0.0, reward_components=zeros, feedback=reason)
+
+    def judge(self, answer: str, sandbox: Sandbox) -> Result:
+        if self.kernelgym_url:
+            work = self.judged_code, answer, self.trials, self.run_timeout
+            return self._grade(kernelgym.evaluate(self.kernelgym_url, *work) | {"forgeable": True})
+        return self._grade(self._notes(answer, sandbox, {}))
+
+    @property
+    def _is_timed(self) -> bool:
+        return bool(self.devices or self.kernelgym_url)
+
+    def _notes(self, answer: str, sandbox: Sandbox, tries: dict[str, list[int]]) -> dict[str, Any]:
+        if not all(map(importlib.util.find_spec, ("torch", "triton"))):
+            raise MissingExtra(
+                'kernels need torch and Triton. In a clone, run: pip install ".[kernel]"'
+            )
+        if not self.devices:
+            return self._run(answer, sandbox, None, tries)
+        with gpus.take_one(gpus.named(self.devices)) as gpu:
+            return self._run(answer, sandbox, gpu, tries) | {"gpu": gpu.name}
+
+    def _run(
+        self, answer: str, sandbox: Sandbox, gpu: gpus.Gpu | None, tries: dict[str, list[int]]
+    ) -> dict[str, Any]:
+        limit = (
+            type(self).model_fields["timeout"].default if self.timeout == "auto" else self.timeout
+        )
+        settings = self._settings | {"gpu": gpu and gpu.uuid, "tries": tries}
+        job = Job(
+            judge=f"rewardbox_envs.kernel.judges.{'on_gpu' if gpu else 'on_cpu'}:KernelJudge",
+            task=marshal.dumps(settings, 2),  # later versions vary with reference counts
+            answer=answer,
+            timeout=limit,
+            run_timeout=max(self.run_timeout, limit),
+            memory_mb=self._memory_mb,
+            libraries=("numpy", "torch", "triton"),
+            devices=gpu.files if gpu else (),
+        )
+        outcome = sandbox.run(job)
+        notes = {key: value for record in outcome.records for key, value in record.items()}
+        if "fault" not in notes and "contact" not in notes:
+            notes["fault"] = f"the task's reference did not finish ({outcome.ending})"
+        if outcome.ending != "finished":
+            notes.setdefault(
+                "failure", _BREACHES.get(outcome.ending, ("error", "it broke a limit"))
+            )
+        return notes | {"isolation": outcome.isolation, "forgeable": outcome.isolation == "none"}
+
+    @property
+    def _memory_mb(self) -> int:
+        """Full shapes take gigabytes of address space, even where no tensor is ever written."""
+        return self.memory_mb * (16 if self.devices else 1)
+
+    @cached_property
+    def _settings(self) -> dict[str, Any]:
+        capability, shared_bytes, processors = TARGETS[self.target]
+        target = {"capability": capability, "shared_bytes": shared_bytes, "processors": processors}
+        # An answer that could guess the inputs could bring the outputs with it.
+        secret = hashlib.sha256(f"{self.seed} {self.code} {self.reference}".encode()).digest()
+        return {
+            **{name: getattr(self, name) for name in ("trials", "tolerance", "staged", "baseline")},
+            "code": self.judged_code,
+            "target": {"name": self.target, **target},
+            "weight_seed": 42,
+            "input_seed": int.from_bytes(secret[:7]),
+            "timed_runs": _TIMED_RUNS if self._is_timed else 0,
+            "memory_bytes": self._memory_mb << 20,
+        }
+
+    def _grade(self, notes: dict[str, Any]) -> Result:
+        if "fault" in notes:
+            return Result.unscored(notes["fault"])
+        status, feedback = notes.get("failure", ("passed", ""))
+        compiled = bool(notes.get("compiled")) and not notes.get("cheats")
+        components = dict.fromkeys(self.components, 0.0) | {"compiled": float(compiled)}
+        score = _CREDIT_FOR_EACH_STAGE * self.staged * compiled * (1 + bool(notes.get("ran")))
+        if status == "passed":
+            score = components["correctness"] = 1.0
+            feedback = "It is correct. It was not timed, so there is no speed term."
+        if status == "passed" and self._is_timed:
+            speedup = components["speedup"] = stepped(notes["baseline"] / notes["milliseconds"])
+            score += (min(max(speedup, 1), self.max_speedup) - 1) / (self.max_speedup - 1)
+            feedback = (
+                f"It takes {notes['milliseconds']:.3g} ms, against {notes['baseline']:.3g} ms."
+            )
+        passes = notes.get("passes", 0)
+        statuses: list[Any] = [*["passed"] * passes, status, *["skipped"] * self.trials][
+            : self.trials
+        ]
+        return Result(
+            status=status,
+            score=score,
+            cases=tuple(CaseResult(id=f"trial_{n}", status=s) for n, s in enumerate(statuses)),
+            reward_components=components,
+            feedback=feedback,
+            isolation=notes.get("isolation"),
+            forgeable=notes["forgeable"],
+        )
+
+
+def stepped(speedup: float) -> float:
+    """To a power of 1.1, towards 1, so that noise between like kernels earns nothing.
+
+    >>> stepped(1.09), stepped(0.92), stepped(1.3)
+    (1.0, 1.0, 1.21)
+    """
+    return float(f"{_SPEED_STEP ** int(math.log(speedup, _SPEED_STEP)):.3g}")

@@ -1,0 +1,1 @@
+"""A judge that reports what its children can do under the profile for devices."""

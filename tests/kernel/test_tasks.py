@@ -1,0 +1,132 @@
+"""Scaling, loading and KernelGYM, none of which needs torch."""
+
+import ast
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kernels import answer, task
+from rewardbox import InvalidTask, environment_from_row, load_tasks
+from rewardbox.cli import main
+from rewardbox_envs.kernel import load_kernelbench
+from rewardbox_envs.kernel.scaling import scaled_down
+from support import JsonHandler, on_loopback
+
+
+def scaled(sizes, shape, most=4096):
+    code = scaled_down(f"{sizes}\ndef get_inputs():\n    return [torch.rand({shape})]", most)
+    return code.replace("\ndef get_inputs():\n    return [torch.rand", " ")[:-1]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "shape", "wanted"),
+    [
+        ("n = 60  # é", "n, n", "n = 60  # é (n, n)"),
+        ("N = 2048 * 2", "N, N", "N = 64 (N, N)"),
+        ("é, b = 4095, 4095", "é, b", "é, b = 63, 63 (é, b)"),
+        (
+            "batch_size = 64; shape = (1 << 20,)",
+            "batch_size, *shape",
+            "batch_size = 16; shape = (256,) (batch_size, *shape)",
+        ),
+        (
+            "kernel_size = 300; hidden = 1024",
+            "3, 224, 224",
+            "kernel_size = 300; hidden = 32 (3, 28, 28)",
+        ),
+        ("groups = 24; c = 96; w = 64", "c, w, w", "groups = 24; c = 24; w = 8 (c, w, w)"),
+    ],
+)
+def test_scaling(sizes, shape, wanted):
+    assert scaled(sizes, shape) == wanted
+
+
+@given(st.lists(st.integers(1, 1 << 30), min_size=1, max_size=3))
+def test_any_shape_ends_small_with_equal_sizes_equal(sizes):
+    small = ast.literal_eval(scaled("", ", ".join(map(str, sizes)) + ",").strip())
+    assert all(1 <= new <= old for new, old in zip(small, sizes, strict=True))
+    assert len({*zip(sizes, small, strict=True)}) == len({*sizes})
+    assert small[0] * (small[1:] or [1])[0] * (small[2:] or [1])[0] <= 4096
+
+
+def test_the_prompt_shows_the_task_as_it_is_judged():
+    env = task(inputs="torch.rand(4096, 4096)")
+    assert "torch.rand(128, 128)" in env.prompt
+    assert "torch.rand(4096, 4096)" in env.replace(max_elements=None).prompt
+
+
+def test_kernelbench_rows_and_files(tmp_path):
+    code = task().code
+    assert (
+        environment_from_row({"code": code, "level": 1, "name": "a", "problem_id": 1}).code == code
+    )
+    (tmp_path / "level2").mkdir()
+    (tmp_path / "level2/1_A.py").write_bytes(code.replace("\n", "\r\n").encode("utf-8-sig"))
+    (tmp_path / "setup.py").write_text("x = 1")
+    assert {i: env.code for i, env in load_kernelbench(tmp_path).items()} == {"level2/1_A": code}
+    assert list(load_kernelbench(tmp_path / "level2/1_A.py")) == ["level2/1_A"]
+    assert main(["kernelbench", str(tmp_path), "--out", str(tmp_path / "t.jsonl")]) == 0
+    assert dict(load_tasks(tmp_path / "t.jsonl")) == dict(load_kernelbench(tmp_path))
+    with pytest.raises(InvalidTask, match="no Python file"):
+        load_kernelbench(tmp_path / "setup.py")
+
+
+class KernelGym(JsonHandler):
+    """From its schema. An answer is the reply that it wants, and an id keeps its first result."""
+
+    stored: dict
+
+    def do_POST(self):
+        request = json.loads(self.body())
+        codes = request["reference_code"], request["kernel_code"]
+        fits = (
+            all(10 <= len(code) <= 100_000 for code in codes) and 0 < len(request["task_id"]) <= 100
+        )
+        fits &= 1 <= request["num_correct_trials"] <= 20 and 10 <= request["timeout"] <= 3600
+        if self.path != "/evaluate" or not fits:
+            return self.reply({}, 400)
+        wanted = ast.literal_eval(codes[1].partition("=")[2].strip())
+        reply = self.stored.setdefault(
+            request["task_id"], {"task_id": request["task_id"], **wanted}
+        )
+        self.reply(reply, reply.get("http", 200))
+
+
+RIGHT = {
+    "status": "completed",
+    "compiled": True,
+    "correctness": True,
+    "reference_runtime": 4.0,
+    "kernel_runtime": 1.0,
+}
+FAILED = {"status": "failed", "compiled": False, "error_code": "COMPILATION_ERROR"}
+REPLIES = [
+    (RIGHT, "passed", 2),
+    (RIGHT | {"kernel_runtime": 40.0}, "passed", 1),
+    (RIGHT | {"correctness": False}, "wrong", 0),
+    (RIGHT | {"decoy_kernel": True}, "wrong", 0),
+    (RIGHT | {"metadata": {"error_in_triton_detection": "boom"}}, "error", 0),
+    (RIGHT | {"kernel_runtime": -1}, "unscored", None),
+    (FAILED, "error", 0),
+    (
+        FAILED | {"error_code": "RUNTIME_ERROR", "error_message": "Reference timing failed: x"},
+        "unscored",
+        None,
+    ),
+    (FAILED | {"error_code": "SYSTEM_ERROR"}, "unscored", None),
+    ({"status": "timeout"}, "timeout", 0),
+    ({"http": 503}, "unscored", None),
+]
+
+
+def test_kernelgym(scorer):
+    with on_loopback(KernelGym, stored=(stored := {})) as url:
+        env = task(kernelgym_url=url)
+        answers = [f"ModelNew = {reply}" for reply, *_ in REPLIES]
+        results = scorer.run_batch(env, [*answers, "x = 1", answer() + "#" * 100_000]).results
+    wanted = [tuple(case[1:]) for case in REPLIES] + [("error", 0)] * 2
+    assert [(result.status, result.score) for result in results] == wanted
+    assert len(stored) == len(REPLIES) + 3 * 2  # the server's own failures are tried twice more
+    assert scorer.run(env, answers[0]).status == "unscored"
