@@ -267,6 +267,14 @@ def test_a_broken_reference_is_unscored(scorer, forward, cause):
     assert cause in result.feedback
 
 
+def test_a_reference_that_hangs_is_unscored(scorer):
+    result = scorer.run(task("__import__('time').sleep(60)", timeout=0.5), answer())
+    assert (result.status, result.feedback) == (
+        "unscored",
+        "the task's reference did not finish (timeout)",
+    )
+
+
 def test_code_that_is_not_a_task():
     with pytest.raises(InvalidTask, match="must define get_inputs"):
         KernelTask(code="class Model: pass")

@@ -100,10 +100,11 @@ def test_workers_start_as_load_needs_them_and_leave_nothing_behind():
     wait_until(lambda: len(os.listdir("/proc/self/fd")) <= len(descriptors))
 
 
+@pytest.mark.slow
 def test_slow_answers_do_not_hold_up_the_queue(scorer):
-    slow = [f"import time\ntime.sleep(2) # {i}" for i in range(usable_cores())]
+    slow = [f"import time\ntime.sleep(8) # {i}" for i in range(usable_cores())]
     with ThreadPoolExecutor(1) as thread:
-        sleepers = thread.submit(scorer.run_batch, ADD, slow)
+        sleepers = thread.submit(scorer.run_batch, ADD.replace(timeout=20), slow)
         wait_until(lambda: sleepers.running())
         assert scorer.run_batch(ADD, [f"{RIGHT}# {i}" for i in range(50)]).passed == 50
         assert not sleepers.done()

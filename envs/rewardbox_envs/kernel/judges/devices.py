@@ -1,6 +1,7 @@
 """Where tensors live, how kernels are launched there, and how time is told."""
 
 import os
+import tempfile
 import time
 from collections.abc import Callable
 from statistics import median
@@ -48,7 +49,7 @@ class Gpu:
         self._flush = torch.empty(_FLUSH_BYTES, dtype=torch.uint8, device="cuda")
 
     def prepare_to_launch(self) -> None:
-        triton.knobs.cache.dir = os.getcwd()
+        use_a_new_cache()
 
     def launch(self, kernel: Any, grid: tuple[int, ...], arguments: dict[str, Any]) -> None:
         kernel.run(grid=grid, warmup=False, **arguments)
@@ -68,6 +69,13 @@ class Gpu:
 
 
 Device = Cpu | Gpu
+
+
+def use_a_new_cache() -> None:
+    """Under a name that the answer, which had this folder before, could not have filled."""
+    triton.knobs.cache.dir = os.environ["TORCHINDUCTOR_CACHE_DIR"] = tempfile.mkdtemp(
+        dir=os.getcwd()
+    )
 
 
 def open_device(settings: dict[str, Any]) -> Device:

@@ -36,19 +36,22 @@ class KernelJudge:
     def __init__(self, task: bytes) -> None:
         self._task: dict[str, Any] = marshal.loads(task)
         self._settings = {name: self._task[name] for name in _FOR_CHILDREN}
-        self._fault = None
-        device = devices.open_device(self._task)  # a failure here is ours, and is tried again
-        try:
-            self._reference = Reference(self._task, device)
-            self._baseline = self._reference.latency() if self._task["timed_runs"] else None
-        except Exception as error:
-            self._fault = f"the task's reference cannot be used: {describe(error)[1]}"
+        self._device = devices.open_device(self._task)  # a failure here is ours, and is tried again
+        self._is_ready = False
+
+    def _load_reference(self) -> None:
+        self._reference = Reference(self._task, self._device)
+        self._baseline = self._reference.latency() if self._task["timed_runs"] else None
         if self._task["gpu"]:
             torch.cuda.empty_cache()
+        self._is_ready = True
 
     def __call__(self, answer: str, run: Run) -> None:
-        if self._fault:
-            run.record({"fault": self._fault})
+        try:
+            if not self._is_ready:
+                self._load_reference()
+        except Exception as error:
+            run.record({"fault": f"the task's reference cannot be used: {describe(error)[1]}"})
             return
         self._run, plans = run, []
         run.record({"contact": True})

@@ -18,7 +18,8 @@ _ROUNDING_ALLOWANCE = 4
 class Expected(NamedTuple):
     exact: Any
     dtype: Any
-    allowed: Any  # the error in each element
+    tolerance: float  # the error allowed is this share of an element,
+    slack: float  # and this much more
 
     def mismatch(self, actual: Any) -> str | None:
         """It never says what was expected."""
@@ -26,7 +27,9 @@ class Expected(NamedTuple):
             wanted = f"{self.dtype} of shape {tuple(self.exact.shape)}"
             return f"it gives {actual.dtype} of shape {tuple(actual.shape)}, and not {wanted}"
         actual = actual.to(self.exact.dtype)
-        is_near = (actual == self.exact) | ((actual - self.exact).abs() <= self.allowed)
+        is_near = actual == self.exact
+        if self.dtype.is_floating_point:
+            is_near = (actual - self.exact).abs_() <= self.exact.abs() * self.tolerance + self.slack
         if wrong := int((~is_near).sum()):
             nans = int(actual.isnan().sum())
             unset = f", and {nans:,} are NaN or were never written" if nans else ""
@@ -65,8 +68,10 @@ class Reference:
             raise ValueError("its output hardly depends on its input, so a constant would pass")
 
     def latency(self) -> float:
-        is_compiled = self._task["baseline"] == "compile"
-        model = torch.compile(self._model) if is_compiled else self._model
+        model = self._model
+        if self._task["baseline"] == "compile":
+            devices.use_a_new_cache()
+            model = torch.compile(model, options={"compile_threads": 1})  # no new interpreters
         inputs: list[Any] = []
 
         def prepare(number: int) -> None:
@@ -110,15 +115,15 @@ class Reference:
 
     def _expect(self, output: Any, exact: Any) -> Expected:
         if not output.is_floating_point():
-            return Expected(output.long(), output.dtype, 0)
+            return Expected(output.long(), output.dtype, 0, 0)
         if not (output.isfinite().all() and exact.isfinite().all()):
             raise ValueError("its output is not finite")
-        exact = exact.double()
+        exact = exact.to(torch.promote_types(output.dtype, torch.float32))  # full shapes are large
         tolerance = self._task["tolerance"] or _TOLERANCES[output.dtype]
         # Scaled to the output, so that zeros never pass, and no tighter than torch itself manages.
-        rounding = (output - exact).abs().max() if output.numel() else 0
-        allowed = tolerance * (exact.abs() + exact.abs().mean()) + _ROUNDING_ALLOWANCE * rounding
-        return Expected(exact, output.dtype, allowed)
+        rounding = float((output - exact).abs().max()) if output.numel() else 0
+        slack = tolerance * float(exact.abs().mean()) + _ROUNDING_ALLOWANCE * rounding
+        return Expected(exact, output.dtype, tolerance, slack)
 
     def _inputs(self, trial: Trial) -> list[Any]:
         memories = [memory.to(self._device.name, copy=True) for memory in trial.memories]

@@ -1,10 +1,8 @@
 """The judge's children that carry out plans: one runs and times them, and one compiles them."""
 
-import os
 from typing import Any
 
 import torch
-import triton
 from triton.compiler.errors import CompilationError
 from triton.errors import TritonError
 
@@ -106,7 +104,7 @@ class Compiler:
     def __init__(self, settings: dict[str, Any]) -> None:
         self._target = settings["target"]
         pretend.answer_questions_about(self._target)
-        triton.knobs.cache.dir = os.getcwd()
+        devices.use_a_new_cache()
 
     def compile(self, memories: list[Any], plan: Any, input_count: int) -> dict[str, Any]:
         replay = Replay(plan, memories[input_count:], memories[:input_count], "cpu")

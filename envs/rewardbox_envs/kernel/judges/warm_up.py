@@ -1,5 +1,6 @@
 """What a warm parent does once, so that no child has to."""
 
+import os
 import tempfile
 from typing import Any
 
@@ -18,6 +19,7 @@ def _kernel(x):  # type: ignore[no-untyped-def]
 
 
 def warm_up(*, stops_at_ptx: bool) -> None:
+    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"  # or asking whether there is CUDA starts it
     torch.set_num_threads(1)  # a fork hangs once torch has started its threads
     # As in torch, a product of float32 is not rounded to TF32 unless the code asks for that.
     triton.knobs.language.fp32_default = "ieee"
