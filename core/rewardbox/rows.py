@@ -12,6 +12,7 @@ from pydantic.fields import FieldInfo
 from rewardbox import long_json, registry
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask, suggest
+from rewardbox.tables import column_name
 
 Row = Mapping[str, Any]
 Columns = Mapping[str, str] | None
@@ -48,7 +49,7 @@ def environment_from_row(row: Row, *, columns: Columns = None, **overrides: Any)
     if not isinstance(row, Mapping):
         raise InvalidTask(f"a row must map columns to values, and this is a {type(row).__name__}")
     row = map_columns(row, columns)
-    mapped = [name.lower() for name in columns or () if name.lower() in row]
+    mapped = [name for name in map(column_name, columns or ()) if name in row]
     layout = find_format(dict.fromkeys(mapped)) or find_format(row)
     if layout is None:
         known = "; ".join(f"{name}: {', '.join(f.columns)}" for name, f in _formats().items())
@@ -76,7 +77,7 @@ def environment_from_row(row: Row, *, columns: Columns = None, **overrides: Any)
 def clean_row(row: Row) -> dict[str, Any]:
     """Undo what files and Arrow do to a row: other letter case, arrays, and nulls for gaps."""
     return {
-        str(column).strip().lower(): value.tolist() if hasattr(value, "tolist") else value
+        column_name(column): value.tolist() if hasattr(value, "tolist") else value
         for column, value in row.items()
         if value is not None and not (isinstance(value, float) and math.isnan(value))
     }
@@ -85,15 +86,15 @@ def clean_row(row: Row) -> dict[str, Any]:
 def map_columns(row: Row, columns: Columns) -> dict[str, Any]:
     """The clean row, with its mapped columns under our names too."""
     row = clean_row(row)
-    pairs = [(ours.lower(), theirs.strip().lower()) for ours, theirs in (columns or {}).items()]
+    pairs = [(column_name(ours), column_name(theirs)) for ours, theirs in (columns or {}).items()]
     return row | {ours: row[theirs] for ours, theirs in pairs if theirs in row}
 
 
 def check_columns(columns: Columns, seen: Iterable[str]) -> None:
     """Refuse a mapping from a column that no row has."""
-    known = {str(name).strip().lower() for name in seen}
+    known = set(map(column_name, seen))
     for theirs in (columns or {}).values():
-        if theirs.strip().lower() not in known:
+        if column_name(theirs) not in known:
             raise InvalidTask(f"there is no column {theirs!r} to map.{suggest(theirs, known)}")
 
 

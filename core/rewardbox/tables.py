@@ -39,7 +39,7 @@ def read_lines(path: Path, is_header: IsHeader = lambda cells: False) -> Iterato
 
     Args:
         path: Its suffix says what it holds, or else its first character does.
-        is_header: Tells a CSV file's header from a title, by its cells in lower case.
+        is_header: Tells a CSV file's header from a title, by its cells' `column_name`s.
     """
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix == ".parquet":
@@ -78,6 +78,11 @@ def open_text(path: Path) -> io.TextIOWrapper:
     if start.count(0) == 1 and len(start) == 2:
         return io.TextIOWrapper(raw, "utf-16-le" if start[0] else "utf-16-be", "surrogatepass")
     return io.TextIOWrapper(raw, "utf-8-sig", errors="surrogateescape")
+
+
+def column_name(heading: object) -> str:
+    """`Task ID` and `task-id` are `task_id`."""
+    return "_".join(str(heading).lower().replace("-", " ").split())
 
 
 def as_line(place: str, row: object) -> Line:
@@ -160,7 +165,7 @@ def _read_csv(path: Path, lines: Iterator[tuple[int, str]], is_header: IsHeader)
         if cells is None:
             return
         if not header:
-            header = [cell.strip(' "').lower() for cell in cells]
+            header = [column_name(cell.strip(' "')) for cell in cells]
             if twice := {name for name in header if name and header.count(name) > 1}:
                 raise ValueError(f"{place} is damaged: two columns are called {min(twice)!r}")
         elif any(map(str.strip, cells)):
@@ -176,7 +181,9 @@ def _find_header(lines: Iterable[str], is_header: IsHeader) -> tuple[int, str]:
     choices = []
     for index, line in enumerate(lines):
         for separator in _SEPARATORS:
-            cells = [cell.strip().strip('"').lower() for cell in line[:_CHUNK].split(separator)]
+            cells = [
+                column_name(cell.strip().strip('"')) for cell in line[:_CHUNK].split(separator)
+            ]
             names = [cell for cell in cells if cell]
             rank = is_header(names), len(names) > 1, -index, len(names)
             choices.append((rank, index, separator))

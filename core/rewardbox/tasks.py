@@ -155,8 +155,11 @@ def _index(label: str, dataset: Any, columns: Columns) -> TaskSet:
     check_columns(columns, dataset.column_names)
     dataset = dataset.with_format(None)
     tasks = TaskSet(label, dataset, columns)
-    wanted = {*ID_COLUMNS, *(b.lower() for a, b in (columns or {}).items() if a in ID_COLUMNS)}
-    names = [name for name in dataset.column_names if name.strip().lower() in wanted]
+    wanted = {
+        *ID_COLUMNS,
+        *(tables.column_name(b) for a, b in (columns or {}).items() if a in ID_COLUMNS),
+    }
+    names = [name for name in dataset.column_names if tables.column_name(name) in wanted]
     ids = dataset.select_columns(names).to_list() if names else [{}] * len(dataset)
     for number, row in enumerate(ids):
         tasks._add(row_id(map_columns(row, columns)), StoredRow(f"{label}, row {number}", number))

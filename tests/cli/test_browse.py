@@ -2,7 +2,7 @@ import pytest
 
 from rewardbox import InvalidTask, list_environments, load_environment, load_tasks
 from rewardbox.cli import main
-from support import ADD_TESTS, RIGHT, WRONG, read_jsonl, write_jsonl
+from support import ADD_TESTS, REWARDBOX, RIGHT, WRONG, read_jsonl, run, write_jsonl
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +22,11 @@ def test_list_counts_a_datasets_broken_rows_and_keeps_text_as_text(tmp_path, cap
     assert "\\x1b[2J" in out
     assert "task 'bad': test 0 is not valid Python" in out
     assert "1 of 2 rows are broken" in out
+
+
+def test_a_terminal_that_has_only_ascii(tmp_path):
+    write_jsonl(tmp_path / "t.jsonl", [{"task": "Zoë", "tests": ADD_TESTS}])
+    assert "Zo\\xeb" in run(REWARDBOX, "list", "t.jsonl", env={"PYTHONIOENCODING": "ascii"}).stdout
 
 
 def test_show(capsys):

@@ -40,6 +40,7 @@ FILES = {
     "sep.csv": f"sep=;\n{as_csv(ROWS, ';')}".encode(),
     "title.csv": f"\nTasks, week 3, final\n,,\n{CLEAN}\n,,\n".encode(),
     "CASE.CSV": CLEAN.replace("task_id,text", "Task_ID , TEXT").encode(),
+    "words.csv": CLEAN.replace("task_id,text,test_list", "Task ID,Text,Test-List").encode(),
     "float ids.csv": CLEAN.replace("\n1,", "\n1.0,").encode(),
     "zipped.csv.gz": gzip.compress(CLEAN.encode()),
     "indented.json": "\n".join(json.dumps(row, indent=2) for row in ROWS).encode(),

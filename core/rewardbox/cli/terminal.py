@@ -13,8 +13,9 @@ def complain(message: str) -> None:
 
 
 def printable(line: str) -> str:
-    """One line, with its control characters spelt out."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+    """One line, with its control characters spelt out, and those that the terminal lacks."""
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+    return shown.encode(stdout.encoding, "backslashreplace").decode(stdout.encoding)
 
 
 class ConsoleHandler(logging.Handler):
