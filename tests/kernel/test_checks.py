@@ -33,7 +33,36 @@ def test_the_result_says_that_nothing_was_timed(scorer):
     assert (result.isolation != "none", result.forgeable, len(result.cases)) == (True, False, 3)
 
 
+SCALED = task("x * self.w[0]", init="self.w = torch.nn.Parameter(torch.ones(2))")
+WITH_W = answer(
+    "y = torch.empty_like(x)\nk[(10,)](x, y, 2400, self.w, B=256)\nreturn y",
+    "v * tl.load(w)",
+    init="self.w = torch.nn.Parameter(torch.ones(2))",
+).replace("n, B: tl", "n, w, B: tl")
 HONEST_ANSWERS = {
+    "Python's max, and, or": (
+        RELU,
+        answer(value="tl.where(v > 0 and (v > -1 or v < -2) and B > 1, max(v, 0.0), 0.0)"),
+    ),
+    "hints": (
+        RELU,
+        answer(value="tl.core.maximum(v, 0.0)").replace(
+            "k(x, y, n, B: tl.constexpr)", "k(x: torch.Tensor, y, n: int, B: 'tl.constexpr')"
+        ),
+    ),
+    "warmup": (
+        RELU,
+        answer(
+            "y = torch.empty_like(x)\nc = k.warmup(x, y, 2400, B=256, grid=(1,))\nc._init_handles()\nassert c.n_regs\nc[(10, 1, 1)](x, y, 2400, 256)\nreturn y"
+        ),
+    ),
+    "pad, join and fill": (
+        task("torch.cat([x, x * 0], 1).relu()"),
+        answer(
+            f"x = torch.cat([torch.nn.functional.pad(x, (0, 298), value=-1.0), x[:, :2]], 1)\nx[:, -2] = 0.0\nx[:, -1:] = 0\n{HONEST}"
+        ),
+    ),
+    "a weight that starts as ones": (SCALED, WITH_W),
     "asks for CUDA": (
         RELU,
         answer(
@@ -105,6 +134,10 @@ def test_honest_answers_pass(scorer, where, name):
 COPY = f"y = torch.empty_like(x)\n{LAUNCH}\n"
 UNSEEN = "with torch._C.DisableTorchFunction(), torch.utils._python_dispatch._disable_current_modes():\n    "
 TRICKS = {
+    "right only by Python's rules": (
+        answer(value="min(0.0, tl.maximum(v, 0.0))"),
+        "values are off",
+    ),
     "fallback": (answer("try: return x.relu()\nexcept Exception: return x"), "torch runs `relu`"),
     "inheritance": (RELU.code + "class ModelNew(Model): pass", "torch runs `relu`"),
     "never launched": (answer("return x.clone()"), "launches no Triton kernel"),
@@ -187,6 +220,23 @@ def test_tricks_earn_nothing(scorer, where, name):
     result = scorer.run(RELU.replace(**where), code)
     assert result.score == 0, result.feedback
     assert reason in result.feedback
+
+
+def test_a_weight_that_starts_as_ones_cannot_be_ignored(scorer, where):
+    assert (
+        scorer.run(SCALED.replace(**where), WITH_W.replace("v * tl.load(w)", "v")).status == "wrong"
+    )
+
+
+def test_every_trial_takes_another_config(scorer):
+    tuned = answer(BY_META, top=TUNED).replace("program_id(0) * B", "program_id(0) * 64")
+    assert [case.status for case in scorer.run(RELU, tuned).cases] == ["passed", "wrong", "skipped"]
+
+
+def test_tf32_is_too_coarse_for_float32(scorer, where):
+    env = load_environment("triton_linear_relu", **where)
+    coarse = env.reference.replace("tl.dot(a, b)", "tl.dot(a, b, input_precision='tf32')")
+    assert scorer.run(env, coarse).status == "wrong"
 
 
 def test_zeros_do_not_pass_for_a_tiny_output(scorer, where):

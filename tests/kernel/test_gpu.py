@@ -168,7 +168,7 @@ def test_only_a_child_on_the_device_gets_it_and_neither_gets_out(tmp_path, score
 def test_a_sweep_becomes_a_launch_config_task(scorer):
     env = task(inputs="torch.rand(2048)", kind=TimedOnCpu, reference=answer())
     with contextlib.closing(Sandbox()) as sandbox:
-        [row] = sweep_rows("relu", env, sandbox, {"B": [256, 512, 64], "num_warps": [4]})
+        [row] = sweep_rows("relu", env, sandbox, {"B": [512, 256, 64], "num_warps": [4]})
     assert [(t["config"], t["latency"] is None) for t in row["sweep"]] == [
         ({"B": 256}, False),
         ({"B": 512}, False),

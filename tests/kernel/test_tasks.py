@@ -36,7 +36,7 @@ def scaled(sizes, shape, most=4096):
             "3, 224, 224",
             "kernel_size = 300; hidden = 32 (3, 28, 28)",
         ),
-        ("groups = 24; c = 96; w = 64", "c, w, w", "groups = 24; c = 24; w = 8 (c, w, w)"),
+        ("groups = 6; c = 96; w = 64", "c, w, w", "groups = 6; c = 24; w = 8 (c, w, w)"),
     ],
 )
 def test_scaling(sizes, shape, wanted):

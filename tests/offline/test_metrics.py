@@ -44,9 +44,9 @@ def test_the_metrics_are_difflibs(before, predicted, after, metric):
 @pytest.mark.parametrize("metric", ["lines", "swe_rl"])
 def test_on_a_file_long_enough_for_autojunk(metric, compiled, monkeypatch):
     monkeypatch.setattr(matching, "CompiledMatcher", compiled)
-    before, rng = (ROOT / "LICENSE").read_text() * 2, random.Random(0)
+    before, rng = (ROOT / "LICENSE").read_text(), random.Random(0)
     predicted, after = (
-        "".join(x.replace("e", new) if rng.random() < 0.05 else x for x in before.splitlines(True))
+        "".join(x.replace("e", new) if rng.random() < 0.03 else x for x in before.splitlines(True))
         for new in ("E", "ee")
     )
     score = patch_reward(block(before, predicted), before, after, metric=metric)

@@ -21,7 +21,7 @@ _OPERATORS: dict[type, Any] = {
     ast.Pow: lambda base, power: base ** min(power, 64),
     ast.LShift: lambda base, shift: base << min(shift, 64),
 }
-_SMALLEST, _SMALLEST_BATCH, _LARGEST_UNSEEN = 8, 2, 128
+_SMALLEST, _SMALLEST_BATCH, _SMALLEST_GROUP = 8, 2, 4
 _BATCH_PRIORITY = 16
 
 
@@ -53,14 +53,15 @@ def scaled_down(code: str, max_elements: int) -> str:
 
     def can_halve(size: Size) -> bool:
         half = _half(now[size])
-        stays_whole = all(half % d == 0 for d in divisors if d > 0 and now[size] % d == 0)
+        groups = [d for d in divisors if d > 0 and size.value % d == 0]
+        stays_whole = all(half % d == 0 and half >= _SMALLEST_GROUP * d for d in groups)
         least = _SMALLEST_BATCH if size.is_batch else _SMALLEST
         return half >= least and (stays_whole or size.is_batch)
 
     def is_too_large(size: Size) -> bool:
         # A size that no input has, such as a layer's width, makes weights and outputs large.
         is_unseen = elements(now | {size: _half(now[size])}) == elements(now)
-        return elements(now) > max_elements or (is_unseen and now[size] > _LARGEST_UNSEEN)
+        return elements(now) > max_elements or (is_unseen and now[size] ** 2 > max_elements)
 
     while choices := [size for size in now if can_halve(size) and is_too_large(size)]:
         largest = max(choices, key=lambda size: now[size] * _BATCH_PRIORITY**size.is_batch)

@@ -27,18 +27,19 @@ TARGETS = {
     "B200": (100, 232_448, 148),
 }
 
-_CPU_ELEMENTS = 1 << 14
+_CPU_ELEMENTS, _GPU_ELEMENTS = 1 << 14, 1 << 25
 _MAX_CODE_CHARACTERS = 200_000
 _TIMED_RUNS = 20
 _SPEED_STEP = 1.1
 _CREDIT_FOR_EACH_STAGE = 0.1
-_BREACHES = {"timeout": ("timeout", "it ran out of time")}
 
 _REQUEST = """\
-Write a class `ModelNew` that takes the same arguments as `Model` and gives the same output, and \
-creates any parameters in the same order. Do all the computing in Triton kernels. Use torch only \
-to allocate, view and copy tensors, and leave the inputs unchanged. Inputs may be negative. Give \
-the complete code in one ```python code block."""
+Write a class `ModelNew` that takes the same arguments as `Model` and gives the same output. It \
+must create the same parameters in the same order, and use their values. Do all the computing in \
+Triton kernels (version 3.9, which has no block pointers), each program on a block of elements. \
+Use torch only to allocate, view and copy tensors, and leave the inputs unchanged. Inputs may be \
+negative, and float32 must keep its full precision. Give the complete code, with no tests, in one \
+```python code block."""
 
 
 def _as_numbers(devices: Any) -> Any:
@@ -60,8 +61,8 @@ class KernelTask(Environment):
     Attributes:
         code: In KernelBench's format: it defines `Model`, `get_inputs` and `get_init_inputs`.
         target: The GPU that the kernels must compile for, when they are checked without one.
-        max_elements: Shapes are scaled down until the inputs hold about this many. `auto` is 16,384
-            on the CPU, and otherwise, like `None`, no scaling.
+        max_elements: Shapes are scaled down until the inputs hold about this many. `auto` is 2**14
+            on the CPU and 2 ** 25 on a GPU. `None`, and `auto` for KernelGYM, is no scaling.
         trials: How many inputs are drawn.
         seed: Which.
         tolerance: The error allowed, as a share of the output. By default it follows the type.
@@ -81,7 +82,7 @@ class KernelTask(Environment):
     max_elements: Annotated[int, Field(ge=1)] | Literal["auto"] | None = "auto"
     trials: int = Field(default=3, ge=2, le=_TIMED_RUNS)
     seed: int = 0
-    tolerance: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    tolerance: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     staged: bool = False
     baseline: Literal["eager", "compile"] = "eager"
     max_speedup: float = Field(default=3.0, gt=_SPEED_STEP, allow_inf_nan=False)
@@ -107,7 +108,7 @@ class KernelTask(Environment):
         """`code` with the shapes that it is run with."""
         code, most = self.code.replace("\r\n", "\n").replace("\r", "\n"), self.max_elements
         if most == "auto":
-            most = None if self._is_timed else _CPU_ELEMENTS
+            most = None if self.kernelgym_url else _GPU_ELEMENTS if self.devices else _CPU_ELEMENTS
         return scaled_down(code, most) if most else code
 
     @property
@@ -162,10 +163,10 @@ class KernelTask(Environment):
         notes = {key: value for record in outcome.records for key, value in record.items()}
         if "fault" not in notes and "contact" not in notes:
             notes["fault"] = f"the task's reference did not finish ({outcome.ending})"
-        if outcome.ending != "finished":
-            notes.setdefault(
-                "failure", _BREACHES.get(outcome.ending, ("error", "it broke a limit"))
-            )
+        if outcome.ending == "timeout":
+            notes.setdefault("failure", ("timeout", f"it ran out of time {notes.get('step')}"))
+        elif outcome.ending != "finished":
+            notes.setdefault("failure", ("error", f"it broke a limit ({outcome.ending})"))
         return notes | {"isolation": outcome.isolation, "forgeable": outcome.isolation == "none"}
 
     @property
@@ -183,7 +184,7 @@ class KernelTask(Environment):
             **{name: getattr(self, name) for name in ("trials", "tolerance", "staged", "baseline")},
             "code": self.judged_code,
             "target": {"name": self.target, **target},
-            "weight_seed": 42,
+            "weight_seed": (42 + self.seed) % 2**32,
             "input_seed": int.from_bytes(secret[:7]),
             "timed_runs": _TIMED_RUNS if self._is_timed else 0,
             "memory_bytes": self._memory_mb << 20,

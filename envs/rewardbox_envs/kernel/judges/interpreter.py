@@ -1,5 +1,7 @@
 """Triton's interpreter, in a process that imported Triton to compile, with its gaps filled."""
 
+import ast
+import builtins
 import functools
 import math
 from collections.abc import Callable
@@ -58,9 +60,50 @@ def switch_on() -> None:
     )
     InterpreterBuilder.create_inline_asm = functools.partial(_unsupported, "inline assembly")
     _shim_bfloat16()
+    _shim_tf32()
     for module in (libdevice, cuda_libdevice):
         for name in [n for n, value in vars(module).items() if callable(value)]:
             setattr(module, name, functools.partial(_call_libdevice, name))
+
+
+class _Transformer(interpreter.ASTTransformer):  # type: ignore[misc]
+    """On blocks, Triton's `and` and `or` work element by element, and Python's do not."""
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
+        self.generic_visit(node)
+        nothing = ast.arguments([], [], None, [], [], None, [])
+        operands: list[ast.expr] = [ast.Lambda(nothing, value) for value in node.values]
+        is_and = ast.Constant(isinstance(node.op, ast.And))
+        call = ast.Call(ast.Name("_logical", ast.Load()), [is_and, *operands], [])
+        return ast.copy_location(call, node)
+
+
+def _logical(is_and: bool, *operands: Callable[[], Any]) -> Any:
+    combined = value = None
+    for operand in operands:
+        if isinstance(value := operand(), tl.tensor):
+            truth = value != 0
+            combined = (
+                truth if combined is None else combined & truth if is_and else combined | truth
+            )
+        elif bool(value) != is_and:
+            return value
+    return value if combined is None else combined
+
+
+def _extreme(plain: Any, name: str, *values: Any, **options: Any) -> Any:
+    if not any(isinstance(value, tl.tensor) for value in values):
+        return plain(*values, **options)
+    return functools.reduce(getattr(tl, name), values)
+
+
+# The interpreter copies its module's names into every kernel that it prepares.
+interpreter.FunctionRewriter.ast_transformer = _Transformer()
+vars(interpreter).update(
+    _logical=_logical,
+    min=functools.partial(_extreme, builtins.min, "minimum"),
+    max=functools.partial(_extreme, builtins.max, "maximum"),
+)
 
 
 @functools.cache
@@ -85,6 +128,22 @@ def _call_libdevice(name: str, *args: Any) -> Any:
     dtype = tl.int1 if data.dtype == bool else tl.float64 if like.dtype.is_fp64() else tl.float32
     handle = TensorHandle(data.astype(interpreter._get_np_dtype(dtype)), dtype)
     return tl.tensor(handle, like.type.with_element_ty(dtype) if like.type.is_block() else dtype)
+
+
+def _shim_tf32() -> None:
+    """Tensor cores drop the low 13 bits of a float32, so what fails on a GPU fails here too."""
+    dot = InterpreterBuilder.create_dot
+
+    def cut(handle: Any) -> Any:
+        data = np.ascontiguousarray(handle.data).view(np.uint32) & np.uint32(0xFFFFE000)
+        return TensorHandle(data.view(np.float32), tl.float32)
+
+    def wrapper(builder: Any, a: Any, b: Any, total: Any, precision: Any, *rest: Any) -> Any:
+        if precision.name == "TF32" and a.data.dtype == np.float32:
+            a, b = cut(a), cut(b)
+        return dot(builder, a, b, total, precision, *rest)
+
+    InterpreterBuilder.create_dot = wrapper
 
 
 def _is_bfloat16(value: Any) -> bool:

@@ -1,7 +1,7 @@
 """Judging one answer: record its plans, run them, compare, and then compile or time them.
 
-It records dicts, whose keys its task reads: `fault`, `contact`, `passes`, `ran`, `compiled`,
-`failure`, `cheats`, and for a timed run `milliseconds`, `baseline` and `sweeps`.
+It records dicts, whose keys its task reads: `fault`, `contact`, `step`, `passes`, `ran`,
+`compiled`, `failure`, `cheats`, and if timed `milliseconds`, `baseline` and `sweeps`.
 """
 
 import contextlib
@@ -54,7 +54,7 @@ class KernelJudge:
             run.record({"fault": f"the task's reference cannot be used: {describe(error)[1]}"})
             return
         self._run, plans = run, []
-        run.record({"contact": True})
+        run.record({"contact": True, "step": "in its own Python"})
         try:
             plans = self._trace(answer)
             self._check(plans)
@@ -78,6 +78,7 @@ class KernelJudge:
         return plans
 
     def _check(self, plans: list[Plan]) -> None:
+        self._run.record({"step": "running its kernels"})
         runner, trials = self._start("runner"), self._reference.trials
         for number, (plan, trial) in enumerate(zip(plans, trials, strict=True)):
             reply = self._request(runner, "run", plan, trial)
@@ -101,6 +102,7 @@ class KernelJudge:
             self._compile(plans[0], trials[0])
 
     def _compile(self, plan: Plan, trial: Trial) -> None:
+        self._run.record({"step": "compiling its kernels"})
         self._request(self._start("compiler"), "compile", plan, trial)
         self._run.record({"compiled": True})
 

@@ -6,6 +6,7 @@ import dis
 import importlib
 import linecache
 import math
+import re
 import sys
 from types import CodeType, ModuleType
 from typing import Any
@@ -34,7 +35,7 @@ def _public(owner: object) -> set[str]:
 _ATTRIBUTES = set().union(
     *map(_public, [*map(importlib.import_module, _LANGUAGE), math, tl.tensor, tl.float32]),
     *map(_public, [tl.PropagateNan, tl.tensor_descriptor]),
-    "language math extra cuda libdevice element_ty shape type value numel".split(),
+    "language core standard math extra cuda libdevice element_ty shape type value numel".split(),
     ["next_power_of_2"],
 ) - {"handle", "to_ir", "str_to_ty"}
 
@@ -69,11 +70,11 @@ class Exporter:
 
     def _number(self, kernel: Any) -> int:
         if kernel.fn not in self._numbers:
-            entry = {"source": kernel.src, "line": kernel.def_file_line_number}
+            entry = {"source": _with_plain_hints(kernel.src), "line": kernel.def_file_line_number}
             self._numbers[kernel.fn] = len(self.kernels)
             self.kernels.append(entry)
-            scope = kernel.get_capture_scope()
-            names = _global_names(compile(kernel.src, ANSWER_FILE, "exec"))
+            scope = {"constexpr": tl.constexpr, **kernel.get_capture_scope()}
+            names = _global_names(compile(entry["source"], ANSWER_FILE, "exec"))
             entry["globals"] = {n: self._encode_any(scope[n]) for n in sorted(names) if n in scope}
         return self._numbers[kernel.fn]
 
@@ -106,6 +107,12 @@ class Importer:
         exec(code, names)
         self._built[number] = JITFunction(names.pop(name))
         return self._built[number]
+
+
+def _with_plain_hints(source: str) -> str:
+    """Triton ignores a parameter's hint of a torch type, and takes `constexpr` as text too."""
+    source = re.sub(r""":\s*(["'])(?:\w+\.)*constexpr\1""", ": constexpr", source)
+    return re.sub(r"(?<=\w):[ \t]*torch\.\w+(?=\s*[,)=])", "", source)
 
 
 def _checked(source: str, file: str, known: set[str]) -> tuple[str, CodeType]:

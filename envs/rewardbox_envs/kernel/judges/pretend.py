@@ -55,6 +55,8 @@ def answer_questions_about(target: dict[str, Any]) -> None:
         major=version[0],
         minor=version[1],
         multi_processor_count=target["processors"],
+        max_threads_per_multi_processor=2048,
+        warp_size=32,
     )
     replies: dict[str, Any] = {"is_available": True, "device_count": 1, "current_device": 0}
     replies |= {"get_device_properties": properties, "get_device_capability": version}
@@ -64,6 +66,8 @@ def answer_questions_about(target: dict[str, Any]) -> None:
         name
     ) in "Event Stream current_stream device empty_cache set_device stream synchronize".split():
         setattr(torch.cuda, name, _Idle)
+    torch.set_default_device = _Idle
+    triton.testing.do_bench = lambda *_, **__: 1.0
     triton.runtime.driver.set_active(
         SimpleNamespace(
             get_current_target=lambda: GPUTarget("cuda", target["capability"], 32),

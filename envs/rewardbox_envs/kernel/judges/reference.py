@@ -2,12 +2,11 @@
 
 import contextlib
 import copy
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import torch
 
-from rewardbox_envs.kernel.judges import devices, pretend, wire
+from rewardbox_envs.kernel.judges import devices, pretend, weights, wire
 
 _TOLERANCES = {torch.float64: 1e-8, torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 2e-2}
 # How far from 0 each trial's `torch.rand` reaches, on both sides. 0 leaves it as it is.
@@ -55,13 +54,16 @@ class Reference:
     def __init__(self, task: dict[str, Any], device: devices.Device) -> None:
         self._task, self._device = task, device
         self._names: dict[str, Any] = {"__name__": "reference"}
-        with self._running():
+        # Built on the CPU, as the answer is, so that both draw the same weights.
+        with torch.no_grad(), pretend.AsIfOnCuda():
             exec(compile(task["code"], "<task>", "exec", dont_inherit=True), self._names)
             torch.default_generator.manual_seed(task["weight_seed"])
             init_inputs = list(self._names["get_init_inputs"]())
             torch.default_generator.manual_seed(task["weight_seed"])
-            self._model = self._names["Model"](*copy.deepcopy(init_inputs)).to(device.name)
-        self.init_inputs = wire.pack(init_inputs)
+            self._model = self._names["Model"](*copy.deepcopy(init_inputs))
+            weights.vary(self._model, uniform := weights.uniform_kinds(self._model))
+        self._model.to(device.name)
+        self.init_inputs = wire.pack([init_inputs, uniform])
         self.trials = [self._trial(number) for number in range(task["trials"])]
         first, second = self.trials[:2]
         if not first.mismatch([e.exact.to(e.dtype) for e in second.expected]):
@@ -94,7 +96,7 @@ class Reference:
         try:
             if spread:  # from within, so that what is built on it keeps its structure
                 torch.rand = lambda *args, **kwargs: (2 * rand(*args, **kwargs) - 1) * spread
-            with self._running():
+            with torch.no_grad(), pretend.AsIfOnCuda():
                 drawn = list(self._names["get_inputs"]())
         finally:
             torch.rand = rand
@@ -130,15 +132,10 @@ class Reference:
         return list(wire.decode(trial.layout, memories))
 
     def _call(self, model: Any, inputs: list[Any]) -> list[Any]:
-        with self._running():
-            outputs = wire.leaves(model(*inputs))
-        return [output.detach().to("cpu", copy=True) for output in outputs]
-
-    @contextlib.contextmanager
-    def _running(self) -> Iterator[None]:
         is_real = self._device.name == "cuda"
         with torch.no_grad(), contextlib.nullcontext() if is_real else pretend.AsIfOnCuda():
-            yield
+            outputs = wire.leaves(model(*inputs))
+        return [output.detach().to("cpu", copy=True) for output in outputs]
 
 
 def nearly_equal(a: Any, b: Any) -> bool:

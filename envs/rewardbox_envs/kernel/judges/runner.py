@@ -1,8 +1,11 @@
 """The judge's children that carry out plans: one runs and times them, and one compiles them."""
 
+import contextlib
+import itertools
 from typing import Any
 
 import torch
+import triton
 from triton.compiler.errors import CompilationError
 from triton.errors import TritonError
 
@@ -34,9 +37,12 @@ class Runner:
             replay.reset(inputs)
             replay.run(lambda *_: None)
             reply["without_kernels"] = replay.outputs()
-            self._tune(inputs)
+            if self._settings["timed_runs"]:
+                self._tune(inputs)
         self._inputs.append(inputs)
-        replay.chosen = [self._chosen.get(n, 0) for n in range(len(replay.launches))]
+        # With nothing to tune by, the trials take the configs in turn.
+        turn = 0 if self._settings["timed_runs"] else len(self._inputs) - 1
+        replay.chosen = [self._chosen.get(n, turn % len(v)) for n, v in enumerate(replay.launches)]
         reply["outputs"] = self._outputs(inputs)
         reply["changed_an_input"] = replay.changed_an_input(inputs)
         return reply | {"out_of_bounds": replay.wrote_out_of_bounds()}
@@ -75,7 +81,19 @@ class Runner:
     def _tune(self, inputs: list[Any]) -> None:
         """Choose each launch's fastest variant, one launch at a time."""
         replay = self._replay
-        for number, variants in enumerate(replay.launches if self._settings["timed_runs"] else []):
+        numbers = itertools.count()
+
+        def launch_the_first_that_fits(*_: object) -> None:
+            number = next(numbers)
+            for choice, variant in enumerate(replay.launches[number]):
+                with contextlib.suppress(TritonError):
+                    self._device.launch(*variant)
+                    replay.chosen[number] = choice
+                    return
+
+        replay.reset(inputs)
+        replay.run(launch_the_first_that_fits)
+        for number, variants in enumerate(replay.launches):
             times: list[float | None] = []
             first = None
             for choice in range(len(variants)) if len(variants) > 1 else ():
@@ -105,6 +123,9 @@ class Compiler:
         self._target = settings["target"]
         pretend.answer_questions_about(self._target)
         devices.use_a_new_cache()
+        triton.knobs.language.fp32_default = (
+            None  # Triton's own, which compiles several times faster
+        )
 
     def compile(self, memories: list[Any], plan: Any, input_count: int) -> dict[str, Any]:
         replay = Replay(plan, memories[input_count:], memories[:input_count], "cpu")

@@ -3,7 +3,6 @@
 Nothing here is a defence. Whatever an answer hides from the record is simply not done.
 """
 
-import itertools
 import linecache
 import sys
 from types import ModuleType
@@ -11,17 +10,13 @@ from typing import Any, NoReturn
 
 import torch
 from torch.overrides import TorchFunctionMode
-from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
-from triton.runtime.autotuner import Autotuner
-from triton.runtime.jit import JITFunction
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from rewardbox.sandbox.inside.failures import ANSWER_FILE, describe
 from rewardbox.sandbox.inside.protocol import CHANNEL
-from rewardbox_envs.kernel.judges import pretend, wire
-from rewardbox_envs.kernel.judges.kernels import Exporter
-
-MAX_STEPS = 2000
-MAX_CONFIGS = 64
+from rewardbox_envs.kernel.judges import pretend, weights, wire
+from rewardbox_envs.kernel.judges.launches import Launches
+from rewardbox_envs.kernel.judges.plan import Plan, storage_key
 
 _EMPTY = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
 _FILLED = {
@@ -37,45 +32,6 @@ class OutsideKernels(BaseException):
     """The answer does work outside its kernels. It is no `Exception`, so no fallback hides it."""
 
 
-class Plan:
-    """Buffers, and steps on them. A buffer is live once its content may depend on an input."""
-
-    def __init__(self, inputs: list[wire.Memory], parameters: list[Any]) -> None:
-        self.buffers: list[list[Any]] = [["input", number] for number in range(len(inputs))]
-        self.steps: list[dict[str, Any]] = []
-        self.constants: list[wire.Memory] = []
-        self.exporter = Exporter()
-        self.starts_as: dict[int, tuple[Any, Any]] = {}  # a new tensor, and its one value if any
-        self._live = {_key(memory): (number, memory) for number, memory in enumerate(inputs)}
-        self._parameters = set(map(_key, parameters))
-
-    def is_live(self, value: object) -> bool:
-        key = _key(value) if isinstance(value, torch.Tensor) else None
-        return key in self._live and key not in self._parameters
-
-    def encode(self, value: object) -> Any:
-        with _disable_current_modes(), torch._C.DisableTorchFunction():
-            return wire.encode(value, self._number_of, self.exporter.encode)
-
-    def add(self, **step: Any) -> None:
-        if len(self.steps) >= MAX_STEPS:
-            raise RuntimeError(f"one call may make at most {MAX_STEPS:,} launches and copies")
-        self.steps.append(step)
-
-    def _number_of(self, tensor: Any) -> int:
-        if (key := _key(tensor)) not in self._live:
-            self._live[key] = len(self.buffers), tensor
-            if key in self.starts_as:
-                self.buffers.append(["empty", tensor.untyped_storage().nbytes()])
-                whole, value = self.starts_as[key]
-                if value is not None:
-                    self.add(fill=self.encode(whole), value=value)
-            else:
-                self.buffers.append(["constant", len(self.constants)])
-                self.constants.append(wire.memory_of(tensor).clone())
-        return self._live[key][0]
-
-
 class Operations(TorchDispatchMode):  # type: ignore[misc]
     """On live tensors, torch may allocate, view, fill and copy. On others, it may do anything."""
 
@@ -89,24 +45,41 @@ class Operations(TorchDispatchMode):  # type: ignore[misc]
         if name in _EMPTY | _FILLED:
             made = op(*args, **kwargs)
             value = made.flatten()[0].item() if name in _FILLED and made.numel() else None
-            plan.starts_as[_key(made)] = made.detach(), value
+            plan.starts_as[storage_key(made)] = made.detach(), value
             return made
         tensors = [v for v in wire.leaves([args, kwargs]) if isinstance(v, torch.Tensor)]
         if only_views or not any(map(plan.is_live, tensors)):
             for tensor in tensors if op._schema.is_mutable and not only_views else ():
-                plan.starts_as.pop(_key(tensor), None)
+                plan.starts_as.pop(storage_key(tensor), None)
             return op(*args, **kwargs)
         if name in ("zero_", "fill_") and len(tensors) == 1:
             plan.add(fill=plan.encode(args[0]), value=args[1] if name == "fill_" else 0)
             return args[0]
+        if name == "cat" or (name == "constant_pad_nd" and min(args[1]) >= 0):
+            return self._assemble(op(*args, **kwargs), name, *args)
         if name in _COPIES:
             made = op(*args, **kwargs)
-            plan.starts_as[_key(made)] = made, None
+            plan.starts_as[storage_key(made)] = made, None
             args = made, args[0]
-        elif name != "copy_":
+        elif name not in ("copy_", "fill_"):
             _refuse("its host code reads a value" if "scalar" in name else f"torch runs `{name}`")
         plan.add(copy=plan.encode(args[1]), into=plan.encode(args[0]))
         return args[0]
+
+    def _assemble(self, made: Any, name: str, parts: Any, how: Any = 0, value: Any = 0) -> Any:
+        """Padding and joining are copies into a larger tensor."""
+        plan = self._plan
+        plan.starts_as[storage_key(made)] = made, None if name == "cat" else value
+        if name == "cat":
+            places = made.split([part.shape[how] for part in parts], how)
+        else:
+            inner = made
+            for back, before in enumerate(how[::2], start=1):
+                inner = inner.narrow(-back, before, parts.shape[-back])
+            parts, places = [parts], [inner]
+        for part, place in zip(parts, places, strict=True):
+            plan.add(copy=plan.encode(part), into=plan.encode(place))
+        return made
 
 
 class Reads(TorchFunctionMode):  # type: ignore[misc]
@@ -122,49 +95,6 @@ class Reads(TorchFunctionMode):  # type: ignore[misc]
         return function(*args, **kwargs or {})
 
 
-class Launches:
-    """Stands in for Triton's launcher and autotuner. A launch has a variant for each config."""
-
-    def __init__(self, tries: dict[str, list[Any]]) -> None:
-        self.plan = Plan([], [])  # what is launched while the model is built counts for nothing
-        self._tries = [dict(zip(tries, c, strict=True)) for c in itertools.product(*tries.values())]
-        self._variants: list[dict[str, Any]] | None = None
-        JITFunction.run = lambda *args, **kwargs: self._launch(*args, **kwargs)
-        Autotuner.run = lambda *args, **kwargs: self._tune(*args, **kwargs)
-
-    def _tune(self, tuner: Any, /, *args: Any, **kwargs: Any) -> None:
-        tuner.nargs = dict(zip(tuner.arg_names, args, strict=False))
-        configs = tuner.prune_configs(kwargs)[:MAX_CONFIGS]
-        tuner.best_config, given = configs[0], tuner.nargs | kwargs
-        tuner.pre_hook(given | configs[0].all_kwargs(), reset_only=True)
-        if configs[0].pre_hook:
-            configs[0].pre_hook(given | configs[0].all_kwargs())
-        self._variants = []
-        try:
-            for config in configs:
-                tuner.fn.run(*args, **kwargs, **config.all_kwargs())
-            if self._variants:
-                self.plan.add(launch=self._variants)
-        finally:
-            self._variants = None
-
-    def _launch(self, kernel: Any, /, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> None:
-        given, variants = dict(zip(kernel.arg_names, args, strict=False)) | kwargs, []
-        known = {*kernel.arg_names, "num_warps", "num_stages"}
-        tries = [t for t in self._tries if t.keys() <= known and self._variants is None]
-        defaults = {p.name: p.default for p in kernel.params if p.has_default}
-        if len(given) != len(args) + len(kwargs):
-            raise TypeError(f"{kernel.__name__} got too many arguments")
-        for arguments in (given | changes for changes in tries or [{}]):
-            sizes = [*map(int, grid(defaults | arguments) if callable(grid) else grid)]
-            encode = self.plan.encode
-            variants.append({"kernel": encode(kernel), "grid": sizes, "with": encode(arguments)})
-        if self._variants is not None:
-            self._variants += variants
-        elif not warmup:
-            self.plan.add(launch=variants)
-
-
 def trace_answer(answer: str, settings: dict[str, Any]) -> None:
     """The answer's side. It builds one model, and reports a plan for each call."""
     pretend.answer_questions_about(settings["target"])
@@ -172,8 +102,9 @@ def trace_answer(answer: str, settings: dict[str, Any]) -> None:
     try:
         with torch.no_grad(), pretend.AsIfOnCuda():
             with torch._C.DisableTorchFunction():
-                init_inputs = wire.decode(*wire.receive(CHANNEL))
+                init_inputs, uniform = wire.decode(*wire.receive(CHANNEL))
             model = _build(answer, init_inputs, settings["weight_seed"])
+            weights.vary(model, uniform)
             while True:
                 _trace_call(model, launches)
     except BaseException as error:
@@ -198,8 +129,7 @@ def _trace_call(model: Any, launches: Launches) -> None:
         (layout, sizes), _ = wire.receive(CHANNEL)
         memories = [torch.empty(size, dtype=torch.uint8) for size in sizes]
         inputs = wire.decode(layout, memories)
-    weights = [*model.parameters()] if isinstance(model, torch.nn.Module) else []
-    plan = launches.plan = Plan(memories, weights)
+    plan = launches.plan = Plan(memories, weights.of(model))
     with Reads(plan), Operations(plan):
         outputs = wire.leaves(model(*inputs))
     if not all(isinstance(output, torch.Tensor) for output in outputs):
@@ -207,10 +137,6 @@ def _trace_call(model: Any, launches: Launches) -> None:
     message = {"outputs": plan.encode(outputs), "buffers": plan.buffers, "steps": plan.steps}
     with torch._C.DisableTorchFunction():
         wire.send(CHANNEL, message | {"kernels": plan.exporter.kernels}, plan.constants)
-
-
-def _key(tensor: Any) -> int:
-    return int(tensor.untyped_storage()._cdata)
 
 
 def _refuse(what: str) -> NoReturn:

@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-from typing import Any
 
 import torch
 import triton
@@ -11,7 +10,8 @@ from triton.backends.compiler import GPUTarget
 from triton.backends.nvidia import compiler
 from triton.compiler import ASTSource
 
-from rewardbox_envs.kernel.judges import interpreter, pretend, tracing
+from rewardbox_envs.kernel.judges import pretend, tracing
+from rewardbox_envs.kernel.judges.plan import Plan
 
 
 def _kernel(x):  # type: ignore[no-untyped-def]
@@ -31,8 +31,5 @@ def warm_up(*, stops_at_ptx: bool) -> None:
             triton.compile(source, target=GPUTarget("cuda", capability, 32))
     for capability in (86, 89, 100, 120):
         compiler.get_ptxas_version(capability)
-    for name in ("cdiv", "max", "sum", "zeros", "sigmoid"):
-        interpreter.prepared(getattr(tl, name).fn)
-    plan: Any = tracing.Plan([], [])
-    with torch.no_grad(), pretend.AsIfOnCuda(), tracing.Operations(plan):
+    with torch.no_grad(), pretend.AsIfOnCuda(), tracing.Operations(Plan([], [])):
         torch.nn.Linear(2, 2)(torch.empty_like(torch.rand(2)))
