@@ -12,6 +12,7 @@ from rewardbox import InvalidTask, environment_from_row, load_tasks
 from rewardbox.cli import main
 from rewardbox_envs.kernel import load_kernelbench
 from rewardbox_envs.kernel.scaling import scaled_down
+from rewardbox_envs.kernel.task import _require_triton
 from support import JsonHandler, on_loopback
 
 
@@ -71,6 +72,13 @@ def test_kernelbench_rows_and_files(tmp_path):
     assert dict(load_tasks(tmp_path / "t.jsonl")) == dict(load_kernelbench(tmp_path))
     with pytest.raises(InvalidTask, match="no Python file"):
         load_kernelbench(tmp_path / "setup.py")
+
+
+def test_another_triton_is_unscored_and_names_the_fix(scorer, monkeypatch):
+    monkeypatch.setattr("importlib.metadata.version", lambda package: "3.2.0")
+    _require_triton.cache_clear()
+    result = scorer.run(task(), answer())
+    assert (result.status, ".[kernel]" in result.feedback) == ("unscored", True)
 
 
 class KernelGym(JsonHandler):

@@ -1,10 +1,10 @@
 """The kernel task."""
 
 import hashlib
-import importlib.util
 import marshal
 import math
-from functools import cached_property
+from functools import cache, cached_property
+from importlib import metadata
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -29,6 +29,7 @@ TARGETS = {
 
 _CPU_ELEMENTS, _GPU_ELEMENTS = 1 << 14, 1 << 25
 _MAX_CODE_CHARACTERS = 200_000
+_TRITON_VERSIONS = ("3.7.", "3.8.", "3.9.")
 _TIMED_RUNS = 20
 _SPEED_STEP = 1.1
 _CREDIT_FOR_EACH_STAGE = 0.1
@@ -36,7 +37,7 @@ _CREDIT_FOR_EACH_STAGE = 0.1
 _REQUEST = """\
 Write a class `ModelNew` that takes the same arguments as `Model` and gives the same output. It \
 must create the same parameters in the same order, and use their values. Do all the computing in \
-Triton kernels (version 3.9, which has no block pointers), each program on a block of elements. \
+Triton kernels (without block pointers), each program on a block of elements. \
 Use torch only to allocate, view and copy tensors, and leave the inputs unchanged. Inputs may be \
 negative, and float32 must keep its full precision. Give the complete code, with no tests, in one \
 ```python code block."""
@@ -133,10 +134,7 @@ class KernelTask(Environment):
         return bool(self.devices or self.kernelgym_url)
 
     def _notes(self, answer: str, sandbox: Sandbox, tries: dict[str, list[int]]) -> dict[str, Any]:
-        if not all(map(importlib.util.find_spec, ("torch", "triton"))):
-            raise MissingExtra(
-                'kernels need torch and Triton. In a clone, run: pip install ".[kernel]"'
-            )
+        _require_triton()
         if not self.devices:
             return self._run(answer, sandbox, None, tries)
         with gpus.take_one(gpus.named(self.devices)) as gpu:
@@ -218,6 +216,19 @@ class KernelTask(Environment):
             feedback=feedback,
             isolation=notes.get("isolation"),
             forgeable=notes["forgeable"],
+        )
+
+
+@cache
+def _require_triton() -> None:
+    """The judge patches Triton's insides, and with another version could fail every answer."""
+    try:
+        found = [metadata.version(package) for package in ("torch", "triton")][1]
+    except metadata.PackageNotFoundError:
+        found = ""
+    if not found.startswith(_TRITON_VERSIONS):
+        raise MissingExtra(
+            'kernels need torch and Triton 3.7 to 3.9: in a clone, pip install ".[kernel]"'
         )
 
 

@@ -214,6 +214,7 @@ def _shim_bfloat16() -> None:
             _unsupported("an atomic operation on bfloat16")
         return atomic(builder, operation, pointer, value, *rest)
 
+    InterpreterBuilder.get_bf16 = lambda builder, value: _narrowed(builder.get_fp32(value))
     InterpreterBuilder.cast_impl = converting(cast)
     InterpreterBuilder.create_fp_to_fp = converting(to_float)
     InterpreterBuilder.create_atomic_rmw = adding

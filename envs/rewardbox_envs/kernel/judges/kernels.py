@@ -70,7 +70,11 @@ class Exporter:
 
     def _number(self, kernel: Any) -> int:
         if kernel.fn not in self._numbers:
-            entry = {"source": _with_plain_hints(kernel.src), "line": kernel.def_file_line_number}
+            decorators = len(kernel.raw_src) - len(kernel.src.splitlines())
+            entry = {
+                "source": _with_plain_hints(kernel.src),
+                "line": kernel.starting_line_number + decorators,
+            }
             self._numbers[kernel.fn] = len(self.kernels)
             self.kernels.append(entry)
             scope = {"constexpr": tl.constexpr, **kernel.get_capture_scope()}
