@@ -21,7 +21,7 @@ test: $(FULL)/installed
 	$(FULL)/bin/python -m pytest
 
 test-fast: $(BASE)/installed-dev
-	$(BASE)/bin/python -m pytest -m "not framework and not slow and not gpu"
+	$(BASE)/bin/python -m pytest -n auto --maxprocesses 4 -m "not framework and not slow and not gpu"
 
 # It uses only the GPUs that GPUS names, and takes torch's CUDA build.
 test-gpu:
