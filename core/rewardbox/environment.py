@@ -82,7 +82,8 @@ class Environment(Record, abc.ABC):
 
     def no_answer(self, reason: str) -> Result:
         """The result for a completion that holds nothing usable."""
-        return Result(status="no_answer", score=0.0, feedback=reason)
+        zeros = dict.fromkeys(self.components, 0.0)
+        return Result(status="no_answer", score=0.0, reward_components=zeros, feedback=reason)
 
     def replace(self, **changes: Any) -> Self:
         """A checked copy with some fields changed."""

@@ -69,10 +69,6 @@ class CodeTask(Environment):
     def extract(self, text: str) -> str | None:
         return find_code(text, self._entry_point(), continues=bool(self.starter))
 
-    def no_answer(self, reason: str) -> Result:
-        zeros = dict.fromkeys(self.components, 0.0)
-        return Result(status="no_answer", score=0.0, reward_components=zeros, feedback=reason)
-
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
         # Most answers end within the floor, so the reference is timed only when one does not.
         limit = self._learnt.get("limit", timing.AUTO_FLOOR_SECONDS)

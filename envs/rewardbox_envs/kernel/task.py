@@ -15,6 +15,7 @@ from rewardbox.errors import MissingExtra
 from rewardbox.sandbox import Job, Sandbox
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.blocks import find_code
+from rewardbox_envs.code.task import notes_of
 from rewardbox_envs.kernel import gpus, kernelgym
 from rewardbox_envs.kernel.scaling import scaled_down
 
@@ -119,10 +120,6 @@ class KernelTask(Environment):
     def extract(self, text: str) -> str | None:
         return find_code(text, "ModelNew", continues=False)
 
-    def no_answer(self, reason: str) -> Result:
-        zeros = dict.fromkeys(self.components, 0.0)
-        return Result(status="no_answer", score=0.0, reward_components=zeros, feedback=reason)
-
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
         if self.kernelgym_url:
             work = self.judged_code, answer, self.trials, self.run_timeout
@@ -158,7 +155,7 @@ class KernelTask(Environment):
             devices=gpu.files if gpu else (),
         )
         outcome = sandbox.run(job)
-        notes = {key: value for record in outcome.records for key, value in record.items()}
+        notes = notes_of(outcome)
         if "fault" not in notes and "contact" not in notes:
             notes["fault"] = f"the task's reference did not finish ({outcome.ending})"
         if outcome.ending == "timeout":

@@ -75,10 +75,6 @@ class LaunchConfigTask(Environment):
     def extract(self, text: str) -> str | None:
         return find_config(text, self._weights)
 
-    def no_answer(self, reason: str) -> Result:
-        zeros = dict.fromkeys(self.components, 0.0)
-        return Result(status="no_answer", score=0.0, reward_components=zeros, feedback=reason)
-
     def judge(self, answer: str, sandbox: Sandbox | None = None) -> Result:
         config = self.extract(answer)  # an extractor of the user's may have left it as text
         return self._grade(json.loads(config)) if config else self.no_answer("It holds no config.")
