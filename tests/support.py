@@ -13,6 +13,7 @@ from pathlib import Path
 from rewardbox_envs.code import AssertTask, Call, FunctionTask, StdioCase, StdioTask
 
 ROOT = Path(__file__).resolve().parent.parent
+EXAMPLES = ROOT / "examples"
 PROGRAMS = ROOT / "tests" / "programs"
 REWARDBOX = Path(sys.executable).with_name("rewardbox")
 
@@ -119,3 +120,11 @@ def on_loopback(handler, **state):
 
 def block(search, replace):
     return f"<<<<<<< SEARCH\n{search}=======\n{replace}>>>>>>> REPLACE\n"
+
+
+def good_reply(env):
+    return (
+        env.reference
+        if env.kind in ("patch", "launch_config")
+        else f"```python\n{env.reference}\n```"
+    )

@@ -22,26 +22,46 @@ def export(tasks, trainer, out):
     return out
 
 
-def verl_worker(*overrides):
-    """verl's reward worker, from its own Hydra config. Call it inside an event loop."""
+def tiny_model():
+    """A random one-layer model, and SmolLM2's tokenizer."""
+    import transformers
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(SMALL_MODEL)
+    shape = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2}
+    config = transformers.LlamaConfig(vocab_size=len(tokenizer), num_hidden_layers=1, **shape)
+    return transformers.LlamaForCausalLM(config), tokenizer
+
+
+def verl_config(*overrides, recipe=None):
+    """What verl's own Hydra config, or a recipe on top of it, composes to."""
     pytest.importorskip("verl", reason="verl needs Python older than 3.13")
     import huggingface_hub
-    from hydra import compose, initialize_config_module
-    from verl.experimental.reward_loop import RewardLoopWorker
+    from hydra import compose, initialize_config_dir, initialize_config_module
 
     model = Path(huggingface_hub.hf_hub_download(SMALL_MODEL, "tokenizer_config.json")).parent
     for name in ("tokenizer.json", "config.json"):
         huggingface_hub.hf_hub_download(SMALL_MODEL, name)
+    overrides = [f"actor_rollout_ref.model.path={model}", *overrides]
+    if recipe:
+        with initialize_config_dir(str(recipe.parent), version_base=None):
+            return compose(recipe.stem, overrides)
     with initialize_config_module("verl.trainer.config", version_base=None):
-        config = compose("ppo_trainer", [f"actor_rollout_ref.model.path={model}", *overrides])
+        return compose("ppo_trainer", overrides)
+
+
+def verl_worker(*overrides, recipe=None):
+    """verl's reward worker. Call it inside an event loop."""
+    config = verl_config(*overrides, recipe=recipe)
+    from verl.experimental.reward_loop import RewardLoopWorker
+
     return RewardLoopWorker(config)
 
 
-def through_verl(parquet, responses, *overrides):
+def through_verl(parquet, responses, *overrides, recipe=None):
     """Read a parquet file with verl's dataset, and score one response for each of its rows."""
 
     async def main():
-        worker = verl_worker(*overrides)
+        worker = verl_worker(*overrides, recipe=recipe)
         import torch
         from verl import DataProto
         from verl.utils.dataset.rl_dataset import RLHFDataset, collate_fn

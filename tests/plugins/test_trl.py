@@ -3,13 +3,14 @@ import pickle
 
 import pytest
 
+from frameworks import tiny_model
 from rewardbox import EnvGroup, Scorer, extract_answer, load_tasks
 from rewardbox_trl import (
     make_trl_async_reward_fn,
     make_trl_component_reward_fns,
     make_trl_reward_fn,
 )
-from support import ADD, ADD_TESTS, HALF_RIGHT, RIGHT, ROOT_ROW, SMALL_MODEL, WRONG, read_jsonl
+from support import ADD, ADD_TESTS, HALF_RIGHT, RIGHT, ROOT_ROW, WRONG, read_jsonl
 
 BROKEN = ["assert ("]
 
@@ -73,15 +74,10 @@ def test_components_are_rewards_of_their_own_and_are_scored_once(tmp_path):
 def train(tmp_path):
     """One step of a real trainer on a tiny model. Only generation is scripted."""
     import torch
-    import transformers
     import trl
 
     def train(algorithm, rewards, dataset, script):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(SMALL_MODEL)
-        shape = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2}
-        model = transformers.LlamaForCausalLM(
-            transformers.LlamaConfig(vocab_size=len(tokenizer), num_hidden_layers=1, **shape)
-        )
+        model, tokenizer = tiny_model()
 
         def generate(input_ids, **_):
             texts = [

@@ -1,6 +1,7 @@
 """The translation between TRL's calls and a rewardbox reward function."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
@@ -69,9 +70,10 @@ class TrlReward:
         self._reward, self.__name__ = reward, reward.__name__
 
     def __call__(self, completions: Sequence[Completion], **kwargs: Any) -> list[float | None]:
+        started = time.perf_counter()
         tasks = self._reward.find_tasks(len(completions), **_columns(kwargs))
         batch = self._reward.run_batch(tasks, completions, step=_step(kwargs))
-        _report(self._reward, batch, kwargs)
+        _report(self._reward, batch, started, kwargs)
         return _fill_unscored(self._reward, batch.scores, tasks, kwargs)
 
 
@@ -82,10 +84,10 @@ class AsyncTrlReward:
     async def __call__(
         self, completions: Sequence[Completion], **kwargs: Any
     ) -> list[float | None]:
-        find = self._reward.find_tasks
+        started, find = time.perf_counter(), self._reward.find_tasks
         tasks = await asyncio.to_thread(find, len(completions), **_columns(kwargs))
         batch = await self._reward.run_batch(tasks, completions, step=_step(kwargs))
-        _report(self._reward, batch, kwargs)
+        _report(self._reward, batch, started, kwargs)
         return _fill_unscored(self._reward, batch.scores, tasks, kwargs)
 
 
@@ -99,13 +101,14 @@ class SharedScoring:
     def score(
         self, completions: Sequence[Completion], kwargs: dict[str, Any]
     ) -> tuple[Tasks, BatchResult]:
+        started = time.perf_counter()
         found = self.reward.find_tasks(len(completions), **_columns(kwargs))
         tasks = [task.shaped if isinstance(task, Environment) else task for task in found]
         ids = [getattr(task, "digest", None) for task in tasks]
         call, last = (_step(kwargs), repr(completions), ids), self._last
         if last is None or last[0] != call:
             self._last = last = call, self.reward.run_batch(tasks, completions, step=_step(kwargs))
-            _report(self.reward, last[1], kwargs)
+            _report(self.reward, last[1], started, kwargs)
         return tasks, last[1]
 
 
@@ -133,12 +136,13 @@ def _step(kwargs: dict[str, Any]) -> Any:
     return getattr(kwargs.get("trainer_state"), "global_step", None)
 
 
-def _report(reward: Reward, batch: BatchResult, kwargs: dict[str, Any]) -> None:
+def _report(reward: Reward, batch: BatchResult, started: float, kwargs: dict[str, Any]) -> None:
     statuses = [result.status for result in batch.results]
     if statuses and (log_metric := kwargs.get("log_metric")):
         # Always every status: ranks gather their metrics by name, and hang if the names differ.
         for status in get_args(Status):
             log_metric(f"{reward.__name__}/{status}", statuses.count(status) / len(statuses))
+        log_metric(f"{reward.__name__}/seconds", time.perf_counter() - started)
     if log_extra := kwargs.get("log_extra"):
         log_extra(f"{reward.__name__}/status", statuses)
 

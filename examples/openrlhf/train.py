@@ -1,0 +1,91 @@
+"""Prepare a recipe's data, start the reward server, train with OpenRLHF, and stop the server.
+
+python examples/openrlhf/train.py examples/openrlhf/code.yaml [--ANY.FLAG VALUE ...]
+"""
+
+import argparse
+import contextlib
+import signal
+import subprocess
+import sys
+import urllib.request
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).parent
+sys.path.append(str(HERE.parent))
+
+import preflight
+
+
+@contextlib.contextmanager
+def reward_server(*options: str) -> Iterator[str]:
+    """Gives the reward URL, once the server is healthy."""
+    command = [sys.executable, "-m", "rewardbox", "openrlhf", "serve", "--port=0", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            if not (announcement := server.stdout.readline()):
+                sys.exit("The reward server did not start.")
+            url = announcement.split()[1]
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            direct.open(url.replace("/reward/score", "/health"), timeout=60).close()
+            yield url
+        finally:
+            server.terminate()
+
+
+def as_flags(settings: dict[str, Any]) -> Iterator[str]:
+    for name, value in settings.items():
+        if value is not False:
+            yield from [f"--{name}"] if value is True else [f"--{name}", str(value)]
+
+
+def run(*command: object) -> None:
+    if status := subprocess.call([sys.executable, *map(str, command)]):
+        sys.exit(status)
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0], allow_abbrev=False)
+    parser.add_argument("recipe", type=Path)
+    parser.add_argument("--source", help="your own data for the recipe's family")
+    parser.add_argument("--smoke", action="store_true", help="a few tasks, with no download")
+    parser.add_argument("--folder", type=Path, help="(default: runs/openrlhf-RECIPE)")
+    parser.add_argument("--actor.model_name_or_path", dest="model")
+    given, flags = parser.parse_known_args(arguments)
+    preflight.need_packages('".[openrlhf,lm-eval]"', "rewardbox", "fastapi", "lm_eval")
+    from prepare import prepare
+
+    settings = preflight.read_recipe(HERE / "common.yaml", given.recipe)
+    model = given.model or settings["actor.model_name_or_path"]
+    preflight.need_gpu("TRL's recipes have --smoke, for the CPU.")
+    preflight.need_packages('"openrlhf[vllm]==0.11.2"', "openrlhf", "vllm")
+    preflight.need_model(model, "--actor.model_name_or_path")
+
+    folder = (given.folder or Path("runs", f"openrlhf-{given.recipe.stem}")).absolute()
+    prepare(settings.pop("family"), "openrlhf", folder / "data", given.source, given.smoke)
+    held_out = folder / "data/held_out.jsonl"
+    preflight.need_scoring(held_out)
+
+    # OpenRLHF evaluates every so many steps, but neither at the start nor at the end.
+    evaluate = [HERE.parent / "lm_eval/evaluate.py", "--max-new-tokens"]
+    evaluate.append(settings["rollout.max_new_tokens"])
+    run(*evaluate, model, held_out, "--out", folder / "held_out_before.json")
+    unscored = f"--unscored-reward={settings.pop('unscored_reward')}"
+    with reward_server(f"--log-dir={folder / 'log'}", unscored) as url:
+        settings |= {
+            "actor.model_name_or_path": model,
+            "data.prompt_dataset": folder / "data/train.openrlhf.jsonl",
+            "eval.dataset": folder / "data/held_out.openrlhf.jsonl",
+            "reward.remote_url": url,
+            "ckpt.path": folder / "checkpoints",
+            "ckpt.output_dir": folder / "model",
+        }
+        run("-m", "openrlhf.cli.train_ppo_ray", *as_flags(settings), *flags)
+    run(*evaluate, folder / "model", held_out, "--out", folder / "held_out_after.json")
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the server is stopped
+    main(sys.argv[1:])

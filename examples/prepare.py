@@ -1,0 +1,139 @@
+"""Prepare a recipe's data: a `train` and a `held_out` file, in the form that a trainer reads."""
+
+import argparse
+import contextlib
+import io
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from rewardbox import list_environments, load_environment
+from rewardbox.cli import main as rewardbox_main
+
+MBPP = "google-research-datasets/mbpp"
+FLASH_LINEAR_ATTENTION = "https://github.com/fla-org/flash-linear-attention"
+KERNELBENCH = "https://github.com/ScalingIntelligence/KernelBench"
+VLLM = "https://github.com/vllm-project/vllm"
+
+SUFFIXES = {"trl": ".jsonl", "verl": ".parquet", "openrlhf": ".openrlhf.jsonl"}
+
+
+def code(source: str | None, smoke: bool, folder: Path) -> list[object]:
+    if source or smoke:
+        return ["export", source or built_in("function", folder), "--for", "trl"]
+    # MBPP's test split stays unseen, so that it is still a fair benchmark.
+    return ["export", MBPP, "--config", "full", "--split", "train+validation", "--for", "trl"]
+
+
+def patches(source: str | None, smoke: bool, folder: Path) -> list[object]:
+    small_files = ["--max-bytes", 12_000]  # about 4,000 tokens
+    if source or smoke:
+        return ["mine", source or toy_history(folder), "--path", "*.py", *small_files]
+    kernels_only = ["--path", "fla/ops/*.py", "--contains", "@triton.jit"]
+    return ["mine", clone(FLASH_LINEAR_ATTENTION, folder), *kernels_only, *small_files]
+
+
+def launch_configs(source: str | None, smoke: bool, folder: Path) -> list[object]:
+    if source or smoke:
+        return ["tuned", source or Path(__file__).with_name("moe_configs")]
+    vllm = clone(VLLM, folder, "--depth=1", "--branch=v0.35.0")
+    return ["tuned", vllm / "vllm/model_executor/layers/fused_moe/configs"]
+
+
+def kernels(source: str | None, smoke: bool, folder: Path) -> list[object]:
+    if smoke and not source:
+        return ["export", built_in("kernel", folder), "--for", "trl"]
+    return ["kernelbench", source or clone(KERNELBENCH, folder, "--depth=1") / "KernelBench/level1"]
+
+
+# Each gives the command that splits its tasks, and has the fields that it trains best with.
+FAMILIES = {
+    "code": (code, []),
+    "patches": (patches, ["metric=tokens"]),
+    "launch_configs": (launch_configs, []),
+    "kernels": (kernels, ["staged=true"]),
+}
+
+
+def built_in(kind: str, folder: Path) -> Path:
+    tasks = [env for env in map(load_environment, list_environments()) if env.kind == kind]
+    path = folder / "built_in.jsonl"
+    path.write_text("".join(env.to_json() + "\n" for env in tasks))
+    return path
+
+
+def toy_history(folder: Path) -> Path:
+    """A repository in which each of four files has its block size doubled twice."""
+    repository = folder / "toy_history"
+    shutil.rmtree(repository, ignore_errors=True)
+    git("init", repository)
+    author = ["-c", "user.name=rewardbox", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    for size in (64, 128, 256):
+        for name in ("add", "gelu", "relu", "softmax"):
+            (repository / f"{name}.py").write_text(f"BLOCK = {size}\nWARPS = 4\n")
+            git("-C", repository, "add", ".")
+            git("-C", repository, *author, "commit", "-m", f"Use blocks of {size} in {name}")
+    return repository
+
+
+def clone(url: str, folder: Path, *options: str) -> Path:
+    target = folder / url.rpartition("/")[2]
+    if not target.exists():
+        print(f"Cloning {url}", flush=True)
+        with tempfile.TemporaryDirectory(dir=folder) as partial:
+            git("clone", *options, url, Path(partial, "clone"))
+            Path(partial, "clone").rename(target)
+    return target
+
+
+def git(*arguments: object) -> None:
+    if not shutil.which("git"):
+        sys.exit("This data comes from a git repository. Install git.")
+    done = subprocess.run(["git", *map(str, arguments)], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"git failed: {done.stderr.strip()}\nTo use a local copy, name it as the source.")
+
+
+def rewardbox(*arguments: object) -> None:
+    if status := rewardbox_main([*map(str, arguments), "--overwrite"]):
+        sys.exit(status)
+
+
+def prepare(
+    family: str,
+    trainer: str,
+    folder: Path,
+    source: str | None = None,
+    smoke: bool = False,
+    fields: Iterable[str] = (),
+) -> None:
+    if family not in FAMILIES:
+        sys.exit(f"There is no family called {family!r}. Choose from {', '.join(FAMILIES)}.")
+    command, usual_fields = FAMILIES[family]
+    folder.mkdir(parents=True, exist_ok=True)
+    rewardbox(*command(source, smoke, folder), "--out", folder / "tasks.jsonl")
+    if not (folder / "tasks.held_out.jsonl").exists():
+        sys.exit("There are too few tasks to hold any out. Give a larger source.")
+
+    options = ["--held-out", 0, *(f"--set={field}" for field in [*usual_fields, *fields])]
+    # TRL's files are always written, since everything here reads them as tasks.
+    for form in dict.fromkeys(["trl", trainer]):
+        for tasks, name in (("tasks.jsonl", "train"), ("tasks.held_out.jsonl", "held_out")):
+            out = folder / f"{name}{SUFFIXES[form]}"
+            with contextlib.redirect_stdout(io.StringIO()):  # it would say "Nothing is held out"
+                rewardbox("export", folder / tasks, "--for", form, *options, "--out", out)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("family", choices=FAMILIES)
+    add("--for", dest="trainer", required=True, choices=SUFFIXES)
+    add("--out", dest="folder", type=Path, required=True, help="the folder to write to")
+    add("--source", help="your own dataset, git repository or folder of configs or kernels")
+    add("--smoke", action="store_true", help="a few tasks, with nothing to download")
+    add("--set", dest="fields", metavar="FIELD=VALUE", action="append", default=[])
+    prepare(**vars(parser.parse_args()))

@@ -1,0 +1,12 @@
+# Triton kernels for KernelBench's level 1, checked on the CPU. To time them on a GPU of their own:
+#   CUDA_VISIBLE_DEVICES=0 python examples/trl/train.py examples/trl/kernels.yaml --reward_gpus 1
+family: kernels
+# A model must write some Triton that compiles, or no group has anything to learn from.
+model_name_or_path: Qwen/Qwen3-4B-Instruct-2507
+use_peft: true
+lora_target_modules: [all-linear]
+dtype: bfloat16
+learning_rate: 2.0e-5
+max_completion_length: 2048
+per_device_train_batch_size: 4
+per_device_eval_batch_size: 4

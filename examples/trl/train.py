@@ -1,0 +1,91 @@
+"""Train a recipe with GRPO, and score its held-out tasks before and after.
+
+    python examples/trl/train.py examples/trl/code.yaml [--smoke] [--ANY_SETTING VALUE ...]
+
+It runs under `accelerate launch` too.
+"""
+
+import json
+import random
+import sys
+from pathlib import Path
+from typing import Any
+
+sys.path.append(str(Path(__file__).parents[1]))
+
+import preflight
+
+preflight.need_packages('".[trl]"', "rewardbox", "trl")
+
+import transformers
+import trl
+from accelerate import PartialState
+
+from prepare import prepare
+from rewardbox import TaskSet, load_tasks
+from rewardbox_trl import make_trl_reward_fn
+from settings import Recipe, read_settings
+from warm_up import teach_the_format
+
+
+def load_data(recipe: Recipe, folder: Path) -> tuple[TaskSet, TaskSet]:
+    overrides = recipe.overrides
+    if PartialState().is_main_process:
+        prepare(recipe.family, "trl", folder, recipe.source, recipe.smoke)
+        preflight.need_scoring(folder / "train.jsonl", **overrides)
+    PartialState().wait_for_everyone()
+    train = load_tasks(folder / "train.jsonl", **overrides)
+    held_out = load_tasks(folder / "held_out.jsonl", **overrides)
+    sample = random.Random(0).sample(sorted(held_out), min(recipe.held_out_tasks, len(held_out)))
+    return train, held_out.select(sample)
+
+
+def summarise(history: list[dict[str, Any]]) -> dict[str, Any]:
+    held_out = {row["step"]: row["eval_reward"] for row in history if "eval_reward" in row}
+    steps = [row for row in history if "step_time" in row]
+    on_rewards = sum(row["rewardbox/seconds"] for row in steps)
+    return {
+        "version": 1,
+        "held_out_before": held_out[min(held_out)],
+        "held_out_after": held_out[max(held_out)],
+        "share_of_time_on_rewards": on_rewards / sum(row["step_time"] for row in steps),
+    }
+
+
+def main(arguments: list[str]) -> None:
+    recipe, args, model_config = read_settings(arguments)
+    out = Path(args.output_dir)
+    train, held_out = load_data(recipe, out / "data")
+
+    transformers.set_seed(args.seed)
+    model = model_config.model_name_or_path
+    if recipe.warm_up_steps:
+        model = teach_the_format(model, train, recipe.warm_up_steps, args)
+    trainer = trl.GRPOTrainer(
+        model=model,
+        args=args,
+        reward_funcs=make_trl_reward_fn(log_dir=out / "log", **recipe.overrides),
+        train_dataset=train.to_dataset(),
+        eval_dataset=held_out.to_dataset(),
+        peft_config=trl.get_peft_config(model_config),
+    )
+    trainer.train(resume_from_checkpoint=args.resume_from_checkpoint)
+    history = trainer.state.log_history
+    if not any("eval_reward" in row for row in history if row["step"] == trainer.state.global_step):
+        trainer.evaluate()
+    trainer.save_state()
+    if trainer.is_world_process_zero() and model_config.use_peft:
+        # Merged, so that anything can load it.
+        trainer.model.merge_and_unload().save_pretrained(out / "model")
+        trainer.processing_class.save_pretrained(out / "model")
+    elif not model_config.use_peft:
+        trainer.save_model(str(out / "model"))
+
+    if trainer.is_world_process_zero():
+        summary = json.dumps(summarise(history), indent=2)
+        (out / "summary.json").write_text(summary + "\n")
+        print(f"{summary}\nThe model is in {out / 'model'}.")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,15 @@
+# Triton kernels for KernelBench's level 1, checked on the CPU. To time them on GPU 1, run with
+# CUDA_VISIBLE_DEVICES=0 and add:
+#   '+reward.custom_reward_function.reward_kwargs.devices=[1]' 'recipe.fields=["max_elements=33554432"]'
+defaults: [common, _self_]
+hydra:
+  searchpath: [pkg://verl.trainer.config]
+
+recipe: {family: kernels}
+data: {max_prompt_length: 2048, max_response_length: 2048}
+actor_rollout_ref:
+  model: {path: Qwen/Qwen3-4B-Instruct-2507}
+  actor:
+    strategy: fsdp2
+    fsdp_config: {offload_policy: true}  # the weights and the optimiser's state stay on the host
+trainer: {total_epochs: 50}

@@ -1,0 +1,46 @@
+import os
+
+import pytest
+
+from frameworks import through_verl, verl_config
+from rewardbox import load_tasks
+from support import EXAMPLES, good_reply, read_jsonl
+
+pytestmark = pytest.mark.framework
+
+
+@pytest.mark.parametrize(("name", "for_the_bad"), [("code", 0), ("patches", -1), ("kernels", 0)])
+def test_a_recipe_is_valid_and_its_reward_runs(
+    name, for_the_bad, script, with_a_gpu, tiny, tmp_path, monkeypatch
+):
+    recipe, launched = EXAMPLES / f"verl/{name}.yaml", []
+    config = verl_config(recipe=recipe)
+    from verl.trainer.ppo.utils import need_critic, need_reference_policy
+    from verl.utils.config import validate_config
+
+    validate_config(config, need_reference_policy(config), need_critic(config))
+    assert config.trainer.val_before_train and config.trainer.test_freq > 0
+
+    monkeypatch.setattr(os, "execv", lambda _, command: launched.extend(command))
+    overrides = ["recipe.smoke=true", f"actor_rollout_ref.model.path={tiny}"]
+    script("verl/train.py")["main"]([str(recipe), *overrides])
+    where = [f"--config-path={recipe.parent}", f"--config-name={name}"]
+    assert launched[1:] == ["-m", "verl.trainer.main_ppo", *where, *overrides]
+
+    held_out = tmp_path / config.data.val_files
+    good = [good_reply(env) for env in load_tasks(held_out).values()]
+    for replies, score in ((good, 1), (["I give up."] * len(good), for_the_bad)):
+        results = through_verl(held_out, replies, recipe=recipe)
+        assert {result["reward_score"] for result in results} == {score}
+    assert (tmp_path / config.data.train_files).is_file()
+    assert len(read_jsonl(*tmp_path.glob("runs/*/log/*"))) == 2 * len(good)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "complaint"), [([], "needs a GPU"), (["trainer.epoch=1"], "trainer.epoch")]
+)
+def test_a_mistake_stops_it_before_training(overrides, complaint, script, monkeypatch):
+    verl_config()
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    with pytest.raises(SystemExit, match=complaint):
+        script("verl/train.py")["main"]([str(EXAMPLES / "verl/code.yaml"), *overrides])
