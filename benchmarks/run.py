@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import callers
+import episodes
 import library
 import offline
 import triton_checks
@@ -152,7 +153,10 @@ OFFLINE = (
     offline.config_baselines,
     offline.config_latency,
 )
-BENCHMARKS = {function.__name__: function for function in (*CODE, *OFFLINE, triton_checks.kernels)}
+BENCHMARKS = {
+    function.__name__: function
+    for function in (*CODE, *OFFLINE, triton_checks.kernels, episodes.episodes)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -18,7 +18,12 @@ FLASH_LINEAR_ATTENTION = "https://github.com/fla-org/flash-linear-attention"
 KERNELBENCH = "https://github.com/ScalingIntelligence/KernelBench"
 VLLM = "https://github.com/vllm-project/vllm"
 
-SUFFIXES = {"trl": ".jsonl", "verl": ".parquet", "openrlhf": ".openrlhf.jsonl"}
+SUFFIXES = {
+    "trl": ".jsonl",
+    "verl": ".parquet",
+    "verl-tool": ".parquet",
+    "openrlhf": ".openrlhf.jsonl",
+}
 
 
 def code(source: str | None, smoke: bool, folder: Path) -> list[object]:

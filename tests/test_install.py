@@ -33,6 +33,12 @@ def test_score_works(tmp_path, source):
     succeed(*pip, "--python", tmp_path / "venv/bin/python", "install", "--no-compile", target)
     shutil.rmtree(copy)
 
+    python = tmp_path / "venv/bin/python"
+    assert "No module named 'deepgym'" in run(python, "-c", "import deepgym").stderr
+    if source == "wheel":
+        succeed(*pip, "--python", python, "install", "--no-compile", ROOT / "plugins/deepgym")
+        succeed(python, "-c", "import deepgym.multi_turn")
+
     [package] = tmp_path.glob("venv/lib/*/site-packages/rewardbox_envs")
     assert (package / "py.typed").exists()
     peek = f"import numpy\nexec(open({str(package / 'builtin/dynamic.py')!r}).read())"

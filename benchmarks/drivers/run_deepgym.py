@@ -1,7 +1,6 @@
 from pathlib import Path
 
 from deepgym import DeepGym, Environment
-
 from timing import WORK, report
 
 gym = DeepGym(mode="local")

@@ -1,8 +1,13 @@
 """Fast, trustworthy rewards for training language models with reinforcement learning."""
 
+from typing import Any
+
+from rewardbox import registry
 from rewardbox.advantages import group_advantages
 from rewardbox.environment import Environment
+from rewardbox.episode import Episode, MultiTurnRunner
 from rewardbox.errors import (
+    EpisodeOver,
     InvalidTask,
     IsolationUnavailable,
     RewardboxError,
@@ -18,8 +23,10 @@ from rewardbox.scorer import AsyncScorer, Scorer
 from rewardbox.task_set import TaskSet
 from rewardbox.task_source import TaskSpec
 from rewardbox.tasks import list_environments, load_environment, load_tasks
+from rewardbox.turns import Action, Observation, Trajectory
 
 __all__ = [
+    "Action",
     "AsyncRewardFunction",
     "AsyncScorer",
     "BatchResult",
@@ -27,8 +34,13 @@ __all__ = [
     "Completion",
     "EnvGroup",
     "Environment",
+    "Episode",
+    "EpisodeOver",
     "InvalidTask",
     "IsolationUnavailable",
+    "MultiTurnEnvironment",
+    "MultiTurnRunner",
+    "Observation",
     "Result",
     "RewardFunction",
     "RewardboxError",
@@ -39,6 +51,7 @@ __all__ = [
     "TaskSet",
     "TaskSpec",
     "TooManyUnscored",
+    "Trajectory",
     "environment_from_row",
     "extract_answer",
     "group_advantages",
@@ -46,3 +59,10 @@ __all__ = [
     "load_environment",
     "load_tasks",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # A task kind, which core can reach only through the registry.
+    if name == "MultiTurnEnvironment":
+        return registry.load("kinds", "multi_turn")
+    raise AttributeError(f"module 'rewardbox' has no attribute {name!r}")

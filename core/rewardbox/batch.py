@@ -52,12 +52,16 @@ class Batch:
         self._submitting = self._cancelled = False
 
     def add(self, env: TaskOrError, completion: Completion) -> Future[Result]:
-        result: Future[Result] = Future()
         answer = self._find_answer(env, completion_text(completion))
         if isinstance(answer, Result):
+            result: Future[Result] = Future()
             result.set_result(answer)
             return result
         assert isinstance(env, Environment)
+        return self.add_answer(env, answer)
+
+    def add_answer(self, env: Environment, answer: str) -> Future[Result]:
+        result: Future[Result] = Future()
         if (earlier := self._seen.setdefault((env.digest, answer), result)) is not result:
             return earlier
         if len(self._seen) > _REMEMBERED_ANSWERS:

@@ -80,6 +80,10 @@ class Environment(Record, abc.ABC):
     def judge(self, answer: str, sandbox: "Sandbox") -> Result:
         """Score an extracted answer. Raise only for failures that are not the answer's."""
 
+    def explain(self, result: Result, answer: str) -> str:
+        """What to tell a model whose answer did not pass. It never shows an expected value."""
+        return result.feedback or "It did not pass."
+
     def no_answer(self, reason: str) -> Result:
         """The result for a completion that holds nothing usable."""
         zeros = dict.fromkeys(self.components, 0.0)

@@ -29,6 +29,10 @@ class TooManyUnscored(RewardboxError):
     """So many completions went unscored that training on the rest would mislead."""
 
 
+class EpisodeOver(RewardboxError, RuntimeError):
+    """An episode was stepped after its end."""
+
+
 class MissingExtra(RewardboxError, ImportError):
     """An optional package is not installed. The message gives the command."""
 

@@ -3,12 +3,14 @@
 import argparse
 import json
 import math
+import re
 from collections.abc import Mapping
 from typing import Any, get_args
 
 from rewardbox.environment import Environment
+from rewardbox.episode import Episode
 from rewardbox.errors import InvalidTask, require
-from rewardbox.records import Result, Status
+from rewardbox.records import BatchResult, Result, Status
 from rewardbox.reward import RewardFunction
 from rewardbox.rows import Row, check_overrides, clean_row, find_format, row_id
 from rewardbox.scorer import ISOLATIONS
@@ -23,14 +25,55 @@ __all__ = [
     "chosen",
     "labelled_task",
     "open_tasks",
+    "record_episode",
+    "record_result",
+    "reply_to",
     "require",
+    "start_episode",
     "status_flags",
 ]
+
+_CONTROL_TOKEN = re.compile(r"<(?=[|\uff5c]|/?(?:s|[be]os|\w{1,9}_of_turn|tool_\w{1,9})>)")
 
 
 def as_number(reward: RewardFunction, result: Result) -> float:
     """The reward, for a trainer that cannot take `None`."""
     return float(reward.unscored_reward or 0) if result.score is None else result.score
+
+
+def start_episode(
+    reward: RewardFunction, task: Environment | InvalidTask, **options: Any
+) -> Episode:
+    """An episode on the reward's scorer. For a broken task, one that is over and unscored."""
+    return Episode(task, reward._scorer, **options)
+
+
+def reply_to(episode: Episode, text: str) -> str:
+    """Step with what a model wrote, and give text that is safe to put in its chat."""
+    if episode.observation.done:
+        return "The episode is over."
+    seen = episode.step(text)
+    ending = "\nThe episode is over." if seen.done else ""
+    # What an answer printed must not become the chat's own control tokens.
+    return _CONTROL_TOKEN.sub("< ", seen.content.rstrip() or "It printed nothing.") + ending
+
+
+def record_episode(reward: RewardFunction, episode: Episode) -> Result:
+    """The episode's result, which goes in the reward's log and its watch on unscored samples."""
+    actions = [action.content for _, action in episode.trajectory.steps]
+    return record_result(reward, episode.env, "".join(actions[-1:]), episode.result())
+
+
+def record_result(
+    reward: RewardFunction,
+    task: Environment | InvalidTask,
+    completion: str,
+    result: Result,
+    step: Any = None,
+) -> Result:
+    """The same, for a result that another process has found."""
+    reward._record([task], [completion], BatchResult(results=[result]), step)
+    return result
 
 
 def status_flags(result: Result | None) -> dict[str, float]:

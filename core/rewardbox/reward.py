@@ -103,6 +103,16 @@ class BaseRewardFunction:
             step = int(step) if isinstance(step, numbers.Integral) else None
             run_log.append(self._log_dir, self.__name__, step, tasks, completions, batch.results)
 
+    def _record(
+        self,
+        tasks: Sequence[TaskOrError],
+        completions: Sequence[Completion],
+        batch: BatchResult,
+        step: Any,
+    ) -> BatchResult:
+        self._log(tasks, completions, batch, step)
+        return self._watch(batch)
+
     def _watch(self, batch: BatchResult) -> BatchResult:
         """Log why completions went unscored, and raise if too many have."""
         self._recent_unscored.extend([result.score is None for result in batch.results])
@@ -173,14 +183,13 @@ class RewardFunction(BaseRewardFunction):
     ) -> BatchResult:
         """Score against what `find_tasks` gave, with the log and the watch on unscored samples."""
         batch = self._scorer._score(tasks, completions, self._max_parallel)
-        self._log(tasks, completions, batch, step)
-        return self._watch(batch)
+        return self._record(tasks, completions, batch, step)
 
     def shaped_rewards(
         self, completions: Sequence[Completion], **columns: Any
     ) -> list[Mapping[str, float | None]]:
         """The reward components of each completion, or `{"score": ...}` if it has none."""
-        return self._shaped(self.call_with_details(completions, **columns))
+        return self._shaped(self._run(completions, columns, shaped=True))
 
     def per_test_rewards(
         self, completions: Sequence[Completion], **columns: Any
@@ -219,7 +228,7 @@ class AsyncRewardFunction(BaseRewardFunction):
     async def shaped_rewards(
         self, completions: Sequence[Completion], **columns: Any
     ) -> list[Mapping[str, float | None]]:
-        return self._shaped(await self.call_with_details(completions, **columns))
+        return self._shaped(await self._run(completions, columns, shaped=True))
 
     async def per_test_rewards(
         self, completions: Sequence[Completion], **columns: Any

@@ -81,6 +81,13 @@ class BaseScorer:
         finally:
             batch.cancel()
 
+    def _judge(self, env: Environment, answer: str) -> Result:
+        batch = self._new_batch(None)
+        try:
+            return batch.add_answer(env, answer).result()
+        finally:
+            batch.cancel()
+
     async def _score_async(
         self, envs: Tasks, outputs: Iterable[Completion], max_parallel: int | None
     ) -> BatchResult:

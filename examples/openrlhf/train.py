@@ -5,6 +5,7 @@ python examples/openrlhf/train.py examples/openrlhf/code.yaml [--ANY.FLAG VALUE 
 
 import argparse
 import contextlib
+import os
 import signal
 import subprocess
 import sys
@@ -33,6 +34,21 @@ def reward_server(*options: str) -> Iterator[str]:
             yield url
         finally:
             server.terminate()
+
+
+@contextlib.contextmanager
+def rewards(settings: dict[str, Any], log_dir: Path) -> Iterator[dict[str, Any]]:
+    """The flag that says where rewards come from. An agent scores for itself, with no server."""
+    unscored = f"--unscored-reward={settings.pop('unscored_reward')}"
+    if settings.pop("episodes", False):
+        import rewardbox_openrlhf
+
+        os.environ["REWARDBOX_LOG_DIR"] = str(log_dir)
+        agent = Path(rewardbox_openrlhf.__file__).with_name("agent_func.py")
+        yield {"train.agent_func_path": agent}
+    else:
+        with reward_server(f"--log-dir={log_dir}", unscored) as url:
+            yield {"reward.remote_url": url}
 
 
 def as_flags(settings: dict[str, Any]) -> Iterator[str]:
@@ -72,13 +88,11 @@ def main(arguments: list[str]) -> None:
     evaluate = [HERE.parent / "lm_eval/evaluate.py", "--max-new-tokens"]
     evaluate.append(settings["rollout.max_new_tokens"])
     run(*evaluate, model, held_out, "--out", folder / "held_out_before.json")
-    unscored = f"--unscored-reward={settings.pop('unscored_reward')}"
-    with reward_server(f"--log-dir={folder / 'log'}", unscored) as url:
-        settings |= {
+    with rewards(settings, folder / "log") as source_of_rewards:
+        settings |= source_of_rewards | {
             "actor.model_name_or_path": model,
             "data.prompt_dataset": folder / "data/train.openrlhf.jsonl",
             "eval.dataset": folder / "data/held_out.openrlhf.jsonl",
-            "reward.remote_url": url,
             "ckpt.path": folder / "checkpoints",
             "ckpt.output_dir": folder / "model",
         }

@@ -22,6 +22,7 @@ class Recipe:
     smoke: bool = field(default=False, metadata={"help": "A short run on the CPU."})
     held_out_tasks: int = field(default=256, metadata={"help": "The most to evaluate on."})
     warm_up_steps: int = field(default=0, metadata={"help": "On random launch configs."})
+    episode_steps: int = field(default=0, metadata={"help": "Attempts, each through a tool."})
     reward_gpus: list[int] = field(default_factory=list, metadata={"help": "To time kernels on."})
 
     @property

@@ -23,7 +23,7 @@ from accelerate import PartialState
 
 from prepare import prepare
 from rewardbox import TaskSet, load_tasks
-from rewardbox_trl import make_trl_reward_fn
+from rewardbox_trl import make_trl_environment_factory, make_trl_reward_fn
 from settings import Recipe, read_settings
 from warm_up import teach_the_format
 
@@ -40,16 +40,30 @@ def load_data(recipe: Recipe, folder: Path) -> tuple[TaskSet, TaskSet]:
     return train, held_out.select(sample)
 
 
+def rewards(recipe: Recipe, model: str, log_dir: Path) -> dict[str, Any]:
+    options = {"log_dir": log_dir, **recipe.overrides}
+    if not recipe.episode_steps:
+        return {"reward_funcs": make_trl_reward_fn(**options)}
+    tokenizer = transformers.AutoTokenizer.from_pretrained(model, padding_side="left")
+    if recipe.smoke:  # the small model's own template has no place for tools
+        tokenizer.chat_template = (
+            Path(trl.__file__).with_name("chat_templates").joinpath("qwen2_5.jinja").read_text()
+        )
+    factory = make_trl_environment_factory(max_steps=recipe.episode_steps, **options)
+    return {"environment_factory": factory, "processing_class": tokenizer}
+
+
 def summarise(history: list[dict[str, Any]]) -> dict[str, Any]:
     held_out = {row["step"]: row["eval_reward"] for row in history if "eval_reward" in row}
-    steps = [row for row in history if "step_time" in row]
-    on_rewards = sum(row["rewardbox/seconds"] for row in steps)
-    return {
+    summary = {
         "version": 1,
         "held_out_before": held_out[min(held_out)],
         "held_out_after": held_out[max(held_out)],
-        "share_of_time_on_rewards": on_rewards / sum(row["step_time"] for row in steps),
     }
+    if steps := [row for row in history if "rewardbox/seconds" in row]:
+        on_rewards = sum(row["rewardbox/seconds"] for row in steps)
+        summary["share_of_time_on_rewards"] = on_rewards / sum(row["step_time"] for row in steps)
+    return summary
 
 
 def main(arguments: list[str]) -> None:
@@ -64,10 +78,10 @@ def main(arguments: list[str]) -> None:
     trainer = trl.GRPOTrainer(
         model=model,
         args=args,
-        reward_funcs=make_trl_reward_fn(log_dir=out / "log", **recipe.overrides),
         train_dataset=train.to_dataset(),
         eval_dataset=held_out.to_dataset(),
         peft_config=trl.get_peft_config(model_config),
+        **rewards(recipe, model, out / "log"),
     )
     trainer.train(resume_from_checkpoint=args.resume_from_checkpoint)
     history = trainer.state.log_history

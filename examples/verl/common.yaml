@@ -6,6 +6,7 @@ recipe:  # for train.py
   source: null  # your own data for that family
   smoke: false  # a few tasks, with nothing to download
   fields: []  # FIELD=VALUE, for every task
+  home: .  # the recipe's own folder
   folder: runs/verl-${recipe.family}
 
 data:

@@ -20,7 +20,8 @@ def main(arguments: list[str]) -> None:
 
     from prepare import prepare
 
-    recipe, overrides = Path(arguments[0]).resolve(), arguments[1:]
+    recipe = Path(arguments[0]).resolve()
+    overrides = [f"recipe.home='{recipe.parent}'", *arguments[1:]]
     try:
         with hydra.initialize_config_dir(str(recipe.parent), version_base=None):
             config = hydra.compose(recipe.stem, overrides)
@@ -32,7 +33,9 @@ def main(arguments: list[str]) -> None:
     preflight.need_model(config.actor_rollout_ref.model.path, "actor_rollout_ref.model.path")
 
     settings, data = config.recipe, Path(config.recipe.folder, "data")
-    prepare(settings.family, "verl", data, settings.source, settings.smoke, settings.fields)
+    has_tools = config.actor_rollout_ref.rollout.multi_turn.enable
+    form = "verl-tool" if has_tools else "verl"
+    prepare(settings.family, form, data, settings.source, settings.smoke, settings.fields)
     devices = config.reward.custom_reward_function.reward_kwargs.get("devices")
     preflight.need_scoring(data / "train.jsonl", **{"devices": list(devices)} if devices else {})
 

@@ -5,7 +5,7 @@ import pytest
 
 from rewardbox import InvalidTask, RewardFunction, list_environments, load_environment
 
-FUNCTIONS = [name for name in list_environments() if not name.startswith("triton_")]
+FUNCTIONS = [name for name in list_environments() if load_environment(name).kind == "function"]
 
 
 def test_there_are_23():

@@ -68,6 +68,16 @@ def test_a_recipe_parses_and_its_server_scores(
         request(urls[0])
 
 
+def test_the_episodes_recipe_names_the_agent_file(script, with_a_gpu, tiny, monkeypatch):
+    commands = []
+    monkeypatch.setattr(subprocess, "call", commands.append)
+    monkeypatch.setenv("REWARDBOX_LOG_DIR", "")
+    flags = ["--smoke", f"--actor.model_name_or_path={tiny}"]
+    script("openrlhf/train.py")["main"]([str(EXAMPLES / "openrlhf/episodes.yaml"), *flags])
+    arguments = parse_as_openrlhf(commands[1][3:])
+    assert "AgentExecutor" in runpy.run_path(arguments.train.agent_func_path)
+
+
 def test_the_check_refuses_a_flag_that_the_release_lacks():
     with pytest.raises(SystemExit):
         parse_as_openrlhf(["--remote_rm_url", "x"])

@@ -50,7 +50,8 @@ def test_smoke_mode(name, script, tiny, tmp_path):
     assert {row["task_id"] in held_out for row in logged(folder)} == {True, False}
     assert "unscored" not in {row["result"]["status"] for row in logged(folder)}
     assert (folder / "model/model.safetensors").is_file()
-    assert 0 < json.loads((folder / "summary.json").read_text())["share_of_time_on_rewards"] < 1
+    summary = json.loads((folder / "summary.json").read_text())
+    assert name == "episodes" or 0 < summary["share_of_time_on_rewards"] < 1
 
 
 @pytest.mark.parametrize(

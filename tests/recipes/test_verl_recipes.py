@@ -9,7 +9,9 @@ from support import EXAMPLES, good_reply, read_jsonl
 pytestmark = pytest.mark.framework
 
 
-@pytest.mark.parametrize(("name", "for_the_bad"), [("code", 0), ("patches", -1), ("kernels", 0)])
+@pytest.mark.parametrize(
+    ("name", "for_the_bad"), [("code", 0), ("patches", -1), ("kernels", 0), ("episodes", 0)]
+)
 def test_a_recipe_is_valid_and_its_reward_runs(
     name, for_the_bad, script, with_a_gpu, tiny, tmp_path, monkeypatch
 ):
@@ -25,7 +27,13 @@ def test_a_recipe_is_valid_and_its_reward_runs(
     overrides = ["recipe.smoke=true", f"actor_rollout_ref.model.path={tiny}"]
     script("verl/train.py")["main"]([str(recipe), *overrides])
     where = [f"--config-path={recipe.parent}", f"--config-name={name}"]
-    assert launched[1:] == ["-m", "verl.trainer.main_ppo", *where, *overrides]
+    assert launched[1:] == [
+        "-m",
+        "verl.trainer.main_ppo",
+        *where,
+        f"recipe.home='{recipe.parent}'",
+        *overrides,
+    ]
 
     held_out = tmp_path / config.data.val_files
     good = [good_reply(env) for env in load_tasks(held_out).values()]

@@ -25,6 +25,7 @@ class Job:
         reuse_judge: False gives each answer a new judge, for tests that change their process.
         devices: Device files for the judge, and for the children that it starts `on_device`. Those
             may also start programs, and have no limit on their address space.
+        programs: Let the judge `start_shell`, which takes a parent that allows more.
         timed: Report what the run cost. That waits for the answer's process to be torn down.
     """
 
@@ -37,6 +38,7 @@ class Job:
     libraries: tuple[str, ...] = ()
     reuse_judge: bool = True
     devices: tuple[str, ...] = ()
+    programs: bool = False
     timed: bool = False
 
 

@@ -11,7 +11,7 @@ class Sandbox:
 
     def __init__(self, isolation: str = "auto") -> None:
         self._isolation = isolation
-        self._parents: dict[tuple[str, tuple[str, ...], tuple[str, ...]], WarmParent] = {}
+        self._parents: dict[tuple[object, ...], WarmParent] = {}
 
     def run(self, job: Job) -> Outcome:
         """Judge one answer.
@@ -21,7 +21,7 @@ class Sandbox:
             IsolationUnavailable: This machine cannot confine code.
             InvalidTask: The job needs a library that is not installed.
         """
-        preload = (job.judge.partition(":")[0], job.libraries, job.devices)
+        preload = (job.judge.partition(":")[0], job.libraries, job.devices, job.programs)
         parent = self._parents.pop(preload, None)
         if parent and not parent.is_alive():
             parent.close()

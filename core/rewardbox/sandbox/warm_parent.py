@@ -7,6 +7,7 @@ import importlib
 import json
 import marshal
 import os
+import signal
 import socket
 import struct
 import subprocess
@@ -51,7 +52,12 @@ class WarmParent:
     """Starts a parent by `exec`, so that it inherits nothing of the trainer, and gives it jobs."""
 
     def __init__(
-        self, judges: str, libraries: tuple[str, ...], devices: tuple[str, ...], isolation: str
+        self,
+        judges: str,
+        libraries: tuple[str, ...],
+        devices: tuple[str, ...],
+        programs: bool,
+        isolation: str,
     ) -> None:
         settings = {
             "packages": _packages(boot.__name__) | _packages(judges),
@@ -59,9 +65,11 @@ class WarmParent:
             "libraries": libraries,
             "library_paths": library_paths(libraries),
             "devices": devices,
+            "programs": programs,
             "isolation": isolation,
             "owner": os.getpid(),
         }
+        self._has_programs = programs
         self._loaded: tuple[str, bytes, int, float] | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._folder: str | None = None
@@ -116,6 +124,8 @@ class WarmParent:
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()
+            if process.returncode and self._has_programs:
+                _end_session(process.pid)
             if process.stderr:
                 process.stderr.close()
         if self._folder:  # a parent removes its own, unless it was killed
@@ -167,6 +177,14 @@ class WarmParent:
         self._socket.close()
         self._journal.close()
         _live.discard(self)
+
+
+def _end_session(leader: int) -> None:
+    """What a shell started outlives a parent that was killed. None of it can leave the session."""
+    for name in filter(str.isdecimal, os.listdir("/proc") if sys.platform == "linux" else []):
+        with contextlib.suppress(OSError):
+            if os.getsid(int(name)) == leader:
+                os.killpg(os.getpgid(int(name)), signal.SIGKILL)
 
 
 def _packages(module: str) -> dict[str, str]:

@@ -4,5 +4,14 @@ from rewardbox_envs.code.asserts import AssertTask
 from rewardbox_envs.code.function import Call, FunctionTask
 from rewardbox_envs.code.stdio import StdioCase, StdioTask
 from rewardbox_envs.code.verifier import VerifierTask
+from rewardbox_envs.code.workspace.task import MultiTurnEnvironment
 
-__all__ = ["AssertTask", "Call", "FunctionTask", "StdioCase", "StdioTask", "VerifierTask"]
+__all__ = [
+    "AssertTask",
+    "Call",
+    "FunctionTask",
+    "MultiTurnEnvironment",
+    "StdioCase",
+    "StdioTask",
+    "VerifierTask",
+]

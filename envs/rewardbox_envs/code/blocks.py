@@ -9,7 +9,7 @@ import keyword
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 _FENCE = re.compile(r"([ \t]*+(?:(?:[-*]|\d{1,3}\.) )?)(`{3,}+|~{3,}+)[ \t]*+([\w+#.-]*+)[^`]*+")
@@ -33,6 +33,8 @@ _SOLVES = re.compile(r"^[ \t]*+(?:def|class|return)\b", re.M)
 _READS = re.compile(r"\binput\b|\bstdin\b|open\(0|read\(0")
 _PRINTS = re.compile(r"\b(?:print|stdout)\b")
 _MAX_BLOCKS = 64
+
+PYTHONS, SHELLS = {"python", "python3", "py"}, {"bash", "sh", "shell"}
 
 
 class Block(NamedTuple):
@@ -63,6 +65,14 @@ def find_code(text: str, entry_point: str, *, continues: bool) -> str | None:
     others = [code for code, rank in zip(codes, ranks, strict=True) if rank < ranks[chosen]]
     needed = _support(codes[chosen], others, entry_point)
     return "".join(code for i, code in enumerate(codes) if i == chosen or code in needed)
+
+
+def last_block(text: str, languages: Container[str]) -> str | None:
+    """The last block of Python or of shell, if it is in one of these languages."""
+    marked = [block for block in _split(text)[1] if block.language.lower() in PYTHONS | SHELLS]
+    if marked and marked[-1].language.lower() in languages:
+        return textwrap.dedent("\n".join(marked[-1].lines) + "\n")
+    return None
 
 
 def _split(text: str) -> tuple[list[str], list[Block]]:

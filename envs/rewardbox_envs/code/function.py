@@ -3,6 +3,7 @@
 import ast
 import marshal
 import re
+import reprlib
 from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, Literal, Self
 
@@ -19,6 +20,10 @@ from pydantic_core import to_jsonable_python
 
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.cases import DataTask, case_ids
+
+_BRIEF = reprlib.Repr()
+_BRIEF.maxlist = _BRIEF.maxdict = 30
+_BRIEF.maxstring = _BRIEF.maxlong = 200
 
 
 class Call(BaseModel):
@@ -99,6 +104,9 @@ class FunctionTask(DataTask):
                     if any(shapes := [*map(_shape, [*hints, node.returns])]):
                         return shapes
         return []
+
+    def _case_input(self, number: int) -> str:
+        return f"{self.entry_point}({', '.join(map(_BRIEF.repr, self.cases[number].args))})"
 
     def _case_ids(self) -> Sequence[str]:
         return case_ids([case.id for case in self.cases])

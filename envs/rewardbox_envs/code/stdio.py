@@ -48,6 +48,9 @@ class StdioTask(DataTask):
         cases = [(_as_typed(case.input), case.output.encode()) for case in self.cases]
         return super()._judge_settings() | {"cases": cases}
 
+    def _case_input(self, number: int) -> str:
+        return f"the input {self.cases[number].input[:300]!r}"
+
     def _case_ids(self) -> Sequence[str]:
         return case_ids([case.id for case in self.cases])
 

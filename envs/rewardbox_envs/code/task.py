@@ -4,6 +4,7 @@ import abc
 import ast
 import functools
 import marshal
+import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self, TypeVar
@@ -12,6 +13,7 @@ from pydantic import Field, FiniteFloat
 
 from rewardbox import Environment, Result
 from rewardbox.sandbox import Job, Outcome, Sandbox
+from rewardbox.sandbox.inside.failures import clip
 from rewardbox_envs.code import syntax, timing
 from rewardbox_envs.code.blocks import find_code
 
@@ -19,7 +21,7 @@ from rewardbox_envs.code.blocks import find_code
 Library = Annotated[str, Field(pattern=r"^[A-Za-z]\w*(\.[A-Za-z]\w*)*$")]
 T = TypeVar("T")
 
-_BREACHES = {
+BREACHES = {
     "disk": "it wrote too much to disk",
     "threads": "it started too many threads",
     "crashed": "it made its judge crash",
@@ -68,6 +70,21 @@ class CodeTask(Environment):
 
     def extract(self, text: str) -> str | None:
         return find_code(text, self._entry_point(), continues=bool(self.starter))
+
+    def explain(self, result: Result, answer: str) -> str:
+        lines = [super().explain(result, answer)]
+        # The numbers of a function's bare body count the starter's lines too.
+        place = None if answer.startswith((" ", "\t")) else re.search(r"line (\d+)\)$", lines[0])
+        if place and (line := answer.split("\n")[int(place[1][:9]) - 1 :][:1]):
+            lines.append(f"Line {place[1]} is: {clip(line[0].strip())}")
+        for number, case in enumerate(result.cases):
+            if f". {case.id}: " in result.feedback and (given := self._case_input(number)):
+                return "\n".join([*lines, f"{case.id} is: {clip(given)}"])
+        return "\n".join(lines)
+
+    def _case_input(self, number: int) -> str:
+        """What a case gives the answer, where that can be told apart from what it expects."""
+        return ""
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
         # Most answers end within the floor, so the reference is timed only when one does not.
@@ -152,7 +169,7 @@ class CodeTask(Environment):
             limits = f"{limit:g} s a case, {job.run_timeout:g} s a run"
             breach = ["timeout", f"it ran out of time ({limits})"]
         elif outcome.ending != "finished":
-            breach = ["error", _BREACHES[outcome.ending]]
+            breach = ["error", BREACHES[outcome.ending]]
         return outcome, self._grade(outcome, breach)
 
     def _timed_run(self, answer: str, sandbox: Sandbox, limit: float) -> Outcome | None:

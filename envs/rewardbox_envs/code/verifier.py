@@ -11,6 +11,7 @@ from pydantic import Field, JsonValue, model_validator
 
 from rewardbox import CaseResult, Result
 from rewardbox.environment import Seconds
+from rewardbox.records import Isolation
 from rewardbox.sandbox import Outcome
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.judges import verdicts
@@ -103,20 +104,27 @@ class VerifierTask(CodeTask):
         if "verdict" not in notes and verdicts.CONTACT not in outcome.records:
             return Result.unscored(f"the verifier never reached the answer ({outcome.ending})")
         failure: Any = notes.get("failure") or breach or ("wrong", "")
-        verdict = notes.get("verdict", {})
-        score = verdict.get("score", 0.0)
-        return Result(
-            status="passed" if verdict.get("passed") else failure[0],
-            score=score,
-            cases=tuple(
-                CaseResult(id=case_id, status="passed" if passed else "wrong", error=error or None)
-                for case_id, passed, error in verdict.get("cases", ())
-            ),
-            reward_components={"correctness": score, **verdict.get("components", {})},
-            feedback=verdict.get("details") or failure[1],
-            isolation=outcome.isolation,
-            forgeable=self._is_forgeable(outcome),
-        )
+        verdict, forgeable = notes.get("verdict", {}), self._is_forgeable(outcome)
+        return read_verdict(verdict, failure, outcome.isolation, forgeable)
+
+
+def read_verdict(
+    verdict: dict[str, Any], failure: Any, isolation: Isolation, forgeable: bool
+) -> Result:
+    """A verifier's verdict as a result. `failure` is the status and message for one that fails."""
+    score = verdict.get("score", 0.0)
+    return Result(
+        status="passed" if verdict.get("passed") else failure[0],
+        score=score,
+        cases=tuple(
+            CaseResult(id=case_id, status="passed" if passed else "wrong", error=error or None)
+            for case_id, passed, error in verdict.get("cases", ())
+        ),
+        reward_components={"correctness": score, **verdict.get("components", {})},
+        feedback=verdict.get("details") or failure[1],
+        isolation=isolation,
+        forgeable=forgeable,
+    )
 
 
 def _returns(node: ast.AST) -> bool:

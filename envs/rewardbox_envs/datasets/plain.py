@@ -3,18 +3,24 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rewardbox import InvalidTask, RowFormat
+from rewardbox import Environment, InvalidTask, RowFormat
 from rewardbox.long_json import loads
 from rewardbox.rows import ID_COLUMNS
-from rewardbox_envs.code import AssertTask, FunctionTask, StdioTask, VerifierTask, syntax
-from rewardbox_envs.code.task import CodeTask
+from rewardbox_envs.code import (
+    AssertTask,
+    FunctionTask,
+    MultiTurnEnvironment,
+    StdioTask,
+    VerifierTask,
+    syntax,
+)
 from rewardbox_envs.datasets import columns
 from rewardbox_envs.datasets.apps import as_stream, from_lists
 
 _NESTED = ("libraries", "forbidden_names", "weights")
 
 
-def _shared(row: Mapping[str, Any], kind: type[CodeTask]) -> dict[str, Any]:
+def _shared(row: Mapping[str, Any], kind: type[Environment]) -> dict[str, Any]:
     own = {
         n: v for n, v in row.items() if n in kind.model_fields and n not in (*ID_COLUMNS, "version")
     }
@@ -33,6 +39,11 @@ def _tests(row: Mapping[str, Any]) -> dict[str, Any]:
 
 def _verifier(row: Mapping[str, Any]) -> dict[str, Any]:
     return _shared(row, VerifierTask) | {"cases": columns.nested(row, "cases")}
+
+
+def _multi_turn(row: Mapping[str, Any]) -> dict[str, Any]:
+    alias = {"timeout": row["timeout_per_step"]} if "timeout_per_step" in row else {}
+    return _shared(row, MultiTurnEnvironment) | alias
 
 
 def _cases(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -85,5 +96,6 @@ def _lists(row: Mapping[str, Any]) -> dict[str, Any]:
 
 CASES = RowFormat(("cases",), _cases)
 LISTS = RowFormat(("inputs", "outputs"), _lists)
+MULTI_TURN = RowFormat(("final_verifier_code",), _multi_turn)
 TESTS = RowFormat(("tests",), _tests)
 VERIFIER = RowFormat(("verifier",), _verifier)

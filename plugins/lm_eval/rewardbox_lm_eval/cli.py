@@ -14,6 +14,7 @@ def add_command(commands: Any) -> None:
     path = actions.add_parser("path", help="print a folder for lm_eval's --include_path")
     path.set_defaults(run=_path)
     path.add_argument("datasets", metavar="[NAME=]TASKS", nargs="*", help="your files or folders")
+    path.add_argument("--prefix", help="for the names of tasks and metrics (default: rewardbox)")
     add_limit_options(path)
     add_scorer_options(path)
 
@@ -24,6 +25,8 @@ def _path(arguments: argparse.Namespace) -> int:
         for text in arguments.datasets
     ]
     print(
-        write_tasks(*datasets, **chosen(arguments, "timeout", "memory_mb", "workers", "isolation"))
+        write_tasks(
+            *datasets, **chosen(arguments, "timeout", "memory_mb", "workers", "isolation", "prefix")
+        )
     )
     return 0

@@ -13,7 +13,8 @@ def load(rewardbox: str, **_: Any) -> dict[str, Any]:
     settings = json.loads(rewardbox)
     dataset = load_tasks(settings["source"], **settings["overrides"]).to_dataset(chat=False)
     # Documents are all that a filter gets.
-    return {"test": dataset.add_column("scorer", [json.dumps(settings["scorer"])] * len(dataset))}
+    dataset = dataset.add_column("scorer", [json.dumps(settings["scorer"])] * len(dataset))
+    return {"test": dataset.add_column("prefix", [settings["prefix"]] * len(dataset))}
 
 
 def score_all(responses: list[list[str]], docs: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
@@ -34,8 +35,8 @@ def metrics(doc: dict[str, Any], results: list[list[dict[str, Any]]]) -> dict[st
     """An unscored document has no score and no pass, so it stays out of their means."""
     [verdicts] = results
     scored = [verdict for verdict in verdicts if verdict["score"] is not None]
-    found = {"rewardbox_unscored": 1 - len(scored) / len(verdicts)}
+    found = {"unscored": 1 - len(scored) / len(verdicts)}
     if scored:
-        found["rewardbox_score"] = fmean(verdict["score"] for verdict in scored)
-        found["rewardbox_pass"] = fmean(verdict["status"] == "passed" for verdict in scored)
-    return found
+        found["score"] = fmean(verdict["score"] for verdict in scored)
+        found["pass"] = fmean(verdict["status"] == "passed" for verdict in scored)
+    return {f"{doc.get('prefix', 'rewardbox')}_{name}": value for name, value in found.items()}

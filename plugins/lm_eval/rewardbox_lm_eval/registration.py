@@ -23,7 +23,8 @@ def register_tasks(*datasets: Source | Mapping[str, Source], **options: Any) -> 
     Args:
         datasets: Files or task folders, to register beside the built-in tasks. `my-set.jsonl`
             becomes `rewardbox_my_set`, and `{"name": path}` becomes `rewardbox_name`.
-        options: `workers`, `isolation`, and overrides for the tasks, such as `timeout=`.
+        options: `workers`, `isolation`, and overrides for the tasks, such as `timeout=`. `prefix`
+            takes the place of `rewardbox` in the names of tasks and metrics.
     """
     manager = require("lm_eval.tasks", extra="lm-eval").TaskManager
     folder = write_tasks(*datasets, **options)
@@ -47,8 +48,12 @@ def _including_ours(initialise: Any) -> Any:
     return wrapper
 
 
-def write_tasks(*datasets: Source | Mapping[str, Source], **options: Any) -> Path:
+def write_tasks(
+    *datasets: Source | Mapping[str, Source], prefix: str = "rewardbox", **options: Any
+) -> Path:
     """Write the YAML files into the user's cache, and return their folder."""
+    if not re.fullmatch(r"[A-Za-z]\w*", prefix):
+        raise ValueError(f"prefix must be one word, not {prefix!r}")
     scorer = {name: options.pop(name) for name in ("workers", "isolation") if name in options}
     # Mistakes should show now, not after the model has loaded.
     RewardFunction(None, Scorer(**scorer), **options)
@@ -60,17 +65,16 @@ def write_tasks(*datasets: Source | Mapping[str, Source], **options: Any) -> Pat
             place = str(path if path.exists() and source not in list_environments() else source)
             name = re.sub(r"\W+", "_", name or Path(path.name.removesuffix(".gz")).stem).lower()
             if sources.setdefault(name, place) != place:
-                raise ValueError(
-                    f"two tasks would be called rewardbox_{name}: give {source} a name"
-                )
+                raise ValueError(f"two tasks would be called {prefix}_{name}: give {source} a name")
     base = Path(__file__).with_name("base.yaml").read_text()
+    base = base.replace("metric: rewardbox_", f"metric: {prefix}_")
     files = {}
     for name, source in sources.items():
-        settings = json.dumps({"source": source, "overrides": options, "scorer": scorer})
-        kwargs = json.dumps({"rewardbox": settings})  # JSON is YAML too, and safely quoted
-        files[f"rewardbox_{name}.yaml"] = (
-            f"task: rewardbox_{name}\ndataset_kwargs: {kwargs}\n{base}"
+        settings = json.dumps(
+            {"source": source, "overrides": options, "scorer": scorer, "prefix": prefix}
         )
+        kwargs = json.dumps({"rewardbox": settings})  # JSON is YAML too, and safely quoted
+        files[f"{prefix}_{name}.yaml"] = f"task: {prefix}_{name}\ndataset_kwargs: {kwargs}\n{base}"
 
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     folder = cache / "rewardbox/lm_eval" / hashlib.sha256(repr(files).encode()).hexdigest()[:16]

@@ -16,9 +16,9 @@ _CREDENTIALS = "REWARDBOX_BASIC_AUTH"
 def add_command(commands: Any) -> None:
     parser = commands.add_parser("openrlhf", help="serve rewards to OpenRLHF")
     actions = parser.add_subparsers(metavar="ACTION", required=True)
-    actions.add_parser("path", help="print the path of the reward_func file").set_defaults(
-        run=_path
-    )
+    path = actions.add_parser("path", help="print the path of the reward_func file")
+    path.set_defaults(run=_path)
+    path.add_argument("--agent", action="store_true", help="of the agent file, for episodes")
     serve = actions.add_parser(
         "serve",
         help="run the reward server",
@@ -36,8 +36,8 @@ def add_command(commands: Any) -> None:
     add_scorer_options(serve)
 
 
-def _path(_: argparse.Namespace) -> int:
-    print(Path(__file__).with_name("reward_func.py"))
+def _path(arguments: argparse.Namespace) -> int:
+    print(Path(__file__).with_name("agent_func.py" if arguments.agent else "reward_func.py"))
     return 0
 
 

@@ -1,9 +1,15 @@
 """Reward functions for TRL's `GRPOTrainer` and `RLOOTrainer`."""
 
+from rewardbox_trl.episodes import make_trl_environment_factory
 from rewardbox_trl.rewards import (
     make_trl_async_reward_fn,
     make_trl_component_reward_fns,
     make_trl_reward_fn,
 )
 
-__all__ = ["make_trl_async_reward_fn", "make_trl_component_reward_fns", "make_trl_reward_fn"]
+__all__ = [
+    "make_trl_async_reward_fn",
+    "make_trl_component_reward_fns",
+    "make_trl_environment_factory",
+    "make_trl_reward_fn",
+]

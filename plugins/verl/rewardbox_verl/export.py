@@ -1,4 +1,4 @@
-"""A row of `rewardbox export --for verl`."""
+"""A row of `rewardbox export --for verl`, or `--for verl-tool`."""
 
 from typing import Any
 
@@ -14,3 +14,10 @@ def to_row(number: int, task_id: str, env: Environment) -> dict[str, Any]:
         "reward_model": {"style": "rule", "ground_truth": env.to_json()},
         "extra_info": {"index": number, "task_id": task_id},
     }
+
+
+def to_tool_row(number: int, task_id: str, env: Environment) -> dict[str, Any]:
+    """A tool is given nothing of its row but this."""
+    row = to_row(number, task_id, env)
+    row["extra_info"]["tools_kwargs"] = {"submit": {"create_kwargs": {"task": env.to_json()}}}
+    return row

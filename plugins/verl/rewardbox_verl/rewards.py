@@ -4,16 +4,25 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rewardbox import Environment, InvalidTask, RewardFunction, Scorer, TaskSpec
-from rewardbox.plugin import as_number, labelled_task, status_flags
+from rewardbox import Environment, InvalidTask, Result, RewardFunction, Scorer, TaskSpec
+from rewardbox.plugin import as_number, labelled_task, record_result, status_flags
 
 Score = float | dict[str, float]
+
+# Where `SubmitTool` leaves an episode's result, which verl passes on in `extra_info`.
+EPISODE_RESULT = "rewardbox_result"
 
 # Never delegated: our own exports, and the code that verl's default scorer would run unconfined.
 _CODE_SOURCES = {"rewardbox", "apps", "codecontests", "codeforces", "taco"}
 # What verl adds to `extra_info` for each rollout. It says nothing about the task.
 _ROLLOUT_KEYS = {"num_turns", "rollout_reward_scores", "tool_rewards", "turn_scores", "raw_prompt"}
-_ROLLOUT_KEYS |= {"global_steps", "min_global_steps", "max_global_steps"}
+_ROLLOUT_KEYS |= {
+    "global_steps",
+    "min_global_steps",
+    "max_global_steps",
+    "tools_kwargs",
+    EPISODE_RESULT,
+}
 _REWARD_MODEL_KEYWORDS = {"reward_router_address", "reward_model_tokenizer"}
 
 
@@ -109,7 +118,11 @@ class ComputeScore:
             metrics = _score_by_default(data_source, solution_str, ground_truth, extra_info)
         if metrics is None:
             step = (extra_info or {}).get("global_steps")
-            [result] = self._reward.run_batch([task], [solution_str], step=step).results
+            if played := (extra_info or {}).get(EPISODE_RESULT):
+                result = Result.model_validate_json(played)
+                record_result(self._reward, task, solution_str, result, step)
+            else:
+                [result] = self._reward.run_batch([task], [solution_str], step=step).results
             score = as_number(self._reward, result)
             metrics = {"score": score, "acc": float(result.passed), **status_flags(result)}
         return metrics if self._details else metrics["score"]

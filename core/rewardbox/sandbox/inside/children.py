@@ -10,12 +10,13 @@ from rewardbox.sandbox.inside.answer import answer_main, launcher_main
 from rewardbox.sandbox.inside.confinement import Confinement, limit, tie_to
 from rewardbox.sandbox.inside.judge import judge_main
 
-Role = Literal["judge", "answer", "launcher"]
+Role = Literal["judge", "answer", "launcher", "shell"]
 
 # The number that each of a child's descriptors gets, in the order in which they are given.
 _LAYOUTS: dict[Role, tuple[int, ...]] = {
     "judge": (protocol.CHANNEL, protocol.JOURNAL),
     "answer": (protocol.CHANNEL,),
+    "shell": (protocol.CHANNEL,),
     "launcher": (protocol.LAUNCHER, 0, 1, protocol.CHANNEL),
 }
 _SIGKILL = int(signal.SIGKILL)
@@ -32,7 +33,7 @@ class Forker:
         self, role: Role, descriptors: list[int], memory: int, largest_file: int, on_device: bool
     ) -> "Process":
         on_device = on_device and self._confinement.has_devices
-        has_family = on_device or role == "launcher" or self._confinement.name == "none"
+        has_family = on_device or role in ("launcher", "shell") or self._confinement.name == "none"
         if pid := linux.fork():
             return Process(pid, role, has_family)
         try:
@@ -41,6 +42,9 @@ class Forker:
                     os.setpgid(0, 0)
                 if on_device:  # CUDA reserves terabytes of address space
                     self._confinement.enter_with_devices(self._pid)
+                elif role == "shell":
+                    self._confinement.enter_as_shell(self._pid)
+                    limit(resource.RLIMIT_AS, self._own_bytes + memory)
                 else:
                     self._confinement.enter()
                     if role == "launcher":
@@ -55,7 +59,7 @@ class Forker:
                 protocol.record_fault(self._journal, error)
                 raise
             os.closerange(max(_LAYOUTS[role]) + 1, protocol.MAX_OPEN_FILES)
-            if role == "answer":
+            if role in ("answer", "shell"):
                 answer_main()
             elif role == "launcher":
                 launcher_main(self._confinement)

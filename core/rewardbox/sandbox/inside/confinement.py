@@ -10,7 +10,7 @@ from rewardbox.sandbox.inside import linux, seccomp
 from rewardbox.sandbox.inside.landlock import Landlock
 from rewardbox.sandbox.inside.mounts import MountTree
 from rewardbox.sandbox.inside.protocol import MAX_OPEN_FILES, MAX_STACK_BYTES
-from rewardbox.sandbox.inside.view import View, current_view, with_devices
+from rewardbox.sandbox.inside.view import View, current_view, with_devices, with_programs
 
 _IS_LINUX = sys.platform == "linux"
 # Passing shortages, which say nothing about what the kernel offers.
@@ -24,9 +24,12 @@ class Unavailable(Exception):
 class Confinement:
     """Prepared once in the parent, so that a child has only a few system calls left to make."""
 
-    def __init__(self, isolation: str, scratch: str, devices: list[str]) -> None:
+    def __init__(
+        self, isolation: str, scratch: str, devices: list[str], programs: bool = False
+    ) -> None:
         self._files: Landlock | MountTree | None = None
         self._devices, self.has_devices = devices, bool(devices)
+        self._is_lenient = programs or self.has_devices
         # Deep recursion is honest. The memory limit still covers the stack.
         hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
         with contextlib.suppress(ValueError, OSError):
@@ -39,7 +42,7 @@ class Confinement:
         if isolation != "none":
             if devices and isolation == "mount":
                 raise Unavailable("a GPU can be confined only by Landlock")
-            self._view = _view(scratch)
+            self._view = with_programs(_view(scratch)) if programs else _view(scratch)
             self._files = _confine_files("landlock" if devices else isolation, self._view)
             try:
                 linux.forbid_new_privileges()
@@ -47,7 +50,10 @@ class Confinement:
                     judge: seccomp.child_filter(judge=judge) for judge in (True, False)
                 }
                 self._allowlist = seccomp.parent_filter()
-                (seccomp.parent_filter(devices=True) if devices else self._allowlist).load()
+                if self._is_lenient:
+                    seccomp.parent_filter(programs=programs, devices=self.has_devices).load()
+                else:
+                    self._allowlist.load()
             except OSError as error:
                 self._files.close()
                 raise Unavailable(error.strerror) from None
@@ -58,7 +64,7 @@ class Confinement:
         """Confine the files of the calling child, and of its children."""
         if self._files:
             self._files.enter()
-            if self.has_devices:
+            if self._is_lenient:
                 self._allowlist.load()
 
     def enter_with_devices(self, parent: int) -> None:
@@ -67,6 +73,13 @@ class Confinement:
         if self._files:
             Landlock(with_devices(self._view, self._devices)).enter()
             seccomp.device_filter().load()
+
+    def enter_as_shell(self, parent: int) -> None:
+        """Both steps, for a child that may start programs."""
+        tie_to(parent)
+        if self._files:
+            self._files.enter()
+            seccomp.shell_filter().load()
 
     def seal(self, parent: int, judge: bool = False) -> None:
         """Tie the calling process to its parent's life, and take away forking and signalling."""

@@ -35,6 +35,17 @@ class Child:
         os.write(CHANNEL, protocol.WAIT)
         return read_number(CHANNEL)
 
+    def finish(self, limit: int) -> tuple[int, bytes]:
+        """Its exit code, and all that it sends: past `limit` bytes, only the start and the end."""
+        os.write(CHANNEL, protocol.WAIT)  # first, since that also ends what it left running
+        kept, size, half = b"", 0, limit // 2
+        while chunk := self.read():
+            kept, size = kept + chunk, size + len(chunk)
+            kept = kept[:half] + kept[-half:] if size > limit else kept
+        if size > limit:
+            kept = kept[:half] + b"\n[%d bytes left out]\n" % (size - limit) + kept[half:]
+        return read_number(CHANNEL), kept
+
 
 class Execution(NamedTuple):
     exit_code: int
@@ -102,6 +113,10 @@ class Run:
         return self._start(
             function, args, 0, protocol.START_ON_DEVICE if on_device else protocol.START
         )
+
+    def start_shell(self, function: Callable[..., None], *args: object) -> Child:
+        """Like `start`, for a child that may run the system's programs. The job must ask for it."""
+        return self._start(function, args, 0, protocol.START_SHELL)
 
     def start_program(self, function: Callable[..., None], *args: object) -> Program:
         """Get ready to call `function(*args)` on real standard streams, once for each input."""

@@ -28,9 +28,13 @@ class Meter:
         self._case_seconds = self._run_seconds = self.slowest_case_seconds = 0.0
         self._last: tuple[float, float] | None = None
 
-    def breach(self, pids: list[int], launcher: int | None) -> bytes | None:
+    def breach(self, pids: list[int], launcher: int | None, has_shell: bool) -> bytes | None:
         """Take a reading of the run's processes, and say which limit they have passed."""
-        ended = ended_cpu_seconds(launcher)
+        if has_shell:  # its orphans become our own children
+            pids = _descendants(os.getpid())
+            if len(pids) > protocol.MAX_PROCESSES:
+                return protocol.TOO_MANY_THREADS
+        ended = ended_cpu_seconds(*pids if has_shell else [launcher] if launcher else [])
         pids = pids + (_children(launcher) if launcher else [])
         before = _cpu_seconds(pids)
         states = [state for pid in pids for state in _thread_states(pid)]
@@ -57,15 +61,29 @@ class Meter:
         return protocol.DISK_FULL if scratch.is_overfull(self._folder, pids) else None
 
 
-def ended_cpu_seconds(launcher: int | None = None) -> float:
+def ended_cpu_seconds(*forkers: int) -> float:
+    """Of the children that this process, and those named, have waited for."""
     reaped = resource.getrusage(resource.RUSAGE_CHILDREN)
-    ticks = sum(map(int, _stat(f"/proc/{launcher}")[13:15])) if launcher else 0  # cutime, cstime
+    ticks = sum(int(n) for pid in forkers for n in _stat(f"/proc/{pid}")[13:15])  # cutime, cstime
     return reaped.ru_utime + reaped.ru_stime + ticks / os.sysconf("SC_CLK_TCK")
 
 
+def _descendants(pid: int) -> list[int]:
+    found = _children(pid)
+    for child in found:
+        if len(found) <= protocol.MAX_PROCESSES:
+            found += _children(child)
+    return found
+
+
 def _children(pid: int) -> list[int]:
-    with contextlib.suppress(OSError), open(f"/proc/{pid}/task/{pid}/children") as file:
-        return list(map(int, file.read().split()))
+    if os.path.exists("/proc/thread-self/children"):
+        found: list[int] = []
+        with contextlib.suppress(OSError):
+            for thread in os.listdir(f"/proc/{pid}/task"):
+                with contextlib.suppress(OSError), open(f"/proc/{pid}/task/{thread}/children") as f:
+                    found += map(int, f.read().split())
+        return found
     # Not every kernel has that file.
     others = filter(str.isdecimal, os.listdir("/proc") if os.path.isdir("/proc") else [])
     return [int(other) for other in others if _stat(f"/proc/{other}")[1:2] == [b"%d" % pid]]

@@ -87,9 +87,9 @@ class Parent:
             judge.send(protocol.JUDGE)
             while True:
                 request, attached, _, _ = judge.recvmsg(1, _DESCRIPTOR_SPACE)
-                if request in (protocol.START, protocol.START_ON_DEVICE):
+                if request in (protocol.START, protocol.START_ON_DEVICE, protocol.START_SHELL):
                     descriptors = list(memoryview(attached[0][2]).cast("i"))
-                    self._start_answer(descriptors, memory, request != protocol.START)
+                    self._start_answer(descriptors, memory, request)
                 elif request == protocol.WAIT and self._answer:
                     self._note_death(code := self._answer.wait())
                     self._answer = None
@@ -112,11 +112,12 @@ class Parent:
         )
         theirs.close()
 
-    def _start_answer(self, descriptors: list[int], memory: int, on_device: bool) -> None:
+    def _start_answer(self, descriptors: list[int], memory: int, request: bytes) -> None:
         self._end_answer()
         role: Role = "answer" if len(descriptors) == 1 else "launcher"
+        role = "shell" if request == protocol.START_SHELL else role
         self._answer = self._forker.fork(
-            role, descriptors, memory, protocol.MAX_FILE_BYTES, on_device
+            role, descriptors, memory, protocol.MAX_FILE_BYTES, request == protocol.START_ON_DEVICE
         )
         for descriptor in descriptors:
             os.close(descriptor)
@@ -133,7 +134,9 @@ class Parent:
             self._meter = None  # a slow reading must not be interrupted by the next
             children = [child for child in (self._judge, answer) if child]
             launcher = answer.pid if answer and answer.role == "launcher" else None
-            self._ending = self._ending or meter.breach([child.pid for child in children], launcher)
+            pids = [child.pid for child in children]
+            has_shell = bool(answer and answer.role == "shell")
+            self._ending = self._ending or meter.breach(pids, launcher, has_shell)
             self._meter = meter
             for child in children if self._ending else []:
                 child.kill()

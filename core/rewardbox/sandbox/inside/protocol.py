@@ -14,6 +14,7 @@ MAX_DISK_BYTES = 256 << 20
 MAX_DISK_ENTRIES = 10_000
 MAX_OPEN_FILES = 256
 MAX_THREADS = 256
+MAX_PROCESSES = 32  # of a shell
 MAX_STACK_BYTES = 512 << 20
 MAX_RECORD_BYTES = 64 << 20  # all that a judge records in one run
 
@@ -36,6 +37,7 @@ JUDGE = b"j"
 # Judge to parent. START carries the child's descriptors. WAIT and EMPTY are answered by a NUMBER.
 START = b"s"
 START_ON_DEVICE = b"g"
+START_SHELL = b"b"
 WAIT = b"w"
 EMPTY = b"e"
 DONE = b"d"

@@ -22,7 +22,7 @@ Program = list[Instruction]
 # For each machine: its column in `syscalls`, and its AUDIT_ARCH value.
 _MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 _NUMBERS = syscalls.HARMLESS | syscalls.IGNORED | syscalls.GUARDED | syscalls.PARENTAL
-_NUMBERS |= syscalls.FOR_DEVICES
+_NUMBERS |= syscalls.FOR_PROGRAMS | syscalls.UNSUPPORTED | syscalls.ABSENT | syscalls.FOR_DEVICES
 
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 _ERRNO = 0x50000
@@ -30,11 +30,14 @@ _ALLOW: Program = [(_RETURN, 0, 0, 0x7FFF0000)]
 _IGNORE: Program = [(_RETURN, 0, 0, _ERRNO)]
 _DENY: Program = [(_RETURN, 0, 0, _ERRNO | errno.EPERM)]
 _ABSENT: Program = [(_RETURN, 0, 0, _ERRNO | errno.ENOSYS)]
+_UNSUPPORTED: Program = [(_RETURN, 0, 0, _ERRNO | errno.ENOTSUP)]
 _LOAD_NUMBER: Program = [(_LOAD, 0, 0, 0)]
 _LOAD_MACHINE: Program = [(_LOAD, 0, 0, 4)]
 
 _PR_SET_SECCOMP, _MODE_FILTER = 22, 2
 _CLONE_THREAD = 0x10000
+# The flags for new namespaces, CLONE_PARENT, and the signal that a child sends as it ends.
+_CLONE_OUTWARDS = 0x7E020000 | 0x8000 | 0xFF
 _FIRST_RECENT_CALL = 424
 _RLIMIT_RTTIME = 15
 _OWN_PID = 0x7EADBEEF  # a placeholder that each child overwrites
@@ -58,7 +61,7 @@ class Filter:
         linux.checked(linux.libc.prctl(_PR_SET_SECCOMP, _MODE_FILTER, self._header), "seccomp")
 
 
-def parent_filter(*, devices: bool = False) -> Filter:
+def parent_filter(*, programs: bool = False, devices: bool = False) -> Filter:
     """Everything that is not listed fails: sockets, exec, ptrace, namespaces, io_uring."""
     # Truncating a file that is opened for reading gets past Landlock before Linux 6.2.
     truncation = os.O_TRUNC | os.O_ACCMODE
@@ -86,7 +89,10 @@ def parent_filter(*, devices: bool = False) -> Filter:
     for name, verdict in guarded.items():
         program += _if_call([name], verdict)
     program += _if_call([*syscalls.HARMLESS, *syscalls.PARENTAL], _ALLOW)
+    program += _if_call([*syscalls.FOR_PROGRAMS] if programs or devices else [], _ALLOW)
     program += _if_call([*syscalls.FOR_DEVICES] if devices else [], _ALLOW)
+    program += _if_call([*syscalls.UNSUPPORTED] if programs else [], _UNSUPPORTED)
+    program += _if_call([*syscalls.ABSENT] if programs else [], _ABSENT)
     program += _if_call([*syscalls.IGNORED], _IGNORE)
     # libc falls back from a recent call, such as clone3, only when told that it does not exist.
     return Filter(program + [(_IF_AT_LEAST, 0, 1, _FIRST_RECENT_CALL)] + _ABSENT + _DENY)
@@ -107,6 +113,17 @@ def child_filter(*, judge: bool) -> Filter:
 def device_filter() -> Filter:
     """A child with devices may start programs too. They stay in its group, and end with it."""
     return Filter(_within_itself() + _if_call(["setpgid"], _DENY) + _ALLOW)
+
+
+def shell_filter() -> Filter:
+    """A shell is hostile. It may start programs, but only as plain children in its own group."""
+    plain = _if_argument(0, [0, signal.SIGCHLD], _ALLOW, mask=_CLONE_OUTWARDS) + _DENY
+    return Filter(
+        _within_itself()
+        + _if_call(["clone"], plain)
+        + _if_call(["prctl", "setpgid", "memfd_create", "sendmsg"], _DENY)
+        + _ALLOW
+    )
 
 
 def _within_itself() -> Program:

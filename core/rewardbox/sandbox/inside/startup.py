@@ -25,7 +25,9 @@ def main(settings: dict[str, Any]) -> None:
         os.mkdir(workspace)
         os.chdir(workspace)
         _warm_up(settings["judges"], settings["libraries"], settings["library_paths"], folder)
-        confinement = Confinement(settings["isolation"], workspace, settings["devices"])
+        confinement = Confinement(
+            settings["isolation"], workspace, settings["devices"], settings["programs"]
+        )
         _greet(control, isolation=confinement.name)
         os.dup2(1, 2)
         Parent(control, journal, workspace, settings["owner"], confinement).serve()

@@ -72,10 +72,24 @@ PARENTAL: Numbers = {
     "sendmsg": (46, 211), "setpgid": (109, 154),
 }
 
-# CUDA and its compiler need these. They exist only under a parent that has devices.
-FOR_DEVICES: Numbers = {
+# These exist only under a parent that has devices or allows shells.
+FOR_PROGRAMS: Numbers = {
     "execve": (59, 221), "vfork": (58, None), "arch_prctl": (158, None),
-    "set_tid_address": (218, 96), "mlock": (149, 228), "munlock": (150, 229),
+    "set_tid_address": (218, 96), "getpgrp": (111, None), "getgroups": (115, 158),
+    "getresuid": (118, 148), "getresgid": (120, 150), "fadvise64": (221, 223),
+    "copy_file_range": (326, 285), "waitid": (247, 95), "creat": (85, None),
+}
+
+# Programs do without these, if told that they are not supported.
+UNSUPPORTED: Numbers = {
+    "getxattr": (191, 8), "lgetxattr": (192, 9), "fgetxattr": (193, 10), "setxattr": (188, 5),
+    "lsetxattr": (189, 6), "fsetxattr": (190, 7),
+}
+ABSENT: Numbers = {"timer_create": (222, 107)}
+
+# CUDA needs these too.
+FOR_DEVICES: Numbers = {
+    "mlock": (149, 228), "munlock": (150, 229),
     "mincore": (27, 232), "get_mempolicy": (239, 236), "set_mempolicy": (238, 237),
     "mbind": (237, 235), "getpriority": (140, 141), "sched_getparam": (143, 121),
     "sched_getscheduler": (145, 120), "sched_get_priority_max": (146, 125),

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _SYSTEM_FILES = ["/dev/urandom", "/dev/zero", "/etc/ld.so.cache", "/usr/share/zoneinfo"]
+_PROGRAM_FOLDERS = ["/bin", "/usr/bin", "/usr/lib/git-core", "/usr/libexec/git-core"]
+_PROGRAM_FOLDERS += ["/etc/alternatives", "/usr/lib/locale", "/usr/share/git-core"]
 
 
 class View(NamedTuple):
@@ -32,6 +34,19 @@ def current_view(scratch: str) -> View:
         if not (folder + os.sep).startswith(covered):
             readable += _shared_objects(folder)
     return View(scratch, list(filter(os.path.exists, readable + _SYSTEM_FILES)), listable)
+
+
+def with_programs(view: View) -> View:
+    """What a shell needs besides: the system's programs, and this Python's."""
+    python = os.path.dirname(os.path.realpath(sys.executable))
+    loaders = [
+        os.path.join(os.path.realpath(folder), name)
+        for folder in filter(os.path.isdir, ["/lib", "/lib64"])
+        for name in os.listdir(folder)
+        if name.startswith("ld-")
+    ]
+    folders = filter(os.path.exists, [python, *_PROGRAM_FOLDERS, *loaders])
+    return view._replace(readable=[*view.readable, *folders], runs_programs=True)
 
 
 def with_devices(view: View, devices: list[str]) -> View:

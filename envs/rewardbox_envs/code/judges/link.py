@@ -134,8 +134,12 @@ class RemoteAnswer:
     def look_up(self, name: str) -> Any:
         return self._request("look_up", name)
 
-    def names(self) -> list[str]:
-        return [name for name in self._request("names") if type(name) is str]
+    def names(self, *module: object) -> list[str]:
+        """What the answer defines, or else a module that `import_file` gave."""
+        return [name for name in self._request("names", *module) if type(name) is str]
+
+    def import_file(self, name: str, path: str, folders: list[str]) -> Any:
+        return self._request("import_file", name, path, folders)
 
     def forget_process(self) -> None:
         """Another child has taken its place, so the next contact starts it again."""
@@ -189,7 +193,8 @@ def serve_answer(codes: list[CodeType], leetcode: bool) -> None:
     objects = AnswerObjects(request, {})
     own: Operations = {
         "look_up": lambda name: source.look_up(objects.names, name),
-        "names": lambda: list(objects.names),
+        "names": lambda module=None: list(vars(module) if module else objects.names),
+        "import_file": source.import_file,
     }
     link = Link(CHANNEL, objects, _ANSWER_OPERATIONS | own)
     try:

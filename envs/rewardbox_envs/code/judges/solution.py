@@ -24,7 +24,7 @@ from rewardbox_envs.code.judges.verdicts import CONTACT, VERIFIER_CRASHED
 CASES_FILE = "test_cases.json"
 
 _VERIFIER_FILE = "<task>"
-_STARTS_A_PROGRAM = {"subprocess.Popen", "os.system", "os.fork", "os.posix_spawn", "os.exec"}
+STARTS_A_PROGRAM = {"subprocess.Popen", "os.system", "os.fork", "os.posix_spawn", "os.exec"}
 _IN_PROCESS = "the verifier runs the answer itself: use load_solution, or set shared_process=True"
 _NO_PROGRAMS = "a verifier can start no program but subprocess.run([sys.executable, solution_path])"
 
@@ -136,20 +136,16 @@ class Solution:
             importlib.import_module("subprocess").run = self._as_subprocess  # type: ignore[attr-defined]
         sys.addaudithook(self._watch)
 
-    def _as_subprocess(self, command: Any, *, check: bool = False, **options: Any) -> Any:
+    def _as_subprocess(self, command: Any, **options: Any) -> Any:
         words = [*map(str, command)] if isinstance(command, list | tuple) else []
         if len(words) < 2 or os.path.basename(words[1]) != ANSWER_FILE:
             self._give_up(_NO_PROGRAMS)
         done = self._run_as_program(words[1], words[2:], input=options.get("input", ""))
-        if not any(map(options.get, ("text", "universal_newlines", "encoding"))):
-            done.stdout, done.stderr = done.stdout.encode(), done.stderr.encode()
-        if check:
-            done.check_returncode()
-        return done
+        return as_subprocess_gives(done, options)
 
     def _watch(self, event: str, args: tuple[Any, ...]) -> None:
         """Reading and parsing the answer is fine. Running it would hand it the judge."""
-        if event in _STARTS_A_PROGRAM:
+        if event in STARTS_A_PROGRAM:
             self._give_up(_NO_PROGRAMS)
         elif event == "open" and os.path.basename(str(args[0])) == ANSWER_FILE:
             self._note_its_text()
@@ -161,3 +157,12 @@ class Solution:
     def _give_up(self, cause: str) -> NoReturn:
         self._run.record({"fault": cause})  # now, since the verifier may catch anything
         raise TaskFailed(cause)
+
+
+def as_subprocess_gives(done: Any, options: dict[str, Any]) -> Any:
+    """A `CompletedProcess` that holds text, as `subprocess.run` gives it with these options."""
+    if not any(map(options.get, ("text", "universal_newlines", "encoding"))):
+        done.stdout, done.stderr = done.stdout.encode(), done.stderr.encode()
+    if options.get("check"):
+        done.check_returncode()
+    return done

@@ -4,6 +4,7 @@ import builtins
 import importlib
 import sys
 import textwrap
+from collections.abc import Iterable
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -89,7 +90,9 @@ def _compile(source: str) -> CodeType:
     return compile(source, ANSWER_FILE, "exec", dont_inherit=True)
 
 
-def load(codes: list[CodeType], *, name: str = MODULE, leetcode: bool = False) -> dict[str, Any]:
+def load(
+    codes: Iterable[CodeType], *, name: str = MODULE, leetcode: bool = False
+) -> dict[str, Any]:
     """Run the answer as a module, and return its names."""
     module = sys.modules[name] = ModuleType(name)
     names = vars(module)
@@ -100,6 +103,19 @@ def load(codes: list[CodeType], *, name: str = MODULE, leetcode: bool = False) -
     for code in codes:
         exec(code, names)
     return names
+
+
+def import_file(name: str, path: str, folders: list[str]) -> ModuleType:
+    """Import one file of a workspace, which can in turn import from `folders`."""
+    util = importlib.import_module("importlib.util")
+    sys.path[:0] = [folder for folder in folders if folder not in sys.path]
+    if not hasattr(sys.modules.get(MODULE), "__cached__"):
+        sys.modules.pop(MODULE, None)  # ours, which would hide a file of that name
+    if getattr(sys.modules.get(name), "__file__", None) != path:
+        spec = util.spec_from_file_location(name, path)
+        sys.modules[name] = util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]
 
 
 def look_up(names: dict[str, Any], name: str) -> Any:

@@ -6,6 +6,7 @@ import json
 import marshal
 import os
 import sys
+from collections.abc import Iterable
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -70,7 +71,7 @@ class StdioJudge:
         return "wrong", f"it printed {clip(printed[:200].decode(errors='replace'), 100)!r}"
 
 
-def run_program(codes: list[CodeType], names_a_stream: bool, arguments: list[str]) -> None:
+def run_program(codes: Iterable[CodeType], names_a_stream: bool, arguments: list[str]) -> None:
     """The answer's side."""
     if arguments:
         sys.argv += arguments
@@ -82,7 +83,7 @@ def run_program(codes: list[CodeType], names_a_stream: bool, arguments: list[str
         except SystemExit as exit:
             if exit.code not in (None, 0):
                 raise
-        _finish()
+        finish_program()
     except BaseException as error:
         write_all(CHANNEL, json.dumps(describe(error)).encode())
         os._exit(1)
@@ -93,7 +94,7 @@ def _open_stream_or_file(file: Any, *args: Any, **kwargs: Any) -> Any:
     return _open(os.dup(_STREAMS[file]) if file in _STREAMS else file, *args, **kwargs)
 
 
-def _finish() -> None:
+def finish_program() -> None:
     """The parts of interpreter shutdown that a program's output depends on. The rest is slow."""
     if threading := sys.modules.get("threading"):
         threading._shutdown()

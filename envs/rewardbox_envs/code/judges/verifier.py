@@ -8,7 +8,7 @@ import math
 import os
 import re
 import sys
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from rewardbox.sandbox.inside.failures import ANSWER_FILE, TaskFailed, clip
@@ -33,7 +33,7 @@ class VerifierJudge:
         solution = Solution(answer, self._task, run, vars(tests))
         try:
             returned = self._verify(vars(tests), solution)
-            run.record({"verdict": _read_verdict(returned), "failure": solution.remote.failure})
+            run.record({"verdict": normalise_verdict(returned), "failure": solution.remote.failure})
         except TaskFailed as failed:
             run.record({"fault": str(failed)})
         except BaseException as error:
@@ -47,18 +47,23 @@ class VerifierJudge:
             exec(self._task["verifier"], names)
             return names["verify"](*paths[: 2 if names["verify"].__code__.co_argcount > 1 else 1])
         sys.argv[:] = ["verifier.py", *filter(None, paths)]
-        with contextlib.redirect_stdout(io.StringIO()) as printed:
-            # What the answer prints is relayed to a redirected stream, and must not reach this one.
-            sys.__stdout__ = printed  # type: ignore[misc, assignment]
-            try:
-                exec(self._task["verifier"], names | {"__name__": "__main__"})
-            except SystemExit as exit:
-                if came_from_answer(exit) or exit.code not in (None, 0, 1):
-                    raise
-        return _last_object(printed.getvalue())
+        return last_object(run_script(self._task["verifier"], names | {"__name__": "__main__"}))
 
 
-def _last_object(printed: str) -> object:
+def run_script(code: CodeType, names: dict[str, Any]) -> str:
+    """Run a verifier that prints its verdict, and return what it printed."""
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        # What the answer prints is relayed to a redirected stream, and must not reach this one.
+        sys.__stdout__ = printed  # type: ignore[misc, assignment]
+        try:
+            exec(code, names)
+        except SystemExit as exit:
+            if came_from_answer(exit) or exit.code not in (None, 0, 1):
+                raise
+    return printed.getvalue()
+
+
+def last_object(printed: str) -> object:
     """It may take several lines, whose inner ones are indented."""
     for pattern in (r"^{", r"^ +{"):
         for start in reversed([match.end() - 1 for match in re.finditer(pattern, printed, re.M)]):
@@ -67,7 +72,7 @@ def _last_object(printed: str) -> object:
     raise ValueError("the verifier printed no JSON object")
 
 
-def _read_verdict(returned: Any) -> dict[str, Any]:
+def normalise_verdict(returned: Any) -> dict[str, Any]:
     """An answer can lead a verifier to `None` or NaN. Only the verifier chooses another shape."""
     if returned is None:
         raise TypeError("it returned None")

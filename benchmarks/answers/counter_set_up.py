@@ -1,0 +1,2 @@
+with open("count.txt", "w") as file:
+    file.write("0")

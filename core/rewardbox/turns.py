@@ -1,0 +1,105 @@
+"""The records of an episode, and the base of tasks that keep state between steps."""
+
+import abc
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import Field
+
+from rewardbox.environment import Environment
+from rewardbox.records import Record, Result
+
+if TYPE_CHECKING:
+    from rewardbox.sandbox import Sandbox
+
+
+class Action(Record):
+    """What an agent does: run Python (or answer, in an ordinary task), run bash, or stop."""
+
+    content: str = ""
+    action_type: Literal["code", "bash", "done"] = "code"
+
+
+class Observation(Record):
+    """What an agent sees next.
+
+    Attributes:
+        content: The prompt at step 0, and then the feedback or the action's output.
+        step: How many actions have been taken.
+        done: Whether the episode is over.
+        metadata: At step 0, `setup_output`. After that, the `status` of the step.
+    """
+
+    content: str
+    step: int
+    done: bool = False
+    metadata: dict[str, Any] | None = None
+
+
+class Trajectory(Record):
+    """An episode so far. Each of `steps` is an observation and the action that it led to."""
+
+    steps: list[tuple[Observation, Action]]
+    final_observation: Observation
+    step_rewards: list[float | None]
+
+    @property
+    def total_reward(self) -> float:
+        """The sum of the step rewards. A final verifier's score is in the episode's result."""
+        return sum(filter(None, self.step_rewards), 0.0)
+
+
+class Move(Record):
+    """One request to an interactive task, with all that earlier ones left behind."""
+
+    phase: Literal["start", "act", "finish"]
+    action: Action = Action()
+    step: int = 0
+    state: str = ""
+
+
+class Turn(Result):
+    """The result of a move. `output` is for the agent, and `feedback` is not."""
+
+    output: str = ""
+    state: str = Field(default="", repr=False)
+    done: bool = False
+
+
+class InteractiveEnvironment(Environment):
+    """A task that an agent acts on.
+
+    Its state is data, which each move takes and gives back. So a move can run on any worker of any
+    backend and be tried again, and an episode that is abandoned holds nothing.
+    """
+
+    max_steps: int = Field(default=10, ge=1, le=10_000)
+
+    @abc.abstractmethod
+    def read_action(self, reply: str) -> Action:
+        """The action that a model's reply asks for."""
+
+    @abc.abstractmethod
+    def play(self, move: Move, sandbox: "Sandbox") -> Result:
+        """Make a move. Unless it is `unscored` or the finish, the result is a `Turn`."""
+
+    @cached_property
+    def moves(self) -> "Moves":
+        return Moves(of=self.to_json())
+
+
+class Moves(Environment):
+    """An interactive task as a backend takes it: each answer is a `Move`.
+
+    It is a kind of its own so that no completion can pass for a move.
+    """
+
+    kind: Literal["moves"] = "moves"
+    of: str = Field(repr=False)
+
+    def judge(self, answer: str, sandbox: "Sandbox") -> Result:
+        return self._task.play(Move.model_validate_json(answer), sandbox)
+
+    @cached_property
+    def _task(self) -> Any:
+        return Environment.from_json(self.of)

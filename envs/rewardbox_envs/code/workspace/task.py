@@ -1,0 +1,209 @@
+"""A workspace that is set up, acted on and verified."""
+
+import importlib.util
+import json
+import marshal
+import re
+import textwrap
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, Literal
+
+from pydantic import Field, model_validator
+
+from rewardbox import Action, Result
+from rewardbox.environment import Seconds
+from rewardbox.extraction import answer_of
+from rewardbox.sandbox import Job, Outcome, Sandbox
+from rewardbox.turns import InteractiveEnvironment, Move, Turn
+from rewardbox_envs.code.blocks import PYTHONS, SHELLS, find_code, last_block
+from rewardbox_envs.code.judges.verdicts import CONTACT
+from rewardbox_envs.code.task import BREACHES, Library, notes_of
+from rewardbox_envs.code.verifier import read_verdict
+
+_HOW_TO_ACT = (
+    "You work in a folder whose files last between steps. Give one ```python code block at a time. "
+    "It is run there, and you see what it prints. Print DONE when you have finished."
+)
+_SAYS_DONE = re.compile(r'^[ \t]*+(?:DONE|\{[^\n]{0,500}"done": ?true[^\n]{0,500}\})[ \t]*+$', re.M)
+_LIMITS = BREACHES | {"threads": "it started too many threads or processes"}
+
+
+class MultiTurnEnvironment(InteractiveEnvironment):
+    """Each piece of code runs confined, in a new process. Only the files last.
+
+    As a single-turn task, the answer is its one action.
+
+    Attributes:
+        setup_code: Makes the first files. What it prints follows the prompt.
+        step_verifier_code: Runs after each action, and prints that step's reward.
+        final_verifier_code: Prints the episode's score, or a verdict as JSON.
+        reference: One action that does the whole task.
+        timeout: Seconds for each piece of code. `timeout_per_step` is another name for it.
+        seed: The set-up and the verifiers find it in `$SEED`. Actions do not.
+        libraries: What any of the code may import, besides the standard library.
+        shared_process: Let a verifier run the workspace's code itself, and mark the results.
+    """
+
+    kind: Literal["multi_turn"] = "multi_turn"
+    setup_code: str = Field(default="", repr=False)
+    step_verifier_code: str = Field(default="", repr=False)
+    final_verifier_code: str = Field(default="", repr=False)
+    timeout: Seconds | Literal["auto"] = 30.0
+    seed: int = 0
+    libraries: tuple[Library, ...] = ()
+    shared_process: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _rename(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        if "timeout_per_step" in fields:
+            fields = dict(fields)
+            fields["timeout"] = fields.pop("timeout_per_step")
+        return fields
+
+    @property
+    def timeout_per_step(self) -> float:
+        return 30.0 if self.timeout == "auto" else self.timeout
+
+    @property
+    def prompt(self) -> str:
+        return f"{self.task.strip().removesuffix(_HOW_TO_ACT).strip()}\n\n{_HOW_TO_ACT}".strip()
+
+    def extract(self, text: str) -> str | None:
+        return find_code(text, "", continues=False)
+
+    def read_action(self, reply: str) -> Action:
+        """The last block of Python or of shell. A reply with no code ends the episode."""
+        if commands := answer_of(reply, lambda text: last_block(text, SHELLS)):
+            return Action(content=commands, action_type="bash")
+        code = answer_of(reply, lambda text: last_block(text, PYTHONS) or self.extract(text))
+        return Action(content=code) if code else Action(content=reply, action_type="done")
+
+    def judge(self, answer: str, sandbox: Sandbox) -> Result:
+        start = self._start(sandbox)
+        if not isinstance(start, Turn):
+            return start
+        turn = self._run(Action(content=answer), start.state, sandbox)
+        result = self._finish(turn.state, 1, sandbox)
+        if result.status == "wrong" and turn.status != "passed":
+            return result.model_copy(update={"status": turn.status, "feedback": turn.output[-500:]})
+        return result
+
+    def play(self, move: Move, sandbox: Sandbox) -> Result:
+        if move.phase == "start":
+            return self._start(sandbox)
+        if move.phase == "finish":
+            return self._finish(move.state, move.step, sandbox)
+        turn = self._run(move.action, move.state, sandbox)
+        verdict = Result(status="wrong", score=0.0)
+        if _has_code(self.step_verifier_code):
+            verdict = self._verify("step", turn, move.step, sandbox)
+        if verdict.score is None:
+            return verdict
+        status = verdict.status if turn.status == "passed" else turn.status
+        done = bool(_SAYS_DONE.search(turn.output))
+        return turn.model_copy(update={"status": status, "score": verdict.score, "done": done})
+
+    def _start(self, sandbox: Sandbox) -> Result:
+        """The set-up is seeded, so once is enough for all of this task's episodes."""
+        if "start" not in self._learnt:
+            turn = Turn(status="passed", score=0.0)
+            if _has_code(self.setup_code):
+                code = Action(content=textwrap.dedent(self.setup_code))
+                turn = self._run(code, "", sandbox, is_set_up=True)
+            if turn.status != "passed":
+                return Result.unscored(f"the set-up failed:\n{turn.output}")
+            self._learnt["start"] = turn
+        start: Turn = self._learnt["start"]
+        return start
+
+    def _finish(self, state: str, step: int, sandbox: Sandbox) -> Result:
+        if not _has_code(self.final_verifier_code):
+            return Result.unscored("the task has no final_verifier_code")
+        return self._verify("final", Turn(status="passed", score=0, state=state), step, sandbox)
+
+    def _run(self, action: Action, state: str, sandbox: Sandbox, is_set_up: bool = False) -> Turn:
+        """Run an action. `passed` means only that it ended well."""
+        is_shell = action.action_type == "bash"
+        request = {"state": state, "code": action.content, "is_shell": is_shell}
+        request |= {"variables": {"SEED": str(self.seed)} if is_set_up else {}}
+        outcome = sandbox.run(self._job("ActionJudge", b"", request, programs=is_shell))
+        notes = notes_of(outcome)
+        status: Any = "timeout" if outcome.ending == "timeout" else "error"
+        if "state" in notes:
+            status = "error" if notes["exit_code"] else "passed"
+            state, output = notes["state"], notes["output"]
+        else:
+            cause = notes.get("problem") or self._breach(outcome)
+            output = f"The action was undone, since {cause}."
+        return Turn(status=status, score=0.0, output=output, state=state)
+
+    def _verify(self, which: str, turn: Turn, step: int, sandbox: Sandbox) -> Result:
+        outcome = self._check(which, turn, step, sandbox)
+        notes = notes_of(outcome)
+        forgeable = self.shared_process or outcome.isolation == "none"
+        if "verdict" in notes:
+            verdict = notes["verdict"]
+            score = verdict["unclamped"] if which == "step" else verdict["score"]
+            result = read_verdict(verdict, ("wrong", ""), outcome.isolation, forgeable)
+            return result.model_copy(update={"score": score})
+        if "fault" in notes or not self._is_the_agents_doing(which, outcome, sandbox):
+            cause = notes.get("fault") or notes.get("traceback") or self._breach(outcome)
+            return Result.unscored(f"the {which} verifier failed:\n{cause}")
+        status = "timeout" if outcome.ending == "timeout" else "error"
+        failure = notes.get("failure") or (status, self._breach(outcome))
+        return read_verdict({}, failure, outcome.isolation, forgeable)
+
+    def _is_the_agents_doing(self, which: str, outcome: Outcome, sandbox: Sandbox) -> bool:
+        """Whether a verifier broke on what the agent left, and not by itself.
+
+        It did if the verifier works on the reference's files, or else on the first ones.
+        """
+        notes = notes_of(outcome)
+        if notes.get("blame") == "agent":
+            return True
+        if which not in self._learnt:
+            control = self._start(sandbox)
+            assert isinstance(control, Turn)
+            if self.reference:
+                control = self._run(Action(content=self.reference), control.state, sandbox)
+            self._learnt[which] = "verdict" in notes_of(self._check(which, control, 1, sandbox))
+        if self._learnt[which] or self.reference:
+            return bool(self._learnt[which])
+        # It fails on the first files too, as it would if it relied on the work being done.
+        if missing := notes.get("missing_module"):
+            return not importlib.util.find_spec(missing)  # or it is a library that is not allowed
+        return notes.get("blame") == "unfinished" or (not notes and CONTACT in outcome.records)
+
+    def _check(self, which: str, turn: Turn, step: int, sandbox: Sandbox) -> Outcome:
+        code = self.step_verifier_code if which == "step" else self.final_verifier_code
+        task = marshal.dumps({"code": textwrap.dedent(code), "shared_process": self.shared_process})
+        variables = {"SEED": str(self.seed), "STEP_NUMBER": str(step)}
+        request = {"state": turn.state, "output": turn.output, "variables": variables}
+        return sandbox.run(self._job("CheckJudge", task, request, reuse_judge=False))
+
+    def _job(self, judge: str, task: bytes, request: Mapping[str, Any], **options: bool) -> Job:
+        return Job(
+            judge=f"rewardbox_envs.code.workspace.judges:{judge}",
+            task=task,
+            answer=json.dumps(request),
+            timeout=self.timeout_per_step,
+            run_timeout=self.timeout_per_step,
+            memory_mb=self.memory_mb,
+            libraries=self.libraries,
+            programs=options.get("programs", False),
+            reuse_judge=options.get("reuse_judge", True),
+        )
+
+    def _breach(self, outcome: Outcome) -> str:
+        timed_out = f"it ran out of time ({self.timeout_per_step:g} s)"
+        return _LIMITS.get(outcome.ending, timed_out)
+
+    @cached_property
+    def _learnt(self) -> dict[str, Any]:
+        return {}
+
+
+def _has_code(source: str) -> bool:
+    return bool(re.search(r"^[ \t]*+[^#\s]", source, re.M))

@@ -1,0 +1,1 @@
+"""DeepGym's adapters, over those of rewardbox."""

@@ -1,0 +1,135 @@
+"""An episode behind `reset` and `step`."""
+
+import copy
+import string
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Literal
+
+import gymnasium
+
+from rewardbox import (
+    Action,
+    Episode,
+    InvalidTask,
+    MultiTurnEnvironment,
+    RewardFunction,
+    Scorer,
+    load_tasks,
+)
+from rewardbox.plugin import as_number, record_episode, start_episode
+
+Step = tuple[str, float, bool, bool, dict[str, Any]]
+
+
+class AnyText(gymnasium.Space[str]):
+    """Gymnasium's `Text` holds only a fixed set of characters, which shared memory then garbles."""
+
+    @property
+    def is_np_flattenable(self) -> bool:
+        return False
+
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, str)
+
+    def sample(self, mask: Any = None, probability: Any = None) -> str:
+        return "".join(self.np_random.choice(list(string.printable), 24))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, AnyText)
+
+    def __repr__(self) -> str:
+        return "AnyText()"
+
+
+class RewardboxEnv(gymnasium.Env[str, str]):
+    """Observations are the prompt and then the feedback. An action is a model's reply."""
+
+    def __init__(
+        self,
+        env: Any,
+        scorer: Scorer | None = None,
+        *,
+        max_steps: int | None = None,
+        safe_mode: bool = True,
+        reward: Literal["score", "gain"] = "score",
+        render_mode: None = None,
+        **options: Any,
+    ) -> None:
+        """Set up the environment.
+
+        Args:
+            env: Whatever `load_tasks` takes. Of a set, each `reset` draws one task.
+            scorer: Where and how to score. By default, locally.
+            max_steps: As for `Episode`.
+            safe_mode: As for `Episode`.
+            reward: `score` pays each step its own score, and a final verifier's at the end. `gain`
+                pays the change in the episode's result, so that the rewards add up to that.
+            render_mode: There is none.
+            options: As for `RewardFunction`, such as `timeout=` and `unscored_reward=`.
+        """
+        if reward not in ("score", "gain"):
+            raise ValueError(f"reward must be 'score' or 'gain', not {reward!r}")
+        tasks = load_tasks(env).valid()
+        self._ids, self._reward = list(tasks), RewardFunction(tasks, scorer, **options)
+        self._settings = {"max_steps": max_steps, "safe_mode": safe_mode}
+        self._pays_gain = reward == "gain"
+        self._episode: Episode | None = None
+        self._task_id, self._paid = "", 0.0
+        self.observation_space, self.action_space = AnyText(), AnyText()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[str, dict[str, Any]]:
+        """Start an episode. `options={"task_id": ...}` chooses its task.
+
+        Raises:
+            InvalidTask: There is no such task, or its set-up fails.
+        """
+        super().reset(seed=seed)
+        drawn = self._ids[self.np_random.integers(len(self._ids))]
+        self._task_id, self._paid = str((options or {}).get("task_id", drawn)), 0.0
+        [task] = self._reward.find_tasks(1, task_id=[self._task_id])
+        self._episode = start_episode(self._reward, task, **self._settings)
+        if self._episode.observation.done:
+            raise InvalidTask(self._episode.result().feedback)
+        return self._episode.observation.content, {"task_id": self._task_id}
+
+    def step(self, action: str | Action) -> Step:
+        """An episode that runs out of steps, or cannot be scored, is `truncated`.
+
+        Raises:
+            EpisodeOver: The episode has ended.
+        """
+        episode = self._started()
+        seen = episode.step(action)
+        is_workspace = isinstance(episode.env, MultiTurnEnvironment)
+        info: dict[str, Any] = {"task_id": self._task_id, **(seen.metadata or {})}
+        reward = episode.trajectory.step_rewards[-1] or 0.0
+        if seen.done or self._pays_gain or not is_workspace:
+            result = record_episode(self._reward, episode) if seen.done else episode.result()
+            score = as_number(self._reward, result)
+            info |= {"status": result.status, "result": result.model_copy(deep=True)}
+            if self._pays_gain:
+                reward, self._paid = score - self._paid, score
+            elif is_workspace or result.score is None:
+                reward += score
+        truncated = info["status"] == "unscored" or episode.truncated
+        return seen.content, float(reward), seen.done and not truncated, truncated, info
+
+    def step_batch(self, actions: Sequence[str | Action], max_parallel: int = 64) -> list[Step]:
+        """What `step` would give for each of these, from where the episode is. It stays there."""
+        episode = self._started()
+
+        def try_out(action: str | Action) -> Step:
+            branch = copy.copy(self)
+            branch._episode = copy.copy(episode)
+            return branch.step(action)
+
+        with ThreadPoolExecutor(max_parallel) as threads:
+            return list(threads.map(try_out, actions))
+
+    def _started(self) -> Episode:
+        if self._episode is None:
+            raise gymnasium.error.ResetNeeded("call reset before step")
+        return self._episode

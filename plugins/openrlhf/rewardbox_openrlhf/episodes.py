@@ -1,0 +1,99 @@
+"""Episodes in OpenRLHF's multi-turn executor."""
+
+import asyncio
+from typing import Any
+
+import torch
+from openrlhf.utils.agent import AgentExecutorBase, AgentInstanceBase, MultiTurnAgentExecutor
+
+from rewardbox import RewardFunction, Scorer, TaskSpec
+from rewardbox.plugin import (
+    as_number,
+    labelled_task,
+    record_episode,
+    reply_to,
+    start_episode,
+    status_flags,
+)
+
+_MARK = "REWARDBOX-REPLY"
+
+
+class EpisodeExecutor(AgentExecutorBase):
+    """The base of an agent file's `AgentExecutor`. Each label holds or names its task.
+
+    Args:
+        env: One task; a set, from which each label picks; or `None`.
+        scorer: Where and how to score. By default, locally.
+        max_steps: As for `Episode`.
+        safe_mode: As for `Episode`.
+        options: As for `RewardFunction`, such as `timeout=`, `log_dir=` and `unscored_reward=`.
+    """
+
+    def __init__(
+        self,
+        env: TaskSpec = None,
+        scorer: Scorer | None = None,
+        *,
+        max_steps: int | None = None,
+        safe_mode: bool = True,
+        **options: Any,
+    ) -> None:
+        self._reward = RewardFunction(env, scorer, **options)
+        self._settings = {"max_steps": max_steps, "safe_mode": safe_mode}
+
+    async def execute(
+        self,
+        prompt: str,
+        label: Any,
+        sampling_params: Any,
+        max_length: int,
+        hf_tokenizer: Any,
+        llm_engine: Any,
+        images: Any = None,
+    ) -> dict[str, Any]:
+        task = await asyncio.to_thread(labelled_task, self._reward, label)
+        episode = await asyncio.to_thread(start_episode, self._reward, task, **self._settings)
+        # OpenRLHF builds its agent with no arguments, so they go in the class.
+        agent = type("Agent", (_Agent,), {"episode": episode, "tokenizer": hf_tokenizer})
+        rollout: dict[str, Any] = await MultiTurnAgentExecutor(agent).execute(
+            prompt, label, sampling_params, max_length, hf_tokenizer, llm_engine, images
+        )
+        # It adds up the turns, which would pay for stalling. It may also stop when out of tokens.
+        result = await asyncio.to_thread(record_episode, self._reward, episode)
+        reward = as_number(self._reward, result)
+        logs = status_flags(result) | {"steps": float(episode.observation.step)}
+        return rollout | {"reward": reward, "scores": reward, "extra_logs": logs}
+
+
+class _Agent(AgentInstanceBase):
+    episode: Any
+    tokenizer: Any
+
+    def __init__(self) -> None:
+        pass
+
+    async def reset(self, states: dict[str, Any], **_: Any) -> dict[str, Any]:
+        prompt, first = getattr(self.episode.env, "prompt", ""), self.episode.observation
+        if first.metadata["setup_output"]:
+            return {"observation": states["observation"].replace(prompt, first.content, 1)}
+        return states
+
+    async def step(self, states: dict[str, Any], **_: Any) -> dict[str, Any]:
+        text = await asyncio.to_thread(reply_to, self.episode, states["action_text"])
+        done = self.episode.observation.done
+        feedback = "" if done else self._as_next_message(text)
+        return {"rewards": torch.tensor(0.0), "environment_feedback": feedback, "done": done}
+
+    def _as_next_message(self, text: str) -> str:
+        """OpenRLHF appends feedback as it is, so the chat template is applied here."""
+        if not self.tokenizer.chat_template:
+            return f"\n\n{text}\n\n"
+        chat = [("user", "."), ("assistant", _MARK), ("user", text)]
+        whole: str = self.tokenizer.apply_chat_template(
+            [{"role": role, "content": content} for role, content in chat],
+            tokenize=False,
+            add_generation_prompt=True,
+        )
+        # The model's own tokens have ended its message.
+        return whole.partition(_MARK)[2].removeprefix(self.tokenizer.eos_token or "")

@@ -1,0 +1,57 @@
+"""Episodes for `GRPOTrainer(environment_factory=...)`."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from rewardbox import RewardFunction, Scorer, TaskSpec
+from rewardbox.plugin import record_episode, reply_to, start_episode
+
+_USE_THE_TOOL = "Pass it to the `submit` tool. Only what you submit counts."
+
+
+def make_trl_environment_factory(
+    env: TaskSpec = None,
+    scorer: Scorer | None = None,
+    *,
+    max_steps: int | None = None,
+    safe_mode: bool = True,
+    **options: Any,
+) -> Callable[[], "RewardboxEpisode"]:
+    """Give the model a `submit` tool. The reward is the episode's result, so it needs no other.
+
+    Args:
+        env: One task; a set, from which each row's `task_id` picks; or `None`, when each row's own
+            columns define its task.
+        scorer: Where and how to score. By default, locally.
+        max_steps: As for `Episode`.
+        safe_mode: As for `Episode`.
+        options: As for `RewardFunction`, such as `timeout=`, `log_dir=` and `unscored_reward=`.
+    """
+    reward = RewardFunction(env, scorer, **options)
+    return functools.partial(RewardboxEpisode, reward, max_steps=max_steps, safe_mode=safe_mode)
+
+
+class RewardboxEpisode:
+    """TRL makes a tool of each public method but `reset` and `get_reward`."""
+
+    def __init__(self, reward: RewardFunction, **settings: Any) -> None:
+        self._reward, self._settings = reward, settings
+
+    def reset(self, **row: Any) -> str:
+        [task] = self._reward.find_tasks(1, **{column: [value] for column, value in row.items()})
+        self._episode = start_episode(self._reward, task, **self._settings)
+        output = (self._episode.observation.metadata or {}).get("setup_output")
+        return "".join(f"\n\n{part}" for part in (output, _USE_THE_TOOL) if part)
+
+    def submit(self, answer: str) -> str:
+        """Run your code or your answer, and see what happens.
+
+        Args:
+            answer: The code, or the answer in the form that the task asks for.
+        """
+        return reply_to(self._episode, str(answer))
+
+    def get_reward(self) -> float | None:
+        score = record_episode(self._reward, self._episode).score
+        return self._reward.unscored_reward if score is None else score
