@@ -56,7 +56,7 @@ $(CUDA)/installed: pyproject.toml
 $(FULL)/installed: pyproject.toml
 	$(PYTHON) -m venv $(FULL)
 	$(FULL)/bin/python -m pip install -qq $(TORCH) uv
-	$(FULL)/bin/uv pip install -q --compile-bytecode --python $(FULL)/bin/python -e '.[dev,kernel,lm-eval,trl,verifiers,verl]' \
+	$(FULL)/bin/uv pip install -q --compile-bytecode --python $(FULL)/bin/python -e '.[dev,daytona,kernel,lm-eval,ray,trl,verifiers,verl]' \
 		'lm-eval[api,hf]' aiohttp matplotlib pylatexenc
 	$(FULL)/bin/uv pip install -q --python $(FULL)/bin/python --no-deps $(OPENRLHF)
 	@touch $@

@@ -10,6 +10,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import backends
 import callers
 import episodes
 import library
@@ -155,7 +156,7 @@ OFFLINE = (
 )
 BENCHMARKS = {
     function.__name__: function
-    for function in (*CODE, *OFFLINE, triton_checks.kernels, episodes.episodes)
+    for function in (*CODE, *OFFLINE, triton_checks.kernels, episodes.episodes, backends.remote)
 }
 
 if __name__ == "__main__":

@@ -17,6 +17,8 @@ os.environ |= {
     "TOKENIZERS_PARALLELISM": "false",
 }
 
+os.environ.pop("REWARDBOX_API_URL", None)
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -9,11 +9,12 @@ from importlib import metadata
 
 import pytest
 
+from serving import served
 from support import REWARDBOX, ROOT, run
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a client, a GPU or a folder of their own input, and have tests of their own.
-NEED_MORE = ("openrlhf", "mine", "tuned", "kernelbench", "autotune")
+NEED_MORE = ("openrlhf", "mine", "tuned", "kernelbench", "autotune", "serve", "eval")
 FRAMEWORK_IMPORT = re.compile(r"^from (trl|lm_eval) import", re.M)
 
 
@@ -37,9 +38,19 @@ def test_python(page, request):
         request.getfixturevalue("hub")
     if page.name == "kernels.md":
         pytest.importorskip("triton")
+    if page.name == "serving.md":
+        return check_against_a_server(page)
     names = {"__name__": "snippet"}
     for code in plain_snippets(page):
         exec(code, names)
+
+
+def check_against_a_server(page):
+    """On free ports, and in a process of its own, since the page sets up logging."""
+    with served("mine=examples/tasks.jsonl") as server:
+        code = "\n".join(plain_snippets(page)).replace("tcp://127.0.0.1:5555", server.tcp)
+        done = run(sys.executable, "-c", code.replace("http://127.0.0.1:8000", server.http))
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize(

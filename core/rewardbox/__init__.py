@@ -7,6 +7,7 @@ from rewardbox.advantages import group_advantages
 from rewardbox.environment import Environment
 from rewardbox.episode import Episode, MultiTurnRunner
 from rewardbox.errors import (
+    AccessDenied,
     EpisodeOver,
     InvalidTask,
     IsolationUnavailable,
@@ -16,6 +17,7 @@ from rewardbox.errors import (
 )
 from rewardbox.extraction import extract_answer
 from rewardbox.group import EnvGroup
+from rewardbox.logs import log_level, setup_logging
 from rewardbox.records import BatchResult, CaseResult, Completion, Result, Status
 from rewardbox.reward import AsyncRewardFunction, RewardFunction
 from rewardbox.rows import RowFormat, environment_from_row
@@ -26,6 +28,7 @@ from rewardbox.tasks import list_environments, load_environment, load_tasks
 from rewardbox.turns import Action, Observation, Trajectory
 
 __all__ = [
+    "AccessDenied",
     "Action",
     "AsyncRewardFunction",
     "AsyncScorer",
@@ -58,6 +61,8 @@ __all__ = [
     "list_environments",
     "load_environment",
     "load_tasks",
+    "log_level",
+    "setup_logging",
 ]
 
 

@@ -1,14 +1,16 @@
 """The way of a completion from a scorer to a backend: extract, dedupe, queue, retry."""
 
+import asyncio
 import contextlib
 import functools
 import threading
 from collections import OrderedDict, deque
+from collections.abc import Sequence
 from concurrent.futures import Future, InvalidStateError
 from typing import NamedTuple, Protocol
 
 from rewardbox.environment import Environment
-from rewardbox.errors import InvalidTask, IsolationUnavailable, RewardboxError
+from rewardbox.errors import AccessDenied, InvalidTask, IsolationUnavailable, RewardboxError
 from rewardbox.extraction import MAX_COMPLETION_CHARACTERS, Extractor, completion_text
 from rewardbox.records import Completion, Result
 
@@ -53,14 +55,12 @@ class Batch:
 
     def add(self, env: TaskOrError, completion: Completion) -> Future[Result]:
         answer = self._find_answer(env, completion_text(completion))
-        if isinstance(answer, Result):
-            result: Future[Result] = Future()
-            result.set_result(answer)
-            return result
-        assert isinstance(env, Environment)
-        return self.add_answer(env, answer)
+        return _settled(answer) if isinstance(answer, Result) else self.add_answer(env, answer)
 
-    def add_answer(self, env: Environment, answer: str) -> Future[Result]:
+    def add_answer(self, env: TaskOrError, answer: str) -> Future[Result]:
+        """The same, for an answer that has been extracted."""
+        if isinstance(env, InvalidTask):
+            return _settled(Result.unscored(str(env)))
         result: Future[Result] = Future()
         if (earlier := self._seen.setdefault((env.digest, answer), result)) is not result:
             return earlier
@@ -69,6 +69,17 @@ class Batch:
         self._waiting.append(_Entry(env, answer, result, self._retries))
         self._submit_waiting()
         return result
+
+    async def gather(self, futures: Sequence[Future[Result]]) -> list[Result]:
+        """Wait for these, or cancel the batch with the caller."""
+        try:
+            # Last first: it tends to end last, and each wait wakes the event loop.
+            for future in reversed(futures):
+                if not future.done():
+                    await asyncio.wrap_future(future)
+            return [future.result() for future in futures]
+        finally:
+            self.cancel()
 
     def cancel(self) -> None:
         """Drop what has not started."""
@@ -118,7 +129,7 @@ class Batch:
                 entry.result.cancel()
             elif (error := attempt.exception()) is None:
                 entry.result.set_result(attempt.result())
-            elif isinstance(error, IsolationUnavailable):
+            elif isinstance(error, AccessDenied | IsolationUnavailable):
                 entry.result.set_exception(error)
             elif entry.tries_left and not isinstance(error, InvalidTask):
                 self._waiting.appendleft(entry._replace(tries_left=entry.tries_left - 1))
@@ -128,3 +139,9 @@ class Batch:
         with self._lock:
             self._in_flight.discard(attempt)
         self._submit_waiting()
+
+
+def _settled(result: Result) -> Future[Result]:
+    future: Future[Result] = Future()
+    future.set_result(result)
+    return future

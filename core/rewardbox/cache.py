@@ -37,6 +37,13 @@ class _TaskCache:
                 self._bytes -= self._built.popitem(last=False)[1][1]
             return self._built[key][0]
 
+    def find(self, key: Hashable) -> Environment | InvalidTask | None:
+        with self._lock:
+            if key not in self._built:
+                return None
+            self._built.move_to_end(key)
+            return self._built[key][0]
+
 
 task_cache = _TaskCache()
 os.register_at_fork(after_in_child=task_cache.reset)

@@ -113,7 +113,7 @@ class Environment(Record, abc.ABC):
         if kind not in kinds:
             raise InvalidTask(f"a task needs a 'kind' among {', '.join(kinds)}, and has {kind!r}")
         maker = registry.load("kinds", kind)
-        if unasked := [name for name in _never_stored(maker) if fields.get(name)]:
+        if unasked := [name for name in never_stored(maker) if fields.get(name)]:
             raise InvalidTask(f"a task cannot set {unasked[0]} for itself: pass it as an override")
         env: Environment = maker(**{**fields, **overrides})
         return env
@@ -130,7 +130,7 @@ class Environment(Record, abc.ABC):
             stored = self.to_json().encode()
         except ValueError as error:  # such as half of a surrogate pair
             raise InvalidTask(f"the task cannot be stored: {error}") from None
-        stored += b"".join(repr(getattr(self, name)).encode() for name in _never_stored(type(self)))
+        stored += b"".join(repr(getattr(self, name)).encode() for name in never_stored(type(self)))
         return hashlib.sha256(stored).hexdigest()[:32], len(stored)
 
     # pydantic's own ways to copy would carry cached values, such as the digest, to a changed task.
@@ -147,7 +147,7 @@ class Environment(Record, abc.ABC):
 
 
 @functools.cache
-def _never_stored(kind: type[Environment]) -> list[str]:
+def never_stored(kind: type[Environment]) -> list[str]:
     return [name for name, field in kind.model_fields.items() if field.exclude]
 
 

@@ -25,6 +25,10 @@ class IsolationUnavailable(RewardboxError):
         return str(self.args[0])
 
 
+class AccessDenied(RewardboxError):
+    """A server or a cloud has refused the key."""
+
+
 class TooManyUnscored(RewardboxError):
     """So many completions went unscored that training on the rest would mislead."""
 

@@ -1,6 +1,7 @@
 """Scoring completions."""
 
 import asyncio
+import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
@@ -26,21 +27,30 @@ class BaseScorer:
     def __init__(
         self,
         *,
-        mode: str = "local",
+        mode: str | None = None,
+        api_url: str | None = None,
         workers: int | None = None,
         isolation: Literal["auto", "landlock", "mount", "none"] = "auto",
         extractor: Extractor = extract_answer,
         retries: int = 2,
+        **options: Any,
     ) -> None:
         """Nothing starts until the first completion arrives.
 
         Args:
-            mode: The backend.
+            mode: The backend. By default `local`, unless `$REWARDBOX_API_URL` names a server.
+            api_url: A server to score on: `http://`, `https://`, `tcp://` or `ipc://`.
             workers: How many answers run at once. By default, this process's share of the cores.
             isolation: How files are confined. `"none"` runs code with no confinement at all.
             extractor: Finds the answer in a completion.
             retries: How often to try again after a failure of ours, before giving `unscored`.
+            options: For a remote backend, such as `api_key=` and `deadline=`.
         """
+        if api_url := api_url or (None if mode else os.environ.get("REWARDBOX_API_URL")):
+            mode, options = "server", options | {"api_url": api_url}
+        mode = mode or "local"
+        if mode == "local" and options:
+            raise TypeError(f"a local scorer has no option {min(options)!r}")
         if mode != "local" and mode not in registry.names("backends"):
             known = ", ".join(["local", *registry.names("backends")])
             raise ValueError(f"unknown mode {mode!r}: choose from {known}")
@@ -52,9 +62,9 @@ class BaseScorer:
             )
         if retries < 0:
             raise ValueError(f"retries must be 0 or more, not {retries}")
-        self._mode, self._options = mode, {"workers": workers, "isolation": isolation}
+        self._mode, self._options = mode, {"workers": workers, "isolation": isolation, **options}
         self._extractor, self._retries = extractor, retries
-        self._backend: Backend | None = None
+        self._backend: Backend | None = self._open_backend()  # bad options show now
 
     def close(self) -> None:
         """Stop the workers. Idle ones stop in time anyway, and none outlives its owner."""
@@ -64,12 +74,14 @@ class BaseScorer:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_backend": None}
 
+    def _open_backend(self) -> Backend:
+        is_local = self._mode == "local"
+        factory: Any = local_pool if is_local else registry.load("backends", self._mode)
+        backend: Backend = factory(**self._options)
+        return backend
+
     def _new_batch(self, max_parallel: int | None) -> Batch:
-        if self._backend is None:
-            factory: Any = (
-                local_pool if self._mode == "local" else registry.load("backends", self._mode)
-            )
-            self._backend = factory(**self._options)
+        self._backend = self._backend or self._open_backend()
         return Batch(self._backend, self._extractor, self._retries, max_parallel)
 
     def _score(
@@ -95,7 +107,7 @@ class BaseScorer:
         try:
             # Extraction and hashing grow with their input, so they stay off the event loop.
             futures = await asyncio.to_thread(_start, batch, envs, outputs)
-            return BatchResult(results=[await asyncio.wrap_future(future) for future in futures])
+            return BatchResult(results=await batch.gather(futures))
         finally:
             batch.cancel()
 

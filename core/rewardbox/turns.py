@@ -100,6 +100,11 @@ class Moves(Environment):
     def judge(self, answer: str, sandbox: "Sandbox") -> Result:
         return self._task.play(Move.model_validate_json(answer), sandbox)
 
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        """What it imports outside the sandbox, for a server to allow or refuse."""
+        return tuple(getattr(self._task, "libraries", ()))
+
     @cached_property
     def _task(self) -> Any:
         return Environment.from_json(self.of)

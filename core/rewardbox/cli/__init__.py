@@ -19,7 +19,9 @@ def main(argv: list[str] | None = None) -> int:
     for name in registry.names("commands"):
         registry.load("commands", name)(commands)
     arguments = parser.parse_args(argv or sys.argv[1:] or ["--help"])
-    logging.getLogger("rewardbox").addHandler(handler := ConsoleHandler())
+    logger, handler = logging.getLogger("rewardbox"), ConsoleHandler()
+    handler.addFilter(lambda _: logger.handlers == [handler])  # `setup_logging` takes its place
+    logger.addHandler(handler)
     try:
         return int(arguments.run(arguments))
     except (RewardboxError, ValueError) as error:
@@ -31,5 +33,5 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     finally:
-        logging.getLogger("rewardbox").removeHandler(handler)
+        logger.removeHandler(handler)
     return 2

@@ -4,10 +4,10 @@ import argparse
 import textwrap
 from typing import Any
 
+from rewardbox.cli.options import add_scorer_options, add_task_options, chosen, open_tasks
 from rewardbox.cli.terminal import printable, stdout
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask
-from rewardbox.plugin import add_scorer_options, add_task_options, chosen, open_tasks
 from rewardbox.scorer import Scorer
 from rewardbox.tasks import list_environments, load_tasks
 

@@ -4,8 +4,8 @@ import argparse
 from typing import Any
 
 from rewardbox import registry
+from rewardbox.cli.options import add_task_options, open_tasks
 from rewardbox.cli.split_files import SplitFiles, add_split_options
-from rewardbox.plugin import add_task_options, open_tasks
 
 
 def add_command(commands: Any) -> None:

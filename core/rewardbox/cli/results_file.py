@@ -4,7 +4,7 @@ import fcntl
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from rewardbox.records import Result
 
@@ -23,7 +23,7 @@ class ResultsFile:
         if path.suffix == ".gz":
             raise ValueError(f"{path}: results are written as plain JSONL, so drop the .gz")
         if path.is_file() and path.stat().st_size and not (resume or overwrite):
-            raise ValueError(f"{path} exists. Pass --resume to go on with it, or --overwrite.")
+            raise ValueError(f"{path} exists. Pass --overwrite, or to `score`, --resume.")
         path.parent.mkdir(parents=True, exist_ok=True)
         self._path, self._overwrite = path, overwrite and path.is_file()
         self._file = path.open("ab")
@@ -56,10 +56,7 @@ class ResultsFile:
         self._file.write(json.dumps(row).encode() + b"\n")
         self._file.flush()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._file.close()
 
 

@@ -6,26 +6,20 @@ import itertools
 import os
 import pkgutil
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rich.progress import MofNCompleteColumn, Progress
-
 from rewardbox import tables
 from rewardbox.batch import TaskOrError
-from rewardbox.cli.results_file import ResultsFile, result_row
-from rewardbox.cli.summary import Summary
-from rewardbox.cli.terminal import complain, stderr, stdout
+from rewardbox.cli.options import add_scorer_options, add_task_options, chosen, open_tasks
+from rewardbox.cli.tally import Tally
+from rewardbox.cli.terminal import complain
 from rewardbox.errors import InvalidTask
 from rewardbox.extraction import Extractor, completion_text, extract_answer
-from rewardbox.plugin import add_scorer_options, add_task_options, chosen, open_tasks
 from rewardbox.rows import clean_row
 from rewardbox.scorer import Scorer
 from rewardbox.task_set import TaskSet
-
-_MAX_CAUSES_SHOWN = 10
 
 
 class Sample(NamedTuple):
@@ -74,48 +68,20 @@ def run(arguments: argparse.Namespace) -> int:
         raise ValueError(f"{out} is one of the inputs. Choose another --out.")
 
     samples = (_sample(line, tasks, arguments.extractor or "") for line in _read(source))
-    summary, started = Summary(), time.monotonic()
-    with (
-        scorer,
-        ResultsFile(out, resume=arguments.resume, overwrite=arguments.overwrite) as results,
-    ):
-        for row in results.kept_rows():
+    existing = {"resume": arguments.resume, "overwrite": arguments.overwrite}
+    with scorer, Tally(out, total, "Scoring", **existing) as tally:
+        for row in tally.file.kept_rows():
             _check_resumed(row, next(samples, None), out)
-            summary.add(row)
+            tally.count(row)
+        ahead, behind = itertools.tee(samples)
         try:
-            _score(scorer, samples, results, summary, total)
+            for result in scorer.stream((sample.task, sample.text) for sample in ahead):
+                sample = next(behind)
+                tally.add(sample.task_id, result, sample.place, input=sample.fingerprint)
         except KeyboardInterrupt:
             complain(f"Stopped. {out} is whole so far: run again with --resume to go on.")
             raise
-    done = summary.statuses.total()
-    stdout.print("\n".join(summary.lines()))
-    stdout.print(f"\n{done:,} results are in {out} ({time.monotonic() - started:.1f} s)")
-    return 1 if summary.statuses["unscored"] == done else 0
-
-
-def _score(
-    scorer: Scorer, samples: Iterator[Sample], out: ResultsFile, summary: Summary, total: int | None
-) -> None:
-    ahead, behind = itertools.tee(samples)
-    causes: set[str] = set()
-    with Progress(
-        *Progress.get_default_columns(), MofNCompleteColumn(), console=stderr
-    ) as progress:
-        bar = progress.add_task("Scoring", total=total, completed=summary.statuses.total())
-        for result in scorer.stream((sample.task, sample.text) for sample in ahead):
-            sample = next(behind)
-            row = result_row(sample.task_id, sample.fingerprint, result)
-            out.append(row)
-            summary.add(row)
-            progress.advance(bar)
-            if (
-                result.score is None
-                and result.feedback not in causes
-                and len(causes) < _MAX_CAUSES_SHOWN
-            ):
-                causes.add(result.feedback)
-                place = "" if result.feedback.startswith(sample.place) else f"{sample.place}: "
-                complain(f"unscored: {place}{result.feedback}")
+    return tally.finish()
 
 
 def _read(path: Path) -> Iterator[tables.Line]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rewardbox import InvalidTask, extract_answer
+from rewardbox.cli.options import count
 from rewardbox.cli.split_files import SplitFiles, add_split_options
 from rewardbox.cli.terminal import stdout
 from rewardbox_envs.patch.anonymity import Anonymiser
@@ -38,7 +39,7 @@ def add_command(commands: Any) -> None:
         add(
             option,
             metavar="N",
-            type=_count,
+            type=count,
             default=default,
             help=f"{meaning} (default: {default})",
         )
@@ -49,8 +50,8 @@ def run(arguments: argparse.Namespace) -> int:
     skipped: Counter[str] = Counter()
     for paths, row in islice(_rows(arguments, skipped), arguments.limit):
         files.add(paths, row)
-    for reason, count in skipped.most_common():
-        stdout.print(f"Left out {count:,} commits: {reason}")
+    for reason, commits in skipped.most_common():
+        stdout.print(f"Left out {commits:,} commits: {reason}")
     if not files:
         raise ValueError("no commit makes a task. Widen --path or the limits on size.")
     files.write()
@@ -119,9 +120,3 @@ def _as_row(commit: Commit, task: PatchTask) -> dict[str, Any]:
             code if isinstance(code, str) else [{"path": p, "content": c} for p, c in code.items()]
         )
     return row
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
-    return int(text)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -25,7 +26,13 @@ class DeepGym:
         mode: str = "auto",
     ) -> None:
         self.mode = "local" if mode == "auto" else mode
-        self.scorer = Scorer(mode=self.mode)
+        if api_url:
+            key = api_key or os.environ.get("DEEPGYM_API_KEY")
+            self.scorer = Scorer(api_url=api_url, api_key=key)
+        elif mode == "daytona":
+            self.scorer = Scorer(mode=mode, api_key=api_key)
+        else:
+            self.scorer = Scorer(mode=None if mode == "auto" else mode)
 
     def run(self, env: Environment, model_output: str, **_: Any) -> RunResult:
         return with_a_verdict(self._score([env], [model_output], None).results[0])

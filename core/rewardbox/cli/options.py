@@ -1,0 +1,102 @@
+"""The options that commands have in common."""
+
+import argparse
+import json
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+from rewardbox.group import EnvGroup
+from rewardbox.rows import check_overrides
+from rewardbox.scorer import ISOLATIONS
+from rewardbox.task_set import TaskSet
+from rewardbox.tasks import load_tasks
+
+
+def add_limit_options(parser: argparse.ArgumentParser) -> None:
+    """Add `--timeout` and `--memory-mb`, which are overrides for tasks."""
+    add = parser.add_argument
+    add("--timeout", metavar="S", type=_seconds, help="CPU seconds a case, or auto (default: 3)")
+    add("--memory-mb", metavar="MB", type=int, help="memory for each answer (default: 1024)")
+
+
+def add_task_options(parser: argparse.ArgumentParser) -> None:
+    """Add the limits, and the options that say how `open_tasks` is to read a dataset."""
+    add_limit_options(parser)
+    add = parser.add_argument
+    add("--max-cases", metavar="N", type=int, help="keep at most N cases of each task")
+    add("--set", metavar="FIELD=VALUE", type=_pair, action="append", help="replace any field")
+    add("--column", metavar="OURS=THEIRS", type=_pair, action="append", help="map a column")
+    add("--split", help="of a dataset on the Hub (default: its only one, or train)")
+    add("--config", help="of a dataset on the Hub")
+
+
+def open_tasks(arguments: argparse.Namespace, source: str | None = None) -> TaskSet:
+    """The tasks of `source`, or else of `arguments.tasks`, read as `add_task_options` says."""
+    options = chosen(arguments, "split", "config") | task_options(arguments)
+    return load_tasks(source or arguments.tasks, columns=dict(arguments.column or ()), **options)
+
+
+def open_group(arguments: argparse.Namespace) -> EnvGroup:
+    """The same for a list of `[NAME=]TASKS`. Without a name, a member has its file's."""
+    members: dict[str, TaskSet] = {}
+    for text in arguments.tasks:
+        name, _, source = ("", "", text) if os.path.exists(text) else text.rpartition("=")
+        name = name or Path(source.removesuffix(".gz")).resolve().stem
+        if name in members:
+            raise ValueError(f"two sources are called {name}: write one as NAME={source}")
+        members[name] = open_tasks(arguments, source)
+    return EnvGroup(members)
+
+
+def task_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The fields that the user has asked to replace."""
+    options = chosen(arguments, "timeout", "memory_mb", "max_cases")
+    for field, text in arguments.set or ():
+        try:
+            options[field] = json.loads(text)
+        except ValueError:
+            options[field] = text
+    try:
+        check_overrides(options)
+    except TypeError as error:
+        raise ValueError(f"--set: {error}") from None
+    return options
+
+
+def add_scorer_options(parser: argparse.ArgumentParser) -> None:
+    """Add `--workers` and `--isolation`, which are arguments of `Scorer`."""
+    add = parser.add_argument
+    add("--workers", metavar="N", type=int, help="answers to run at once (default: the cores)")
+    add("--isolation", choices=ISOLATIONS, help="'none' runs code unconfined (default: auto)")
+
+
+def chosen(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Those of these options that the user gave, as keywords."""
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def count(text: str) -> int:
+    """An argument's type: a whole number above 0."""
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def _pair(text: str) -> tuple[str, str]:
+    ours, _, theirs = text.partition("=")
+    if not (ours and theirs):
+        raise argparse.ArgumentTypeError(f"expected two words joined by =, not {text!r}")
+    return ours, theirs
+
+
+def _seconds(text: str) -> float | str:
+    if text == "auto":
+        return text
+    try:
+        if 0 < (number := float(text)) < math.inf:
+            return number
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected a number of seconds above 0, or auto, not {text!r}")

@@ -1,0 +1,1 @@
+"""`Scorer(mode="daytona")`: a pool in each of a few Daytona sandboxes."""

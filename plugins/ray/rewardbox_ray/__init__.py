@@ -1,0 +1,1 @@
+"""`Scorer(mode="ray")`: a pool on each node of a Ray cluster."""

@@ -1,0 +1,137 @@
+"""The requests and replies, which are the same on both transports."""
+
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from rewardbox import BatchResult, Result, RewardboxError
+from rewardbox.plugin import MAX_ANSWERS, Verdicts, Work
+
+VERSION = 1
+MAX_BODY_BYTES = 64 << 20
+
+ErrorType = Literal[
+    "malformed",
+    "unauthorized",
+    "forbidden",
+    "not_found",
+    "too_large",
+    "invalid",
+    "overloaded",
+    "cancelled",
+    "internal",
+    "draining",
+]
+HTTP_STATUSES: dict[ErrorType, int] = {
+    "malformed": 400,
+    "unauthorized": 401,
+    "forbidden": 403,
+    "not_found": 404,
+    "too_large": 413,
+    "invalid": 422,
+    "overloaded": 429,
+    "cancelled": 499,
+    "internal": 500,
+    "draining": 503,
+}
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Problem(Message):
+    type: ErrorType
+    message: str
+    retryable: bool
+
+
+class ServerError(RewardboxError):
+    """The server refused a request. `type` says why, and `retryable` whether that may pass."""
+
+    def __init__(self, type: ErrorType, message: str) -> None:
+        super().__init__(type, message)
+        self.type, self.retryable = type, type in ("overloaded", "draining")
+
+    def __str__(self) -> str:
+        return str(self.args[1])
+
+    def as_problem(self) -> dict[str, Any]:
+        return {"type": self.type, "message": str(self), "retryable": self.retryable}
+
+
+class Nothing(Message):
+    pass
+
+
+class WhichTask(Message):
+    """A whole task, or the name of one that is served."""
+
+    environment: dict[str, JsonValue] | None = Field(None, description="A stored task")
+    task: str | None = Field(None, description="The member of the served group")
+    task_id: str | None = Field(None, description="The task in it, or a built-in one")
+
+
+class RunRequest(WhichTask):
+    model_output: str
+
+
+class BatchRequest(WhichTask):
+    outputs: list[str] = Field(max_length=MAX_ANSWERS)
+
+
+class ClientConfig(Message):
+    """An OpenAI-compatible endpoint. It names the variable that holds the key, never the key."""
+
+    base_url: str
+    api_key_var: str | None = None
+    timeout: float = Field(600.0, gt=0, le=86_400)
+    max_retries: int = Field(3, ge=0, le=10)
+
+
+class RolloutRequest(WhichTask):
+    client_config: ClientConfig
+    model: str
+    sampling_args: dict[str, JsonValue] = {}
+    count: int = Field(1, ge=1, le=1024)
+    max_steps: int | None = Field(None, ge=1, le=1000)
+
+
+class Rollout(Message):
+    messages: list[dict[str, str]]
+    result: Result
+
+
+class Rollouts(Message):
+    rollouts: list[Rollout]
+
+
+class ServedTask(Message):
+    task: str
+    task_id: str
+
+
+class TaskList(Message):
+    tasks: list[ServedTask]
+
+
+class Health(Message):
+    status: Literal["ok", "failing", "draining"]
+    cause: str = ""
+    answers_in_hand: int
+
+
+class Method(NamedTuple):
+    path: str
+    request: type[BaseModel]
+    reply: type[BaseModel]
+
+
+METHODS = {
+    "health": Method("/health", Nothing, Health),
+    "tasks": Method("/v1/tasks", Nothing, TaskList),
+    "run": Method("/v1/run", RunRequest, Result),
+    "run_batch": Method("/v1/run/batch", BatchRequest, BatchResult),
+    "rollouts": Method("/v1/rollouts", RolloutRequest, Rollouts),
+    "judge": Method("/v1/judge", Work, Verdicts),
+}

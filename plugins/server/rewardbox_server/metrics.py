@@ -1,0 +1,41 @@
+"""What `/metrics` shows."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+import prometheus_client as prometheus
+
+from rewardbox import Result
+
+_SECONDS = (0.005, 0.02, 0.1, 0.5, 2, 10, 60, 300)
+
+
+class Metrics:
+    content_type = prometheus.CONTENT_TYPE_LATEST
+
+    def __init__(self, in_hand: Callable[[], float]) -> None:
+        self._registry = registry = prometheus.CollectorRegistry()
+        prometheus.ProcessCollector(registry=registry)
+        prometheus.Gauge(
+            "rewardbox_answers_in_hand", "Answers that are queued or running", registry=registry
+        ).set_function(in_hand)
+        self._results = prometheus.Counter(
+            "rewardbox_results", "Completions scored", ["status"], registry=registry
+        )
+        self._requests = prometheus.Counter(
+            "rewardbox_requests", "Requests answered", ["method", "outcome"], registry=registry
+        )
+        self._seconds = prometheus.Histogram(
+            "rewardbox_request_seconds", "Latency", ["method"], buckets=_SECONDS, registry=registry
+        )
+
+    def results(self, results: Iterable[Result]) -> None:
+        for status, count in Counter(result.status for result in results).items():
+            self._results.labels(status).inc(count)
+
+    def request(self, method: str, outcome: str, seconds: float) -> None:
+        self._requests.labels(method, outcome).inc()
+        self._seconds.labels(method).observe(seconds)
+
+    def page(self) -> bytes:
+        return prometheus.generate_latest(self._registry)

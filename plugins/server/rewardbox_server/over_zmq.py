@@ -1,0 +1,98 @@
+"""The service over ZeroMQ: a ROUTER socket, with many requests in flight."""
+
+import asyncio
+import contextlib
+import os
+import socket
+from typing import Any
+
+import zmq
+import zmq.asyncio
+
+from rewardbox_server import frames
+from rewardbox_server.messages import MAX_BODY_BYTES, ServerError
+from rewardbox_server.service import Service
+
+_MAX_ID_BYTES = 64
+
+
+class ZmqServer:
+    def __init__(self, service: Service, address: str) -> None:
+        self._service, self._context = service, zmq.asyncio.Context()
+        self._socket = self._context.socket(zmq.ROUTER)
+        # Past this, ZeroMQ hangs up. Between the two limits, the client is told why.
+        self._socket.maxmsgsize = 2 * MAX_BODY_BYTES
+        self._socket.rcvhwm, self._socket.sndhwm = 16, 100_000
+        self._socket.ipv6 = "[" in address
+        self._calls: dict[tuple[bytes, bytes], asyncio.Task[None]] = {}
+        self._path = address.removeprefix("ipc://") if address.startswith("ipc://") else None
+        try:
+            if self._path and _is_taken(self._path):  # ZeroMQ would remove it without a word
+                raise ValueError(f"cannot listen on {address}: something else is there")
+            self._socket.bind(address)
+        except (zmq.ZMQError, ValueError) as error:
+            self._context.destroy(0)
+            raise ValueError(str(error)) from None
+        self.address = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
+
+    async def listen(self) -> None:
+        self._receiving = asyncio.ensure_future(self._receive())
+        try:
+            await asyncio.wait([self._receiving])
+            await asyncio.gather(*self._calls.values(), return_exceptions=True)
+        finally:
+            self._context.destroy(linger=2000)
+            if self._path:
+                with contextlib.suppress(OSError):
+                    os.unlink(self._path)
+        if not self._receiving.cancelled():
+            self._receiving.result()
+
+    def stop(self) -> None:
+        self._receiving.cancel()
+
+    async def _receive(self) -> None:
+        while True:
+            peer, *parts = await self._socket.recv_multipart()
+            call = peer, parts[0][:_MAX_ID_BYTES] if len(parts) > 1 else b""
+            try:
+                await self._start(call, parts)
+            except ServerError as error:
+                await self._reply(call, error=error.as_problem())
+            await asyncio.sleep(0)  # a message that is waiting is received without yielding
+
+    async def _start(self, call: tuple[bytes, bytes], parts: list[bytes]) -> None:
+        if len(parts) != 2 or len(parts[0]) > _MAX_ID_BYTES:
+            raise ServerError("malformed", "a request is two frames: a short id, and msgpack")
+        request = frames.unpack(parts[1])
+        method = str(request.get("method"))
+        if method != "health":
+            self._service.authorise(request.get("key"))
+        if method == "cancel":
+            if running := self._calls.pop(call, None):
+                running.cancel()
+                raise ServerError("cancelled", "the client cancelled it")
+        elif call in self._calls:
+            raise ServerError("malformed", "a request with this id is in flight")
+        else:
+            answer = self._answer(call, method, request.get("body", {}), len(parts[1]))
+            self._calls[call] = asyncio.create_task(answer)
+
+    async def _answer(self, call: tuple[bytes, bytes], method: str, body: Any, size: int) -> None:
+        try:
+            reply = {"ok": await self._service.call(method, body, size)}
+        except ServerError as error:
+            reply = {"error": error.as_problem()}
+        try:
+            await self._reply(call, **reply)
+        finally:
+            self._calls.pop(call, None)
+
+    async def _reply(self, call: tuple[bytes, bytes], **fields: Any) -> None:
+        await self._socket.send_multipart([*call, frames.pack(**fields)])
+
+
+def _is_taken(path: str) -> bool:
+    """By a file, or by a socket that someone is listening on."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        return os.path.isfile(path) or probe.connect_ex(path) == 0

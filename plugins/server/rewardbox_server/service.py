@@ -1,0 +1,217 @@
+"""What the server does, whichever transport asks."""
+
+import asyncio
+import contextlib
+import json
+import logging
+import secrets
+import time
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from rewardbox import (
+    AsyncScorer,
+    BatchResult,
+    EnvGroup,
+    Environment,
+    InvalidTask,
+    Result,
+    Scorer,
+    list_environments,
+    load_environment,
+)
+from rewardbox.plugin import Receiver, Verdicts, Work
+from rewardbox_server import messages as m
+from rewardbox_server.health import Probe
+from rewardbox_server.messages import ServerError
+from rewardbox_server.metrics import Metrics
+from rewardbox_server.rollouts import roll_out
+
+logger = logging.getLogger("rewardbox.server")
+
+_MAX_BYTES_IN_HAND = 1 << 30
+
+
+class Service:
+    """Scoring, within the operator's limits.
+
+    Args:
+        group: The tasks that requests may name.
+        scoring: The arguments of a local `Scorer`.
+        key: What every request but `health` must present.
+        max_queue: The most answers and rollouts in hand.
+        libraries: What a task that a client sends may import.
+        overrides: Of these, such tasks get only what is never stored, such as `devices`.
+        endpoints: Where rollouts may go, and the key variables that each may be sent.
+    """
+
+    def __init__(
+        self,
+        group: EnvGroup | None,
+        scoring: Mapping[str, Any],
+        *,
+        key: str | None,
+        max_queue: int,
+        libraries: Collection[str],
+        overrides: Mapping[str, Any],
+        endpoints: Mapping[str, Collection[str]],
+    ) -> None:
+        self._group, self._key, self._max_queue = group, key, max_queue
+        self._libraries, self._overrides, self._endpoints = libraries, overrides, endpoints
+        self._scorer = Scorer(mode="local", **scoring)
+        self._async_scorer = AsyncScorer(mode="local", **scoring)
+        self._receiver = Receiver(self._scorer, self._admit)
+        self._probe = Probe(self._async_scorer)
+        self._in_hand = self._bytes = 0
+        self._calls: set[asyncio.Task[Any]] = set()
+        self._is_draining = False
+        self.needs_key, self.metrics = key is not None, Metrics(lambda: self._in_hand)
+
+    def authorise(self, given: object) -> None:
+        offered = given.encode(errors="replace") if isinstance(given, str) else b""
+        if self._key is not None and not secrets.compare_digest(offered, self._key.encode()):
+            raise ServerError("unauthorized", "the key is wrong or missing: set REWARDBOX_API_KEY")
+
+    async def call(self, method: str, body: object, size: int) -> dict[str, Any]:
+        """Answer a request of `size` bytes, or raise `ServerError`."""
+        started, outcome = time.monotonic(), "cancelled"
+        try:
+            reply = await self._answer(method, _parse(method, body), size)
+            outcome = "ok"
+            return dict(reply) if isinstance(reply, Verdicts) else reply.model_dump()
+        except ServerError as error:
+            outcome = error.type
+            raise
+        except Exception as error:
+            outcome = "internal"
+            logger.exception("A %s request failed", method)
+            raise ServerError("internal", f"the server failed: {error!r:.500}") from None
+        finally:
+            known = method if method in m.METHODS else "unknown"
+            self.metrics.request(known, outcome, time.monotonic() - started)
+
+    async def drain(self, seconds: float) -> None:
+        """Refuse new work, and give what is in hand some time. The rest is told to try again."""
+        self._is_draining = True
+        if self._calls:
+            await asyncio.wait(self._calls, timeout=seconds)
+        for call in self._calls:
+            call.cancel()
+        if self._calls:
+            await asyncio.wait(self._calls)
+
+    async def health(self, _: object = None) -> m.Health:
+        cause = "" if self._is_draining else await self._probe.problem()
+        status: Any = "draining" if self._is_draining else "failing" if cause else "ok"
+        return m.Health(status=status, cause=cause, answers_in_hand=self._in_hand)
+
+    async def _answer(self, method: str, request: Any, size: int) -> BaseModel:
+        if method == "health":
+            return await self.health()
+        handle: Callable[[Any], Awaitable[BaseModel]] = getattr(self, f"_{method}")
+        listed = getattr(request, "answers", None) or getattr(request, "outputs", None) or [None]
+        with self._room_for(getattr(request, "count", len(listed)), size):
+            call = asyncio.ensure_future(handle(request))
+            self._calls.add(call)
+            call.add_done_callback(self._calls.discard)
+            try:
+                return await call
+            except asyncio.CancelledError:
+                if (mine := asyncio.current_task()) and mine.cancelling():
+                    raise
+                raise ServerError("draining", "the server is stopping") from None
+
+    @contextlib.contextmanager
+    def _room_for(self, count: int, size: int) -> Iterator[None]:
+        if self._is_draining:
+            raise ServerError("draining", "the server is stopping")
+        is_full = self._in_hand + count > self._max_queue or self._bytes + size > _MAX_BYTES_IN_HAND
+        if is_full and self._in_hand:  # an idle server takes a request of any allowed size
+            raise ServerError("overloaded", f"the server has {self._in_hand:,} answers in hand")
+        self._in_hand, self._bytes = self._in_hand + count, self._bytes + size
+        try:
+            yield
+        finally:
+            self._in_hand, self._bytes = self._in_hand - count, self._bytes - size
+
+    async def _tasks(self, _: object) -> m.TaskList:
+        members = self._group.members if self._group else {}
+        served = [m.ServedTask(task=n, task_id=i) for n, tasks in members.items() for i in tasks]
+        return m.TaskList(tasks=served)
+
+    async def _run(self, request: m.RunRequest) -> Result:
+        return (await self._score(request, [request.model_output])).results[0]
+
+    async def _run_batch(self, request: m.BatchRequest) -> BatchResult:
+        return await self._score(request, request.outputs)
+
+    async def _score(self, request: m.WhichTask, outputs: Sequence[str]) -> BatchResult:
+        env = await asyncio.to_thread(self._find, request)
+        batch = await self._async_scorer.run_batch(env, outputs)
+        self.metrics.results(batch.results)
+        return batch
+
+    async def _judge(self, work: Work) -> Verdicts:
+        results = await self._receiver.judge(work)
+        if isinstance(results, set):
+            return Verdicts(missing=sorted(results))
+        self.metrics.results(results)
+        return Verdicts.model_construct(results=[result.model_dump() for result in results])
+
+    async def _rollouts(self, request: m.RolloutRequest) -> m.Rollouts:
+        config = request.client_config
+        variables = self._endpoints.get(config.base_url.rstrip("/"))
+        if variables is None or (config.api_key_var and config.api_key_var not in variables):
+            wanted = "=".join(filter(None, [config.base_url, config.api_key_var]))
+            raise ServerError(
+                "forbidden", f"the server was not started with --endpoint {wanted!r:.200}"
+            )
+        rollouts = await roll_out(
+            await asyncio.to_thread(self._find, request), request, self._scorer
+        )
+        self.metrics.results(rollout.result for rollout in rollouts)
+        return m.Rollouts(rollouts=rollouts)
+
+    def _find(self, request: m.WhichTask) -> Environment:
+        if request.environment is not None:
+            found = self._receiver.task(json.dumps(request.environment))
+            if isinstance(found, InvalidTask):
+                raise ServerError("invalid", f"environment: {found}")
+            return found
+        found = InvalidTask("give an `environment`, or a `task_id` that is served or built in")
+        if self._group:
+            owners = [
+                name for name, tasks in self._group.members.items() if request.task_id in tasks
+            ]
+            task = request.task or (owners[0] if len(owners) == 1 else "")
+            named = {} if request.task_id is None else {"task_id": request.task_id}
+            found = self._group.find({"task": task, **named})
+        if (
+            isinstance(found, InvalidTask)
+            and not request.task
+            and request.task_id in list_environments()
+        ):
+            found = self._admit(load_environment(str(request.task_id)))
+        if isinstance(found, InvalidTask):
+            raise ServerError("not_found", str(found))
+        return found
+
+    def _admit(self, env: Environment) -> Environment:
+        # Libraries are imported before confinement, so the choice is the operator's.
+        if others := set(getattr(env, "libraries", ())) - set(self._libraries):
+            raise InvalidTask(f"the server was not started with --library {min(others)}")
+        local = {name for name, field in type(env).model_fields.items() if field.exclude}
+        return env.replace(**{name: self._overrides[name] for name in local & {*self._overrides}})
+
+
+def _parse(method: str, body: object) -> BaseModel:
+    if method not in m.METHODS:
+        raise ServerError("not_found", f"there is no method {method!r:.60}")
+    try:
+        return m.METHODS[method].request.model_validate(body)
+    except ValidationError as error:
+        problem = error.errors(include_input=False)[0]
+        field = ".".join(map(str, problem["loc"])) or "body"
+        raise ServerError("invalid", f"{field:.200}: {problem['msg']}") from None
