@@ -50,7 +50,9 @@ def record_result(
     step: Any = None,
 ) -> Result:
     """The same, for a result that another process has found."""
-    reward._record([task], [completion], BatchResult(results=[result]), step)
+    batch = BatchResult(results=[result])
+    reward._log([task], [completion], batch, step)
+    reward._watch(batch)
     return result
 
 

@@ -5,6 +5,7 @@ import logging
 import math
 import numbers
 import os
+import time
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -98,20 +99,12 @@ class BaseRewardFunction:
         completions: Sequence[Completion],
         batch: BatchResult,
         step: Any,
+        seconds: float | None = None,
     ) -> None:
         if self._log_dir:
             step = int(step) if isinstance(step, numbers.Integral) else None
-            run_log.append(self._log_dir, self.__name__, step, tasks, completions, batch.results)
-
-    def _record(
-        self,
-        tasks: Sequence[TaskOrError],
-        completions: Sequence[Completion],
-        batch: BatchResult,
-        step: Any,
-    ) -> BatchResult:
-        self._log(tasks, completions, batch, step)
-        return self._watch(batch)
+            rows = tasks, completions, batch.results
+            run_log.append(self._log_dir, self.__name__, step, seconds, *rows)
 
     def _watch(self, batch: BatchResult) -> BatchResult:
         """Log why completions went unscored, and raise if too many have."""
@@ -182,8 +175,10 @@ class RewardFunction(BaseRewardFunction):
         self, tasks: Sequence[TaskOrError], completions: Sequence[Completion], *, step: Any = None
     ) -> BatchResult:
         """Score against what `find_tasks` gave, with the log and the watch on unscored samples."""
+        started = time.perf_counter()
         batch = self._scorer._score(tasks, completions, self._max_parallel)
-        return self._record(tasks, completions, batch, step)
+        self._log(tasks, completions, batch, step, time.perf_counter() - started)
+        return self._watch(batch)
 
     def shaped_rewards(
         self, completions: Sequence[Completion], **columns: Any
@@ -220,9 +215,11 @@ class AsyncRewardFunction(BaseRewardFunction):
     async def run_batch(
         self, tasks: Sequence[TaskOrError], completions: Sequence[Completion], *, step: Any = None
     ) -> BatchResult:
+        started = time.perf_counter()
         batch = await self._scorer._score_async(tasks, completions, self._max_parallel)
         if self._log_dir:
-            await asyncio.to_thread(self._log, tasks, completions, batch, step)
+            seconds = time.perf_counter() - started
+            await asyncio.to_thread(self._log, tasks, completions, batch, step, seconds)
         return self._watch(batch)
 
     async def shaped_rewards(

@@ -23,6 +23,7 @@ def append(
     folder: Path,
     reward: str,
     step: int | None,
+    seconds: float | None,
     tasks: Sequence[TaskOrError],
     completions: Sequence[Completion],
     results: Sequence[Result],
@@ -33,6 +34,7 @@ def append(
         "time": round(time.time(), 3),
         "reward": reward,
         "step": step,
+        "seconds": seconds and round(seconds, 4),
     }
     lines = []
     for task, completion, result in zip(tasks, completions, results, strict=True):

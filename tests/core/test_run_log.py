@@ -24,6 +24,7 @@ def test_each_completion_is_logged_with_its_task_step_and_result(tmp_path):
     assert [Result(**row["result"]) for row in rows] == batch.results
     shared = {(r["version"], r["reward"], r["step"], r["task_id"], r["task_hash"]) for r in rows}
     assert shared == {(1, "rewardbox_add", 4, "add", ADD.digest)}
+    assert rows[0]["seconds"] == rows[1]["seconds"] > 0
 
 
 def test_the_variable_turns_it_on_and_unscored_rows_are_logged(tmp_path, monkeypatch):
