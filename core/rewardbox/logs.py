@@ -50,7 +50,8 @@ def setup_logging(
 def log_level(level: str | int) -> Iterator[None]:
     """Log at another level within a `with` block. A log file keeps to its own."""
     number, screens = _number(level), _handlers[:1]
-    before = [(target, target.level) for target in (_logger, *screens)]
+    targets: list[logging.Logger | logging.Handler] = [_logger, *screens]
+    before = [(target, target.level) for target in targets]
     for screen in screens:
         screen.setLevel(number)
     _logger.setLevel(min([number, *(handler.level for handler in _handlers)]))
@@ -58,7 +59,7 @@ def log_level(level: str | int) -> Iterator[None]:
         yield
     finally:
         for target, earlier in before:
-            target.setLevel(earlier)  # type: ignore[attr-defined]
+            target.setLevel(earlier)
 
 
 def _number(level: str | int) -> int:

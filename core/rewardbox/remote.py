@@ -95,6 +95,13 @@ class RemoteBackend(abc.ABC):
         self._retries = Retries(deadline)
         self._reset()
 
+    def _reset(self) -> None:
+        self._pid, self._lock = os.getpid(), threading.Lock()
+        self._queue: deque[_Entry] = deque()
+        self._thread: threading.Thread | None = None
+        self._is_serving = self._closing = False
+        self._wake: Callable[[], object] = lambda: None
+
     @abc.abstractmethod
     def session(self) -> contextlib.AbstractAsyncContextManager[object]:
         """What is open while there is work. Entering it must not wait for the other side."""
@@ -126,13 +133,6 @@ class RemoteBackend(abc.ABC):
                 self._wake()
             if thread:
                 thread.join()
-
-    def _reset(self) -> None:
-        self._pid, self._lock = os.getpid(), threading.Lock()
-        self._queue: deque[_Entry] = deque()
-        self._thread: threading.Thread | None = None
-        self._is_serving = self._closing = False
-        self._wake: Callable[[], object] = lambda: None
 
     def _run(self, previous: threading.Thread | None) -> None:
         if previous:

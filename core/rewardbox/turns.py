@@ -2,7 +2,7 @@
 
 import abc
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from pydantic import Field
 
@@ -98,7 +98,8 @@ class Moves(Environment):
     of: str = Field(repr=False)
 
     def judge(self, answer: str, sandbox: "Sandbox") -> Result:
-        return self._task.play(Move.model_validate_json(answer), sandbox)
+        task = cast(InteractiveEnvironment, self._task)
+        return task.play(Move.model_validate_json(answer), sandbox)
 
     @property
     def libraries(self) -> tuple[str, ...]:
@@ -106,5 +107,5 @@ class Moves(Environment):
         return tuple(getattr(self._task, "libraries", ()))
 
     @cached_property
-    def _task(self) -> Any:
+    def _task(self) -> Environment:
         return Environment.from_json(self.of)

@@ -165,9 +165,10 @@ class DaytonaBackend(RemoteBackend):
             except self._sdk.DaytonaNotFoundError:
                 break
             except self._sdk.DaytonaError as error:
+                cause = str(error)
                 await asyncio.sleep(getattr(error, "retry_after_seconds", None) or 0.2 * 2**attempt)
         else:
-            logger.warning("Sandbox %s was not deleted. Daytona will, within the hour.", box.id)
+            logger.warning("%s was not deleted (%s). Daytona will, within the hour.", box.id, cause)
         del self._births[box]
 
 

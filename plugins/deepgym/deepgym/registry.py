@@ -54,9 +54,10 @@ def _read_folder(folder: Path) -> Environment:
         metadata = dict(json.loads(text("metadata.json") or "{}"))
     except (ValueError, TypeError) as error:
         raise ValueError(f"{folder / 'metadata.json'} is not a JSON object: {error}") from None
-    fields = {key: metadata[key] for key in _METADATA if key in metadata}
+    fields: dict[str, Any] = {key: metadata[key] for key in _METADATA if key in metadata}
+    fields["name"] = metadata.get("id") or folder.name
     return Environment(
-        **fields | {"name": metadata.get("id") or folder.name},
+        **fields,
         task=text("task.md") or "",
         verifier_path=folder / "verifier.py",
         reference_solution=text("reference_solution.py"),

@@ -60,8 +60,9 @@ class EnvClient:
         **which: Any,
     ) -> list[Rollout]:
         """Have the server play a task `count` times, with a model at an endpoint that it allows."""
-        request = {"client_config": client_config.model_dump(), "model": model, "count": count}
-        request |= {"sampling_args": dict(sampling_args or {}), "max_steps": max_steps}
+        request: dict[str, Any] = {"client_config": client_config.model_dump(), "model": model}
+        request |= {"sampling_args": {**(sampling_args or {})}, "count": count}
+        request |= {"max_steps": max_steps}
         return Rollouts.model_validate(await self._call("rollouts", **request, **which)).rollouts
 
     async def close(self) -> None:

@@ -67,9 +67,9 @@ class Nothing(Message):
 class WhichTask(Message):
     """A whole task, or the name of one that is served."""
 
-    environment: dict[str, JsonValue] | None = Field(None, description="A stored task")
-    task: str | None = Field(None, description="The member of the served group")
-    task_id: str | None = Field(None, description="The task in it, or a built-in one")
+    environment: dict[str, JsonValue] | None = Field(default=None, description="A stored task")
+    task: str | None = Field(default=None, description="The member of the served group")
+    task_id: str | None = Field(default=None, description="The task in it, or a built-in one")
 
 
 class RunRequest(WhichTask):
@@ -85,16 +85,16 @@ class ClientConfig(Message):
 
     base_url: str
     api_key_var: str | None = None
-    timeout: float = Field(600.0, gt=0, le=86_400)
-    max_retries: int = Field(3, ge=0, le=10)
+    timeout: float = Field(default=600.0, gt=0, le=86_400)
+    max_retries: int = Field(default=3, ge=0, le=10)
 
 
 class RolloutRequest(WhichTask):
     client_config: ClientConfig
     model: str
     sampling_args: dict[str, JsonValue] = {}
-    count: int = Field(1, ge=1, le=1024)
-    max_steps: int | None = Field(None, ge=1, le=1000)
+    count: int = Field(default=1, ge=1, le=1024)
+    max_steps: int | None = Field(default=None, ge=1, le=1000)
 
 
 class Rollout(Message):

@@ -75,6 +75,5 @@ def environment_from_dict(row: Mapping[str, Any]) -> Environment:
         fields = {**row, "test_cases": json.loads(row.get("test_cases") or "null")}
     # A row must neither read a file of ours nor lower its own isolation.
     kept = {k: v for k, v in fields.items() if k not in ("verifier_path", "shared_process")}
-    return Environment(
-        **{k: v for k, v in kept.items() if v is not None} | {"name": row.get("env_name")}
-    )
+    kept = {k: v for k, v in kept.items() if v is not None} | {"name": row.get("env_name")}
+    return Environment(**kept)
