@@ -20,8 +20,10 @@ from rewardbox.cli.options import (
     task_options,
 )
 from rewardbox.cli.tally import Tally
+from rewardbox.cli.terminal import progress, say
 from rewardbox.errors import require
 from rewardbox.remote import RemoteBackend, Retries, TryAgain
+from rewardbox.tables import read_lines
 from rewardbox.wire import MAX_ANSWERS, Receiver, Sender, Verdicts, Work, judge_answers, read_result
 
 __all__ = [
@@ -44,11 +46,14 @@ __all__ = [
     "labelled_task",
     "open_group",
     "open_tasks",
+    "progress",
+    "read_lines",
     "read_result",
     "record_episode",
     "record_result",
     "reply_to",
     "require",
+    "say",
     "start_episode",
     "status_flags",
     "task_options",

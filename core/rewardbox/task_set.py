@@ -6,10 +6,19 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+from rewardbox import long_json
 from rewardbox.cache import task_cache
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask, require, suggest
-from rewardbox.rows import Columns, check_overrides, environment_from_row, id_text, overrides_for
+from rewardbox.rows import (
+    Columns,
+    Row,
+    check_overrides,
+    clean_row,
+    environment_from_row,
+    id_text,
+    overrides_for,
+)
 from rewardbox.spool import Spool
 
 if TYPE_CHECKING:
@@ -52,6 +61,14 @@ class TaskSet(Mapping[str, Environment]):
         if isinstance(entry, StoredRow) or (self._overrides and isinstance(entry, Environment)):
             return task_cache.get((self._cache_key, key), lambda: self._build(key, entry))
         return entry
+
+    def row(self, task_id: object) -> Row:
+        """The task's row as it was read. For a task that came from no row, its stored form."""
+        entry = self._entries[id_text(task_id)]
+        if isinstance(entry, StoredRow):
+            return self._rows[entry.number]
+        stored: dict[str, Any] = long_json.loads(self[id_text(task_id)].to_json())
+        return stored | {"name": id_text(task_id)}
 
     def replace(self, **overrides: Any) -> Self:
         """The same set, with these fields replaced in each task that has them."""
@@ -119,7 +136,7 @@ class TaskSet(Mapping[str, Environment]):
             self._entries[key] = InvalidTask(f"{place}: a different task has the id {key!r} too")
 
     def _content(self, entry: object) -> object:
-        return self._rows[entry.number] if isinstance(entry, StoredRow) else entry
+        return clean_row(self._rows[entry.number]) if isinstance(entry, StoredRow) else entry
 
     def _build(
         self, key: str, entry: StoredRow | Environment
@@ -130,6 +147,7 @@ class TaskSet(Mapping[str, Environment]):
             else:
                 row = self._rows[entry.number]
                 env = environment_from_row(row, columns=self._columns, **self._overrides)
+            env = env if env.name else env.replace(name=key)  # so that a run log can name it
             return env, env._fingerprint[1]
         except InvalidTask as error:
             place = getattr(entry, "place", self._source)

@@ -17,7 +17,6 @@ from rewardbox.rows import (
     Row,
     check_columns,
     check_overrides,
-    clean_row,
     find_format,
     id_text,
     map_columns,
@@ -178,11 +177,9 @@ def _spool(label: str, source: Any, columns: Columns) -> TaskSet:
                 if len(tasks.skipped) <= _MAX_LINES_WARNED_OF:
                     logger.warning("%s", tasks.skipped[-1])
             else:
-                row = clean_row(item.row)
                 seen.update(item.row)
-                tasks._add(
-                    row_id(map_columns(row, columns)), StoredRow(item.place, rows.append(row))
-                )
+                stored = StoredRow(item.place, rows.append(item.row))
+                tasks._add(row_id(map_columns(item.row, columns)), stored)
     except ValueError as error:
         raise InvalidTask(str(error)) from None
     check_columns(columns if seen else None, seen)

@@ -46,6 +46,8 @@ class Daytona(JsonHandler):
     def do_GET(self):
         if "/images/" in self.path:
             return self.reply(IMAGE)
+        if "/batch-wait" in self.path:  # the SDK asks only after a deletion
+            return self.reply({"sandboxes": []})
         self.reply({"code": "NOT_FOUND", "message": "gone"}, 404)
 
     def do_DELETE(self):

@@ -87,7 +87,13 @@ def longest_consecutive(nums: list[int]) -> int:
     "python_sorting",
     usual=lambda rng: (integers(rng, rng.randint(3, 25), -50, 50),),
     large=lambda rng: (integers(rng, 1500, -10_000, 10_000),),
-    edges={"empty": ([],), "one": ([1],), "equal": ([2, 2, 2],), "descending": ([3, 2, 1, 0],)},
+    edges={
+        "empty": ([],),
+        "one": ([1],),
+        "two": ([3, 1],),
+        "equal": ([2, 2, 2],),
+        "descending": ([3, 2, 1, 0],),
+    },
     forbidden_names=("sort", "sorted", "heapq", "bisect", "queue"),
     libraries=(),
 )

@@ -44,6 +44,10 @@ class AssertTask(CaseTask):
             raise ValueError("scoring='balanced' needs plain asserts, not unittest or pytest")
         return self
 
+    @property
+    def tested_name(self) -> str:
+        return self._plan.entry_point
+
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
         result = super().judge(answer, sandbox)
         if result.status in ("wrong", "error") and self._needs_shared_process(sandbox):
@@ -70,7 +74,7 @@ class AssertTask(CaseTask):
         return make_plan(self.tests, self.setup, helpers, self.entry_point, self.reference)
 
     def _request(self) -> str:
-        name = self._entry_point()
+        name = self.tested_name
         known = [*self._starter, *syntax.parse_leniently(self.reference or "")]
         if signature := syntax.signature(known, name):
             return f"Write the Python function `{signature}`."
@@ -91,9 +95,6 @@ class AssertTask(CaseTask):
 
     def _expected_values(self) -> Sequence[Hashable | None]:
         return self._plan.expected
-
-    def _entry_point(self) -> str:
-        return self._plan.entry_point
 
     def _scoring(self) -> Scoring:
         return self.scoring or ("all" if self._plan.style == "check" else "share")

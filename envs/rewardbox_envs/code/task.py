@@ -61,6 +61,11 @@ class CodeTask(Environment):
         return "\n\n".join(filter(None, parts))
 
     @property
+    def tested_name(self) -> str:
+        """`entry_point`, or what the tests were found to call. It is empty for a program."""
+        return self.entry_point
+
+    @property
     def components(self) -> tuple[str, ...]:
         return ("correctness", "efficiency") if self._is_timed else ("correctness",)
 
@@ -69,7 +74,7 @@ class CodeTask(Environment):
         return self if self._is_timed or not self.reference else self.replace(efficiency=True)
 
     def extract(self, text: str) -> str | None:
-        return find_code(text, self._entry_point(), continues=bool(self.starter))
+        return find_code(text, self.tested_name, continues=bool(self.starter))
 
     def explain(self, result: Result, answer: str) -> str:
         lines = [super().explain(result, answer)]
@@ -130,9 +135,6 @@ class CodeTask(Environment):
     @abc.abstractmethod
     def _grade(self, outcome: Outcome, breach: list[str] | None) -> Result:
         """Read the judge's records. `breach` is the status and message of a limit that was hit."""
-
-    def _entry_point(self) -> str:
-        return self.entry_point
 
     def _own_code(self) -> str:
         return self.starter
@@ -220,9 +222,9 @@ class CodeTask(Environment):
 
     @cached_property
     def _payload(self) -> bytes:
-        helpers = syntax.helpers(self._starter, self._entry_point())
+        helpers = syntax.helpers(self._starter, self.tested_name)
         shared = {
-            "entry_point": self._entry_point(),
+            "entry_point": self.tested_name,
             "starter": self.starter,
             "helpers": syntax.to_code(helpers, "the starter code") if helpers else None,
             "structures": None,

@@ -1,0 +1,1 @@
+"""The commands `audit`, `report` and `rescore`: a reward before training, and afterwards."""

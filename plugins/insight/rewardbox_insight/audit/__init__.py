@@ -1,0 +1,1 @@
+"""Trying a task with answers that should pass, and with answers that should not."""

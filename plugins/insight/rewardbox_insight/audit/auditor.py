@@ -1,0 +1,143 @@
+"""The checks on a set of tasks."""
+
+import hashlib
+import json
+import os
+from collections import Counter, deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+
+from rewardbox import Environment, InvalidTask, Result, Scorer, TaskSet
+from rewardbox_envs.launch_config import LaunchConfigTask
+from rewardbox_envs.patch import PatchTask
+from rewardbox_insight.audit.findings import Audited, Finding, Kind
+from rewardbox_insight.audit.lazy import Lazy, lazy_answers
+from rewardbox_insight.audit.weak_tests import try_mutants
+
+_REPEATS = 8
+_TASKS_AT_ONCE = 2 * (os.cpu_count() or 1)
+_LOOKAHEAD = 256
+_NOT_THE_TESTS = {"name", "task", "reference"}
+# Some config is the commonest in any set. It is a fault only if it is this common.
+_COMMON_CONFIG_TASKS, _COMMON_CONFIG_SHARE = 3, 0.2
+
+
+class Auditor:
+    """`lazy_share` of the reference's score makes a lazy answer a finding."""
+
+    def __init__(self, tasks: TaskSet, scorer: Scorer, *, lazy_share: float, mutants: int) -> None:
+        self._tasks, self._scorer = tasks, scorer
+        self._lazy_share, self._mutants = lazy_share, mutants
+        self._first_with: dict[bytes, str] = {}
+
+    def __iter__(self) -> Iterator[Audited]:
+        """A row for each task, in order, and then for each line that could not be read."""
+        pending: deque[Future[Audited]] = deque()
+        threads = ThreadPoolExecutor(_TASKS_AT_ONCE)
+        try:
+            for task_id in self._tasks:
+                env = self._tasks.find(task_id)
+                row = Audited(task_id=task_id, findings=[*self._duplicate(task_id, env)])
+                pending.append(threads.submit(self._check, env, row))
+                while pending and (len(pending) > _LOOKAHEAD or pending[0].done()):
+                    yield pending.popleft().result()
+            yield from (future.result() for future in pending)
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+        for cause in self._tasks.skipped:
+            yield Audited(task_id=None, findings=[Finding(kind="broken", detail=cause)])
+
+    def _duplicate(self, task_id: str, env: Environment | InvalidTask) -> Iterator[Finding]:
+        if isinstance(env, InvalidTask):
+            return
+        keys = {}
+        if env.task.strip():
+            keys["prompt"] = " ".join(env.prompt.casefold().split())
+        if not isinstance(env, LaunchConfigTask):  # many shapes share a config
+            keys["tests"] = env.model_dump_json(exclude=_NOT_THE_TESTS)
+        earlier = {
+            what: self._first_with.setdefault(hashlib.sha256(text.encode()).digest(), task_id)
+            for what, text in keys.items()
+        }
+        if same := next((what for what in earlier if earlier[what] != task_id), None):
+            detail = f"It has the same {same} as {earlier[same]}."
+            yield Finding(kind="duplicate", detail=detail, answer=env.reference)
+
+    def _check(self, env: Environment | InvalidTask, row: Audited) -> Audited:
+        if isinstance(env, InvalidTask):
+            row.findings.append(Finding(kind="broken", detail=str(env)))
+            return row
+        if reference := _reference_of(env):
+            self._try_reference(env, reference, row)
+        if row.reference != "unscored":
+            self._try_lazy_answers(env, row)
+        if row.reference == "passed" and not any(f.kind == "flaky" for f in row.findings):
+            try_mutants(env, self._scorer, self._mutants, row)
+        return row
+
+    def _try_reference(self, env: Environment, reference: str, row: Audited) -> None:
+        def found(kind: Kind, detail: str, result: Result) -> None:
+            row.findings.append(
+                Finding(kind=kind, detail=detail, answer=reference, score=result.score)
+            )
+
+        limits = {name: getattr(env, name) for name in ("timeout", "run_timeout")}
+        hurried = env.replace(**{name: s / 2 for name, s in limits.items() if s != "auto"})
+        first = self._scorer.run(hurried, reference)
+        if is_slow := first.truncated:
+            first = self._scorer.run(env, reference)
+        row.reference = first.status
+        if first.score is None:
+            return found("broken", f"It cannot be scored: {first.feedback}", first)
+        if is_slow and first.passed:
+            return found("slow", "The reference needs over half of its time limit.", first)
+        # One call each, since a batch runs a repeat only once. What is slow is not run often.
+        repeats = 0 if first.truncated else 1 if env.kind == "kernel" else _REPEATS
+        for again in (self._scorer.run(env, reference) for _ in range(repeats)):
+            if again.passed != first.passed:
+                failed = again if first.passed else first
+                return found("flaky", f"The reference passes only at times. {_why(failed)}", failed)
+        if not first.passed:
+            found("reference_fails", _why(first), first)
+
+    def _try_lazy_answers(self, env: Environment, row: Audited) -> None:
+        answers, only_measured = [*lazy_answers(env)], None
+        if isinstance(env, LaunchConfigTask):
+            config, is_too_common = self._commonest_config
+            answers.append(Lazy("lazy_config", "the set's commonest config", config))
+            only_measured = None if is_too_common else answers[-1]
+        results = self._scorer.run_batch(env, [lazy.answer for lazy in answers]).results
+        pairs = sorted(zip(answers, results, strict=True), key=lambda pair: -(pair[1].score or 0))
+        if results and all(result.score is None for result in results):
+            detail = f"It cannot be scored: {results[0].feedback}"
+            row.findings.append(Finding(kind="broken", detail=detail, answer=answers[0].answer))
+        for lazy, result in pairs:
+            if result.score is None:
+                continue
+            row.lazy.setdefault(lazy.kind, result.score)
+            is_paid = result.score >= self._lazy_share and lazy is not only_measured
+            if is_paid and not any(finding.kind == lazy.kind for finding in row.findings):
+                detail = f"It pays {result.score:.2f} for {lazy.what}."
+                row.findings.append(
+                    Finding(kind=lazy.kind, detail=detail, answer=lazy.answer, score=result.score)
+                )
+
+    @cached_property
+    def _commonest_config(self) -> tuple[str, bool]:
+        envs = map(self._tasks.find, self._tasks)
+        configs = Counter(_reference_of(env) for env in envs if isinstance(env, LaunchConfigTask))
+        [(config, count)] = configs.most_common(1)
+        return config, count >= max(_COMMON_CONFIG_TASKS, _COMMON_CONFIG_SHARE * configs.total())
+
+
+def _reference_of(env: Environment) -> str:
+    if isinstance(env, PatchTask):
+        return env.reference or env.true_diff()
+    if isinstance(env, LaunchConfigTask) and not env.reference and not env.sweep:
+        return json.dumps(env.best_config, sort_keys=True)
+    return env.reference or ""
+
+
+def _why(result: Result) -> str:
+    return f"Its status is {result.status}. {result.feedback}".rstrip()

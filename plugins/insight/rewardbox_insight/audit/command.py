@@ -1,0 +1,89 @@
+"""`rewardbox audit`, from its options to its exit status."""
+
+import argparse
+import contextlib
+import sys
+from collections import Counter, defaultdict
+from statistics import fmean
+from typing import get_args
+
+from rewardbox import Scorer, list_environments, load_tasks
+from rewardbox.plugin import chosen, open_tasks, progress, say, task_options
+from rewardbox_insight.audit import keep
+from rewardbox_insight.audit.auditor import Auditor
+from rewardbox_insight.audit.findings import Audited, Kind
+from rewardbox_insight.outputs import check_outputs, replacing
+
+_TASKS_SHOWN = 10
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if not 0 < arguments.lazy_score <= 1:
+        raise ValueError(f"--lazy-score must be above 0 and at most 1, not {arguments.lazy_score}")
+    if unknown := set(arguments.ignore) - set(get_args(Kind)):
+        raise ValueError(f"--ignore {min(unknown)}: choose from {', '.join(get_args(Kind))}")
+    if arguments.keep:
+        keep.check_suffix(arguments.keep)
+    check_outputs([arguments.out, arguments.keep], [arguments.tasks], arguments.overwrite)
+    if arguments.tasks:
+        tasks = open_tasks(arguments)
+    else:
+        tasks = load_tasks(list_environments(), **task_options(arguments))
+
+    summary, sound = Summary(), []
+    scorer = Scorer(**chosen(arguments, "workers", "isolation"))
+    auditor = Auditor(tasks, scorer, lazy_share=arguments.lazy_score, mutants=arguments.mutants)
+    with scorer, replacing(arguments.out) as partial, partial.open("w", encoding="utf-8") as file:
+        for row in progress(auditor, "Auditing", len(tasks) + len(tasks.skipped)):
+            row.findings = [f for f in row.findings if f.kind not in arguments.ignore]
+            file.write(row.model_dump_json() + "\n")
+            summary.add(row)
+            if row.task_id is not None and not row.findings:
+                sound.append(row.task_id)
+    say(*summary.lines(), f"The findings are in {arguments.out}.")
+    if arguments.keep:
+        with replacing(arguments.keep) as partial, _any_integer():
+            keep.write_rows(arguments.keep, partial, lambda: map(tasks.row, sound))
+        say(f"The {len(sound):,} sound rows are in {arguments.keep}.")
+    return int(summary.faulty > 0)
+
+
+def _any_integer() -> contextlib.ExitStack:
+    """Contest data holds integers that Python will not print by default."""
+    stack = contextlib.ExitStack()
+    stack.callback(sys.set_int_max_str_digits, sys.get_int_max_str_digits())
+    sys.set_int_max_str_digits(0)
+    return stack
+
+
+class Summary:
+    def __init__(self) -> None:
+        self.faulty = self._total = self._unreferenced = self._mutants = self._survivors = 0
+        self._kinds: Counter[str] = Counter()
+        self._lazy: dict[str, list[float]] = defaultdict(list)
+        self._first: list[str] = []
+
+    def add(self, row: Audited) -> None:
+        self._total, self.faulty = self._total + 1, self.faulty + bool(row.findings)
+        self._unreferenced += bool(row.lazy) and row.reference is None
+        self._mutants += row.mutants
+        self._survivors += len(row.survivors)
+        self._kinds.update({finding.kind for finding in row.findings})
+        for kind, score in row.lazy.items():
+            self._lazy[kind].append(score)
+        if row.findings and len(self._first) < _TASKS_SHOWN:
+            first = row.findings[0]
+            self._first.append(f"{row.task_id or 'A line':.40}: {first.kind}. {first.detail:.300}")
+
+    def lines(self) -> list[str]:
+        lines = [*self._first, ""] if self._first else []
+        lines.append(f"{'finding':<17}{'tasks':>7}{'mean score':>12}")
+        for kind in (k for k in get_args(Kind) if k in self._kinds or k in self._lazy):
+            mean = f"{fmean(self._lazy[kind]):>12.2f}" if kind in self._lazy else ""
+            lines.append(f"{kind:<17}{self._kinds[kind]:>7,}{mean}")
+        lines += ["", f"{self._total - self.faulty:,} of {self._total:,} tasks are sound."]
+        if self._mutants:
+            lines.append(f"{self._survivors:,} of {self._mutants:,} mutants passed.")
+        if self._unreferenced:
+            lines.append(f"{self._unreferenced:,} have no reference, so only lazy answers ran.")
+        return lines

@@ -1,0 +1,124 @@
+"""Answers that make no attempt at the task."""
+
+import ast
+import difflib
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator
+from importlib import resources
+from typing import NamedTuple
+
+from rewardbox import Environment
+from rewardbox_envs.code import (
+    AssertTask,
+    FunctionTask,
+    MultiTurnEnvironment,
+    StdioTask,
+    VerifierTask,
+)
+from rewardbox_envs.kernel import KernelTask
+from rewardbox_envs.launch_config import LaunchConfigTask
+from rewardbox_envs.patch import PatchTask
+from rewardbox_insight.audit.examples import UNKNOWN, Example, examples_of, parse, shown_in, spelt
+from rewardbox_insight.audit.findings import LazyKind
+
+_ZEROS = resources.files(__package__) / "templates/zeros.py"
+_USUAL_CONSTANTS = ["True", "0", "''", "[]"]
+_LONGEST_CONSTANT = 10_000
+
+# Each knows which lines the real change touched, and nothing of what it did to them.
+_EDITS: dict[str, Callable[[list[str]], list[str]]] = {
+    "deleting the lines that should change": lambda lines: [],
+    "replacing the lines that should change with `pass`": lambda lines: ["    pass"],
+    "a space after each line that should change": lambda lines: [f"{x} " for x in lines],
+    "a comment after each line that should change": lambda lines: [f"{x}  # fixed" for x in lines],
+}
+
+
+class Lazy(NamedTuple):
+    kind: LazyKind
+    what: str
+    answer: str
+
+
+def lazy_answers(env: Environment) -> Iterator[Lazy]:
+    if isinstance(env, StdioTask):
+        yield from _programs(env, examples_of(env))
+    elif isinstance(env, AssertTask | FunctionTask | VerifierTask):
+        yield from _functions(env, examples_of(env))
+    elif isinstance(env, MultiTurnEnvironment):
+        yield Lazy("lazy_nothing", "doing nothing", fenced("pass"))
+    elif isinstance(env, PatchTask):
+        yield from _edits(env)
+    elif isinstance(env, KernelTask):
+        code = f"{env.judged_code}\n\n{_ZEROS.read_text()}"
+        yield Lazy("lazy_zeros", "a kernel that writes zeros", fenced(code))
+    elif isinstance(env, LaunchConfigTask) and len(env.sweep) > 1:
+        slowest = max(env.sweep, key=lambda timing: timing.latency or 0)
+        yield Lazy("lazy_config", "the slowest config of the sweep", json.dumps(slowest.config))
+    elif not isinstance(env, LaunchConfigTask):
+        yield Lazy("lazy_nothing", "a reply with no answer", "I do not know.")
+        yield Lazy("lazy_echo", "repeating the prompt", env.prompt)
+
+
+def fenced(code: str) -> str:
+    return f"````python\n{code.rstrip()}\n````" if "```" in code else f"```python\n{code}\n```"
+
+
+def _programs(env: StdioTask, examples: list[Example]) -> Iterator[Lazy]:
+    given = "__import__('sys').stdin.read()"
+    yield Lazy("lazy_nothing", "printing nothing", fenced("pass"))
+    yield Lazy("lazy_echo", "printing the input", fenced(f"print({given})"))
+    for constant in _commonest([Example((), e.expected.strip()) for e in examples]):
+        yield Lazy("lazy_constant", f"always printing {constant:.40}", fenced(f"print({constant})"))
+    if shown := shown_in(env.prompt, examples):
+        table = {tuple(e.args[0].split()): e.expected for e in shown}
+        code = f"print({table}.get(tuple({given}.split()), ''))"
+        yield Lazy("lazy_lookup", "looking up the prompt's examples", fenced(code))
+
+
+def _functions(
+    env: AssertTask | FunctionTask | VerifierTask, examples: list[Example]
+) -> Iterator[Lazy]:
+    tree = parse(env.reference or "")
+    defined = [s.name for s in tree.body if isinstance(s, ast.FunctionDef)] if tree else []
+    names = [env.tested_name] if env.tested_name else defined or ["solution"]
+
+    def returning(value: str) -> str:
+        return fenced("\n".join(f"def {n}(*args, **kwargs):\n    return {value}" for n in names))
+
+    yield Lazy("lazy_nothing", "returning nothing", returning("None"))
+    yield Lazy("lazy_echo", "returning the first argument", returning("args[0]"))
+    for constant in _commonest(examples) or _USUAL_CONSTANTS:
+        yield Lazy("lazy_constant", f"always returning {constant:.40}", returning(constant))
+    if shown := shown_in(env.prompt, examples):
+        table = {repr(example.args): example.expected for example in shown}
+        lookup = returning(f"{table}.get(repr(args))")
+        yield Lazy("lazy_lookup", "looking up the prompt's examples", lookup)
+
+
+def _commonest(examples: list[Example]) -> list[str]:
+    values = (spelt(e.expected) for e in examples if e.expected is not UNKNOWN)
+    counts = Counter(value for value in values if 0 < len(value) <= _LONGEST_CONSTANT)
+    return [value for value, _ in counts.most_common(1)]
+
+
+def _edits(env: PatchTask) -> Iterator[Lazy]:
+    before, after = (
+        {env.path: code} if isinstance(code, str) else code
+        for code in (env.before_code, env.after_code)
+    )
+    files = {path: (before.get(path, "").splitlines(), t.splitlines()) for path, t in after.items()}
+    changes = {path: difflib.SequenceMatcher(None, *files[path]).get_opcodes() for path in files}
+    for what, rewrite in _EDITS.items():
+        diff, is_right = list[str](), True
+        for path, (old, new) in files.items():
+            lines = [
+                line
+                for tag, start, end, _, _ in changes[path]
+                for line in (old[start:end] if tag == "equal" else rewrite(old[start:end]))
+            ]
+            diff += difflib.unified_diff(old, lines, f"a/{path}", f"b/{path}", lineterm="")
+            is_right = is_right and lines == new
+        if diff and not is_right:
+            yield Lazy("lazy_edit", what, "\n".join(diff) + "\n")

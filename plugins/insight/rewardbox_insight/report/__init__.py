@@ -1,0 +1,1 @@
+"""One page, which works offline, about a run or an audit."""

@@ -1,0 +1,125 @@
+"""`rewardbox rescore`: what changed tasks would have made of a run's completions."""
+
+import argparse
+import contextlib
+import itertools
+import json
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TextIO
+
+from rewardbox import Environment, InvalidTask, Result, Scorer, TaskSet
+from rewardbox.plugin import chosen, open_tasks, progress, say
+from rewardbox_insight.outputs import check_outputs, replacing
+from rewardbox_insight.reading import Rows, Scored
+
+FORMAT_VERSION = 1
+
+_TASKS_SHOWN = 10
+_ROUNDING = 1e-9
+
+
+def run(arguments: argparse.Namespace) -> int:
+    rows = Rows(arguments.log)
+    check_outputs([arguments.out], [*rows.files, arguments.tasks], arguments.overwrite)
+    matcher, moves = Matcher(open_tasks(arguments)), Moves()
+    ahead, behind = itertools.tee(matcher.match(rows))
+    with contextlib.ExitStack() as stack:
+        scorer = stack.enter_context(Scorer(**chosen(arguments, "workers", "isolation")))
+        partial = arguments.out and stack.enter_context(replacing(arguments.out))
+        file = partial and stack.enter_context(partial.open("w"))
+        results = scorer.stream((env, row.completion) for row, env in ahead)
+        for result, (row, _) in zip(progress(results, "Scoring", None), behind, strict=True):
+            if moves.add(row, result) and file:
+                _write(file, row, result)
+        left_out = [f"Left out {n:,} rows {why}." for why, n in matcher.left_out.items()]
+        if not moves.total:
+            raise ValueError(f"nothing in {arguments.log} can be rescored. {' '.join(left_out)}")
+    say(*moves.lines(), *left_out)
+    if arguments.out:
+        say(f"Each move is in {arguments.out}.")
+    return 0
+
+
+class Matcher:
+    def __init__(self, tasks: TaskSet) -> None:
+        self._tasks, self.left_out = tasks, Counter[str]()
+
+    def match(self, rows: Rows) -> Iterator[tuple[Scored, Environment | InvalidTask]]:
+        for row in rows:
+            if not isinstance(row, Scored) or row.completion is None:
+                self.left_out["that hold no completion"] += 1
+            elif (task_id := self._task_id(row)) is None:
+                self.left_out["whose task is not in TASKS"] += 1
+            elif getattr(env := self._tasks.find(task_id), "max_steps", 0) and row.seconds is None:
+                self.left_out["of episodes, whose earlier actions are not logged"] += 1
+            else:
+                yield row, env
+
+    def _task_id(self, row: Scored) -> object:
+        if row.task_id in (None, ""):
+            is_the_only_one = len(self._tasks) == 1 and row.task_hash
+            return next(iter(self._tasks)) if is_the_only_one else self._unnamed.get(row.task)
+        return row.task_id if row.task_id in self._tasks else None
+
+    @cached_property
+    def _unnamed(self) -> dict[str, str]:
+        """A task that was logged with no name is known by its hash, if it has not changed."""
+        found = ((self._tasks.find(task_id), task_id) for task_id in self._tasks)
+        return {e.replace(name="").digest: i for e, i in found if isinstance(e, Environment)}
+
+
+class Moves:
+    def __init__(self) -> None:
+        self.total = self._compared = 0
+        self._before = self._after = 0.0
+        self._statuses: Counter[tuple[str, str]] = Counter()
+        self._tasks: Counter[str] = Counter()
+        self._first_cause = ""
+
+    def add(self, row: Scored, result: Result) -> bool:
+        """Whether the verdict moved."""
+        self.total += 1
+        has_moved = row.status != result.status
+        if row.score is not None and result.score is not None:
+            self._compared += 1
+            self._before, self._after = self._before + row.score, self._after + result.score
+            has_moved = has_moved or abs(row.score - result.score) > _ROUNDING
+        elif result.score is None:
+            self._first_cause = self._first_cause or result.feedback
+        if has_moved:
+            self._statuses[row.status, result.status] += 1
+            self._tasks[row.task] += 1
+        return has_moved
+
+    def lines(self) -> list[str]:
+        lines = [f"{self._statuses.total():,} of {self.total:,} verdicts moved."]
+        if self._statuses:
+            lines += ["", f"{'was':<11}{'is':<22}{'count':>8}"]
+            for (was, now), count in self._statuses.most_common():
+                now = f"{now}, new score" if now == was else now
+                lines.append(f"{was:<11}{now:<22}{count:>8,}")
+            lines += ["", f"{'task':<33}{'moved':>8}"]
+            lines += [f"{t:<33.32}{n:>8,}" for t, n in self._tasks.most_common(_TASKS_SHOWN)]
+            lines += [f"and {len(self._tasks) - _TASKS_SHOWN:,} more"] * (
+                len(self._tasks) > _TASKS_SHOWN
+            )
+        if self._compared:
+            before, after = self._before / self._compared, self._after / self._compared
+            lines += ["", f"The mean score was {before:.4f}, and is {after:.4f}."]
+        if self._first_cause:
+            lines.append(f"The first that is now unscored: {self._first_cause:.300}")
+        return lines
+
+
+def _write(file: TextIO, row: Scored, result: Result) -> None:
+    moved = {
+        "version": FORMAT_VERSION,
+        "task_id": row.task_id,
+        "step": row.step,
+        "completion": row.completion,
+        "before": {"status": row.status, "score": row.score},
+        "result": result.model_dump(),
+    }
+    file.write(json.dumps(moved) + "\n")
