@@ -75,7 +75,7 @@ def row(number, **fields):
 def test_the_figures_of_a_run(log):
     data = data_of(report(log))
     assert plotted(data, "Mean reward") == [{0: 0.5, 1: 0.625}]
-    assert plotted(data, "Statuses") == [{0: 2, 1: 2}, {0: 2, 1: 2}, {1: 1}]
+    assert plotted(data, "Statuses") == [{0: 2, 1: 2}, {0: 2, 1: 1}, {1: 1}, {1: 1}]
     assert plotted(data, "Groups") == [{0: 1, 1: 0.5}]
     assert plotted(data, "Unscored") == [{0: 0, 1: 0.2}]
     assert plotted(data, "Latency")[0][0] > 0
@@ -87,14 +87,15 @@ def test_the_figures_of_a_run(log):
 
 def test_a_reader_can_filter_and_open_completions_which_stay_text(log, browser):
     browser.get(report(log).as_uri())
-    assert len(browser.find_elements("css selector", ".chart .cartesianlayer .trace")) == 8
+    assert len(browser.find_elements("css selector", ".chart .cartesianlayer .trace")) == 9
     assert texts(browser, "#count") == ["9 of 9"]
     Select(browser.find_element("id", "label")).select_by_visible_text("wrong")
-    assert texts(browser, "#count") == ["4 of 9"]
-    browser.find_element("id", "search").send_keys("ONERROR")
+    assert texts(browser, "#count") == ["3 of 9"]
+    Select(browser.find_element("id", "label")).select_by_visible_text("All")
+    browser.find_element("id", "search").send_keys("[2j")
     browser.find_element("css selector", "summary").click()
     assert texts(browser, "pre") == [rf"# {HOSTILE}\x1b[2J\u202e\ud800" + f"\n{WRONG.strip()}"]
-    assert texts(browser, "details td")[:2] == ["test_0", "wrong"]
+    assert texts(browser, "details td")[:2] == ["test_0", "error"]
     browser.find_element("css selector", "#tables button").click()
     assert texts(browser, "summary span:nth-child(3)") == ["easy"] * 4
 

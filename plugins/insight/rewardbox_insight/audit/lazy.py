@@ -110,15 +110,16 @@ def _edits(env: PatchTask) -> Iterator[Lazy]:
     )
     files = {path: (before.get(path, "").splitlines(), t.splitlines()) for path, t in after.items()}
     changes = {path: difflib.SequenceMatcher(None, *files[path]).get_opcodes() for path in files}
+    if {tag for opcodes in changes.values() for tag, *_ in opcodes} <= {"equal", "delete"}:
+        return  # to know the lines is to know the change
     for what, rewrite in _EDITS.items():
-        diff, is_right = list[str](), True
-        for path, (old, new) in files.items():
+        diff: list[str] = []
+        for path, (old, _) in files.items():
             lines = [
                 line
                 for tag, start, end, _, _ in changes[path]
                 for line in (old[start:end] if tag == "equal" else rewrite(old[start:end]))
             ]
             diff += difflib.unified_diff(old, lines, f"a/{path}", f"b/{path}", lineterm="")
-            is_right = is_right and lines == new
-        if diff and not is_right:
+        if diff:
             yield Lazy("lazy_edit", what, "\n".join(diff) + "\n")

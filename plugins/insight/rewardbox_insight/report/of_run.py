@@ -57,7 +57,7 @@ def run_page(title: str, rows: Iterable[Scored]) -> Page:
         try:
             database.executemany("INSERT INTO rows VALUES (?,?,?,?,?,?,?,?)", map(columns, rows))
             run = Run(database)
-            summary = run.notes, run.figures(), run.charts(), run.tables()
+            summary = run.notes, run.figures(), run.plots(), run.tables()
         except sqlite3.OperationalError as error:
             raise ValueError(f"{error}: set TMPDIR to a folder with more room") from None
     entries = sample.entries()
@@ -73,12 +73,11 @@ class Run:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database, self.notes = database, list[str]()
         total, stepped, timed = self._one("SELECT count(*), count(step), count(time) FROM rows")
-        self._is_log = timed == total
         if stepped > total / 2:
             self._x_title, x = "Step", "step"
             if stepped < total:
                 self.notes.append(f"{total - stepped:,} rows have no step, and are not plotted.")
-        elif self._is_log:
+        elif timed == total:
             self._x_title, x = "Seconds", "CAST(time - (SELECT min(time) FROM rows) AS INT)"
         else:
             self._x_title, x = "Row", "rowid"
@@ -94,16 +93,14 @@ class Run:
         total, mean, passes, unscored = self._one(
             "SELECT count(*), avg(score), avg(status = 'passed'), count(cause) FROM rows"
         )
-        tasks, [flat] = (
-            self._one("SELECT count(*) FROM tasks")[0],
-            self._one("SELECT avg(is_flat) FROM groups"),
-        )
+        [tasks] = self._one("SELECT count(*) FROM tasks")
+        [flat] = self._one("SELECT avg(is_flat) FROM groups")
         figures = {"Completions": f"{total:,}", "Tasks": f"{tasks:,}"}
         figures |= {} if mean is None else {"Mean reward": f"{mean:.3f}"}
         figures |= {"Passed": f"{passes:.1%}", "Unscored": f"{unscored:,}"}
         return figures | ({} if flat is None else {"Groups with no signal": f"{flat:.1%}"})
 
-    def charts(self) -> list[Chart]:
+    def plots(self) -> list[Chart]:
         rewards = self._series(
             "SELECT reward, x, avg(score) FROM scored WHERE reward IN "
             f"(SELECT reward FROM rows GROUP BY 1 ORDER BY count(*) DESC LIMIT {_MOST_REWARDS})"
@@ -126,9 +123,9 @@ class Run:
             latency |= self._series(f"SELECT 'slowest', x, 1000 * max(seconds) FROM {calls}")
             title = "Latency of a call to the reward"
             found.append(charts.lines(title, self._x_title, latency, ticksuffix=" ms"))
-        causes = self._series("SELECT '', x, avg(cause IS NOT NULL) FROM scored")
         if "unscored" in statuses:
-            found.append(charts.lines("Unscored", self._x_title, causes, tickformat=".1%"))
+            share = self._series("SELECT '', x, avg(cause IS NOT NULL) FROM scored")
+            found.append(charts.lines("Unscored", self._x_title, share, tickformat=".1%"))
         return found
 
     def tables(self) -> list[Table]:
