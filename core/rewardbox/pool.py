@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import itertools
 import os
 import threading
 import time
@@ -10,6 +11,7 @@ from concurrent.futures import Future
 
 from rewardbox.budget import CoreBudget, Share
 from rewardbox.environment import Environment
+from rewardbox.errors import SandboxError
 from rewardbox.records import Result
 from rewardbox.sandbox import Sandbox
 
@@ -19,6 +21,7 @@ _SURPLUS_IDLE_SECONDS = 1.0
 _IDLE_SECONDS = 300.0
 _PAUSE_AFTER_FAILURE = 0.05
 _LONGEST_STREAK = 64
+_REVIEWS_WITH_NO_WORKER = 20
 
 _Work = tuple[Environment, str, Future[Result]]
 
@@ -114,6 +117,7 @@ class Pool:
 
     def _review(self, budget: CoreBudget) -> None:
         """Follow the budget and the slow runs, for as long as there are workers."""
+        unstaffed = 0
         while not self._abandoned:
             share = budget.share(busy=time.monotonic() - self._last_work < _REVIEW_SECONDS)
             with self._lock:
@@ -129,7 +133,18 @@ class Pool:
                     now - since > _SLOW_SECONDS for since in self._running_since.values()
                 )
                 self._staff()
+                unstaffed = 0 if self._workers else unstaffed + 1
+            if unstaffed > _REVIEWS_WITH_NO_WORKER:
+                unstaffed = 0
+                self._fail_queue(SandboxError("no worker can start: the machine is out of threads"))
             time.sleep(_REVIEW_SECONDS)
+
+    def _fail_queue(self, error: Exception) -> None:
+        with self._lock:
+            queues, self._queues, self._queued = self._queues, OrderedDict(), 0
+        for _, _, future in itertools.chain.from_iterable(queues.values()):
+            if future.set_running_or_notify_cancel():
+                future.set_exception(error)
 
     def _work(self) -> None:
         sandbox = Sandbox(self._isolation)

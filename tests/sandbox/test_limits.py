@@ -158,6 +158,14 @@ def test_an_answer_cannot_break_its_way_to_unscored(score, code):
     assert (result.status, result.score) == ("error", 0)
 
 
+@pytest.mark.parametrize(
+    "message", ["No space left on device", "Too many open files", "can't start new thread"]
+)
+def test_an_answer_cannot_plead_a_shortage(scorer, message):
+    result = scorer.run(function_task(([], 1)), f"def f(): raise OSError({message!r})")
+    assert (result.status, result.score) == ("error", 0)
+
+
 def test_code_too_large_for_its_memory_is_the_answers_fault(score):
     constants = "".join(f"x = '{i:08}' * 500\n" for i in range(12_000))
     assert score(constants + "def f(): return 1", memory_mb=16).score == 0

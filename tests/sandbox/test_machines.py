@@ -49,6 +49,20 @@ def test_confinement_holds(user, denial, isolation):
     assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-2000:]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("what", ["disk", "descriptors", "processes"])
+def test_a_shortage_never_lowers_a_score(what, tmp_path):
+    command = [sys.executable, PROGRAMS / "short_of.py", what]
+    if what == "disk":
+        if not host_offers("mount", "root"):
+            pytest.skip("this machine has no user namespaces")
+        done = run("unshare", "-Urm", *command, env=os.environ | {"TMPDIR": str(tmp_path)})
+    else:
+        done = restricted("ordinary-user", *command)
+    assert done.returncode == 0, done.stderr[-3000:]
+    print(f"\nShort of {what}: {done.stdout}", end="")
+
+
 def test_with_no_confinement_code_runs_only_on_request(tmp_path):
     tasks = write_jsonl(
         tmp_path / "t.jsonl", [{"task_id": 1, "test_list": ["assert add(1, 2) == 3"]}]

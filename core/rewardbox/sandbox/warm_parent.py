@@ -20,6 +20,7 @@ from rewardbox.records import Isolation
 from rewardbox.sandbox.inside import boot, protocol, scratch
 from rewardbox.sandbox.job import Ending, Job, Outcome
 from rewardbox.sandbox.libraries import library_paths
+from rewardbox.sandbox.shortages import shortage_behind
 
 _ENDINGS: dict[bytes, Ending] = {
     protocol.FINISHED: "finished",
@@ -106,7 +107,10 @@ class WarmParent:
             raise SandboxError("a sandbox process was killed" if ending else "a worker died")
         times = self._read_times() if job.timed else ()
         size = min(os.fstat(journal).st_size - len(packed), protocol.MAX_RECORD_BYTES)
-        records = _parse_records(os.pread(journal, max(size, 0), len(packed)))
+        written = os.pread(journal, max(size, 0), len(packed))
+        if shortage := shortage_behind(written, str(self._folder)):
+            raise SandboxError(shortage)
+        records = _parse_records(written)
         if ending == protocol.FINISHED and job.reuse_judge:
             self._loaded = wanted
         return Outcome(records, _ENDINGS[ending], self.isolation, *times)
