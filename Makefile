@@ -8,11 +8,13 @@ BASE := .venv-base
 FULL := .venv
 CUDA := .venv-gpu
 GPUS ?= 0
+FUZZ ?= codec extractor edits configs frames tables
+FUZZ_SECONDS ?= 180
 
 export REWARDBOX_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test test-fast test-gpu lint bench
+.PHONY: demo test test-fast test-gpu lint bench soak fuzz
 
 demo: $(BASE)/installed
 	@$(BASE)/bin/python examples/demo.py
@@ -37,6 +39,14 @@ lint: $(BASE)/installed-dev
 
 bench: $(FULL)/installed
 	$(FULL)/bin/python benchmarks/run.py $(ONLY)
+
+soak: $(BASE)/installed-dev
+	$(BASE)/bin/python benchmarks/soak.py
+	$(BASE)/bin/python -m pytest -qs tests/sandbox/test_machines.py tests/remote/test_load.py -k "shortage or load"
+
+fuzz: $(BASE)/installed-dev
+	$(BASE)/bin/python -m pip install -qq atheris
+	for target in $(FUZZ); do $(BASE)/bin/python tests/fuzz/fuzz.py $$target $(FUZZ_SECONDS) || exit; done
 
 $(BASE)/installed: pyproject.toml
 	$(PYTHON) -m venv $(BASE)

@@ -30,6 +30,7 @@ GRID = {
     "num_warps": (2, 4, 8),
     "num_stages": (2, 3, 4, 5),
 }
+CONFIGS = [dict(zip(GRID, values, strict=True)) for values in itertools.product(*GRID.values())]
 
 
 def patch_speed() -> None:
@@ -105,10 +106,9 @@ def config_baselines() -> None:
         print("launch configs: skipped, since $REWARDBOX_TEST_DATA does not hold them")
         return
     rows = [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
-    grid = [dict(zip(GRID, values, strict=True)) for values in itertools.product(*GRID.values())]
     rng = random.Random(0)
-    chance = fmean(config_reward(rng.choice(grid), row["best_config"]) for row in rows * 5)
-    constant = _best_answer(grid, rows)
+    chance = fmean(config_reward(rng.choice(CONFIGS), row["best_config"]) for row in rows * 5)
+    constant = best_answer(rows)
     always = fmean(config_reward(constant, row["best_config"]) for row in rows)
     shapes = sorted({(row["E"], row["N"]) for row in rows})
     groups: dict[int, list[Any]] = defaultdict(list)
@@ -117,7 +117,7 @@ def config_baselines() -> None:
     looked_up = []
     for group, fold in itertools.product(groups.values(), range(5)):
         known = [row for row in group if row["fold"] != fold]
-        answer = _best_answer(grid, known) if known else constant
+        answer = best_answer(known) if known else constant
         looked_up += [config_reward(answer, r["best_config"]) for r in group if r["fold"] == fold]
     print(f"launch configs: random {chance:.2f}, lookup by M {fmean(looked_up):.2f}")
     show(f"best constant {tuple(constant.values())}", always, "", 0.3, always <= 0.3)
@@ -152,7 +152,7 @@ def _ranks(values: Any) -> Any:
     return (np.cumsum(counts) - counts / 2)[places]
 
 
-def _best_answer(grid: list[dict[str, int]], rows: list[Any]) -> dict[str, int]:
+def best_answer(rows: list[Any]) -> dict[str, int]:
     """The reward is a product over the keys, so each key's factors are worked out once."""
     counts = Counter(tuple(map(row["best_config"].get, GRID)) for row in rows)
     totals = [np.array([*counts.values()], float)]
@@ -161,7 +161,7 @@ def _best_answer(grid: list[dict[str, int]], rows: list[Any]) -> dict[str, int]:
             np.array([_factor(key, value, best[place]) for best in counts]) for value in values
         ]
         totals = [total * factor for total in totals for factor in factors]
-    return grid[int(np.argmax(np.sum(totals, axis=1)))]
+    return CONFIGS[int(np.argmax(np.sum(totals, axis=1)))]
 
 
 @functools.cache

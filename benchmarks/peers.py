@@ -22,7 +22,8 @@ def run_peer(name: str, work: dict[str, Any]) -> tuple[float, list[bool]]:
     with tempfile.TemporaryDirectory() as folder:
         given, returned = Path(folder, "work.json"), Path(folder, "report.json")
         given.write_text(json.dumps(work))
-        command = [_python(name), _HERE / "drivers" / f"run_{name}.py", given, returned]
+        python = [_python(name)] if name in _INSTALLS else [sys.executable, "-S"]
+        command = [*python, _HERE / "drivers" / f"run_{name}.py", given, returned]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if done.returncode:
             sys.exit(f"{name} failed:\n{done.stderr[-2000:]}")

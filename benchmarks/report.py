@@ -17,7 +17,7 @@ def compare(
     our, their = pairs[rounds // 2]
     verdict = "met" if our / their >= goal else "MISSED"
     print(
-        f"{title:<44}{our:>7.1f}/s {their:>7.1f}/s {our / their:>7.2f}x  goal {goal:g}x {verdict}"
+        f"{title:<44}{our:>7.1f}/s {their:>7.1f}/s {our / their:>7.2f}x  goal {goal:.3g}x {verdict}"
     )
 
 

@@ -7,100 +7,26 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
+import audits
 import backends
 import callers
 import episodes
 import library
 import offline
+import speed
 import triton_checks
 import workloads
-from peers import run_peer
 from report import compare, show
-from rewardbox import Environment, RewardFunction, Scorer, environment_from_row, load_tasks
-
-WORKERS = 2
-
-scorer = Scorer(workers=WORKERS)
-
-
-def our_rate(
-    envs: Environment | Sequence[Environment], answers: list[str], wanted: list[bool]
-) -> float:
-    started = time.perf_counter()
-    results = scorer.run_batch(envs, answers).results
-    seconds = time.perf_counter() - started
-    assert [result.passed for result in results] == wanted, "rewardbox gave a wrong verdict"
-    assert all(result.isolation != "none" for result in results)
-    return len(answers) / seconds
-
-
-def peer_rate(name: str, wanted: list[bool], **work: object) -> float:
-    seconds, verdicts = run_peer(name, {"workers": WORKERS, **work})
-    if differing := sum(a != b for a, b in zip(verdicts, wanted, strict=True)):
-        print(f"  ({name} gave {differing} unexpected verdicts)")
-    return len(verdicts) / seconds
-
-
-def functions() -> None:
-    env = workloads.small_coin_change()
-    answers = workloads.answers("coin_change", 1500)
-    cases = [case.model_dump() for case in env.cases]
-    scorer.run_batch(env, answers[:20])
-    compare(
-        "coin_change, against deepgym 0.6.2",
-        40,
-        lambda: our_rate(env, answers, [True] * 1500),
-        lambda: peer_rate("deepgym", [True] * 40, answers=answers[:40], cases=cases),
-    )
-
-
-def real() -> None:
-    if not (data := workloads.real_completions()):
-        print("real completions: skipped, since $REWARDBOX_TEST_DATA does not hold them")
-        return
-    rows, samples = data
-    wanted = [sample["official_passed"] for sample in samples]
-
-    def ours() -> float:
-        started = time.perf_counter()  # reading the tasks counts too
-        tasks = load_tasks(rows)
-        our_rate([tasks[s["task_id"]] for s in samples], [s["completion"] for s in samples], wanted)
-        return len(samples) / (time.perf_counter() - started)
-
-    compare(
-        "real completions, against human-eval 1.0.3",
-        2.2,
-        ours,
-        lambda: peer_rate("human_eval", wanted, answers=samples, tasks=rows),
-        rounds=1,
-    )
-
-
-def programs() -> None:
-    cases = workloads.stdin_cases()
-    env = environment_from_row({"input_output": cases})
-    answers = workloads.answers("stdin", 400)
-    scorer.run_batch(env, answers[:20])
-    compare(
-        "stdin programs, against verl's prime_code",
-        2.5,
-        lambda: our_rate(env, answers, [True] * 400),
-        lambda: peer_rate("prime_code", [True] * 120, answers=answers[:120], cases=cases),
-    )
+from rewardbox import RewardFunction
+from speed import WORKERS, our_rate, scorer
 
 
 def adapters() -> None:
     """Single-sample callers, each with the task as its label, against `run_batch`."""
-    env, answers = workloads.small_coin_change(), workloads.answers("coin_change", 1000)
-    wanted = [True] * len(answers)
-    scorer.run_batch(env, answers[:20])
-
-    def batch() -> float:
-        return our_rate(env, answers, wanted)
-
+    env, answers = speed.warm_coin_change(1000)
+    batch = functools.partial(our_rate, env, answers)
     through_verl = functools.partial(callers.verl_rate, env, answers, WORKERS)
     compare("verl, 64 callers, against run_batch", 0.8, through_verl, batch, rounds=5)
     with callers.reward_server(WORKERS) as port:
@@ -146,7 +72,8 @@ def datasets() -> None:
     show("memory for 100,000 rows", megabytes, "MB", 500, megabytes < 500)
 
 
-CODE = (functions, real, programs, adapters, log, start, efficiency, datasets)
+SPEED = (speed.functions, speed.floor, speed.real, speed.programs, speed.scaling, speed.latency)
+CODE = (adapters, log, start, efficiency, datasets, audits.audit, audits.audit_mbpp)
 OFFLINE = (
     offline.patch_speed,
     offline.patch_quality,
@@ -156,7 +83,14 @@ OFFLINE = (
 )
 BENCHMARKS = {
     function.__name__: function
-    for function in (*CODE, *OFFLINE, triton_checks.kernels, episodes.episodes, backends.remote)
+    for function in (
+        *SPEED,
+        *CODE,
+        *OFFLINE,
+        triton_checks.kernels,
+        episodes.episodes,
+        backends.remote,
+    )
 }
 
 if __name__ == "__main__":
