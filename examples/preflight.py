@@ -31,6 +31,7 @@ def need_packages(fix: str, *names: str) -> None:
 
 
 def need_gpu(otherwise: str) -> None:
+    need_packages("torch transformers", "torch", "transformers")
     import torch
 
     if not torch.cuda.is_available():
@@ -40,6 +41,11 @@ def need_gpu(otherwise: str) -> None:
 def need_model(name: str, setting: str) -> None:
     import transformers
 
+    folder = Path(name)
+    if folder.is_dir() and not [*folder.glob("*.safetensors"), *folder.glob("*.bin")]:
+        sys.exit(f"The model's folder {name} holds no weights. Give {setting} one that does.")
+    if not folder.is_dir() and (name.count("/") > 1 or name.startswith((".", "/"))):
+        sys.exit(f"There is no model folder {name}. Give {setting} one, or a name on the Hub.")
     try:
         transformers.AutoConfig.from_pretrained(name)
     except (OSError, ValueError) as error:

@@ -85,7 +85,7 @@ class Episode:
             if action.action_type == "bash" and self._safe_mode:
                 raise ValueError("a bash action needs safe_mode=False")
         elif isinstance(self.env, InteractiveEnvironment):
-            action = self.env.read_action(completion_text(action))
+            action = self.env.read_action(completion_text(action), self._safe_mode)
         else:
             action = Action(content=completion_text(action))
 

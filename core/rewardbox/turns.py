@@ -76,7 +76,7 @@ class InteractiveEnvironment(Environment):
     max_steps: int = Field(default=10, ge=1, le=10_000)
 
     @abc.abstractmethod
-    def read_action(self, reply: str) -> Action:
+    def read_action(self, reply: str, safe_mode: bool) -> Action:
         """The action that a model's reply asks for."""
 
     @abc.abstractmethod

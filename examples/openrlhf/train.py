@@ -69,6 +69,8 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--smoke", action="store_true", help="a few tasks, with no download")
     parser.add_argument("--folder", type=Path, help="(default: runs/openrlhf-RECIPE)")
     parser.add_argument("--actor.model_name_or_path", dest="model")
+    parser.add_argument("--ckpt.output_dir", dest="trained", type=Path)
+    parser.add_argument("--rollout.max_new_tokens", dest="tokens", type=int)
     given, flags = parser.parse_known_args(arguments)
     preflight.need_packages('".[openrlhf,lm-eval]"', "rewardbox", "fastapi", "lm_eval")
     from prepare import prepare
@@ -85,8 +87,11 @@ def main(arguments: list[str]) -> None:
     preflight.need_scoring(held_out)
 
     # OpenRLHF evaluates every so many steps, but neither at the start nor at the end.
-    evaluate = [HERE.parent / "lm_eval/evaluate.py", "--max-new-tokens"]
-    evaluate.append(settings["rollout.max_new_tokens"])
+    tokens, trained = (
+        given.tokens or settings["rollout.max_new_tokens"],
+        given.trained or folder / "model",
+    )
+    evaluate = [HERE.parent / "lm_eval/evaluate.py", "--max-new-tokens", tokens]
     run(*evaluate, model, held_out, "--out", folder / "held_out_before.json")
     with rewards(settings, folder / "log") as source_of_rewards:
         settings |= source_of_rewards | {
@@ -94,10 +99,11 @@ def main(arguments: list[str]) -> None:
             "data.prompt_dataset": folder / "data/train.openrlhf.jsonl",
             "eval.dataset": folder / "data/held_out.openrlhf.jsonl",
             "ckpt.path": folder / "checkpoints",
-            "ckpt.output_dir": folder / "model",
+            "ckpt.output_dir": trained,
+            "rollout.max_new_tokens": tokens,
         }
         run("-m", "openrlhf.cli.train_ppo_ray", *as_flags(settings), *flags)
-    run(*evaluate, folder / "model", held_out, "--out", folder / "held_out_after.json")
+    run(*evaluate, trained, held_out, "--out", folder / "held_out_after.json")
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ def summarise(history: list[dict[str, Any]]) -> dict[str, Any]:
     held_out = {row["step"]: row["eval_reward"] for row in history if "eval_reward" in row}
     summary = {
         "version": 1,
-        "held_out_before": held_out[min(held_out)],
+        "held_out_before": held_out.get(0),
         "held_out_after": held_out[max(held_out)],
     }
     if steps := [row for row in history if "rewardbox/seconds" in row]:

@@ -10,7 +10,7 @@ from rewardbox import (
     MultiTurnRunner,
     environment_from_row,
 )
-from rewardbox_envs.code import AssertTask
+from rewardbox_envs.code import AssertTask, VerifierTask
 from support import ADD, HALF_RIGHT, RIGHT, WRONG, block, function_task, stdio_task
 
 SECRET = 73519
@@ -82,3 +82,12 @@ def test_bad_arguments_are_named():
         Episode("coin_change")
     with pytest.raises(ValueError, match="max_steps"):
         Episode(ADD, max_steps=0)
+
+
+def test_a_verifiers_details_are_shown_only_if_the_task_says_so():
+    verifier = "try:\n    load_solution().f()\nfinally:\n    return {'score': 0.5, 'details': 'wanted 4242'}"
+    env = VerifierTask(verifier=verifier)
+    assert Episode(env).step("def f(): return 1").content == "It scored 0.5."
+    assert "4242" not in (crashed := Episode(env).step("import os\nos._exit(3)").content)
+    assert "status 3" in crashed
+    assert "4242" in Episode(env.replace(show_details=True)).step("def f(): return 1").content

@@ -248,3 +248,28 @@ def test_500_episodes_leave_nothing_behind(tmp_path, monkeypatch):
     wait_until(lambda: set(descendants(os.getpid())) <= processes)
     assert len(os.listdir("/proc/self/fd")) <= descriptors
     assert not [*tmp_path.glob("rewardbox-*")]
+
+
+def test_an_assert_that_the_reference_fails_too_is_the_tasks_fault(scorer):
+    env = MultiTurnEnvironment(
+        reference="open('a', 'w')",
+        final_verifier_code="import os\nassert os.path.exists('a')\nprint(1)",
+    )
+    assert scorer.run(env, "print(1)").status == "wrong"
+    assert scorer.run(env.replace(reference="open('b', 'w')"), "print(1)").status == "unscored"
+
+
+@pytest.mark.parametrize("printed", ["TODO\nDONE\nDOING", '{"todos": [{"done": true}]}', "[true]"])
+def test_printing_data_does_not_end_an_episode(printed):
+    assert not Episode(MultiTurnEnvironment()).step(Action(content=f"print({printed!r})")).done
+
+
+def test_in_safe_mode_python_comes_before_the_command_to_run_it():
+    reply = "```python\nprint(6 * 7)\n```\nRun it with:\n```bash\necho shell\n```"
+    assert Episode(MultiTurnEnvironment()).step(reply).content == "42\n"
+    assert Episode(MultiTurnEnvironment(), safe_mode=False).step(reply).content == "shell\n"
+
+
+def test_a_file_left_in_the_inbox_counts(scorer):
+    env = load_environment("file_organizer")
+    assert 0.9 < scorer.run(env, f"{env.reference}\nopen('inbox/left', 'w')").score < 1

@@ -67,7 +67,7 @@ def extractor(data):
     for env in CODE:
         answer = extract_answer(as_text(data), env)
         assert answer is None or answer.strip()
-    WORKSPACE.read_action(as_text(data))
+    WORKSPACE.read_action(as_text(data), safe_mode=len(data) % 2)
 
 
 def judge_all(tasks, data, lowest):

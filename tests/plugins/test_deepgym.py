@@ -86,7 +86,7 @@ def test_gym_steps_give_four_values():
     assert "coin_change" in gym.reset().task
     seen, reward, done, info = gym.step("def coin_change(coins, amount): ...")
     assert (reward, done, info.score, seen.step) == (0, False, 0, 1)
-    assert info.cases and "returned null" in seen.feedback
+    assert info.cases and "returned None" in seen.feedback
     assert [step[1:3] for step in gym.step_batch([GOOD, "solution2"], max_parallel=10)] == [
         (1, True),
         (0, True),
@@ -207,3 +207,21 @@ def test_deepgyms_own_folders(tmp_path, monkeypatch):
     assert rewardbox.load_environment(folder).kind == "verifier"
     with pytest.raises(ValueError, match="coin_change"):
         load_environment("coin_chnage")
+
+
+def test_a_built_in_multi_turn_task():
+    env = load_environment("debug_and_fix")
+    solve = Action(content=f"{env.reference_solution}\nprint('DONE')")
+    assert MultiTurnRunner().run(env, lambda _: solve)[1].passed
+
+
+def test_what_a_caller_sets_is_used_or_refused():
+    slow = Environment(task="Wait.", verifier_code="return load_solution().x")
+    assert DeepGym(default_timeout=0.1).run(slow, "import time\nx = time.sleep(2) or 1").truncated
+    assert (
+        DeepGym().eval("easy", {"two_sum": load_environment("two_sum").reference_solution}).passed
+    )
+    with pytest.raises(ValueError, match="coin_chnage"):
+        DeepGym().eval("all", {"coin_chnage": ""})
+    with pytest.raises(TypeError, match="load_environment"):
+        DeepGym().run("coin_change", "")

@@ -73,3 +73,14 @@ def test_vector_envs(mode, options):
         assert list(info["status"]) == ["passed", "wrong"]
     finally:
         envs.close()
+
+
+@pytest.mark.parametrize("fails", ["step_verifier_code", "final_verifier_code"])
+def test_an_unscored_step_takes_no_gain_back_and_ends_the_episode(fails):
+    verifiers = dict.fromkeys(["step_verifier_code", "final_verifier_code"], "print(1)")
+    verifiers[fails] = "import os\nprint({'1': 1}.get(os.environ['STEP_NUMBER'], '{\"a\": 1}'))"
+    env = RewardboxEnv(MultiTurnEnvironment(**verifiers), reward="gain")
+    env.reset()
+    assert [env.step("print(1)")[1:4] for _ in range(2)] == [(1, False, False), (0, False, True)]
+    with pytest.raises(EpisodeOver):
+        env.step("print(1)")

@@ -30,6 +30,8 @@ class VerifierTask(CodeTask):
             or a dict of `score`, `passed`, `details`, `reward_components` and `cases`.
         cases: Data for the verifier to read from `test_cases_path`. The answer cannot.
         shared_process: Let the verifier run the answer in its own process, and mark the results.
+        show_details: Give the verifier's own words to the model in an episode. Set it only if they
+            hold no expected value.
 
     >>> from rewardbox import Scorer
     >>> task = VerifierTask(verifier="return len(load_solution().greet()) / 10")
@@ -42,6 +44,7 @@ class VerifierTask(CodeTask):
     verifier: str = Field(repr=False)
     cases: tuple[JsonValue, ...] | None = Field(default=None, repr=False)
     shared_process: bool = False
+    show_details: bool = False
 
     _judge_name: ClassVar[str] = "VerifierJudge"
 
@@ -49,6 +52,16 @@ class VerifierTask(CodeTask):
     def _check(self) -> Self:
         _ = self._program
         return self
+
+    def explain(self, result: Result, answer: str) -> str:
+        if not self.show_details:
+            is_the_answers = not result.feedback.startswith(verdicts.VERIFIER_CRASHED)
+            failure = result.feedback.partition("\n")[0] * (
+                result.status != "wrong" and is_the_answers
+            )
+            feedback = f"It scored {result.score or 0:.2g}. {failure}".rstrip()
+            result = result.model_copy(update={"feedback": feedback})
+        return super().explain(result, answer)
 
     def _may_be_our_fault(self, result: Result) -> bool:
         return result.truncated or result.feedback.startswith(verdicts.VERIFIER_CRASHED)
@@ -112,16 +125,19 @@ def read_verdict(
     verdict: dict[str, Any], failure: Any, isolation: Isolation, forgeable: bool
 ) -> Result:
     """A verifier's verdict as a result. `failure` is the status and message for one that fails."""
-    score = verdict.get("score", 0.0)
+    score, details = verdict.get("score", 0.0), verdict.get("details")
+    status = "passed" if verdict.get("passed") else failure[0]
+    if details and status not in ("passed", "wrong"):
+        details = f"{failure[1]}\n{details}"
     return Result(
-        status="passed" if verdict.get("passed") else failure[0],
+        status=status,
         score=score,
         cases=tuple(
             CaseResult(id=case_id, status="passed" if passed else "wrong", error=error or None)
             for case_id, passed, error in verdict.get("cases", ())
         ),
         reward_components={"correctness": score, **verdict.get("components", {})},
-        feedback=verdict.get("details") or failure[1],
+        feedback=details or failure[1],
         isolation=isolation,
         forgeable=forgeable,
     )

@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import rewardbox
 from deepgym.exceptions import SandboxError, VerifierError
 from deepgym.models import BatchResult, Environment, EvalResult, RunResult, native
 from deepgym.registry import load_suite
@@ -25,7 +26,7 @@ class DeepGym:
         default_timeout: float = 30,
         mode: str = "auto",
     ) -> None:
-        self.mode = "local" if mode == "auto" else mode
+        self.mode, self._default_timeout = "local" if mode == "auto" else mode, default_timeout
         if api_url:
             key = api_key or os.environ.get("DEEPGYM_API_KEY")
             self.scorer = Scorer(api_url=api_url, api_key=key)
@@ -41,7 +42,7 @@ class DeepGym:
         self, env: Environment, outputs: Sequence[str], max_parallel: int = 10, **_: Any
     ) -> BatchResult:
         """A run that gives no verdict is a zero with its `error_type`, and is logged."""
-        batch = self._score([native(env)] * len(outputs), outputs, max_parallel)
+        batch = self._score([self._task(env)] * len(outputs), outputs, max_parallel)
         if lost := [result for result in batch.results if not result.has_verdict]:
             logger.warning("%d runs gave no verdict, and score 0: %r", len(lost), lost[0].output)
         return batch
@@ -50,15 +51,22 @@ class DeepGym:
         self, suite: str, model_outputs: Mapping[str, str], max_parallel: int = 100
     ) -> EvalResult:
         envs = [env for env in load_suite(suite) if env.name in model_outputs]
+        if model_outputs and not envs:
+            raise ValueError(f"the suite {suite!r} has no task called {min(model_outputs)!r}")
         batch = self._score(envs, [model_outputs[str(env.name)] for env in envs], max_parallel)
         figures = batch.model_dump(include={"results", "total", "passed", "avg_score"})
         return EvalResult(suite=suite, pass_rate=batch.passed / max(batch.total, 1), **figures)
+
+    def _task(self, env: Any) -> rewardbox.Environment:
+        if isinstance(env, Environment) and "timeout" not in env.model_fields_set:
+            env = env.model_copy(update={"timeout": self._default_timeout})
+        return native(env)
 
     def _score(
         self, envs: Sequence[Any], outputs: Sequence[str], max_parallel: int | None
     ) -> BatchResult:
         started = time.perf_counter()
-        tasks = [native(env).shaped for env in envs]
+        tasks = [self._task(env).shaped for env in envs]
         batch = self.scorer.run_batch(tasks, outputs, max_parallel)
         return BatchResult.from_rewardbox(batch, 1000 * (time.perf_counter() - started))
 

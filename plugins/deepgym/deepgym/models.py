@@ -71,6 +71,8 @@ class Environment(BaseModel):
     def to_rewardbox(self) -> rewardbox.Environment:
         wrapped = self._wrapped
         if wrapped and self.verifier_code == getattr(wrapped, "verifier", ""):
+            if self.test_cases and not isinstance(wrapped, VerifierTask):
+                raise ValueError(f"{self.name} has its own cases: test_cases need a verifier_code")
             unchanged = self.timeout == wrapped.run_timeout
             return wrapped if unchanged else wrapped.replace(run_timeout=self.timeout)
         return VerifierTask(
@@ -82,10 +84,13 @@ class Environment(BaseModel):
             timeout=self.timeout,
             run_timeout=self.timeout,
             shared_process=self.shared_process,
+            show_details=True,  # DeepGym's feedback is the verifier's details
         )
 
 
 def native(env: Environment | rewardbox.Environment) -> rewardbox.Environment:
+    if not isinstance(env, Environment | rewardbox.Environment):
+        raise TypeError(f"expected an Environment, such as load_environment gives, not {env!r:.60}")
     return env.to_rewardbox() if isinstance(env, Environment) else env
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import rewardbox
 from deepgym.core import with_a_verdict
-from deepgym.models import Action, MultiTurnEnvironment, Observation, RunResult, Trajectory
+from deepgym.models import Action, MultiTurnEnvironment, Observation, RunResult, Trajectory, native
 
 
 class MultiTurnRunner:
@@ -16,7 +16,9 @@ class MultiTurnRunner:
         self, env: MultiTurnEnvironment, agent: Callable[[Observation], Action]
     ) -> tuple[Trajectory, RunResult]:
         started = time.perf_counter()
-        trajectory, result = self._runner.run(env, lambda seen: agent(_without_prompt(seen)))
+        trajectory, result = self._runner.run(
+            native(env), lambda seen: agent(_without_prompt(seen))
+        )
         steps = [(_without_prompt(seen), action) for seen, action in trajectory.steps]
         verdict = RunResult.from_rewardbox(result, 1000 * (time.perf_counter() - started))
         # With no final verifier, DeepGym gives 0 and does not raise.

@@ -9,6 +9,9 @@ import rewardbox
 from deepgym.models import Environment
 
 _METADATA = ("name", "difficulty", "domain", "tags", "type", "timeout")
+_EASY = """anagram_check binary_search climbing_stairs fizzbuzz palindrome_check python_sorting
+    remove_duplicates reverse_string roman_to_integer string_manipulation two_sum""".split()
+_HARD = ["data_pipeline", "debug_and_fix", "longest_common_subsequence"]
 
 
 def load_environment(name: str | os.PathLike[str]) -> Environment:
@@ -17,7 +20,9 @@ def load_environment(name: str | os.PathLike[str]) -> Environment:
         folder = _own_folders().get(str(name), Path(name))
         if (folder / "verifier.py").is_file():
             return _read_folder(folder)
-    return Environment.from_rewardbox(rewardbox.load_environment(name))
+    env = Environment.from_rewardbox(rewardbox.load_environment(name))
+    env.difficulty = "easy" if name in _EASY else "hard" if name in _HARD else "medium"
+    return env
 
 
 def load_suite(name: str) -> list[Environment]:

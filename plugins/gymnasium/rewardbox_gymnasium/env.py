@@ -70,6 +70,8 @@ class RewardboxEnv(gymnasium.Env[str, str]):
         """
         if reward not in ("score", "gain"):
             raise ValueError(f"reward must be 'score' or 'gain', not {reward!r}")
+        if max_steps is not None and max_steps < 1:
+            raise ValueError(f"max_steps must be at least 1, not {max_steps}")
         tasks = load_tasks(env).valid()
         self._ids, self._reward = list(tasks), RewardFunction(tasks, scorer, **options)
         self._settings = {"max_steps": max_steps, "safe_mode": safe_mode}
@@ -107,18 +109,25 @@ class RewardboxEnv(gymnasium.Env[str, str]):
         info: dict[str, Any] = {"task_id": self._task_id, **(seen.metadata or {})}
         reward = episode.trajectory.step_rewards[-1] or 0.0
         if seen.done or self._pays_gain or not is_workspace:
-            result = record_episode(self._reward, episode) if seen.done else episode.result()
+            if (result := episode.result()).score is None and not seen.done:
+                episode.step(Action(action_type="done"))
+            if episode.observation.done:
+                record_episode(self._reward, episode)
             score = as_number(self._reward, result)
             info |= {"status": result.status, "result": result.model_copy(deep=True)}
-            if self._pays_gain:
+            if result.score is None:  # a step's own reward may be known all the same
+                reward = score + reward * (is_workspace and not self._pays_gain)
+            elif self._pays_gain:
                 reward, self._paid = score - self._paid, score
-            elif is_workspace or result.score is None:
+            elif is_workspace:
                 reward += score
         truncated = info["status"] == "unscored" or episode.truncated
         return seen.content, float(reward), seen.done and not truncated, truncated, info
 
     def step_batch(self, actions: Sequence[str | Action], max_parallel: int = 64) -> list[Step]:
         """What `step` would give for each of these, from where the episode is. It stays there."""
+        if isinstance(actions, str):
+            raise TypeError("expected a list of actions, not one string: wrap it in a list")
         episode = self._started()
 
         def try_out(action: str | Action) -> Step:

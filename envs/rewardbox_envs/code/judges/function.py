@@ -82,7 +82,8 @@ class FunctionJudge:
                 return PASSED
         except (ValueError, RecursionError):
             return "wrong", "it returned a value that cannot be read"
-        return "wrong", "it returned " + clip(line[1:200].decode(errors="replace"), 100)
+        shown = repr(actual) if len(line) < 200 else line[1:200].decode(errors="replace")
+        return "wrong", f"it returned {clip(shown, 100)}"
 
     def _is_expected(self, actual: Any, case: int) -> bool:
         task = self._task

@@ -25,7 +25,7 @@ _HOW_TO_ACT = (
     "You work in a folder whose files last between steps. Give one ```python code block at a time. "
     "It is run there, and you see what it prints. Print DONE when you have finished."
 )
-_SAYS_DONE = re.compile(r'^[ \t]*+(?:DONE|\{[^\n]{0,500}"done": ?true[^\n]{0,500}\})[ \t]*+$', re.M)
+_PYTHON_FENCE = re.compile(r"```py", re.I)
 _LIMITS = BREACHES | {"threads": "it started too many threads or processes"}
 
 
@@ -73,9 +73,11 @@ class MultiTurnEnvironment(InteractiveEnvironment):
     def extract(self, text: str) -> str | None:
         return find_code(text, "", continues=False)
 
-    def read_action(self, reply: str) -> Action:
+    def read_action(self, reply: str, safe_mode: bool) -> Action:
         """The last block of Python or of shell. A reply with no code ends the episode."""
-        if commands := answer_of(reply, lambda text: last_block(text, SHELLS)):
+        commands = answer_of(reply, lambda text: last_block(text, SHELLS))
+        # Replies often end by saying how to run their Python.
+        if commands and not (safe_mode and _PYTHON_FENCE.search(reply)):
             return Action(content=commands, action_type="bash")
         code = answer_of(reply, lambda text: last_block(text, PYTHONS) or self.extract(text))
         return Action(content=code) if code else Action(content=reply, action_type="done")
@@ -102,7 +104,7 @@ class MultiTurnEnvironment(InteractiveEnvironment):
         if verdict.score is None:
             return verdict
         status = verdict.status if turn.status == "passed" else turn.status
-        done = bool(_SAYS_DONE.search(turn.output))
+        done = _says_done(turn.output)
         return turn.model_copy(update={"status": status, "score": verdict.score, "done": done})
 
     def _start(self, sandbox: Sandbox) -> Result:
@@ -203,6 +205,15 @@ class MultiTurnEnvironment(InteractiveEnvironment):
     @cached_property
     def _learnt(self) -> dict[str, Any]:
         return {}
+
+
+def _says_done(output: str) -> bool:
+    """Only the last line counts, since a file that is printed may hold the word."""
+    line = output.strip().rpartition("\n")[2].strip()
+    try:
+        return line == "DONE" or json.loads(line).get("done") is True
+    except (ValueError, AttributeError, RecursionError):
+        return False
 
 
 def _has_code(source: str) -> bool:

@@ -65,13 +65,13 @@ def _blame(error: BaseException, agent: AgentCode) -> dict[str, Any]:
         return {"blame": "agent", "failure": error.failure}
     if came_from_answer(error):
         return {"blame": "agent", "failure": describe(error)}
-    if isinstance(error, AssertionError):
-        return {"blame": "agent", "failure": ("wrong", "an assertion failed")}
     # The message may quote an expected value, so only a broken task shows it.
     notes: dict[str, Any] = {
         "failure": ("error", f"the verifier raised {type(error).__name__} on these files")
     }
     notes |= {"traceback": clip(format_traceback(error), 4000)}
+    if isinstance(error, AssertionError):
+        return notes | {"blame": "unfinished", "failure": ("wrong", "an assertion failed")}
     if isinstance(error, ModuleNotFoundError) and error.name:
         return notes | {"missing_module": error.name.partition(".")[0]}
     is_usual = agent.was_read and isinstance(error, (*_UNFINISHED, csv.Error))

@@ -29,7 +29,8 @@ def verify():
         for name, content in files().items()
         if not name.endswith(".tmp")
     }
-    found = {p: p.read_bytes() for p in Path().rglob("scan *") if p.is_file()}
+    paths = [*Path().rglob("scan *"), *Path("inbox").rglob("*")]
+    found = {path: path.read_bytes() for path in paths if path.is_file()}
     right = sum(found.get(path) == content for path, content in wanted.items())
     # Strays count against it, or copying everything everywhere would do.
     score = right / len(wanted.keys() | found.keys())
