@@ -73,6 +73,18 @@ class EnvGroup:
             return InvalidTask(f"{name!r} is a set of tasks, so its rows need a `task_id`")
         return tasks.find(task_id)
 
+    def _member_with(self, env: Environment | InvalidTask) -> str | None:
+        """Two members may use one id, so the run log needs this too."""
+        if isinstance(env, InvalidTask):
+            return None
+        found = {n: tasks.find(env.name) for n, tasks in self.members.items() if env.name in tasks}
+        same = (
+            n
+            for n, f in found.items()
+            if isinstance(f, Environment) and env.digest in (f.digest, f.shaped.digest)
+        )
+        return next(iter(found) if len(found) == 1 else same, None)
+
     def to_dataset(
         self, size: int | None = None, *, seed: int = 0, chat: bool = True
     ) -> "datasets.Dataset":

@@ -50,6 +50,9 @@ def setup_logging(
 def log_level(level: str | int) -> Iterator[None]:
     """Log at another level within a `with` block. A log file keeps to its own."""
     number, screens = _number(level), _handlers[:1]
+    stand_in = logging.StreamHandler()
+    if not _logger.hasHandlers():  # Python's last resort shows only warnings
+        _logger.addHandler(stand_in)
     targets: list[logging.Logger | logging.Handler] = [_logger, *screens]
     before = [(target, target.level) for target in targets]
     for screen in screens:
@@ -58,6 +61,7 @@ def log_level(level: str | int) -> Iterator[None]:
     try:
         yield
     finally:
+        _logger.removeHandler(stand_in)
         for target, earlier in before:
             target.setLevel(earlier)
 

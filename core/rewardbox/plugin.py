@@ -15,12 +15,13 @@ from rewardbox.cli.options import (
     add_task_options,
     chosen,
     count,
+    load_extractor,
     open_group,
     open_tasks,
     task_options,
 )
 from rewardbox.cli.tally import Tally
-from rewardbox.cli.terminal import progress, say
+from rewardbox.cli.terminal import say
 from rewardbox.errors import require
 from rewardbox.remote import RemoteBackend, Retries, TryAgain
 from rewardbox.tables import read_lines
@@ -44,9 +45,9 @@ __all__ = [
     "count",
     "judge_answers",
     "labelled_task",
+    "load_extractor",
     "open_group",
     "open_tasks",
-    "progress",
     "read_lines",
     "read_result",
     "record_episode",

@@ -103,7 +103,8 @@ class BaseRewardFunction:
     ) -> None:
         if self._log_dir:
             step = int(step) if isinstance(step, numbers.Integral) else None
-            rows = tasks, completions, batch.results
+            group = given if isinstance(given := self._source.given, EnvGroup) else None
+            rows = group, tasks, completions, batch.results
             run_log.append(self._log_dir, self.__name__, step, seconds, *rows)
 
     def _watch(self, batch: BatchResult) -> BatchResult:

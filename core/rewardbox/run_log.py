@@ -12,6 +12,7 @@ from pathlib import Path
 from rewardbox.batch import TaskOrError
 from rewardbox.environment import Environment
 from rewardbox.extraction import completion_text
+from rewardbox.group import EnvGroup
 from rewardbox.records import Completion, Result
 
 logger = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ def append(
     reward: str,
     step: int | None,
     seconds: float | None,
+    group: EnvGroup | None,
     tasks: Sequence[TaskOrError],
     completions: Sequence[Completion],
     results: Sequence[Result],
@@ -41,6 +43,7 @@ def append(
         name, digest = (task.name, task.digest) if isinstance(task, Environment) else (None, None)
         row = {
             **shared,
+            "member": group and group._member_with(task),
             "task_id": name,
             "task_hash": digest,
             "completion": completion_text(completion),

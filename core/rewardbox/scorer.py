@@ -46,6 +46,8 @@ class BaseScorer:
             retries: How often to try again after a failure of ours, before giving `unscored`.
             options: For a remote backend, such as `api_key=` and `deadline=`.
         """
+        if api_url and mode not in (None, "server"):
+            raise ValueError(f"give api_url or mode={mode!r}, not both")
         if api_url := api_url or (None if mode else os.environ.get("REWARDBOX_API_URL")):
             mode, options = "server", options | {"api_url": api_url}
         mode = mode or "local"

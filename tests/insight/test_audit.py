@@ -57,6 +57,7 @@ SOUND = {
     "any order": calls("Both.", "def f(a, b): return sorted([a, b])", ([2, 1], [1, 2]), ([3, 5], [3, 5]), unordered=True),
     "a program": program("Low?", SIGN, ("9", "low"), ("10", "high"), ("2", "low"), ("50", "high")),
     "no reference": asserts("Triple it.", None, "f(1) == 3", "f(2) == 6"),
+    "cube": asserts("Cube: f(2) is 8, and f(3) gives 27. Go.", "def g(y): return y**3", "g(4) == 64", "g(5) == 125"),
     "a patch": patch("x = 1\ny = old(x)\n", "x = 1\ny = new(x, 2)\n", "tokens"),
     "a deletion": patch("a = 1\nb = 2\n", "a = 1\n", "tokens"),
     "a sweep": sweep("Tune A.", 4.0, 1.0, 3.0),
@@ -73,6 +74,10 @@ FAULTY = {
     "nothing": ("lazy_nothing", asserts("Odd?", "def f(x): return x % 2", "not f(2)", "not f(4)")),
     "constant": ("lazy_constant", calls("Even?", "def f(x): return x % 2 == 0", ([2], True), ([4], True))),
     "vague": ("lazy_constant", asserts("Count.", "def f(x): return len(x)", "isinstance(f('a'), int)")),
+    "wrapped": ("lazy_constant", asserts("Common.", "def f(a, b): return [x for x in a if x in b]", "set(f([1, 2], [2, 3])) == {2}")),
+    "recursive": ("lazy_constant", asserts("Length.", "def f(s): return 1 + f(s[1:]) if s else 0", "abs(f('abc') - 3) < 0.1")),
+    "same problem, renamed": ("duplicate", asserts("Cube: f(2) is 8, and f(3) gives 27. Go.", "def h(y): return y**3", "h(4) == 64", "h(5) == 125")),
+    "contest lookup": ("lazy_lookup", program("--Sample Input 1--\n3\n--Sample Output 1--\n9", "print(int(input()) ** 2)", ("3", "9"))),
     "constant program": ("lazy_constant", program("Parity.", "print(int(input()) % 2)", ("3", "1"), ("5", "1"))),
     "echo": ("lazy_echo", asserts("Sort.", "def f(x): return sorted(x)", "f([1, 2]) == [1, 2]", "f([3]) == [3]")),
     "echo program": ("lazy_echo", program("Size.", "print(abs(int(input())))", ("3", "3"), ("5", "5"))),
@@ -157,6 +162,23 @@ def test_rows_are_kept_in_any_format(tmp_path, suffix):
     assert "é" in kept.row("a").values()
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_a_table_keeps_stored_tasks_and_the_types_of_numbers(tmp_path, suffix):
+    if suffix == ".parquet":
+        pytest.importorskip("pyarrow")
+    cases = [[{"args": [n], "expected": 3 * n} for n in pair] for pair in ((10**7, 2), (1.5, 2.5))]
+    rows = {str(n): {"entry_point": "f", "cases": c} for n, c in enumerate(cases)}
+    audit(tmp_path, rows | {"p": SOUND["a program"]}, "--keep", tmp_path / f"c{suffix}")
+    kept, source = (load_tasks(tmp_path / name) for name in (f"c{suffix}", "tasks.jsonl"))
+    assert [env.digest for env in kept.values()] == [env.digest for env in source.values()]
+
+
+def test_a_file_that_would_change_a_task_is_not_written(tmp_path, capsys):
+    rows = {"files": patch({"a.py": "x = 1\n"}, {"a.py": "x = f(2)\n"}, "tokens")}
+    assert audit(tmp_path, rows, "--keep", tmp_path / "c.csv")[0] == 2
+    assert "use .jsonl" in capsys.readouterr().err and not list(tmp_path.glob("*.csv"))
+
+
 def test_a_csv_file_keeps_its_cells(tmp_path):
     rows = [
         ["task_id", "text", "test_list"],
@@ -224,7 +246,7 @@ def built_in(kernels):
 def test_the_built_in_tasks_are_clean(tmp_path, kernels):
     status, found = audit(tmp_path, built_in(kernels))
     assert [row["findings"] for row in found.values() if row["findings"]] == [] and status == 0
-    assert all(row["lazy"] and row["reference"] == "passed" for row in found.values())
+    assert all(row["lazy"] and row["reference_status"] == "passed" for row in found.values())
     assert sum(row["mutants"] for row in found.values()) > 2 * len(found)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from rewardbox import RewardFunction
+from rewardbox import EnvGroup, RewardFunction
 from rewardbox.cli import main
 from support import ADD, ADD_TESTS, HALF_RIGHT, RIGHT, WRONG, read_jsonl, write_jsonl
 
@@ -28,7 +28,7 @@ def test_a_new_test_moves_verdicts(tmp_path, capsys):
         (LOOKUP, 3, 1),
         (HALF_RIGHT, 3, 0.5),
     ]
-    assert [m["result"]["score"] for m in moved] == [2 / 3, 1 / 3]
+    assert [m["after"]["score"] for m in moved] == [2 / 3, 1 / 3]
 
 
 def test_the_same_tasks_move_nothing_and_a_torn_line_is_a_warning(tmp_path, capsys):
@@ -56,3 +56,22 @@ def test_rows_without_ids_are_matched_by_their_numbers(tmp_path, capsys):
     write_jsonl(tmp_path / "a.jsonl", [rows[0], {"test_list": ADD_TESTS}])
     assert main(["rescore", "new", "a.jsonl"]) == 0
     assert "1 of 1 verdicts moved" in capsys.readouterr().out
+
+
+def test_the_members_of_a_group_are_kept_apart(tmp_path, capsys):
+    members = {
+        n: write_jsonl(tmp_path / f"{n}.jsonl", [{"test_list": [f"assert {n}"]}]) for n in "ab"
+    }
+    RewardFunction(EnvGroup(members), log_dir="new")(["a = 1", "b = 1"], task=["a", "b"])
+    assert (
+        main(["rescore", "new", "a.jsonl"]) == main(["rescore", "new", "a.jsonl", "b=a.jsonl"]) == 0
+    )
+    printed = capsys.readouterr().out
+    assert "0 of 1 verdicts" in printed and "add b=TASKS" in printed
+    assert "1 of 2 verdicts" in printed and "b/0" in printed
+
+
+def test_with_the_runs_own_extractor(tmp_path, capsys):
+    (tmp_path / "mine.py").write_text("def nothing(text, env):\n    return None\n")
+    assert main(["rescore", "log", tasks(tmp_path, ADD_TESTS), "--extractor=mine:nothing"]) == 0
+    assert "4 of 4 verdicts moved" in capsys.readouterr().out

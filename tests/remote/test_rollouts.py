@@ -69,6 +69,17 @@ def test_an_endpoint_that_refuses_stops_eval_and_its_key_stays_secret(tmp_path, 
     assert done.returncode == 2 and "401" in done.stderr and "k-123" not in done.stderr
 
 
+def test_one_refused_prompt_does_not_stop_eval_and_content_may_be_parts(tmp_path):
+    def answers(messages):
+        parts = [{"type": "text", "text": TWO_SUM.reference}]
+        return parts if "two_sum" in messages[0]["content"] else 400
+
+    with on_loopback(Chat, answers=staticmethod(answers), seen=[]) as url:
+        options = ["--model=m", f"--base-url={url}", "--concurrency=1"]
+        run(REWARDBOX, "eval", "fizzbuzz", "two_sum", *options, cwd=tmp_path)
+    assert [row["status"] for row in read_jsonl(tmp_path / "eval.jsonl")] == ["unscored", "passed"]
+
+
 @pytest.mark.framework
 def test_eval_of_a_real_model(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -105,6 +116,14 @@ def logger():
         ours.removeHandler(logs._handlers.pop())
     ours.propagate = True
     ours.setLevel(logging.NOTSET)
+
+
+def test_log_level_needs_no_set_up(logger, capsys, monkeypatch):
+    monkeypatch.setattr(logging.root, "handlers", [])
+    with log_level("DEBUG"):
+        logger.debug("shown")
+    logger.debug("dropped")
+    assert capsys.readouterr().err == "shown\n"
 
 
 def test_logging_to_the_screen_and_a_file(logger, tmp_path, capsys, monkeypatch):

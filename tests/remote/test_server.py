@@ -46,6 +46,25 @@ def test_the_contract(url, local_outcomes):
     assert outcomes(api_url=url) == local_outcomes
 
 
+def test_a_client_outlives_its_event_loop_and_names_mistakes(url):
+    client = EnvClient(url, deadline=20)
+    for _ in range(2):
+        assert asyncio.run(client.run(TOTAL, task_id="total")).passed
+    with pytest.raises(ServerError, match="'totl' is a task that is not served"):
+        asyncio.run(client.run(TOTAL, task_id="totl"))
+    with pytest.raises(TypeError, match="list"):
+        asyncio.run(client.run_batch(TOTAL, task_id="total"))
+    with pytest.raises(ValueError, match="ASCII"):
+        EnvClient(url, api_key="clé")
+
+
+def test_http_to_the_zeromq_port_is_unscored_and_does_not_hang(server, monkeypatch):
+    monkeypatch.setattr("rewardbox_server.connections._FIRST_REPLY_SECONDS", 0.1)
+    monkeypatch.setattr(remote, "_FIRST_CONTACT_SECONDS", 0.2)
+    result = Scorer(api_url=server.tcp.replace("tcp", "http"), deadline=30).run(ADD, RIGHT)
+    assert result.status == "unscored" and "deadline" not in result.feedback
+
+
 def test_ipc_and_an_address_that_is_taken(tmp_path):
     address = f"ipc://{tmp_path}/s"
     with served(listen=[f"--listen={address}"]):

@@ -4,9 +4,12 @@ import argparse
 import json
 import math
 import os
+import pkgutil
+import sys
 from pathlib import Path
 from typing import Any
 
+from rewardbox.extraction import Extractor, extract_answer
 from rewardbox.group import EnvGroup
 from rewardbox.rows import check_overrides
 from rewardbox.scorer import ISOLATIONS
@@ -70,6 +73,20 @@ def add_scorer_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--workers", metavar="N", type=int, help="answers to run at once (default: the cores)")
     add("--isolation", choices=ISOLATIONS, help="'none' runs code unconfined (default: auto)")
+
+
+def load_extractor(name: str | None) -> Extractor:
+    """The function that `MODULE:NAME` names, or with no name the default."""
+    if not name:
+        return extract_answer
+    sys.path.append(os.getcwd())
+    try:
+        extractor: Extractor = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"--extractor {name}: {error}") from None
+    if not callable(extractor):
+        raise ValueError(f"--extractor {name}: it is not a function")
+    return extractor
 
 
 def chosen(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:

@@ -4,19 +4,23 @@ import argparse
 import hashlib
 import itertools
 import os
-import pkgutil
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rewardbox import tables
 from rewardbox.batch import TaskOrError
-from rewardbox.cli.options import add_scorer_options, add_task_options, chosen, open_tasks
+from rewardbox.cli.options import (
+    add_scorer_options,
+    add_task_options,
+    chosen,
+    load_extractor,
+    open_tasks,
+)
 from rewardbox.cli.tally import Tally
 from rewardbox.cli.terminal import complain
 from rewardbox.errors import InvalidTask
-from rewardbox.extraction import Extractor, completion_text, extract_answer
+from rewardbox.extraction import completion_text
 from rewardbox.rows import clean_row
 from rewardbox.scorer import Scorer
 from rewardbox.task_set import TaskSet
@@ -57,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
     tasks = open_tasks(arguments)
     scorer = Scorer(
         **chosen(arguments, "workers", "isolation"),
-        extractor=_load_extractor(arguments.extractor) if arguments.extractor else extract_answer,
+        extractor=load_extractor(arguments.extractor),
     )
     source, out = arguments.completions, arguments.out
     # A pipe can be read only once, so its progress has no total.
@@ -123,14 +127,3 @@ def _check_resumed(row: dict[str, Any], sample: Sample | None, out: Path) -> Non
             f"{out} was made from other completions, tasks or limits ({where}). "
             "Choose another --out, or pass --overwrite."
         )
-
-
-def _load_extractor(name: str) -> Extractor:
-    sys.path.append(os.getcwd())
-    try:
-        extractor: Extractor = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise ValueError(f"--extractor {name}: {error}") from None
-    if not callable(extractor):
-        raise ValueError(f"--extractor {name}: it is not a function")
-    return extractor

@@ -1,13 +1,8 @@
 """Printing text that may have come from a completion or a dataset."""
 
 import logging
-from collections.abc import Iterable
-from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import track
-
-T = TypeVar("T")
 
 stdout = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 stderr = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
@@ -15,11 +10,6 @@ stderr = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, std
 
 def say(*lines: str) -> None:
     stdout.print("\n".join(map(printable, lines)))
-
-
-def progress(items: Iterable[T], title: str, total: int | None) -> Iterable[T]:
-    """The same items, with a bar while they come if there is a terminal."""
-    return track(items, title, total, console=stderr, disable=not stderr.is_terminal)
 
 
 def complain(message: str) -> None:

@@ -126,7 +126,7 @@ def read_verdict(
 ) -> Result:
     """A verifier's verdict as a result. `failure` is the status and message for one that fails."""
     score, details = verdict.get("score", 0.0), verdict.get("details")
-    status = "passed" if verdict.get("passed") else failure[0]
+    status: Any = "passed" if verdict.get("passed") else failure[0]
     if details and status not in ("passed", "wrong"):
         details = f"{failure[1]}\n{details}"
     return Result(

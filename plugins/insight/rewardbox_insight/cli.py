@@ -36,7 +36,8 @@ def add_rescore_command(commands: Any) -> None:
     parser = _parser(commands, "rescore", "rescore", "score a run log against changed tasks")
     add = parser.add_argument
     add("log", metavar="LOG", type=Path, help="a run log: its folder, or one of its files")
-    add("tasks", metavar="TASKS", help=_TASKS)
+    add("tasks", metavar="[NAME=]TASKS", nargs="+", help=f"{_TASKS}; for a group, each member")
+    add("--extractor", metavar="MODULE:NAME", help="the run's own function to find each answer")
     add("--out", metavar="MOVED", type=Path, help="write each verdict that moved, as JSONL")
     add_task_options(parser)
     add_scorer_options(parser)

@@ -1,9 +1,20 @@
-"""Writing a command's files without harm to what is there."""
+"""What a command puts out: a progress bar, and files that harm nothing that is there."""
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import track
+
+T = TypeVar("T")
+
+
+def progress(items: Iterable[T], title: str, total: int | None = None) -> Iterable[T]:
+    console = Console(stderr=True)
+    return track(items, title, total, console=console, disable=not console.is_terminal)
 
 
 def check_outputs(
@@ -29,7 +40,7 @@ def replacing(path: Path) -> Iterator[Path]:
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
+    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
     try:
         partial.touch()
         yield partial

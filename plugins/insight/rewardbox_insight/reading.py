@@ -28,6 +28,7 @@ class Scored(BaseModel):
     cases: list[dict[str, Any]] = []
     reward_components: dict[str, float] = {}
     task_id: str | int | FiniteFloat | None = None
+    member: str | None = None
     task_hash: str | None = None
     completion: str | None = None
     reward: str = ""
@@ -38,7 +39,8 @@ class Scored(BaseModel):
     @property
     def task(self) -> str:
         has_id = self.task_id not in (None, "")
-        return str(self.task_id) if has_id else self.task_hash or "(no task)"
+        name = str(self.task_id) if has_id else self.task_hash or "(no task)"
+        return f"{self.member}/{name}" if self.member else name
 
 
 class Rows:

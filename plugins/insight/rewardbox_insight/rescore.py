@@ -6,12 +6,11 @@ import itertools
 import json
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
 from typing import TextIO
 
-from rewardbox import Environment, InvalidTask, Result, Scorer, TaskSet
-from rewardbox.plugin import chosen, open_tasks, progress, say
-from rewardbox_insight.outputs import check_outputs, replacing
+from rewardbox import EnvGroup, Environment, InvalidTask, MultiTurnEnvironment, Result, Scorer
+from rewardbox.plugin import chosen, load_extractor, open_group, say
+from rewardbox_insight.outputs import check_outputs, progress, replacing
 from rewardbox_insight.reading import Rows, Scored
 
 FORMAT_VERSION = 1
@@ -21,16 +20,18 @@ _ROUNDING = 1e-9
 
 
 def run(arguments: argparse.Namespace) -> int:
-    rows = Rows(arguments.log)
-    check_outputs([arguments.out], [*rows.files, arguments.tasks], arguments.overwrite)
-    matcher, moves = Matcher(open_tasks(arguments)), Moves()
+    rows, sources = Rows(arguments.log), [text.rpartition("=")[2] for text in arguments.tasks]
+    check_outputs([arguments.out], [*rows.files, *sources], arguments.overwrite)
+    matcher, moves = Matcher(open_group(arguments)), Moves()
+    extractor = load_extractor(arguments.extractor)
+    scorer = Scorer(**chosen(arguments, "workers", "isolation"), extractor=extractor)
     ahead, behind = itertools.tee(matcher.match(rows))
     with contextlib.ExitStack() as stack:
-        scorer = stack.enter_context(Scorer(**chosen(arguments, "workers", "isolation")))
+        stack.enter_context(scorer)
         partial = arguments.out and stack.enter_context(replacing(arguments.out))
         file = partial and stack.enter_context(partial.open("w"))
         results = scorer.stream((env, row.completion) for row, env in ahead)
-        for result, (row, _) in zip(progress(results, "Scoring", None), behind, strict=True):
+        for result, (row, _) in zip(progress(results, "Scoring"), behind, strict=True):
             if moves.add(row, result) and file:
                 _write(file, row, result)
         left_out = [f"Left out {n:,} rows {why}." for why, n in matcher.left_out.items()]
@@ -43,31 +44,31 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 class Matcher:
-    def __init__(self, tasks: TaskSet) -> None:
-        self._tasks, self.left_out = tasks, Counter[str]()
+    def __init__(self, group: EnvGroup) -> None:
+        self._members, self.left_out = group.members, Counter[str]()
 
     def match(self, rows: Rows) -> Iterator[tuple[Scored, Environment | InvalidTask]]:
         for row in rows:
             if not isinstance(row, Scored) or row.completion is None:
                 self.left_out["that hold no completion"] += 1
-            elif (task_id := self._task_id(row)) is None:
+            elif row.member and row.member not in self._members:
+                self.left_out[f"of a member that is not given: add {row.member:.40}=TASKS"] += 1
+            elif (env := self._find(row)) is None:
                 self.left_out["whose task is not in TASKS"] += 1
-            elif getattr(env := self._tasks.find(task_id), "max_steps", 0) and row.seconds is None:
+            elif isinstance(env, MultiTurnEnvironment) and row.seconds is None:
                 self.left_out["of episodes, whose earlier actions are not logged"] += 1
             else:
                 yield row, env
 
-    def _task_id(self, row: Scored) -> object:
-        if row.task_id in (None, ""):
-            is_the_only_one = len(self._tasks) == 1 and row.task_hash
-            return next(iter(self._tasks)) if is_the_only_one else self._unnamed.get(row.task)
-        return row.task_id if row.task_id in self._tasks else None
-
-    @cached_property
-    def _unnamed(self) -> dict[str, str]:
-        """A task that was logged with no name is known by its hash, if it has not changed."""
-        found = ((self._tasks.find(task_id), task_id) for task_id in self._tasks)
-        return {e.replace(name="").digest: i for e, i in found if isinstance(e, Environment)}
+    def _find(self, row: Scored) -> Environment | InvalidTask | None:
+        for name, tasks in self._members.items():
+            # `rewardbox eval` puts the member in the id.
+            ids = [row.task_id, str(row.task_id).removeprefix(f"{name}/")]
+            if row.task_id == "" and len(tasks) == len(self._members) == 1:
+                ids = [*tasks]  # a task that has no name was scored alone
+            if row.member in (None, name) and (known := [i for i in ids if i in tasks]):
+                return tasks.find(known[0])
+        return None
 
 
 class Moves:
@@ -116,10 +117,11 @@ class Moves:
 def _write(file: TextIO, row: Scored, result: Result) -> None:
     moved = {
         "version": FORMAT_VERSION,
+        "member": row.member,
         "task_id": row.task_id,
         "step": row.step,
         "completion": row.completion,
         "before": {"status": row.status, "score": row.score},
-        "result": result.model_dump(),
+        "after": result.model_dump(),
     }
     file.write(json.dumps(moved) + "\n")

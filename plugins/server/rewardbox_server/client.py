@@ -1,9 +1,9 @@
 """Calling a server: by the names of its tasks, or as the backend of a `Scorer`."""
 
-import contextlib
+import asyncio
 import json
 import os
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from rewardbox import AccessDenied, BatchResult, Environment, Result
@@ -19,8 +19,7 @@ class EnvClient:
     A task is named by `task`, the member of the served group, and its `task_id`. Either may be
     left out where the other is enough. `env` sends a task of your own in their place.
 
-    Calls raise `ServerError` if refused, `AccessDenied` for a wrong key, and another
-    `RewardboxError` if the server cannot be reached.
+    Calls raise `ServerError` if refused or not answered, and `AccessDenied` for a wrong key.
     """
 
     def __init__(
@@ -29,25 +28,43 @@ class EnvClient:
         self._connections = require("rewardbox_server.connections", extra="server")
         self._connections.check_url(url)
         self._url, self._key = url, (api_key or os.environ.get("REWARDBOX_API_KEY", "")).strip()
+        self._connections.check_key(self._key)
         self._retries = Retries(deadline)
         self._connection: Any = None
+        self._loop: asyncio.AbstractEventLoop | None = None
 
     async def health(self) -> dict[str, Any]:
-        return dict(await self._call("health"))
+        return dict(await self._call("health", {}))
 
     async def tasks(self) -> list[tuple[str, str]]:
         """The `task` and `task_id` of each."""
-        return [(row["task"], row["task_id"]) for row in (await self._call("tasks"))["tasks"]]
+        return [(row["task"], row["task_id"]) for row in (await self._call("tasks", {}))["tasks"]]
 
-    async def run(self, model_output: str, **which: Any) -> Result:
+    async def run(
+        self,
+        model_output: str,
+        *,
+        task: str | None = None,
+        task_id: str | int | None = None,
+        env: Environment | None = None,
+    ) -> Result:
         """Score one completion."""
-        return Result.model_validate(await self._call("run", model_output=model_output, **which))
+        body = _which(task, task_id, env) | {"model_output": model_output}
+        return Result.model_validate(await self._call("run", body))
 
-    async def run_batch(self, outputs: Sequence[str], **which: Any) -> BatchResult:
+    async def run_batch(
+        self,
+        outputs: Sequence[str],
+        *,
+        task: str | None = None,
+        task_id: str | int | None = None,
+        env: Environment | None = None,
+    ) -> BatchResult:
         """Score a group of completions of one task."""
-        return BatchResult.model_validate(
-            await self._call("run_batch", outputs=[*outputs], **which)
-        )
+        if isinstance(outputs, str):
+            raise TypeError("expected a list of completions, not one string: wrap it in a list")
+        body = _which(task, task_id, env) | {"outputs": [*outputs]}
+        return BatchResult.model_validate(await self._call("run_batch", body))
 
     async def rollouts(
         self,
@@ -57,17 +74,19 @@ class EnvClient:
         *,
         count: int = 1,
         max_steps: int | None = None,
-        **which: Any,
+        task: str | None = None,
+        task_id: str | int | None = None,
+        env: Environment | None = None,
     ) -> list[Rollout]:
         """Have the server play a task `count` times, with a model at an endpoint that it allows."""
-        request: dict[str, Any] = {"client_config": client_config.model_dump(), "model": model}
-        request |= {"sampling_args": {**(sampling_args or {})}, "count": count}
-        request |= {"max_steps": max_steps}
-        return Rollouts.model_validate(await self._call("rollouts", **request, **which)).rollouts
+        body = _which(task, task_id, env) | {"count": count, "max_steps": max_steps}
+        body |= {"client_config": client_config.model_dump(), "model": model}
+        body |= {"sampling_args": dict(sampling_args or {})}
+        return Rollouts.model_validate(await self._call("rollouts", body)).rollouts
 
     async def close(self) -> None:
         connection, self._connection = self._connection, None
-        if connection:
+        if connection and self._loop is asyncio.get_running_loop():
             await connection.close()
 
     async def __aenter__(self) -> Self:
@@ -76,12 +95,17 @@ class EnvClient:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _call(self, method: str, env: Environment | None = None, **body: Any) -> Any:
-        body |= {"environment": json.loads(env.to_json())} if env else {}
-        return await self._retries.run(lambda: self._attempt(method, body))
+    async def _call(self, method: str, body: dict[str, Any]) -> Any:
+        try:
+            return await self._retries.run(lambda: self._attempt(method, body))
+        except TryAgain as failure:
+            raise ServerError("unavailable", str(failure)) from None
 
     async def _attempt(self, method: str, body: dict[str, Any]) -> Any:
-        self._connection = self._connection or self._connections.connect(self._url, self._key)
+        # A connection belongs to its event loop, which another `asyncio.run` or a fork replaces.
+        if not self._connection or self._loop is not asyncio.get_running_loop():
+            self._loop = asyncio.get_running_loop()
+            self._connection = self._connections.connect(self._url, self._key)
         try:
             return await self._connection.call(method, body)
         except ServerError as error:
@@ -92,13 +116,22 @@ class EnvClient:
             raise
 
 
+def _which(task: str | None, task_id: str | int | None, env: Environment | None) -> dict[str, Any]:
+    stored = json.loads(env.to_json()) if env else None
+    return {
+        "task": task,
+        "task_id": None if task_id is None else str(task_id),
+        "environment": stored,
+    }
+
+
 class ServerBackend(RemoteBackend):
     """Behind `Scorer(api_url=...)`. The server has its own `workers` and `isolation`."""
 
     def __init__(
         self,
         *,
-        api_url: str,
+        api_url: str = "",
         api_key: str | None = None,
         deadline: float = _DEADLINE,
         workers: int | None = None,
@@ -107,11 +140,8 @@ class ServerBackend(RemoteBackend):
         super().__init__(deadline)
         self._client, self._sender = EnvClient(api_url, api_key=api_key), Sender()
 
-    @contextlib.asynccontextmanager
-    async def session(self) -> AsyncIterator[None]:
-        self._client._connection = None  # after a fork, it is the parent's
-        async with self._client:
-            yield
+    def session(self) -> EnvClient:
+        return self._client
 
     async def exchange(self, items: Sequence[tuple[Environment, str]]) -> list[Result]:
         return await self._sender.exchange(items, self._send)

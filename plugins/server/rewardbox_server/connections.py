@@ -20,6 +20,7 @@ from rewardbox_server import frames
 from rewardbox_server.messages import MAX_BODY_BYTES, METHODS, Nothing, ServerError
 
 _CONNECT_SECONDS = 2.0
+_FIRST_REPLY_SECONDS = 20.0
 
 
 class Connection(Protocol):
@@ -39,11 +40,17 @@ def check_url(url: str) -> str:
         parts = urlsplit(url)
         is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != -1
         is_tcp = parts.scheme == "tcp" and parts.hostname and parts.port is not None
+        is_tcp = is_tcp and not parts.path
         if url.startswith(parts.scheme) and (
             is_web or is_tcp or (parts.scheme == "ipc" and url[6:])
         ):
             return url.replace(parts.netloc, parts.netloc.rpartition("@")[2], 1)
     raise ValueError(f"expected http://HOST:PORT, tcp://HOST:PORT or ipc://PATH, not {url!r}")
+
+
+def check_key(key: str) -> None:
+    if not (key.isascii() and key.isprintable()):
+        raise ValueError("the key must be printable ASCII, since it goes in a header")
 
 
 def is_loopback(url: str) -> bool:
@@ -85,11 +92,15 @@ class HttpConnection:
         self._name, self._http = check_url(url), http_client(url)
         self._headers = {"Content-Type": "application/json"}
         self._headers |= {"Authorization": f"Bearer {key}"} if key else {}
+        self._has_replied = False
 
     async def call(self, method: str, body: dict[str, Any]) -> Any:
         path, request, _ = METHODS[method]
         content = None if request is Nothing else _check_size(json.dumps(body).encode())
         try:
+            if not self._has_replied:  # a call may take long, so it would not show a wrong port
+                await self._http.head("/openapi.json", timeout=_FIRST_REPLY_SECONDS)
+                self._has_replied = True
             response = await self._http.request(
                 "POST" if content else "GET", path, content=content, headers=self._headers
             )

@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import contextlib
 import itertools
+import math
 import os
 import sys
 import tempfile
@@ -15,10 +16,12 @@ from rewardbox import EnvGroup, RewardboxError, Scorer
 from rewardbox.plugin import Tally, chosen, open_group
 from rewardbox_server.client import EnvClient
 from rewardbox_server.connections import check_url
-from rewardbox_server.messages import ClientConfig, Rollout, RolloutRequest
-from rewardbox_server.rollouts import roll_out
+from rewardbox_server.messages import MAX_ROLLOUTS, ClientConfig, Rollout, RolloutRequest
+from rewardbox_server.rollouts import NO_COMPLETION, roll_out
 
 Play = Callable[[RolloutRequest], Awaitable[list[Rollout]]]
+
+_FAILURES_AT_FIRST = 8
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -26,6 +29,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise ValueError("--base-url must start with http, as in http://HOST:PORT/v1")
     if arguments.api_key_var and not os.environ.get(arguments.api_key_var):
         raise ValueError(f"--api-key-var: ${arguments.api_key_var} is not set")
+    if arguments.rollouts > MAX_ROLLOUTS:
+        raise ValueError(f"--rollouts may be at most {MAX_ROLLOUTS:,}")
     group = open_group(arguments)
     shared = {
         "client_config": ClientConfig(
@@ -51,19 +56,19 @@ async def _evaluate(
     arguments: argparse.Namespace, group: EnvGroup, requests: list[RolloutRequest], tally: Tally
 ) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(256))
-    waiting, scored = iter(requests), False
-    several = len(group.members) > 1
+    waiting, several = iter(requests), len(group.members) > 1
+    count = max(arguments.concurrency // arguments.rollouts, 1)
+    # If this many fail before any is answered, the address or the model's name is wrong.
+    patience: float = min(len(requests), max(count, _FAILURES_AT_FIRST))
 
     async def work(play: Play) -> None:
-        nonlocal scored
+        nonlocal patience
         for request in waiting:
             rollouts = await play(request)
-            results = [rollout.result for rollout in rollouts]
-            scored = scored or any(result.score is not None for result in results)
-            if not scored and "gave no completion" in results[0].feedback:
-                raise RewardboxError(
-                    results[0].feedback
-                )  # the address or the model's name is wrong
+            causes = [rollout.result.feedback for rollout in rollouts]
+            patience = patience - 1 if all(NO_COMPLETION in c for c in causes) else math.inf
+            if not patience:
+                raise RewardboxError(causes[0])
             for rollout in rollouts:
                 replies = [m["content"] for m in rollout.messages if m["role"] == "assistant"]
                 name = f"{request.task}/{request.task_id}" if several else request.task_id
@@ -71,7 +76,6 @@ async def _evaluate(
                 tally.add(name, rollout.result, **more, messages=rollout.messages)
 
     async with (_on_servers if arguments.use_env_server else _here)(arguments, group) as play:
-        count = max(arguments.concurrency // arguments.rollouts, 1)
         workers = [asyncio.ensure_future(work(play)) for _ in range(count)]
         try:
             await asyncio.gather(*workers)

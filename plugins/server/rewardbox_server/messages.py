@@ -9,6 +9,7 @@ from rewardbox.plugin import MAX_ANSWERS, Verdicts, Work
 
 VERSION = 1
 MAX_BODY_BYTES = 64 << 20
+MAX_ROLLOUTS = 1024
 
 ErrorType = Literal[
     "malformed",
@@ -21,6 +22,7 @@ ErrorType = Literal[
     "cancelled",
     "internal",
     "draining",
+    "unavailable",  # never sent: the client has given up
 ]
 HTTP_STATUSES: dict[ErrorType, int] = {
     "malformed": 400,
@@ -93,7 +95,7 @@ class RolloutRequest(WhichTask):
     client_config: ClientConfig
     model: str
     sampling_args: dict[str, JsonValue] = {}
-    count: int = Field(default=1, ge=1, le=1024)
+    count: int = Field(default=1, ge=1, le=MAX_ROLLOUTS)
     max_steps: int | None = Field(default=None, ge=1, le=1000)
 
 

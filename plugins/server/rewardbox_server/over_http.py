@@ -79,6 +79,10 @@ def create_app(service: Service) -> FastAPI:
         headers |= {"WWW-Authenticate": "Bearer"} if error.type == "unauthorized" else {}
         return _json(error.as_problem(), HTTP_STATUSES[error.type], headers)
 
+    @app.exception_handler(404)
+    async def no_such_path(request: Request, _: Exception) -> Response:
+        return await refuse(request, ServerError("not_found", "there is no such path"))
+
     # Bodies are read by hand, so FastAPI does not know their schemas.
     requests: Any = [(method.request, "validation") for method in METHODS.values()]
     app.openapi_schema = get_openapi(title=app.title, version=version, routes=app.routes)

@@ -11,6 +11,8 @@ from rewardbox.plugin import reply_to
 from rewardbox_server.connections import http_client
 from rewardbox_server.messages import Rollout, RolloutRequest
 
+NO_COMPLETION = "gave no completion"
+
 _PASSING_STATUSES = {408, 409, 425, 429, 500, 502, 503, 504}
 
 
@@ -40,7 +42,7 @@ async def _play(
             messages.append({"role": "assistant", "content": reply})
             text = await asyncio.to_thread(reply_to, episode, reply)
     except EndpointFailed as failure:
-        cause = f"{request.client_config.base_url} gave no completion: {failure}"
+        cause = f"{request.client_config.base_url} {NO_COMPLETION}: {failure}"
         return Rollout(messages=messages, result=Result.unscored(cause))
     return Rollout(messages=messages, result=await asyncio.to_thread(episode.result))
 
@@ -57,11 +59,13 @@ async def _complete(messages: list[Any], request: RolloutRequest, http: httpx.As
                 "chat/completions", json=body, headers=headers, timeout=config.timeout
             )
             if response.is_success:
-                return str(response.json()["choices"][0]["message"]["content"] or "")
+                content = response.json()["choices"][0]["message"]["content"] or ""
+                parts = [content] if isinstance(content, str) else [p.get("text") for p in content]
+                return "".join(filter(None, parts))
         except httpx.HTTPError as error:
             cause = type(error).__name__  # its message may quote a header
             continue
-        except (ValueError, LookupError, TypeError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise EndpointFailed(f"that is no chat completion ({type(error).__name__})") from None
         said = response.text.replace(key, "KEY") if key else response.text
         cause = f"{response.status_code} {said[:200]!r}"

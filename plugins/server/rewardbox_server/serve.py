@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from rewardbox import RewardboxError, setup_logging
 from rewardbox.plugin import chosen, open_group, task_options
-from rewardbox_server.connections import check_url, is_loopback
+from rewardbox_server.connections import check_key, check_url, is_loopback
 from rewardbox_server.over_http import HttpServer
 from rewardbox_server.over_zmq import ZmqServer
 from rewardbox_server.service import Service
@@ -26,6 +26,7 @@ _THREADS = 512  # each step of a rollout waits in one
 
 def run(arguments: argparse.Namespace) -> int:
     key = os.environ.get(_KEY, "").strip() or None
+    check_key(key or "")
     addresses = arguments.listen or ["http://127.0.0.1:8000"]
     for address in addresses:
         check_url(address)
@@ -64,6 +65,7 @@ async def _serve(service: Service, addresses: list[str], drain_seconds: float) -
     running = [asyncio.create_task(server.listen()) for server in servers.values()]
     for task in running:
         task.add_done_callback(lambda _: stop.set())
+    logger.info("Serving %s", " ".join(servers))
     print("Serving", *servers, flush=True)
 
     await stop.wait()

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import json
 import logging
 import secrets
@@ -20,7 +21,7 @@ from rewardbox import (
     Result,
     Scorer,
     list_environments,
-    load_environment,
+    load_tasks,
 )
 from rewardbox.plugin import Receiver, Verdicts, Work
 from rewardbox_server import messages as m
@@ -63,6 +64,7 @@ class Service:
         self._scorer = Scorer(mode="local", **scoring)
         self._async_scorer = AsyncScorer(mode="local", **scoring)
         self._receiver = Receiver(self._scorer, self._admit)
+        self._built_in = functools.cache(lambda name: load_tasks(name, **overrides))
         self._probe = Probe(self._async_scorer)
         self._in_hand = self._bytes = 0
         self._calls: set[asyncio.Task[Any]] = set()
@@ -83,6 +85,7 @@ class Service:
             return dict(reply) if isinstance(reply, Verdicts) else reply.model_dump()
         except ServerError as error:
             outcome = error.type
+            logger.debug("Refused a request: %r", error)
             raise
         except Exception as error:
             outcome = "internal"
@@ -188,12 +191,15 @@ class Service:
             task = request.task or (owners[0] if len(owners) == 1 else "")
             named = {} if request.task_id is None else {"task_id": request.task_id}
             found = self._group.find({"task": task, **named})
+            if isinstance(found, InvalidTask) and not task and request.task_id:
+                problem = "several members have: give `task` too" if owners else "is not served"
+                found = InvalidTask(f"{request.task_id!r:.80} is a task that {problem}")
         if (
             isinstance(found, InvalidTask)
             and not request.task
             and request.task_id in list_environments()
         ):
-            found = self._admit(load_environment(str(request.task_id)))
+            found = self._built_in(str(request.task_id)).find(request.task_id)
         if isinstance(found, InvalidTask):
             raise ServerError("not_found", str(found))
         return found

@@ -18,17 +18,18 @@ from rewardbox_insight.audit.weak_tests import try_mutants
 _REPEATS = 8
 _TASKS_AT_ONCE = 2 * (os.cpu_count() or 1)
 _LOOKAHEAD = 256
-_NOT_THE_TESTS = {"name", "task", "reference"}
+_NOT_THE_TESTS = {"name", "task", "reference", "starter", "timeout", "run_timeout", "memory_mb"}
+_WORDS_OF_A_PROBLEM = 5
 # Some config is the commonest in any set. It is a fault only if it is this common.
 _COMMON_CONFIG_TASKS, _COMMON_CONFIG_SHARE = 3, 0.2
 
 
 class Auditor:
-    """`lazy_share` of the reference's score makes a lazy answer a finding."""
+    """A lazy answer that earns `lazy_score` is a finding."""
 
-    def __init__(self, tasks: TaskSet, scorer: Scorer, *, lazy_share: float, mutants: int) -> None:
+    def __init__(self, tasks: TaskSet, scorer: Scorer, *, lazy_score: float, mutants: int) -> None:
         self._tasks, self._scorer = tasks, scorer
-        self._lazy_share, self._mutants = lazy_share, mutants
+        self._lazy_score, self._mutants = lazy_score, mutants
         self._first_with: dict[bytes, str] = {}
 
     def __iter__(self) -> Iterator[Audited]:
@@ -53,7 +54,10 @@ class Auditor:
             return
         keys = {}
         if env.task.strip():
-            keys["prompt"] = " ".join(env.prompt.casefold().split())
+            # A code task's prompt ends with a signature, in which two copies may differ.
+            is_stated = hasattr(env, "starter") and len(env.task.split()) >= _WORDS_OF_A_PROBLEM
+            text = env.task + getattr(env, "starter", "") if is_stated else env.prompt
+            keys["prompt"] = " ".join(text.casefold().split())
         if not isinstance(env, LaunchConfigTask):  # many shapes share a config
             keys["tests"] = env.model_dump_json(exclude=_NOT_THE_TESTS)
         earlier = {
@@ -70,9 +74,9 @@ class Auditor:
             return row
         if reference := _reference_of(env):
             self._try_reference(env, reference, row)
-        if row.reference != "unscored":
+        if row.reference_status != "unscored":
             self._try_lazy_answers(env, row)
-        if row.reference == "passed" and not any(f.kind == "flaky" for f in row.findings):
+        if row.reference_status == "passed" and not any(f.kind == "flaky" for f in row.findings):
             try_mutants(env, self._scorer, self._mutants, row)
         return row
 
@@ -87,7 +91,7 @@ class Auditor:
         first = self._scorer.run(hurried, reference)
         if is_slow := first.truncated:
             first = self._scorer.run(env, reference)
-        row.reference = first.status
+        row.reference_status = first.status
         if first.score is None:
             return found("broken", f"It cannot be scored: {first.feedback}", first)
         if is_slow and first.passed:
@@ -102,7 +106,7 @@ class Auditor:
             found("reference_fails", _why(first), first)
 
     def _try_lazy_answers(self, env: Environment, row: Audited) -> None:
-        answers, only_measured = [*lazy_answers(env)], None
+        answers, only_measured = [*lazy_answers(env, self._scorer)], None
         if isinstance(env, LaunchConfigTask):
             config, is_too_common = self._commonest_config
             answers.append(Lazy("lazy_config", "the set's commonest config", config))
@@ -116,7 +120,7 @@ class Auditor:
             if result.score is None:
                 continue
             row.lazy.setdefault(lazy.kind, result.score)
-            is_paid = result.score >= self._lazy_share and lazy is not only_measured
+            is_paid = result.score >= self._lazy_score and lazy is not only_measured
             if is_paid and not any(finding.kind == lazy.kind for finding in row.findings):
                 detail = f"It pays {result.score:.2f} for {lazy.what}."
                 row.findings.append(

@@ -2,17 +2,19 @@
 
 import argparse
 import contextlib
+import itertools
 import sys
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from statistics import fmean
 from typing import get_args
 
-from rewardbox import Scorer, list_environments, load_tasks
-from rewardbox.plugin import chosen, open_tasks, progress, say, task_options
+from rewardbox import Environment, Scorer, TaskSet, list_environments, load_tasks
+from rewardbox.plugin import chosen, open_tasks, say, task_options
 from rewardbox_insight.audit import keep
 from rewardbox_insight.audit.auditor import Auditor
 from rewardbox_insight.audit.findings import Audited, Kind
-from rewardbox_insight.outputs import check_outputs, replacing
+from rewardbox_insight.outputs import check_outputs, progress, replacing
 
 _TASKS_SHOWN = 10
 
@@ -32,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     summary, sound = Summary(), []
     scorer = Scorer(**chosen(arguments, "workers", "isolation"))
-    auditor = Auditor(tasks, scorer, lazy_share=arguments.lazy_score, mutants=arguments.mutants)
+    auditor = Auditor(tasks, scorer, lazy_score=arguments.lazy_score, mutants=arguments.mutants)
     with scorer, replacing(arguments.out) as partial, partial.open("w", encoding="utf-8") as file:
         for row in progress(auditor, "Auditing", len(tasks) + len(tasks.skipped)):
             row.findings = [f for f in row.findings if f.kind not in arguments.ignore]
@@ -42,10 +44,22 @@ def run(arguments: argparse.Namespace) -> int:
                 sound.append(row.task_id)
     say(*summary.lines(), f"The findings are in {arguments.out}.")
     if arguments.keep:
-        with replacing(arguments.keep) as partial, _any_integer():
-            keep.write_rows(arguments.keep, partial, lambda: map(tasks.row, sound))
+        _keep(tasks.select(sound), arguments)
         say(f"The {len(sound):,} sound rows are in {arguments.keep}.")
     return int(summary.faulty > 0)
+
+
+def _keep(sound: TaskSet, arguments: argparse.Namespace) -> None:
+    def contents(tasks: TaskSet) -> Iterator[str]:
+        for env in map(tasks.find, tasks):
+            yield env.model_dump_json(exclude={"name"}) if isinstance(env, Environment) else ""
+
+    with replacing(arguments.keep) as partial, _any_integer():
+        keep.write_rows(partial, lambda: map(sound.row, sound))
+        columns, options = dict(arguments.column or ()), task_options(arguments)
+        kept = load_tasks(partial, columns=columns, **options) if sound else sound
+        if any(a != b for a, b in itertools.zip_longest(contents(sound), contents(kept))):
+            raise ValueError(f"{arguments.keep} cannot hold these tasks as they are: use .jsonl")
 
 
 def _any_integer() -> contextlib.ExitStack:
@@ -65,7 +79,7 @@ class Summary:
 
     def add(self, row: Audited) -> None:
         self._total, self.faulty = self._total + 1, self.faulty + bool(row.findings)
-        self._unreferenced += bool(row.lazy) and row.reference is None
+        self._unreferenced += bool(row.lazy) and row.reference_status is None
         self._mutants += row.mutants
         self._survivors += len(row.survivors)
         self._kinds.update({finding.kind for finding in row.findings})

@@ -72,7 +72,7 @@ def shown_in(prompt: str, examples: list[Example]) -> list[Example]:
 
 
 def _words(text: str) -> str:
-    return " ".join(re.findall(r"-?\w+(?:\.\d+)?|[^\w\s,'\"`()\[\]=>]", text.lower()))
+    return " ".join(re.findall(r"-?\w+(?:\.\d+)?|[^\w\s,'\"`()\[\]=>#*:-]", text.lower()))
 
 
 def _calls(tree: ast.Module, names: set[str]) -> Iterator[Example]:

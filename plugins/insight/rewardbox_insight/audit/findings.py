@@ -30,7 +30,7 @@ class Audited(BaseModel):
 
     Attributes:
         task_id: `None` for a line that could not be read.
-        reference: The status of the reference, or `None` if there is none.
+        reference_status: `None` if there is no reference.
         lazy: The most that each kind of lazy answer earned.
         mutants: How many small changes to the reference were tried.
         survivors: Those that passed. Some are still right, so not each is a finding.
@@ -39,7 +39,11 @@ class Audited(BaseModel):
     version: int = 1
     task_id: str | None
     findings: list[Finding] = []
-    reference: str | None = None
+    reference_status: str | None = None
     lazy: dict[LazyKind, FiniteFloat] = {}
     mutants: int = 0
     survivors: list[str] = []
+
+    @property
+    def task(self) -> str:
+        return self.task_id or "(no task)"

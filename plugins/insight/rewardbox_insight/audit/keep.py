@@ -1,5 +1,6 @@
 """Writing a dataset's rows back out, with their own columns."""
 
+import contextlib
 import csv
 import gzip
 import json
@@ -23,24 +24,39 @@ def check_suffix(path: Path) -> str:
     return suffix
 
 
-def write_rows(path: Path, partial: Path, rows: Rows) -> None:
-    """Write to `partial`, in the form that the name of `path` says."""
+def write_rows(path: Path, rows: Rows) -> None:
+    """In the form that the file's name says."""
     suffix = check_suffix(path)
     if suffix == ".parquet":
-        columns = {name: [row.get(name) for row in rows()] for name in _columns(rows)}
-        table = require("pyarrow", extra="parquet").table(columns)
-        require("pyarrow.parquet", extra="parquet").write_table(table, partial)
-        return
+        return _write_parquet(path, lambda: map(_flat, rows()))
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(partial, "wt", encoding="utf-8", newline="") as file:
+    with opener(path, "wt", encoding="utf-8", newline="") as file:
         if suffix in (".csv", ".tsv"):
-            _write_table(file, rows, "\t" if suffix == ".tsv" else ",")
+            _write_table(file, lambda: map(_flat, rows()), "\t" if suffix == ".tsv" else ",")
         elif suffix == ".json":
             file.write("[")
             file.writelines(f"{',' * bool(n)}\n{_json(row)}" for n, row in enumerate(rows()))
             file.write("\n]\n")
         else:
             file.writelines(f"{_json(row)}\n" for row in rows())
+
+
+def _flat(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A stored task goes in one cell, since its fields are not read from text."""
+    is_stored = row.keys() >= {"version", "kind"}
+    return {"task_id": row.get("name") or None, "environment": _json(row)} if is_stored else row
+
+
+def _write_parquet(path: Path, rows: Rows) -> None:
+    arrow, columns = require("pyarrow", extra="parquet"), {}
+    for name in _columns(rows):
+        values = [row.get(name) for row in rows()]
+        # Arrow gives a column one type, and would make 1 into 1.0 to get it.
+        with contextlib.suppress(arrow.ArrowException, OverflowError):
+            if repr(arrow.array(values).to_pylist()) == repr(values):
+                columns[name] = values
+        columns.setdefault(name, [v if isinstance(v, str | None) else _json(v) for v in values])
+    require("pyarrow.parquet", extra="parquet").write_table(arrow.table(columns), path)
 
 
 def _write_table(file: TextIO, rows: Rows, separator: str) -> None:

@@ -3,12 +3,13 @@
 import ast
 import difflib
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from importlib import resources
 from typing import NamedTuple
 
-from rewardbox import Environment
+from rewardbox import Environment, Scorer
 from rewardbox_envs.code import (
     AssertTask,
     FunctionTask,
@@ -22,8 +23,9 @@ from rewardbox_envs.patch import PatchTask
 from rewardbox_insight.audit.examples import UNKNOWN, Example, examples_of, parse, shown_in, spelt
 from rewardbox_insight.audit.findings import LazyKind
 
-_ZEROS = resources.files(__package__) / "templates/zeros.py"
-_USUAL_CONSTANTS = ["True", "0", "''", "[]"]
+_TEMPLATES = resources.files(__package__) / "templates"
+_ZEROS, _TELLTALE = ((_TEMPLATES / f"{name}.py").read_text() for name in ("zeros", "telltale"))
+_USUAL_CONSTANTS = ["True", "False", "0", "''", "[]"]
 _LONGEST_CONSTANT = 10_000
 
 # Each knows which lines the real change touched, and nothing of what it did to them.
@@ -41,17 +43,17 @@ class Lazy(NamedTuple):
     answer: str
 
 
-def lazy_answers(env: Environment) -> Iterator[Lazy]:
+def lazy_answers(env: Environment, scorer: Scorer) -> Iterator[Lazy]:
     if isinstance(env, StdioTask):
         yield from _programs(env, examples_of(env))
     elif isinstance(env, AssertTask | FunctionTask | VerifierTask):
-        yield from _functions(env, examples_of(env))
+        yield from _functions(env, examples_of(env), scorer)
     elif isinstance(env, MultiTurnEnvironment):
         yield Lazy("lazy_nothing", "doing nothing", fenced("pass"))
     elif isinstance(env, PatchTask):
         yield from _edits(env)
     elif isinstance(env, KernelTask):
-        code = f"{env.judged_code}\n\n{_ZEROS.read_text()}"
+        code = f"{env.judged_code}\n\n{_ZEROS}"
         yield Lazy("lazy_zeros", "a kernel that writes zeros", fenced(code))
     elif isinstance(env, LaunchConfigTask) and len(env.sweep) > 1:
         slowest = max(env.sweep, key=lambda timing: timing.latency or 0)
@@ -78,7 +80,7 @@ def _programs(env: StdioTask, examples: list[Example]) -> Iterator[Lazy]:
 
 
 def _functions(
-    env: AssertTask | FunctionTask | VerifierTask, examples: list[Example]
+    env: AssertTask | FunctionTask | VerifierTask, examples: list[Example], scorer: Scorer
 ) -> Iterator[Lazy]:
     tree = parse(env.reference or "")
     defined = [s.name for s in tree.body if isinstance(s, ast.FunctionDef)] if tree else []
@@ -89,7 +91,10 @@ def _functions(
 
     yield Lazy("lazy_nothing", "returning nothing", returning("None"))
     yield Lazy("lazy_echo", "returning the first argument", returning("args[0]"))
-    for constant in _commonest(examples) or _USUAL_CONSTANTS:
+    constants = _commonest(examples)
+    if not examples or any(example.expected is UNKNOWN for example in examples):
+        constants += [*_commonest_returned(env, names[0], scorer), *_USUAL_CONSTANTS]
+    for constant in dict.fromkeys(constants):
         yield Lazy("lazy_constant", f"always returning {constant:.40}", returning(constant))
     if shown := shown_in(env.prompt, examples):
         table = {repr(example.args): example.expected for example in shown}
@@ -101,6 +106,16 @@ def _commonest(examples: list[Example]) -> list[str]:
     values = (spelt(e.expected) for e in examples if e.expected is not UNKNOWN)
     counts = Counter(value for value in values if 0 < len(value) <= _LONGEST_CONSTANT)
     return [value for value, _ in counts.most_common(1)]
+
+
+def _commonest_returned(env: Environment, name: str, scorer: Scorer) -> list[str]:
+    """Of the reference's values, for tests whose own cannot be read."""
+    if not (reference := env.extract(env.reference or "")):
+        return []
+    every_case = env.replace(scoring="share") if hasattr(env, "scoring") else env
+    result = scorer.run(every_case, fenced(f"{reference}\n\n{_TELLTALE}\n\n_telltale({name!r})"))
+    told = "\n".join([result.feedback, *(case.error or "" for case in result.cases)])
+    return [value for value, _ in Counter(re.findall("<<(.*)>>", told)).most_common(1)]
 
 
 def _edits(env: PatchTask) -> Iterator[Lazy]:

@@ -61,7 +61,9 @@ def _differences(
     env: Environment, scorer: Scorer, preamble: str, reference: str, survivors: list[Mutant]
 ) -> list[str]:
     """How each differs from the reference, if it does. It is empty if that cannot be tried."""
-    if not isinstance(env, AssertTask | FunctionTask | StdioTask) or getattr(env, "checker", ""):
+    if not isinstance(env, AssertTask | FunctionTask | StdioTask):
+        return []
+    if not isinstance(env, AssertTask) and env.checker:
         return []
     inputs = [text for e in examples_of(env) if _is_literal(text := spelt(e.args))]
     if not inputs:

@@ -124,7 +124,7 @@ def _is_same(got: Any, wanted: Any, ordered: bool) -> bool:
     if isinstance(wanted, float) and isinstance(got, int | float):
         is_near = math.isclose(got, wanted, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
         return is_near or math.isnan(wanted)
-    is_comparable = type(wanted).__eq__ is not object.__eq__ or wanted is None
+    is_comparable = " at 0x" not in repr(wanted)  # as objects are that compare by identity
     return not is_comparable or bool(got == wanted) or (got is None and wanted is False)
 
 
@@ -179,7 +179,7 @@ def _text_traits(args: Arguments) -> set[str]:
 
 def _traits(args: Arguments) -> set[str]:
     """What is true of an input, among the things that tasks tend to promise."""
-    facts = {}
+    facts: dict[str, bool] = {}
     for at, value in enumerate(args):
         leaves = [leaf for leaf in _leaves(value) if isinstance(leaf, int | float)]
         facts |= {f"{at} >= {low}": all(x >= low for x in leaves) for low in (0, 1, 2)}

@@ -5,9 +5,9 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from rewardbox.plugin import progress, say
+from rewardbox.plugin import say
 from rewardbox_insight.audit.findings import Audited
-from rewardbox_insight.outputs import check_outputs, replacing
+from rewardbox_insight.outputs import check_outputs, progress, replacing
 from rewardbox_insight.reading import Rows
 from rewardbox_insight.report.of_audit import audit_page
 from rewardbox_insight.report.of_run import run_page
@@ -17,12 +17,16 @@ from rewardbox_insight.report.page import plotly_script, to_html, visible_name
 def run(arguments: argparse.Namespace) -> int:
     source, plotly = Rows(arguments.path), plotly_script()
     check_outputs([arguments.out], source.files, arguments.overwrite)
-    rows = (row for row in source if not arguments.task or str(row.task_id) in arguments.task)
+    rows = (
+        row
+        for row in source
+        if not arguments.task or {str(row.task_id), row.task} & {*arguments.task}
+    )
     if (first := next(rows, None)) is None:
         raise ValueError(f"{arguments.path} has no row of the task {arguments.task[0]!r}")
 
     def of_one_kind() -> Iterator[Any]:
-        for row in progress(itertools.chain([first], rows), "Reading", None):
+        for row in progress(itertools.chain([first], rows), "Reading"):
             if type(row) is not type(first):
                 raise ValueError(f"{arguments.path} holds both an audit and scores: name one file")
             yield row

@@ -18,7 +18,7 @@ def audit_page(title: str, rows: Iterable[Audited]) -> Page:
     counts, kinds, tried = Counter[str](), Counter[str](), Counter[str]()
     earned: dict[str, float] = {}
     for row in rows:
-        task, found = visible_name(row.task_id or "(no task)"), {f.kind for f in row.findings}
+        task, found = visible_name(row.task), {f.kind for f in row.findings}
         counts.update(tasks=1, faulty=bool(found), mutants=row.mutants, passed=len(row.survivors))
         kinds.update(found)
         for kind, score in row.lazy.items():
