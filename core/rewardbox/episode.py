@@ -107,7 +107,7 @@ class Episode:
         """The verdict as things stand: on the last attempt, or by the final verifier."""
         if self._result is None and isinstance(self.env, InteractiveEnvironment):
             move = Move(phase="finish", step=self.observation.step, state=self._state)
-            self._result = self._scorer._judge(self.env.moves, move.model_dump_json())
+            self._result = self._scorer._judge(self.env._moves, move.model_dump_json())
         if self._result:
             return self._result
         assert isinstance(self.env, Environment)
@@ -144,7 +144,7 @@ class Episode:
 
     def _move(self, move: Move) -> Turn:
         assert isinstance(self.env, InteractiveEnvironment)
-        turn = self._scorer._judge(self.env.moves, move.model_dump_json())
+        turn = self._scorer._judge(self.env._moves, move.model_dump_json())
         if not isinstance(turn, Turn):
             self._result = turn
             return Turn(status="unscored", score=None)

@@ -13,22 +13,21 @@ from rewardbox.cli.options import (
     add_limit_options,
     add_scorer_options,
     add_task_options,
-    chosen,
-    count,
+    given_options,
     load_extractor,
     open_group,
     open_tasks,
+    positive_integer,
     task_options,
 )
 from rewardbox.cli.tally import Tally
-from rewardbox.cli.terminal import say
+from rewardbox.cli.terminal import print_lines
 from rewardbox.errors import require
 from rewardbox.remote import RemoteBackend, Retries, TryAgain
 from rewardbox.tables import read_lines
-from rewardbox.wire import MAX_ANSWERS, Receiver, Sender, Verdicts, Work, judge_answers, read_result
+from rewardbox.wire import Receiver, Sender, Verdicts, Work, judge_answers, read_result
 
 __all__ = [
-    "MAX_ANSWERS",
     "Receiver",
     "RemoteBackend",
     "Retries",
@@ -41,20 +40,20 @@ __all__ = [
     "add_scorer_options",
     "add_task_options",
     "as_number",
-    "chosen",
-    "count",
+    "given_options",
     "judge_answers",
     "labelled_task",
     "load_extractor",
     "open_group",
     "open_tasks",
+    "positive_integer",
+    "print_lines",
     "read_lines",
     "read_result",
     "record_episode",
     "record_result",
     "reply_to",
     "require",
-    "say",
     "start_episode",
     "status_flags",
     "task_options",

@@ -35,7 +35,7 @@ class StoredRow(NamedTuple):
 
 
 class TaskSet(Mapping[str, Environment]):
-    """Tasks by id, each built when it is used. Looking up a broken one raises `InvalidTask`.
+    """From `load_tasks`: tasks by id, each built when used. A broken one raises `InvalidTask`.
 
     Attributes:
         skipped: The place and cause of each row that is not here: lines that could not be read,

@@ -80,11 +80,11 @@ class InteractiveEnvironment(Environment):
         """The action that a model's reply asks for."""
 
     @abc.abstractmethod
-    def play(self, move: Move, sandbox: "Sandbox") -> Result:
+    def _play(self, move: Move, sandbox: "Sandbox") -> Result:
         """Make a move. Unless it is `unscored` or the finish, the result is a `Turn`."""
 
     @cached_property
-    def moves(self) -> "Moves":
+    def _moves(self) -> "Moves":
         return Moves(of=self.to_json())
 
 
@@ -99,7 +99,7 @@ class Moves(Environment):
 
     def judge(self, answer: str, sandbox: "Sandbox") -> Result:
         task = cast(InteractiveEnvironment, self._task)
-        return task.play(Move.model_validate_json(answer), sandbox)
+        return task._play(Move.model_validate_json(answer), sandbox)
 
     @property
     def libraries(self) -> tuple[str, ...]:

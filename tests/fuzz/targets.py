@@ -19,7 +19,7 @@ from rewardbox_envs.code.judges.objects import AnswerObjects, JudgeObjects
 from rewardbox_envs.launch_config import LaunchConfigTask
 from rewardbox_envs.patch import PatchTask
 from rewardbox_server import frames
-from rewardbox_server.messages import METHODS, ServerError
+from rewardbox_server.messages import METHODS, ServerError, as_problem
 from rewardbox_server.service import _parse
 from support import ADD, block, stdio_task
 
@@ -82,7 +82,7 @@ def server_frame(data):
         request = frames.unpack(data)
         _parse(str(request.get("method")), request.get("body", {}))
     except ServerError as error:
-        frames.pack(error=error.as_problem())
+        frames.pack(error=as_problem(error))
 
 
 def table(data):

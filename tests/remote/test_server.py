@@ -136,7 +136,7 @@ def test_libraries_and_devices_are_the_operators_choice(url):
     scorer = Scorer(api_url=url)
     assert "--library rich" in scorer.run(ADD.replace(libraries=["rich"]), RIGHT).feedback
     workspace = load_environment("data_pipeline", libraries=["rich"])
-    assert "--library rich" in scorer._judge(workspace.moves, '{"phase": "start"}').feedback
+    assert "--library rich" in scorer._judge(workspace._moves, '{"phase": "start"}').feedback
     kernel = load_environment("triton_relu", kernelgym_url="http://127.0.0.1:1")
     relu, add = scorer.run_batch([kernel, ADD], [kernel.reference, RIGHT]).results
     assert "kernelgym_url is never sent" in relu.feedback and add.passed

@@ -4,7 +4,7 @@ import argparse
 import textwrap
 from typing import Any
 
-from rewardbox.cli.options import add_scorer_options, add_task_options, chosen, open_tasks
+from rewardbox.cli.options import add_scorer_options, add_task_options, given_options, open_tasks
 from rewardbox.cli.terminal import printable, stdout
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask
@@ -57,7 +57,7 @@ def _show(arguments: argparse.Namespace) -> int:
     if not env.reference:
         stdout.print("It has no reference.")
         return 0
-    with Scorer(**chosen(arguments, "workers", "isolation")) as scorer:
+    with Scorer(**given_options(arguments, "workers", "isolation")) as scorer:
         result = scorer.run(env, env.reference)
     cases = f" ({len(result.cases)} cases)" if result.passed and result.cases else ""
     stdout.print(printable(f"The reference: {result.status}{cases}. {result.feedback}".rstrip()))

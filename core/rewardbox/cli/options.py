@@ -37,7 +37,7 @@ def add_task_options(parser: argparse.ArgumentParser) -> None:
 
 def open_tasks(arguments: argparse.Namespace, source: str | None = None) -> TaskSet:
     """The tasks of `source`, or else of `arguments.tasks`, read as `add_task_options` says."""
-    options = chosen(arguments, "split", "config") | task_options(arguments)
+    options = given_options(arguments, "split", "config") | task_options(arguments)
     return load_tasks(source or arguments.tasks, columns=dict(arguments.column or ()), **options)
 
 
@@ -55,7 +55,7 @@ def open_group(arguments: argparse.Namespace) -> EnvGroup:
 
 def task_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The fields that the user has asked to replace."""
-    options = chosen(arguments, "timeout", "memory_mb", "max_cases")
+    options = given_options(arguments, "timeout", "memory_mb", "max_cases")
     for field, text in arguments.set or ():
         try:
             options[field] = json.loads(text)
@@ -89,12 +89,12 @@ def load_extractor(name: str | None) -> Extractor:
     return extractor
 
 
-def chosen(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+def given_options(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     """Those of these options that the user gave, as keywords."""
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
 
 
-def count(text: str) -> int:
+def positive_integer(text: str) -> int:
     """An argument's type: a whole number above 0."""
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")

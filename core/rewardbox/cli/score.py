@@ -13,7 +13,7 @@ from rewardbox.batch import TaskOrError
 from rewardbox.cli.options import (
     add_scorer_options,
     add_task_options,
-    chosen,
+    given_options,
     load_extractor,
     open_tasks,
 )
@@ -60,7 +60,7 @@ def add_command(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     tasks = open_tasks(arguments)
     scorer = Scorer(
-        **chosen(arguments, "workers", "isolation"),
+        **given_options(arguments, "workers", "isolation"),
         extractor=load_extractor(arguments.extractor),
     )
     source, out = arguments.completions, arguments.out

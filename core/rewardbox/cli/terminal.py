@@ -8,7 +8,7 @@ stdout = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 stderr = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
 
 
-def say(*lines: str) -> None:
+def print_lines(*lines: str) -> None:
     stdout.print("\n".join(map(printable, lines)))
 
 

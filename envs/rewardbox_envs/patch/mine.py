@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rewardbox import InvalidTask, extract_answer
-from rewardbox.cli.options import count
+from rewardbox.cli.options import positive_integer
 from rewardbox.cli.split_files import SplitFiles, add_split_options
 from rewardbox.cli.terminal import stdout
 from rewardbox_envs.patch.anonymity import Anonymiser
@@ -39,7 +39,7 @@ def add_command(commands: Any) -> None:
         add(
             option,
             metavar="N",
-            type=count,
+            type=positive_integer,
             default=default,
             help=f"{meaning} (default: {default})",
         )

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from rewardbox import EnvGroup, Environment, InvalidTask, MultiTurnEnvironment, Result, Scorer
-from rewardbox.plugin import chosen, load_extractor, open_group, say
+from rewardbox.plugin import given_options, load_extractor, open_group, print_lines
 from rewardbox_insight.outputs import check_outputs, progress, replacing
 from rewardbox_insight.reading import Rows, Scored
 
@@ -24,7 +24,7 @@ def run(arguments: argparse.Namespace) -> int:
     check_outputs([arguments.out], [*rows.files, *sources], arguments.overwrite)
     matcher, moves = Matcher(open_group(arguments)), Moves()
     extractor = load_extractor(arguments.extractor)
-    scorer = Scorer(**chosen(arguments, "workers", "isolation"), extractor=extractor)
+    scorer = Scorer(**given_options(arguments, "workers", "isolation"), extractor=extractor)
     ahead, behind = itertools.tee(matcher.match(rows))
     with contextlib.ExitStack() as stack:
         stack.enter_context(scorer)
@@ -37,9 +37,9 @@ def run(arguments: argparse.Namespace) -> int:
         left_out = [f"Left out {n:,} rows {why}." for why, n in matcher.left_out.items()]
         if not moves.total:
             raise ValueError(f"nothing in {arguments.log} can be rescored. {' '.join(left_out)}")
-    say(*moves.lines(), *left_out)
+    print_lines(*moves.lines(), *left_out)
     if arguments.out:
-        say(f"Each move is in {arguments.out}.")
+        print_lines(f"Each move is in {arguments.out}.")
     return 0
 
 

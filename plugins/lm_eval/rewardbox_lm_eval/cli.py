@@ -4,7 +4,7 @@ import argparse
 import os
 from typing import Any
 
-from rewardbox.plugin import add_limit_options, add_scorer_options, chosen
+from rewardbox.plugin import add_limit_options, add_scorer_options, given_options
 from rewardbox_lm_eval.registration import write_tasks
 
 
@@ -26,7 +26,8 @@ def _path(arguments: argparse.Namespace) -> int:
     ]
     print(
         write_tasks(
-            *datasets, **chosen(arguments, "timeout", "memory_mb", "workers", "isolation", "prefix")
+            *datasets,
+            **given_options(arguments, "timeout", "memory_mb", "workers", "isolation", "prefix"),
         )
     )
     return 0

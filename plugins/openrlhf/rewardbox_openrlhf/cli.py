@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rewardbox import Scorer
-from rewardbox.plugin import add_limit_options, add_scorer_options, chosen, require
+from rewardbox.plugin import add_limit_options, add_scorer_options, given_options, require
 from rewardbox_openrlhf.router import create_openrlhf_router
 
 # A variable and not an option, since any user can read a command line.
@@ -49,7 +49,7 @@ def _serve(arguments: argparse.Namespace) -> int:
     if not 0 <= arguments.port < 1 << 16:
         raise ValueError(f"--port must be from 0 to 65535, not {arguments.port}")
     names = ("timeout", "memory_mb", "log_dir", "unscored_reward", "max_unscored_rate")
-    with Scorer(**chosen(arguments, "workers", "isolation")) as scorer:
-        router = create_openrlhf_router(arguments.tasks, scorer, **chosen(arguments, *names))
+    with Scorer(**given_options(arguments, "workers", "isolation")) as scorer:
+        router = create_openrlhf_router(arguments.tasks, scorer, **given_options(arguments, *names))
         server.serve(router, arguments.host, arguments.port, credentials)
     return 0

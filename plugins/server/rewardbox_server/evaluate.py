@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from rewardbox import EnvGroup, RewardboxError, Scorer
-from rewardbox.plugin import Tally, chosen, open_group
+from rewardbox.plugin import Tally, given_options, open_group
 from rewardbox_server.client import EnvClient
 from rewardbox_server.connections import check_url
 from rewardbox_server.messages import MAX_ROLLOUTS, ClientConfig, Rollout, RolloutRequest
@@ -37,7 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
             base_url=arguments.base_url, api_key_var=arguments.api_key_var
         ),
         "model": arguments.model,
-        "sampling_args": chosen(arguments, "max_tokens", "temperature") | arguments.sampling_args,
+        "sampling_args": given_options(arguments, "max_tokens", "temperature")
+        | arguments.sampling_args,
         "count": arguments.rollouts,
         "max_steps": arguments.max_steps,
     }
@@ -87,7 +88,7 @@ async def _evaluate(
 
 @contextlib.asynccontextmanager
 async def _here(arguments: argparse.Namespace, group: EnvGroup) -> AsyncIterator[Play]:
-    scorer = Scorer(**chosen(arguments, "workers", "isolation"))
+    scorer = Scorer(**given_options(arguments, "workers", "isolation"))
     yield lambda request: roll_out(
         group.find({"task": request.task, "task_id": request.task_id}), request, scorer
     )
@@ -120,7 +121,7 @@ async def _on_servers(arguments: argparse.Namespace, group: EnvGroup) -> AsyncIt
 
 def _passed_on(arguments: argparse.Namespace) -> list[str]:
     names = ("timeout", "memory_mb", "max_cases", "split", "config", "workers", "isolation")
-    flags = [f"--{k.replace('_', '-')}={v}" for k, v in chosen(arguments, *names).items()]
+    flags = [f"--{k.replace('_', '-')}={v}" for k, v in given_options(arguments, *names).items()]
     flags += [f"--{k}={a}={b}" for k in ("set", "column") for a, b in getattr(arguments, k) or ()]
     endpoint = "=".join(filter(None, [arguments.base_url, arguments.api_key_var]))
     return [*flags, f"--endpoint={endpoint}", "--drain-seconds=0"]

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from rewardbox import BatchResult, Result, RewardboxError
-from rewardbox.plugin import MAX_ANSWERS, Verdicts, Work
+from rewardbox.plugin import Verdicts, Work
 
 VERSION = 1
 MAX_BODY_BYTES = 64 << 20
@@ -58,8 +58,9 @@ class ServerError(RewardboxError):
     def __str__(self) -> str:
         return str(self.args[1])
 
-    def as_problem(self) -> dict[str, Any]:
-        return {"type": self.type, "message": str(self), "retryable": self.retryable}
+
+def as_problem(error: ServerError) -> dict[str, Any]:
+    return {"type": error.type, "message": str(error), "retryable": error.retryable}
 
 
 class Nothing(Message):
@@ -79,7 +80,7 @@ class RunRequest(WhichTask):
 
 
 class BatchRequest(WhichTask):
-    outputs: list[str] = Field(max_length=MAX_ANSWERS)
+    outputs: list[str] = Field(max_length=10_000)
 
 
 class ClientConfig(Message):

@@ -23,6 +23,7 @@ from rewardbox_server.messages import (
     Nothing,
     Problem,
     ServerError,
+    as_problem,
 )
 from rewardbox_server.service import Service
 
@@ -77,7 +78,7 @@ def create_app(service: Service) -> FastAPI:
     async def refuse(_: Request, error: ServerError) -> Response:
         headers = {"Retry-After": "1"} if error.retryable else {}
         headers |= {"WWW-Authenticate": "Bearer"} if error.type == "unauthorized" else {}
-        return _json(error.as_problem(), HTTP_STATUSES[error.type], headers)
+        return _json(as_problem(error), HTTP_STATUSES[error.type], headers)
 
     @app.exception_handler(404)
     async def no_such_path(request: Request, _: Exception) -> Response:

@@ -10,7 +10,7 @@ import zmq
 import zmq.asyncio
 
 from rewardbox_server import frames
-from rewardbox_server.messages import MAX_BODY_BYTES, ServerError
+from rewardbox_server.messages import MAX_BODY_BYTES, ServerError, as_problem
 from rewardbox_server.service import Service
 
 _MAX_ID_BYTES = 64
@@ -58,7 +58,7 @@ class ZmqServer:
             try:
                 await self._start(call, parts)
             except ServerError as error:
-                await self._reply(call, error=error.as_problem())
+                await self._reply(call, error=as_problem(error))
             await asyncio.sleep(0)  # a message that is waiting is received without yielding
 
     async def _start(self, call: tuple[bytes, bytes], parts: list[bytes]) -> None:
@@ -82,7 +82,7 @@ class ZmqServer:
         try:
             reply = {"ok": await self._service.call(method, body, size)}
         except ServerError as error:
-            reply = {"error": error.as_problem()}
+            reply = {"error": as_problem(error)}
         try:
             await self._reply(call, **reply)
         finally:

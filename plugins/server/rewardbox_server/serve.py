@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from rewardbox import RewardboxError, setup_logging
-from rewardbox.plugin import chosen, open_group, task_options
+from rewardbox.plugin import given_options, open_group, task_options
 from rewardbox_server.connections import check_key, check_url, is_loopback
 from rewardbox_server.over_http import HttpServer
 from rewardbox_server.over_zmq import ZmqServer
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     service = Service(
         open_group(arguments) if arguments.tasks else None,
-        chosen(arguments, "workers", "isolation"),
+        given_options(arguments, "workers", "isolation"),
         key=key,
         max_queue=arguments.max_queue,
         libraries={"numpy", *arguments.library},

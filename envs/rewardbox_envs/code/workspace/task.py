@@ -92,7 +92,7 @@ class MultiTurnEnvironment(InteractiveEnvironment):
             return result.model_copy(update={"status": turn.status, "feedback": turn.output[-500:]})
         return result
 
-    def play(self, move: Move, sandbox: Sandbox) -> Result:
+    def _play(self, move: Move, sandbox: Sandbox) -> Result:
         if move.phase == "start":
             return self._start(sandbox)
         if move.phase == "finish":

@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import get_args
 
 from rewardbox import Environment, Scorer, TaskSet, list_environments, load_tasks
-from rewardbox.plugin import chosen, open_tasks, say, task_options
+from rewardbox.plugin import given_options, open_tasks, print_lines, task_options
 from rewardbox_insight.audit import keep
 from rewardbox_insight.audit.auditor import Auditor
 from rewardbox_insight.audit.findings import Audited, Kind
@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
         tasks = load_tasks(list_environments(), **task_options(arguments))
 
     summary, sound = Summary(), []
-    scorer = Scorer(**chosen(arguments, "workers", "isolation"))
+    scorer = Scorer(**given_options(arguments, "workers", "isolation"))
     auditor = Auditor(tasks, scorer, lazy_score=arguments.lazy_score, mutants=arguments.mutants)
     with scorer, replacing(arguments.out) as partial, partial.open("w", encoding="utf-8") as file:
         for row in progress(auditor, "Auditing", len(tasks) + len(tasks.skipped)):
@@ -42,10 +42,10 @@ def run(arguments: argparse.Namespace) -> int:
             summary.add(row)
             if row.task_id is not None and not row.findings:
                 sound.append(row.task_id)
-    say(*summary.lines(), f"The findings are in {arguments.out}.")
+    print_lines(*summary.lines(), f"The findings are in {arguments.out}.")
     if arguments.keep:
         _keep(tasks.select(sound), arguments)
-        say(f"The {len(sound):,} sound rows are in {arguments.keep}.")
+        print_lines(f"The {len(sound):,} sound rows are in {arguments.keep}.")
     return int(summary.faulty > 0)
 
 

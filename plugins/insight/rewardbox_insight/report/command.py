@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from rewardbox.plugin import say
+from rewardbox.plugin import print_lines
 from rewardbox_insight.audit.findings import Audited
 from rewardbox_insight.outputs import check_outputs, progress, replacing
 from rewardbox_insight.reading import Rows
@@ -37,6 +37,6 @@ def run(arguments: argparse.Namespace) -> int:
         page.notes.append(f"Torn or damaged lines that are left out: {source.damaged:,}.")
     with replacing(arguments.out) as partial:
         partial.write_bytes(to_html(page, plotly).encode())
-    say(*(f"{name:<24}{value:>12}" for name, value in page.figures.items()))
-    say("", f"The report is in {arguments.out}.")
+    print_lines(*(f"{name:<24}{value:>12}" for name, value in page.figures.items()))
+    print_lines("", f"The report is in {arguments.out}.")
     return 0

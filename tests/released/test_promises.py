@@ -1,0 +1,93 @@
+"""A release's programs keep working, and what was stored with it opens whole.
+
+`surface.txt` may gain lines and parameters, and lose none. Nothing in `v1/` may ever change.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from hub_stand_in import Repo
+from rewardbox import Environment, RewardFunction, load_environment, load_tasks
+from rewardbox.cli import main
+from rewardbox_hub import load_environment_from_hub, push_environment_to_hub, push_results_to_hub
+from support import good_reply, read_jsonl
+from surface import surface
+
+HERE = Path(__file__).parent
+V1 = HERE / "v1"
+
+
+def test_the_public_surface_is_the_one_on_record():
+    recorded = (HERE / "surface.txt").read_text().splitlines()
+    assert set(recorded) - set(surface()) == set(), "programs may use these"
+    assert set(surface()) - set(recorded) == set(), "record these with tests/released/surface.py"
+
+
+@pytest.mark.parametrize("row", read_jsonl(V1 / "stored.jsonl"), ids=lambda row: row["kind"])
+def test_a_stored_task_keeps_every_field_and_its_reference_passes(row, scorer):
+    env = Environment.from_json(row)
+    assert row.items() <= json.loads(env.to_json()).items()
+    if env.kind == "kernel":
+        pytest.importorskip("triton")
+    assert scorer.run(env, good_reply(env)).passed
+
+
+@pytest.mark.parametrize(
+    "name, field", [("mined", "after_code"), ("tuned", "reference"), ("kernelbench", "code")]
+)
+def test_rows_that_a_command_wrote(name, field):
+    [row], [env] = read_jsonl(V1 / f"{name}.jsonl"), load_tasks(V1 / f"{name}.jsonl").values()
+    assert (env.name, getattr(env, field)) == (row["task_id"], row.get(field) or row["best_config"])
+
+
+@pytest.mark.parametrize("trainer", ["trl", "verl", "openrlhf"])
+def test_rows_that_were_exported(trainer):
+    columns = {"environment": "label"} if trainer == "openrlhf" else None
+    [env] = load_tasks(V1 / f"{trainer}.jsonl", columns=columns).values()
+    assert env == load_environment(V1 / "folder")
+
+
+def test_a_task_folder(scorer):
+    env = load_environment(V1 / "folder")
+    assert (len(env.cases), scorer.run(env, env.reference).score) == (3, 1)
+
+
+@pytest.mark.parametrize("name", ["log", "results", "audit"])
+def test_records_open_with_no_row_left_out(name, tmp_path, capsys):
+    assert main(["report", str(V1 / f"{name}.jsonl"), "--out", str(tmp_path / "r.html")]) == 0
+    printed = capsys.readouterr()
+    assert not printed.err and printed.out.split()[1] == str(len(read_jsonl(V1 / f"{name}.jsonl")))
+
+
+def test_a_hub_repository(hub):
+    files = {"tasks.jsonl": (V1 / "hub_tasks.jsonl").read_bytes()}
+    hub["org/old"] = Repo(private=False, commits={"0" * 40: files})
+    assert load_environment_from_hub("org/old") == load_environment(V1 / "folder")
+
+
+def test_each_writer_still_gives_the_keys_of_its_version(tmp_path, monkeypatch, hub):
+    monkeypatch.chdir(tmp_path)
+    written = write_records(hub)
+    for name, path in written.items():
+        old, new = read_jsonl(V1 / f"{name}.jsonl")[0], read_jsonl(path)[0]
+        assert new["version"] == old["version"] == 1 and old.keys() <= new.keys(), name
+
+
+def write_records(hub):
+    folder, answers = str(V1 / "folder"), ["x = 1", "I do not know."]
+    env = load_environment(folder)
+    RewardFunction(env, log_dir="logs")([env.reference, *answers], step=1)
+    [log] = Path("logs").iterdir()
+    Path("in.jsonl").write_text(json.dumps({"completion": env.reference}))
+    main(["score", folder, "in.jsonl", "--out=results"])
+    main(["audit", folder, "--out=audit", "--lazy-score=0.1"])
+    main(["rescore", "logs", folder, "--out=moved", "--set=entry_point=other"])
+    push_environment_to_hub(env, "org/new")
+    push_results_to_hub({"folder": 0.5}, "org/new", "a-model")
+    for name, content in hub["org/new"].at("main")[1].items():
+        if name.endswith(".jsonl"):
+            Path("hub_tasks" if name == "tasks.jsonl" else "hub_results").write_bytes(content)
+    names = ["results", "audit", "moved", "hub_tasks", "hub_results"]
+    return {"log": log} | {name: Path(name) for name in names}
