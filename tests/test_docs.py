@@ -12,7 +12,7 @@ import pytest
 from serving import served
 from support import REWARDBOX, ROOT, run
 
-PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "examples/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a client, a GPU or a folder of their own input, and have tests of their own.
 NEED_MORE = ("openrlhf", "mine", "tuned", "kernelbench", "autotune", "serve", "eval")
 FRAMEWORK_IMPORT = re.compile(r"^from (trl|lm_eval) import", re.M)
@@ -74,7 +74,7 @@ def test_commands(command):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        text = (page.parent / path if path else page).read_text()
+        text = (page.parent / path if path else page).read_text(errors="replace")
         headings = [re.sub(r"[^\w -]", "", h).lower() for h in re.findall(r"^#+ (.*)", text, re.M)]
         assert not anchor or anchor.replace("-", " ") in [h.replace("-", " ") for h in headings]
 
