@@ -91,7 +91,9 @@ class BaseScorer:
     ) -> BatchResult:
         batch = self._new_batch(max_parallel)
         try:
-            return BatchResult(results=[future.result() for future in _start(batch, envs, outputs)])
+            futures = _start(batch, envs, outputs)
+            # Last first: it tends to end last, and each wake takes a core from a worker.
+            return BatchResult(results=[future.result() for future in reversed(futures)][::-1])
         finally:
             batch.cancel()
 

@@ -1,7 +1,6 @@
 """How a new process becomes a warm parent, and how it ends."""
 
 import fcntl
-import gc
 import importlib
 import json
 import os
@@ -10,7 +9,7 @@ import site
 import sys
 from typing import Any
 
-from rewardbox.sandbox.inside import protocol, scratch
+from rewardbox.sandbox.inside import heap, protocol, scratch
 from rewardbox.sandbox.inside.confinement import Confinement, Unavailable
 from rewardbox.sandbox.inside.parent import Parent
 
@@ -30,7 +29,9 @@ def main(settings: dict[str, Any]) -> None:
         )
         _greet(control, isolation=confinement.name)
         os.dup2(1, 2)
-        Parent(control, journal, workspace, settings["owner"], confinement).serve()
+        parent = Parent(control, journal, workspace, settings["owner"], confinement)
+        heap.settle()
+        parent.serve()
     except Unavailable as error:
         _greet(control, unavailable=str(error))
     finally:
@@ -77,5 +78,3 @@ def _warm_up(judges: str, libraries: list[str], library_paths: list[str], folder
     sys.dont_write_bytecode = True
     sys.argv[:] = ["solution.py"]
     os.environ.clear()
-    gc.collect()
-    gc.freeze()  # or a child's first collection would copy every page
