@@ -41,8 +41,12 @@ def costs() -> None:
         assert scorer.run_batch(env, answers, max_parallel=1).passed == COUNT
         after = reading()
     for name in before:
-        user, kernel, faults = ((b - a) / COUNT for a, b in zip(before[name], after[name], strict=True))
-        print(f"{name:<10}{user:6.2f} ms of its own, {kernel:.2f} in the kernel, {faults:4.0f} faults")
+        user, kernel, faults = (
+            (b - a) / COUNT for a, b in zip(before[name], after[name], strict=True)
+        )
+        print(
+            f"{name:<10}{user:6.2f} ms of its own, {kernel:.2f} in the kernel, {faults:4.0f} faults"
+        )
 
     names: dict = {}
     exec(answers[0], names)

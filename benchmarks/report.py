@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 ROUNDS = 3
+COMPARED: dict[str, tuple[float, float]] = {}
 
 
 def compare(
@@ -13,8 +14,11 @@ def compare(
     rounds: int = ROUNDS,
 ) -> None:
     """Take turns, so that the machine's noise falls on both, and show the median round."""
-    pairs = sorted(((ours(), theirs()) for _ in range(rounds)), key=lambda pair: pair[0] / pair[1])
-    our, their = pairs[rounds // 2]
+    show_median(title, goal, [(ours(), theirs()) for _ in range(rounds)])
+
+
+def show_median(title: str, goal: float, pairs: list[tuple[float, float]]) -> None:
+    our, their = COMPARED[title] = sorted(pairs, key=lambda p: p[0] / p[1])[len(pairs) // 2]
     verdict = "met" if our / their >= goal else "MISSED"
     print(
         f"{title:<44}{our:>7.1f}/s {their:>7.1f}/s {our / their:>7.2f}x  goal {goal:.3g}x {verdict}"

@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import importlib
 import statistics
 import subprocess
 import sys
@@ -12,13 +13,14 @@ from pathlib import Path
 import audits
 import backends
 import callers
+import costs
 import episodes
 import library
 import offline
 import speed
 import triton_checks
 import workloads
-from report import compare, show
+from report import COMPARED, compare, show
 from rewardbox import RewardFunction
 from speed import WORKERS, our_rate, scorer
 
@@ -73,6 +75,7 @@ def datasets() -> None:
 
 
 SPEED = (speed.functions, speed.floor, speed.real, speed.programs, speed.scaling, speed.latency)
+SPEED += (costs.costs,)
 CODE = (adapters, log, start, efficiency, datasets, audits.audit, audits.audit_mbpp)
 OFFLINE = (
     offline.patch_speed,
@@ -96,7 +99,10 @@ BENCHMARKS = {
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of: {', '.join(BENCHMARKS)}")
-    chosen = parser.parse_args().names or BENCHMARKS
+    parser.add_argument("--chart", type=Path, help="draw the comparisons with other graders")
+    arguments = parser.parse_args()
     print(f"{f'{WORKERS} workers on each side':<44}{'rewardbox':>9} {'against':>9} {'ratio':>8}")
-    for name in chosen:
+    for name in arguments.names or BENCHMARKS:
         BENCHMARKS[name]()
+        if arguments.chart and name == "programs":  # the last of those
+            importlib.import_module("chart").draw(COMPARED, arguments.chart)

@@ -8,7 +8,7 @@ from pathlib import Path
 import rewardbox
 import workloads
 from peers import run_peer
-from report import compare
+from report import ROUNDS, compare, show_median
 from rewardbox import Environment, Scorer, environment_from_row, load_tasks
 
 WORKERS = 2
@@ -75,7 +75,6 @@ def real() -> None:
         return
     rows, samples = data
     wanted = [sample["official_passed"] for sample in samples]
-    theirs = peer_rate("human_eval", samples, wanted, tasks=rows)
 
     def ours(**overrides: str) -> float:
         started = time.perf_counter()  # reading the tasks counts too
@@ -83,8 +82,12 @@ def real() -> None:
         our_rate([tasks[s["task_id"]] for s in samples], [s["completion"] for s in samples], wanted)
         return len(samples) / (time.perf_counter() - started)
 
-    compare("real completions, against human-eval 1.0.3", 2.8, ours, lambda: theirs)
-    compare('the same, with timeout="auto"', 7, lambda: ours(timeout="auto"), lambda: theirs)
+    rounds = [
+        (ours(), peer_rate("human_eval", samples, wanted, tasks=rows), ours(timeout="auto"))
+        for _ in range(ROUNDS)
+    ]
+    show_median("real completions, against human-eval 1.0.3", 2.8, [(a, b) for a, b, _ in rounds])
+    show_median('timeout="auto", against human-eval', 7, [(c, b) for _, b, c in rounds])
 
 
 def programs() -> None:
@@ -116,7 +119,7 @@ def scaling() -> None:
         "a batch of 4,000, against 400",
         1 / 1.1,
         lambda: our_rate(env, answers),
-        lambda: statistics.harmonic_mean([our_rate(env, answers[:400]) for _ in range(5)]),
+        lambda: statistics.harmonic_mean([our_rate(env, answers[:400]) for _ in range(10)]),
     )
 
 

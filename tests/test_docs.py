@@ -12,7 +12,11 @@ import pytest
 from serving import served
 from support import REWARDBOX, ROOT, run
 
-PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "examples/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    *sorted(ROOT.glob("*.md")),
+    ROOT / "examples/README.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 # These need a client, a GPU or a folder of their own input, and have tests of their own.
 NEED_MORE = ("openrlhf", "mine", "tuned", "kernelbench", "autotune", "serve", "eval")
 FRAMEWORK_IMPORT = re.compile(r"^from (trl|lm_eval) import", re.M)

@@ -106,7 +106,7 @@ def test_two_processes_under_accelerate(tiny, tmp_path, monkeypatch):
     [
         ([recipe("code")], "needs a GPU.*--smoke"),
         (["missing.yaml"], "must be a recipe"),
-        ([recipe("code"), "--smoke", "--model_name_or_path=./none"], "did not load"),
+        ([recipe("code"), "--smoke", "--model_name_or_path=./none"], "no model folder"),
         ([recipe("kernels"), "--smoke", "--reward_gpus=97"], "GPU"),
         ([recipe("code"), "--smoke", "--use_vllm"], "pip install"),
         ([recipe("code"), "--smoke", "--family=poems"], "Choose from code"),

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.framework
 def test_a_recipe_is_valid_and_its_reward_runs(
     name, for_the_bad, script, with_a_gpu, tiny, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr("rewardbox_verl.rewards._ready", {})  # they log to another test's folder
     recipe, launched = EXAMPLES / f"verl/{name}.yaml", []
     config = verl_config(recipe=recipe)
     from verl.trainer.ppo.utils import need_critic, need_reference_policy

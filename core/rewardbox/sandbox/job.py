@@ -15,7 +15,7 @@ class Job:
     Attributes:
         judge: `module:name` of a class. It is built from `task` in a confined process, then called
             with each answer and a `Run`. The module must keep to the standard library and
-            `libraries`.
+            `libraries`. If it has a function `rehearse`, the parent calls that once.
         task: Whatever the judge needs. A judge is reused only for the same bytes.
         answer: The text to judge.
         timeout: Seconds of CPU time or sleep between two records.

@@ -68,6 +68,7 @@ def _warm_up(judges: str, libraries: list[str], library_paths: list[str], folder
         sys.path.append(links)
     for name in [judges, *libraries]:
         importlib.import_module(name)
+    getattr(sys.modules[judges], "rehearse", lambda: None)()
     if "numpy" in sys.modules:
         importlib.import_module("numpy.random").seed(0)
     random.seed(0)
