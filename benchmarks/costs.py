@@ -15,7 +15,7 @@ COUNT = 2000
 
 
 def usage(pid: int) -> list[list[float]]:
-    """Milliseconds in user code, milliseconds in the kernel, and faults: its own, and its dead's."""
+    """User and kernel milliseconds, and faults: of the process, and of its ended children."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()
     tick = 1000 / os.sysconf("SC_CLK_TCK")
     return [

@@ -57,7 +57,8 @@ def functions() -> None:
 
 
 def floor() -> None:
-    env, answers = warm_coin_change(1000)
+    """Short rounds, and many, since the machine's speed changes within seconds."""
+    env, answers = warm_coin_change(300)
     work = {"cases": [case.model_dump() for case in env.cases]}
     work["core"] = str(Path(rewardbox.__file__).parents[1])
     compare(
@@ -65,7 +66,7 @@ def floor() -> None:
         0.75,
         lambda: our_rate(env, answers),
         lambda: peer_rate("bare_loop", answers, **work),
-        rounds=9,
+        rounds=31,
     )
 
 

@@ -28,7 +28,7 @@ def passes(answer: str) -> bool:
 
 
 def loop(answers: list[str]) -> list[bool]:
-    layers, parent, verdicts = confinement.Confinement("auto", os.getcwd(), []), os.getpid(), []
+    parent, verdicts = os.getpid(), []
     for answer in answers:
         if not (child := linux.fork()):
             layers.enter()
@@ -51,6 +51,7 @@ def score(answers: list[str]) -> list[bool]:
     return [verdict for pipe in pipes for verdict in marshal.loads(os.read(pipe, 1 << 16))]
 
 
+layers = confinement.Confinement("auto", os.getcwd(), [])
 compile("pass", "<warm-up>", "exec")
 gc.freeze()
 report(score)

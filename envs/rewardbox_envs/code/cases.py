@@ -87,8 +87,8 @@ class CaseTask(CodeTask):
             return Result.unscored(f"the tests never reached the answer ({outcome.ending})")
         found = [r for r in [*outcome.records, breach] if isinstance(r, int | list)]
         cases = self._cases(found, notes.get("cases") or list(self._passed_cases) or ["tests"])
-        passes = sum(case.status == "passed" for case in cases)
-        failed = [case for case in cases if case.status not in ("passed", "skipped")]
+        others = [case for case in cases if case.status != "passed"]
+        passes, failed = len(cases) - len(others), [c for c in others if c.status != "skipped"]
         # A limit says more than a crash, and a crash more than a wrong value.
         worst = min(failed, key=lambda case: _SEVERITY.index(case.status), default=None)
         status: Any = "passed" if passes == len(cases) else worst.status if worst else "wrong"
@@ -107,9 +107,11 @@ class CaseTask(CodeTask):
         )
 
     def _cases(self, found: list[Any], ids: Sequence[str]) -> tuple[CaseResult, ...]:
+        passed = self._passed_cases
+        if found == [verdicts.PASSED] * len(ids) and ids == [*passed]:
+            return tuple(passed.values())
         # A failure after the last case, as in clean-up code, falls on that case.
         found[len(ids) - 1 :] = found[len(ids) - 1 :][-1:]
-        passed = self._passed_cases
         cases = [
             passed.get(case_id) or CaseResult(id=case_id, status="passed")
             if verdict == verdicts.PASSED

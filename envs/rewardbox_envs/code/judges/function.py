@@ -55,6 +55,8 @@ class FunctionJudge:
     def _judge_replies(self, child: Child, run: Run) -> None:
         remaining = iter(range(len(self._expected_lines)))
         for lines in read_lines(child):
+            if lines == self._expected_lines and not self._checker:
+                return run.record(*[PASSED] * len(lines))
             verdicts = []
             for line, case in zip(lines, remaining, strict=False):
                 verdicts.append(self._verdict(line, case))

@@ -20,10 +20,11 @@ def rehearse() -> None:
     for name in ("List", "Optional"):  # as answers annotate their functions
         for item in (int, float, str, Any):
             getattr(typing, name)[item]
+    calls: list[Any] = [(lambda: _first, ()), *((_first, args) for args in _CALLS)]
     for _ in range(_ROUNDS):
         source.load([_usual.__code__])
         answer, judge = AnswerObjects(print, {}), JudgeObjects(print, {})
-        for function, args in [(lambda: _first, ()), *((_first, args) for args in _CALLS)]:
+        for function, args in calls:
             theirs, ours = Exchange(answer), Exchange(judge)
             args = theirs.decode(ours.encode(args))
             ours.decode(Link(0, answer, {})._perform(theirs, function, args, capture=False))
