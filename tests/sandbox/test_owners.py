@@ -87,6 +87,17 @@ def test_a_killed_process_is_retried_and_never_scored(victim):
     wait_until(lambda: not any(map(is_running, family)))
 
 
+@pytest.mark.parametrize("victim", [0, 1], ids=["parent", "judge"])
+def test_a_process_that_is_killed_while_idle_costs_no_retry(victim):
+    others = set(children(os.getpid()))
+    with Scorer(workers=7, retries=0) as fresh:
+        assert fresh.run(ADD, RIGHT).passed
+        [parent] = set(children(os.getpid())) - others
+        os.kill(pid := [parent, *children(parent)][victim], signal.SIGKILL)
+        wait_until(lambda: not is_running(pid))
+        assert fresh.run(ADD, RIGHT).passed
+
+
 def test_workers_start_as_load_needs_them_and_leave_nothing_behind():
     others, descriptors = set(children(os.getpid())), set(os.listdir("/proc/self/fd"))
     with Scorer(workers=4) as fresh:

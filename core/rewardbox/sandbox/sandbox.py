@@ -1,5 +1,8 @@
 """One worker's sandbox."""
 
+import contextlib
+
+from rewardbox.errors import SandboxError
 from rewardbox.sandbox.job import Job, Outcome
 from rewardbox.sandbox.warm_parent import WarmParent
 
@@ -22,14 +25,16 @@ class Sandbox:
             InvalidTask: The job needs a library that is not installed.
         """
         preload = (job.judge.partition(":")[0], job.libraries, job.devices, job.programs)
-        parent = self._parents.pop(preload, None)
-        if parent and not parent.is_alive():
-            parent.close()
-            parent = None
-        if parent is None:
-            if len(self._parents) >= _MAX_PARENTS:
-                self._parents.pop(next(iter(self._parents))).close()
-            parent = WarmParent(*preload, self._isolation)
+        if warm := self._parents.pop(preload, None):
+            # It or its judge may have been killed while idle, as may every other worker's. That
+            # must not use up the job's retries.
+            with contextlib.suppress(SandboxError, ConnectionError):
+                return self._run_on(warm, preload, job)
+        elif len(self._parents) >= _MAX_PARENTS:
+            self._parents.pop(next(iter(self._parents))).close()
+        return self._run_on(WarmParent(*preload, self._isolation), preload, job)
+
+    def _run_on(self, parent: WarmParent, preload: tuple[object, ...], job: Job) -> Outcome:
         try:
             outcome = parent.run(job)
         except BaseException:

@@ -115,9 +115,6 @@ class WarmParent:
             self._loaded = wanted
         return Outcome(records, _ENDINGS[ending], self.isolation, *times)
 
-    def is_alive(self) -> bool:
-        return self._process is not None and self._process.poll() is None
-
     def close(self) -> None:
         """End the parent and its children, and remove its folder."""
         with contextlib.suppress(OSError):

@@ -14,7 +14,7 @@ from rewardbox.sandbox.inside.failures import (
     describe,
     read_failure,
 )
-from rewardbox.sandbox.inside.judge import Run
+from rewardbox.sandbox.inside.judge import Program, Run
 from rewardbox_envs.code.judges import files, source
 from rewardbox_envs.code.judges.link import RemoteAnswer
 from rewardbox_envs.code.judges.objects import came_from_answer
@@ -100,9 +100,8 @@ class Solution:
 
     def _fill(self, module: ModuleType) -> ModuleType:
         def attribute(name: str) -> Any:
-            if name == "__all__":  # `import *` must not replace what the verifier relies on
-                taken = {*vars(builtins), *sys.stdlib_module_names, *sys._getframe(1).f_globals}
-                return [n for n in self.remote.names() if n not in taken and n[:1] != "_"]
+            if name == "__all__":
+                return starred(self.remote.names(), sys._getframe(1).f_globals)
             if name.startswith("__"):
                 raise AttributeError(name)
             try:
@@ -120,10 +119,7 @@ class Solution:
         codes = source.compile_answer(self._answer, self._task)
         program = self._run.start_program(run_program, codes, True, [*map(str, args)])
         self.remote.forget_process()
-        typed = input if isinstance(input, bytes) else (input or "").encode()
-        code, printed, report = program.run(typed, keep_files=True)
-        texts = printed.decode(errors="replace"), read_failure(report)[1] if report else ""
-        return importlib.import_module("subprocess").CompletedProcess([path, *args], code, *texts)
+        return run_once(program, [path, *args], input)
 
     def _divert(self) -> None:
         sys.modules[source.MODULE] = self._fill(ModuleType(source.MODULE))
@@ -157,6 +153,20 @@ class Solution:
     def _give_up(self, cause: str) -> NoReturn:
         self._run.record({"fault": cause})  # now, since the verifier may catch anything
         raise TaskFailed(cause)
+
+
+def starred(names: list[str], verifiers_own: dict[str, Any]) -> list[str]:
+    """What `import *` may bring: nothing that would replace what the verifier relies on."""
+    taken = {*vars(builtins), *sys.stdlib_module_names, *verifiers_own}
+    return [name for name in names if name not in taken and not name.startswith("_")]
+
+
+def run_once(program: Program, command: list[Any], stdin: str | bytes | None) -> Any:
+    """Gives a `CompletedProcess` that holds text."""
+    typed = stdin if isinstance(stdin, bytes) else (stdin or "").encode()
+    code, printed, report = program.run(typed, keep_files=True)
+    texts = printed.decode(errors="replace"), read_failure(report)[1] if report else ""
+    return importlib.import_module("subprocess").CompletedProcess(command, code, *texts)
 
 
 def as_subprocess_gives(done: Any, options: dict[str, Any]) -> Any:

@@ -8,10 +8,15 @@ import sys
 from types import ModuleType
 from typing import Any, NoReturn
 
-from rewardbox.sandbox.inside.failures import TaskFailed, read_failure
+from rewardbox.sandbox.inside.failures import TaskFailed
 from rewardbox.sandbox.inside.judge import Run
 from rewardbox_envs.code.judges.link import RemoteAnswer
-from rewardbox_envs.code.judges.solution import STARTS_A_PROGRAM, as_subprocess_gives
+from rewardbox_envs.code.judges.solution import (
+    STARTS_A_PROGRAM,
+    as_subprocess_gives,
+    run_once,
+    starred,
+)
 from rewardbox_envs.code.judges.stdio import run_program
 from rewardbox_envs.code.judges.verdicts import CONTACT
 
@@ -75,12 +80,8 @@ class AgentCode:
         theirs = self._remote.import_file(module.__name__, os.fspath(path), folders)
 
         def attribute(name: str) -> Any:
-            if name == "__all__":  # `import *` must not replace what the verifier relies on
-                taken = {*sys._getframe(1).f_builtins, *sys._getframe(1).f_globals}
-                listed = self._remote.names(theirs)
-                return [
-                    n for n in listed if n not in taken | sys.stdlib_module_names and n[0] != "_"
-                ]
+            if name == "__all__":
+                return starred(self._remote.names(theirs), sys._getframe(1).f_globals)
             if name.startswith("__"):
                 raise AttributeError(name)
             return getattr(theirs, name)
@@ -95,10 +96,7 @@ class AgentCode:
         self._run.record(CONTACT)
         program = self._run.start_program(run_file, words[1:])
         self._remote.forget_process()
-        typed = input if isinstance(input, bytes) else (input or "").encode()
-        code, printed, report = program.run(typed, keep_files=True)
-        texts = printed.decode(errors="replace"), read_failure(report)[1] if report else ""
-        return as_subprocess_gives(subprocess.CompletedProcess(words, code, *texts), options)
+        return as_subprocess_gives(run_once(program, words, input), options)
 
     def _watch(self, event: str, args: tuple[Any, ...]) -> None:
         if event in STARTS_A_PROGRAM:
