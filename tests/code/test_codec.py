@@ -85,6 +85,7 @@ def test_a_forged_message_is_a_value_or_malformed(root, shells, fills):
         b'[["type", "builtins.eval"], [], []]',
         b'[["type", "numpy.ndarray"], [], []]',
         b'[["os.system", "true"], [], []]',
+        b'[["numpy.dtype", "i1", "more"], [], []]',
         b'[["ref", 0], [["instance", "X", []]], []]',
         b'[["numpy.int64", "O", ["builtins.bytes", "12345678"]], [], []]',
         b"[" + b'["builtins.tuple",' * 300 + b"1" + b"]" * 300 + b", [], []]",

@@ -118,7 +118,7 @@ IMMUTABLE: dict[str, Immutable] = {
     "re.Pattern": Immutable(
         attrgetter("pattern", "flags"), lambda _, *parts: load_type("re.compile")(*parts)
     ),
-    "numpy.dtype": Immutable(lambda dtype: [dtype.str]),
+    "numpy.dtype": Immutable(lambda dtype: [dtype.str], lambda kind, text: kind(str(text))),
     **{
         f"numpy.{name}": Immutable(
             lambda number: (number.dtype.str, number.tobytes()), _numpy_scalar
