@@ -96,4 +96,4 @@ def test_nothing_outlives_an_action_even_if_its_worker_is_killed():
     os.kill(parent, signal.SIGKILL)
     step.join()
     wait_until(lambda: not is_running(sleeper), 10)
-    assert episode.result().status == "unscored"
+    assert episode.observation.metadata == {"status": "timeout"}  # of the run on a new worker
