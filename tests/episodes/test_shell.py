@@ -86,7 +86,7 @@ def sleepers():
 
 
 def test_nothing_outlives_an_action_even_if_its_worker_is_killed():
-    episode = Episode(ENV, Scorer(retries=0), safe_mode=False)
+    episode = Episode(ENV.replace(timeout=3), safe_mode=False)
     assert episode.step("```sh\nsleep 30 & echo started\n```").content == "started\n"
     assert not sleepers()
     step = threading.Thread(target=episode.step, args=["```sh\nsleep 30 & wait\n```"])
@@ -96,4 +96,4 @@ def test_nothing_outlives_an_action_even_if_its_worker_is_killed():
     os.kill(parent, signal.SIGKILL)
     step.join()
     wait_until(lambda: not is_running(sleeper), 10)
-    assert episode.observation.metadata == {"status": "timeout"}  # of the run on a new worker
+    assert "ran out of time" in episode.observation.content  # when run again, on a new worker
