@@ -141,7 +141,9 @@ def collect(names: dict[str, Any]) -> Iterator[tuple[str, Callable[[], None]]]:
                 for number, rows in enumerate(itertools.product(*choices)):
                     given = {key: item for row in rows for key, item in row.items()}
                     label = f"{test_id}[{number}]" if choices else test_id
-                    yield label, functools.partial(_run, test, owner, given, names)
+                    run = functools.partial(_run, test, owner, given, names)
+                    vars(run)["__name__"] = label  # which unittest reads, from Python 3.12 on
+                    yield label, run
 
 
 def _run(
