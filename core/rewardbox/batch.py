@@ -14,7 +14,7 @@ from rewardbox.errors import AccessDenied, InvalidTask, IsolationUnavailable, Re
 from rewardbox.extraction import MAX_COMPLETION_CHARACTERS, Extractor, completion_text
 from rewardbox.records import Completion, Result
 
-_REMEMBERED_ANSWERS = 50_000
+_REMEMBERED_ANSWERS = 8192  # repeats come close together, and a stream must not grow
 
 TaskOrError = Environment | InvalidTask
 """A task, or the reason why there is none. The latter comes out `unscored`."""
