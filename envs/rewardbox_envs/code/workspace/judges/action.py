@@ -78,6 +78,7 @@ def run_shell(commands: str) -> None:
     variables = {"PATH": _PATH, "LC_ALL": "C.UTF-8", "PYTHONHASHSEED": "0"}
     variables |= {"HOME": os.getcwd(), "TMPDIR": os.getcwd(), "PYTHONDONTWRITEBYTECODE": "1"}
     variables |= {"GIT_CONFIG_NOSYSTEM": "1"}
+    variables |= {"BASH_FUNC_python%%": '() { python3 "$@"; }'}  # Debian has only that name
     if len(commands.encode()) > _MAX_COMMAND_BYTES or "\0" in commands:
         print(f"Commands must be text, of at most {_MAX_COMMAND_BYTES:,} bytes.", flush=True)
         os._exit(1)
