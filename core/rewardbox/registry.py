@@ -6,9 +6,13 @@ from typing import Any, Literal, get_args
 
 Group = Literal["kinds", "tasks", "formats", "backends", "commands", "exporters"]
 
+_OURS = ("rewardbox.", "rewardbox_envs.")
+
 
 def names(group: Group) -> list[str]:
-    return sorted(_entry_points()[group])
+    """Ours come first, so that they win a tie, and no other package changes what a row means."""
+    points = _entry_points()[group]
+    return sorted(points, key=lambda name: (not points[name].module.startswith(_OURS), name))
 
 
 @functools.cache

@@ -1,6 +1,8 @@
 import os
 import sys
+from importlib import metadata
 
+from rewardbox import registry
 from support import PROGRAMS, REWARDBOX, run
 
 ENTRY_POINTS = """
@@ -33,3 +35,9 @@ def test_importing_loads_nothing_heavy():
     loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
     assert "rewardbox.scorer" in loaded
     assert not loaded & {"torch", "numpy", "datasets", "rich", "fastapi", "rewardbox_envs"}
+
+
+def test_a_strangers_format_loses_a_tie_with_ours(monkeypatch):
+    points = registry._entry_points()["formats"]
+    monkeypatch.setitem(points, "A", metadata.EntryPoint("A", "stranger:FORMAT", "formats"))
+    assert registry.names("formats")[-1] == "A"
