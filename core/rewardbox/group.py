@@ -77,13 +77,14 @@ class EnvGroup:
         """Two members may use one id, so the run log needs this too."""
         if isinstance(env, InvalidTask):
             return None
-        found = {n: tasks.find(env.name) for n, tasks in self.members.items() if env.name in tasks}
-        same = (
-            n
-            for n, f in found.items()
-            if isinstance(f, Environment) and env.digest in (f.digest, f.shaped.digest)
-        )
-        return next(iter(found) if len(found) == 1 else same, None)
+        owners = [name for name, tasks in self.members.items() if env.name in tasks]
+        if len(owners) == 1:
+            return owners[0]
+        for name in owners:
+            own = self.members[name].find(env.name)
+            if isinstance(own, Environment) and env.digest in (own.digest, own.shaped.digest):
+                return name
+        return None
 
     def to_dataset(
         self, size: int | None = None, *, seed: int = 0, chat: bool = True

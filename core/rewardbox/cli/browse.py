@@ -5,7 +5,7 @@ import textwrap
 from typing import Any
 
 from rewardbox.cli.options import add_scorer_options, add_task_options, given_options, open_tasks
-from rewardbox.cli.terminal import printable, stdout
+from rewardbox.cli.terminal import print_lines, stdout
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask
 from rewardbox.scorer import Scorer
@@ -39,7 +39,7 @@ def _list(arguments: argparse.Namespace) -> int:
             text = f"{found.kind:<9} {start}"
         else:
             text, broken = f"{'broken':<9} {found}", broken + 1
-        stdout.print(printable(f"{task_id:<{width}}  {text}"))
+        print_lines(f"{task_id:<{width}}  {text}")
     if broken:
         stdout.print(f"\n{broken:,} of {len(tasks) + len(tasks.skipped):,} rows are broken.")
     return int(broken > 0)
@@ -53,12 +53,12 @@ def _show(arguments: argparse.Namespace) -> int:
     seconds = "auto" if env.timeout == "auto" else f"{env.timeout:g} s"
     lines = [f"{task_id}: {env.kind}, timeout {seconds}, {env.memory_mb} MiB", ""]
     lines += [*env.prompt.expandtabs().splitlines(), ""]
-    stdout.print("\n".join(map(printable, lines)))
+    print_lines(*lines)
     if not env.reference:
         stdout.print("It has no reference.")
         return 0
     with Scorer(**given_options(arguments, "workers", "isolation")) as scorer:
         result = scorer.run(env, env.reference)
     cases = f" ({len(result.cases)} cases)" if result.passed and result.cases else ""
-    stdout.print(printable(f"The reference: {result.status}{cases}. {result.feedback}".rstrip()))
+    print_lines(f"The reference: {result.status}{cases}. {result.feedback}".rstrip())
     return int(not result.passed)

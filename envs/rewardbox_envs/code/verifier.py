@@ -55,11 +55,12 @@ class VerifierTask(CodeTask):
 
     def explain(self, result: Result, answer: str) -> str:
         if not self.show_details:
-            is_the_answers = not result.feedback.startswith(verdicts.VERIFIER_CRASHED)
-            failure = result.feedback.partition("\n")[0] * (
-                result.status != "wrong" and is_the_answers
+            feedback, failure = (
+                f"It scored {result.score or 0:.2g}.",
+                result.feedback.partition("\n")[0],
             )
-            feedback = f"It scored {result.score or 0:.2g}. {failure}".rstrip()
+            if result.status != "wrong" and not failure.startswith(verdicts.VERIFIER_CRASHED):
+                feedback = f"{feedback} {failure}".rstrip()
             result = result.model_copy(update={"feedback": feedback})
         return super().explain(result, answer)
 

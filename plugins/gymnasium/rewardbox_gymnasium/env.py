@@ -115,11 +115,11 @@ class RewardboxEnv(gymnasium.Env[str, str]):
                 record_episode(self._reward, episode)
             score = as_number(self._reward, result)
             info |= {"status": result.status, "result": result.model_copy(deep=True)}
-            if result.score is None:  # a step's own reward may be known all the same
-                reward = score + reward * (is_workspace and not self._pays_gain)
+            if self._pays_gain and result.score is None:
+                reward = score
             elif self._pays_gain:
                 reward, self._paid = score - self._paid, score
-            elif is_workspace:
+            elif is_workspace or result.score is None:
                 reward += score
         truncated = info["status"] == "unscored" or episode.truncated
         return seen.content, float(reward), seen.done and not truncated, truncated, info

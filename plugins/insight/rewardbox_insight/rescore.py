@@ -103,9 +103,8 @@ class Moves:
                 lines.append(f"{was:<11}{now:<22}{count:>8,}")
             lines += ["", f"{'task':<33}{'moved':>8}"]
             lines += [f"{t:<33.32}{n:>8,}" for t, n in self._tasks.most_common(_TASKS_SHOWN)]
-            lines += [f"and {len(self._tasks) - _TASKS_SHOWN:,} more"] * (
-                len(self._tasks) > _TASKS_SHOWN
-            )
+            if len(self._tasks) > _TASKS_SHOWN:
+                lines.append(f"and {len(self._tasks) - _TASKS_SHOWN:,} more")
         if self._compared:
             before, after = self._before / self._compared, self._after / self._compared
             lines += ["", f"The mean score was {before:.4f}, and is {after:.4f}."]

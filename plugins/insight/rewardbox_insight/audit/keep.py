@@ -55,7 +55,8 @@ def _write_parquet(path: Path, rows: Rows) -> None:
         with contextlib.suppress(arrow.ArrowException, OverflowError):
             if repr(arrow.array(values).to_pylist()) == repr(values):
                 columns[name] = values
-        columns.setdefault(name, [v if isinstance(v, str | None) else _json(v) for v in values])
+        if name not in columns:
+            columns[name] = [v if isinstance(v, str | None) else _json(v) for v in values]
     require("pyarrow.parquet", extra="parquet").write_table(arrow.table(columns), path)
 
 
