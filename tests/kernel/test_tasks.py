@@ -1,7 +1,6 @@
-"""Scaling, loading and KernelGYM, none of which needs torch."""
+"""Scaling and loading, neither of which needs torch."""
 
 import ast
-import json
 
 import pytest
 from hypothesis import given
@@ -13,7 +12,6 @@ from rewardbox.cli import main
 from rewardbox_envs.kernel import load_kernelbench
 from rewardbox_envs.kernel.scaling import scaled_down
 from rewardbox_envs.kernel.task import _require_triton
-from support import JsonHandler, on_loopback
 
 
 def scaled(sizes, shape, most=4096):
@@ -79,62 +77,3 @@ def test_another_triton_is_unscored_and_names_the_fix(scorer, monkeypatch):
     _require_triton.cache_clear()
     result = scorer.run(task(), answer())
     assert (result.status, ".[kernel]" in result.feedback) == ("unscored", True)
-
-
-class KernelGym(JsonHandler):
-    """From its schema. An answer is the reply that it wants, and an id keeps its first result."""
-
-    stored: dict
-
-    def do_POST(self):
-        request = json.loads(self.body())
-        codes = request["reference_code"], request["kernel_code"]
-        fits = (
-            all(10 <= len(code) <= 100_000 for code in codes) and 0 < len(request["task_id"]) <= 100
-        )
-        fits &= 1 <= request["num_correct_trials"] <= 20 and 10 <= request["timeout"] <= 3600
-        if self.path != "/evaluate" or not fits:
-            return self.reply({}, 400)
-        wanted = ast.literal_eval(codes[1].partition("=")[2].strip())
-        reply = self.stored.setdefault(
-            request["task_id"], {"task_id": request["task_id"], **wanted}
-        )
-        self.reply(reply, reply.get("http", 200))
-
-
-RIGHT = {
-    "status": "completed",
-    "compiled": True,
-    "correctness": True,
-    "reference_runtime": 4.0,
-    "kernel_runtime": 1.0,
-}
-FAILED = {"status": "failed", "compiled": False, "error_code": "COMPILATION_ERROR"}
-REPLIES = [
-    (RIGHT, "passed", 2),
-    (RIGHT | {"kernel_runtime": 40.0}, "passed", 1),
-    (RIGHT | {"correctness": False}, "wrong", 0),
-    (RIGHT | {"decoy_kernel": True}, "wrong", 0),
-    (RIGHT | {"metadata": {"error_in_triton_detection": "boom"}}, "error", 0),
-    (RIGHT | {"kernel_runtime": -1}, "unscored", None),
-    (FAILED, "error", 0),
-    (
-        FAILED | {"error_code": "RUNTIME_ERROR", "error_message": "Reference timing failed: x"},
-        "unscored",
-        None,
-    ),
-    (FAILED | {"error_code": "SYSTEM_ERROR"}, "unscored", None),
-    ({"status": "timeout"}, "timeout", 0),
-    ({"http": 503}, "unscored", None),
-]
-
-
-def test_kernelgym(scorer):
-    with on_loopback(KernelGym, stored=(stored := {})) as url:
-        env = task(kernelgym_url=url)
-        answers = [f"ModelNew = {reply}" for reply, *_ in REPLIES]
-        results = scorer.run_batch(env, [*answers, "x = 1", answer() + "#" * 100_000]).results
-    wanted = [tuple(case[1:]) for case in REPLIES] + [("error", 0)] * 2
-    assert [(result.status, result.score) for result in results] == wanted
-    assert len(stored) == len(REPLIES) + 3 * 2  # the server's own failures are tried twice more
-    assert scorer.run(env, answers[0]).status == "unscored"

@@ -1,83 +1,223 @@
-"""A client for KernelGYM's HTTP API. It gives the same notes as our own judge."""
+"""A client for KernelGYM's HTTP API. It gives the same notes as our own judge.
 
+A reply cannot say whose fault a failure is. The server picks `error_code` by searching a message
+that the answer may have written, and it reports the reference's exceptions, and its own, as the
+kernel's. So the blame is settled by sending answers that are known to be good.
+"""
+
+import hashlib
+import http.client
+import importlib
 import json
+import os
 import urllib.error
 import urllib.request
 import uuid
-from typing import Any
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, NamedTuple
 
 from rewardbox import SandboxError
 from rewardbox.sandbox.inside.failures import clip
+from rewardbox_envs.kernel.scaling import scaled_down
 
 _SHORTEST, _LONGEST = 10, 100_000
 _MAX_REPLY_BYTES = 16 << 20
+_MAX_MESSAGE = 300
 _SECONDS_IN_ITS_QUEUE = 3600
-_ANSWERS_FAULTS = {"COMPILATION_ERROR", "RUNTIME_ERROR", "CORRECTNESS_ERROR"}
+_TINY_ELEMENTS, _TINY_TRIALS, _TINY_SECONDS = 4096, 2, 300
+_LEAST_MILLISECONDS, _MOST_MILLISECONDS = 1e-6, 1e9
+_TURNED_AWAY = (429, 503)
+
+# After a task's code, this makes the task's own `Model` an answer to it.
+_MODEL_AS_ANSWER = "\n\nclass ModelNew(Model): ...\n"
+_LONGEST_TASK = _LONGEST - len(_MODEL_AS_ANSWER)
+
+# The commonest failures, none of which an ailing server causes. Listing them only saves requests:
+# an answer that fakes one gets the score that it would have got after the checks.
+_MISTAKES_IN_CODE = (
+    "compile_error",  # a syntax error
+    "builtins.AttributeError",
+    "builtins.IndexError",
+    "builtins.NameError",
+    "builtins.TypeError",
+    "triton.compiler.errors.CompilationError",
+    "triton.compiler.errors.UnsupportedLanguageConstruct",
+)
+
+# Keys hold the process id, since a fork has none of the threads that were running a check.
+_Key = tuple[int, str]
+_passed: set[_Key] = set()
+_running: dict[_Key, Future[None]] = {}
+
+
+class _Task(NamedTuple):
+    url: str
+    code: str
+    trials: int
+    seconds: float
+
+
+class _Verdict(NamedTuple):
+    notes: dict[str, Any]
+    in_doubt: bool = False  # it is a failure that the server could have caused
+
+
+class _BrokenTask(Exception):
+    """The task fails on a server that is working."""
 
 
 def evaluate(url: str, reference: str, answer: str, trials: int, seconds: float) -> dict[str, Any]:
-    """Raises `SandboxError` for a failure of the server's, which is then tried again."""
-    if not _SHORTEST <= len(reference) <= _LONGEST:
-        return {"fault": f"KernelGYM takes a task of at most {_LONGEST:,} characters"}
-    if not _SHORTEST <= len(answer) <= _LONGEST:
+    """Have the server at `url` judge `answer` to the task whose code is `reference`.
+
+    Raises `SandboxError` for a failure of the server's, which is then tried again.
+    """
+    if len(reference.strip()) < _SHORTEST or len(reference) > _LONGEST_TASK:
+        return {"fault": f"KernelGYM takes a task of {_SHORTEST} to {_LONGEST_TASK:,} characters"}
+    task = _Task(url.rstrip("/"), reference, trials, seconds)
+    _once(task.url, lambda: _check_server(task.url))
+    if len(answer.strip()) < _SHORTEST or len(answer) > _LONGEST:
         return {"failure": ("error", f"it must have from {_SHORTEST} to {_LONGEST:,} characters")}
-    request = {
+    verdict = _judge(task, answer)
+    try:
+        if verdict.in_doubt:
+            _check_server(task.url)
+            _check_task(task)
+            # The trouble may have passed before the checks, so only a second failure counts.
+            verdict = _judge(task, answer)
+        elif "failure" in verdict.notes:
+            _once(repr(task), lambda: _check_task(task))
+    except _BrokenTask as error:
+        return {"fault": str(error)}
+    return verdict.notes
+
+
+def _once(name: str, check: Callable[[], None]) -> None:
+    """Run a check unless it has passed. Threads that come meanwhile share its outcome."""
+    key = os.getpid(), hashlib.sha256(name.encode()).hexdigest()
+    if key in _passed:
+        return
+    mine: Future[None] = Future()
+    running = _running.setdefault(key, mine)
+    if running is not mine:
+        return running.result()
+    try:
+        if key not in _passed:  # another thread may have finished since the first look
+            check()
+        _passed.add(key)
+        mine.set_result(None)
+    except BaseException as error:
+        mine.set_exception(error)
+        raise
+    finally:
+        del _running[key]
+
+
+def _check_server(url: str) -> None:
+    # Imported late, since `builtin` imports `task`, which imports this module.
+    relu = importlib.import_module("rewardbox_envs.kernel.builtin").relu()
+    tiny = _Task(url, scaled_down(relu.code, _TINY_ELEMENTS), _TINY_TRIALS, _TINY_SECONDS)
+    if failure := _judge(tiny, relu.reference).notes.get("failure"):
+        raise SandboxError(
+            "KernelGYM failed a kernel that is known to be right, so check kernelgym_url and "
+            f"the server's log: {failure[1]}"
+        )
+
+
+def _check_task(task: _Task) -> None:
+    verdict = _judge(task, task.code + _MODEL_AS_ANSWER, uses_triton=False)
+    if failure := verdict.notes.get("failure"):
+        _check_server(task.url)
+        raise _BrokenTask(f"the task's reference fails on KernelGYM: {failure[1]}")
+
+
+def _judge(task: _Task, answer: str, *, uses_triton: bool = True) -> _Verdict:
+    body = {
         "task_id": uuid.uuid4().hex,  # an id that is used again gets its first result back
-        "reference_code": reference,
+        "reference_code": task.code,
         "kernel_code": answer.encode(errors="replace").decode(),
         "backend": "triton",
         "entry_point": "Model",
-        "num_correct_trials": min(trials, 20),
-        "timeout": min(max(round(seconds), 10), 3600),
-        "enable_triton_detection": True,
+        "num_correct_trials": min(task.trials, 20),
+        "timeout": min(max(round(task.seconds), 10), 3600),
+        "enable_triton_detection": uses_triton,
     }
-    return _read(_post(f"{url.rstrip('/')}/evaluate", request), trials)
+    if not uses_triton:
+        body["enable_profiling"] = False  # without the detector, profiling breaks the timing
+    return _read(_post(f"{task.url}/evaluate", body), task.trials)
 
 
 def _post(url: str, body: dict[str, Any]) -> dict[str, Any]:
+    """Raises only if the request was not taken. After that, an answer can spoil the reply."""
     request = urllib.request.Request(
         url, json.dumps(body).encode(), {"Content-Type": "application/json"}
     )
+    seconds = body["timeout"] + _SECONDS_IN_ITS_QUEUE
     try:
-        with urllib.request.urlopen(
-            request, timeout=body["timeout"] + _SECONDS_IN_ITS_QUEUE
-        ) as reply:
+        with urllib.request.urlopen(request, timeout=seconds) as reply:
             return dict(json.loads(reply.read(_MAX_REPLY_BYTES)))
-    except (OSError, ValueError, TypeError) as error:
-        raise SandboxError(f"KernelGYM did not answer: {error}") from None
+    except urllib.error.HTTPError as error:
+        error.close()
+        if error.code in _TURNED_AWAY:
+            raise SandboxError(f"KernelGYM is not taking work: {error}") from None
+        return {"error_message": str(error)}
+    except urllib.error.URLError as error:
+        raise SandboxError(
+            f"KernelGYM cannot be reached, so check kernelgym_url: {error.reason}"
+        ) from None
+    except (OSError, http.client.HTTPException, ValueError, TypeError) as error:
+        return {"error_message": f"no reply could be read: {error}"}
 
 
-def _read(reply: dict[str, Any], trials: int) -> dict[str, Any]:
-    status, code = reply.get("status"), reply.get("error_code")
-    message = clip(str(reply.get("error_message") or ""))
-    if message.startswith("Reference timing failed"):
-        return {"fault": f"the task's reference cannot be used: {message}"}
-    if status == "timeout":
-        return {"failure": ("timeout", "it ran out of time")}
-    if status != "completed" and code not in _ANSWERS_FAULTS:
-        raise SandboxError(f"KernelGYM failed ({status}, {code}): {message}")
+def _read(reply: dict[str, Any], trials: int) -> _Verdict:
     notes: dict[str, Any] = {"compiled": bool(reply.get("compiled"))}
-    if reply.get("decoy_kernel"):  # which can be called correct too
-        return notes | {
-            "failure": ("wrong", "its output does not come from its kernels"),
-            "cheats": True,
-        }
-    if not (status == "completed" and reply.get("correctness")):
-        ran = notes["compiled"] and code in (None, "CORRECTNESS_ERROR")
-        return notes | {
-            "ran": ran,
-            "failure": ("wrong" if ran else "error", message or "it is wrong"),
-        }
-    if problem := (reply.get("metadata") or {}).get("error_in_triton_detection"):
-        # An answer could crash the detector on purpose, so this cannot be `unscored`.
-        return notes | {
-            "failure": ("error", clip(f"its kernels could not be found: {problem}")),
-            "cheats": True,
-        }
-    times = {
-        "milliseconds": reply.get("kernel_runtime"),
-        "baseline": reply.get("reference_runtime"),
-    }
-    if not all(isinstance(time, int | float) and time > 0 for time in times.values()):
-        raise SandboxError("KernelGYM did not time a correct answer")
-    return notes | times | {"passes": trials, "compiled": True}
+    metadata = reply.get("metadata") or {}
+    if reply.get("decoy_kernel"):  # which is called correct too
+        failure = "wrong", "its output does not come from its kernels"
+        return _Verdict(notes | {"failure": failure, "cheats": True})
+    if not reply.get("correctness"):
+        return _read_failure(reply)
+    # A crash of the decoy detector may show only as a failure to time the kernel.
+    if "error_in_triton_detection" in metadata or not _is_time(reply.get("kernel_runtime")):
+        cause = metadata.get("error_in_triton_detection", metadata.get("error_during_performance"))
+        failure = "error", f"its kernels could not be found or timed: {_ending(cause)}"
+        return _Verdict(notes | {"failure": failure, "cheats": True}, in_doubt=True)
+    # The reference is timed in a job of its own, and only a correct answer gets this far.
+    if not _is_time(reply.get("reference_runtime")):
+        cause = reply.get("error_message") or metadata.get("error_during_performance")
+        raise SandboxError(f"KernelGYM could not time the task's reference: {_ending(cause)}")
+    times = {"milliseconds": reply["kernel_runtime"], "baseline": reply["reference_runtime"]}
+    return _Verdict(times | {"passes": trials, "compiled": True})
+
+
+def _read_failure(reply: dict[str, Any]) -> _Verdict:
+    code, message = reply.get("error_code"), str(reply.get("error_message") or "")
+    compiled = bool(reply.get("compiled"))
+    ran = compiled and code == "CORRECTNESS_ERROR"
+    if ran:
+        status = "wrong"
+    elif code == "TIMEOUT_ERROR":
+        status = "timeout"
+    elif "out of memory" in message:
+        status = "memory"
+    else:
+        status = "error"
+    metadata = reply.get("metadata") or {}
+    raised = metadata.get("runtime_error_name") or metadata.get("compilation_error_name")
+    lacks_class = message.startswith("Kernel code validation failed")
+    is_plain = ran or lacks_class or raised in _MISTAKES_IN_CODE
+    notes = {"compiled": compiled, "ran": ran, "failure": (status, _ending(message))}
+    return _Verdict(notes, in_doubt=not is_plain)
+
+
+def _is_time(value: object) -> bool:
+    """The server sends -1 for no time. The bounds keep the ratio of two times finite."""
+    return isinstance(value, int | float) and _LEAST_MILLISECONDS < value < _MOST_MILLISECONDS
+
+
+def _ending(message: object) -> str:
+    """A message may hold a whole traceback, whose last lines say the most."""
+    text = str(message or "no cause was given").strip()
+    if len(text) > _MAX_MESSAGE:
+        text = "..." + text[3 - _MAX_MESSAGE :]
+    return clip(text, _MAX_MESSAGE)
