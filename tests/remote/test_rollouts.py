@@ -2,12 +2,21 @@ import asyncio
 import logging
 import socket
 import subprocess
+import time
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
+from types import SimpleNamespace
 
 import httpx
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from rewardbox import load_environment, log_level, logs, setup_logging
 from rewardbox_server import ClientConfig, EnvClient, ServerError
+from rewardbox_server.messages import RolloutRequest
+from rewardbox_server.retry_after import retry_after
+from rewardbox_server.rollouts import roll_out
 from serving import Chat, served
 from support import EXAMPLES, REWARDBOX, SMALL_MODEL, on_loopback, read_jsonl, run, wait_until
 
@@ -78,6 +87,138 @@ def test_one_refused_prompt_does_not_stop_eval_and_content_may_be_parts(tmp_path
         options = ["--model=m", f"--base-url={url}", "--concurrency=1"]
         run(REWARDBOX, "eval", "fizzbuzz", "two_sum", *options, cwd=tmp_path)
     assert [row["status"] for row in read_jsonl(tmp_path / "eval.jsonl")] == ["unscored", "passed"]
+
+
+class Limited(Chat):
+    """`refusal()` gives the body, status and headers to refuse with, or `None` to answer."""
+
+    answers = staticmethod(lambda _: TWO_SUM.reference)
+
+    def do_POST(self):
+        if refusal := self.refusal():
+            self.seen.append(self.body())
+            return self.reply(*refusal)
+        super().do_POST()
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """`asyncio.sleep` takes no time, and moves `clock.now` on."""
+    clock, sleep = SimpleNamespace(now=0.0), asyncio.sleep
+
+    async def skip(seconds):
+        clock.now += seconds
+        await sleep(0)
+
+    monkeypatch.setattr(asyncio, "sleep", skip)
+    return clock
+
+
+def result_at(url, scorer, **config):
+    request = RolloutRequest(client_config=ClientConfig(base_url=url, **config), model="m")
+    [rollout] = asyncio.run(roll_out(TWO_SUM, request, scorer))
+    return rollout.result
+
+
+def play(refusal, scorer, **config):
+    """One rollout's result, and how many requests it took."""
+    with on_loopback(Limited, refusal=staticmethod(refusal), seen=(seen := [])) as url:
+        return result_at(url, scorer, **config), len(seen)
+
+
+@pytest.mark.parametrize("status", [429, 503])
+@pytest.mark.parametrize("form", ["seconds", "milliseconds", "date"])
+def test_retry_after_is_honoured(form, status, clock, scorer):
+    headers = {
+        "seconds": {"Retry-After": "90"},
+        "milliseconds": {"retry-after-ms": "90000", "Retry-After": "200"},
+        "date": {"Retry-After": format_datetime(datetime.now(UTC) + timedelta(seconds=90), True)},
+    }
+    refusals = [({}, status, headers[form])]
+    result, requests = play(lambda: refusals and refusals.pop(), scorer)
+    assert result.passed and requests == 2 and 80 < clock.now < 91
+
+
+@pytest.mark.parametrize("headers", [{}, {"Retry-After": "0"}, {"Retry-After": "soon"}], ids=str)
+def test_a_limit_of_a_minute_is_outlasted_in_few_requests(headers, clock, scorer):
+    result, requests = play(lambda: clock.now < 61 and ({}, 429, headers), scorer)
+    assert result.passed and requests <= 10 and clock.now < 100
+
+
+def test_a_rate_limit_that_never_ends_is_given_up_on(clock, scorer):
+    result, _ = play(lambda: ({}, 429), scorer)
+    assert result.status == "unscored" and "300 s" in result.feedback and 240 < clock.now < 330
+
+
+@pytest.mark.parametrize(
+    ("refusal", "config", "wanted"),
+    [
+        (({}, 401, {"Retry-After": "60"}), {}, 1),
+        (({}, 404), {}, 1),
+        (({"error": {"code": "insufficient_quota"}}, 429), {}, 1),
+        (({}, 429, {"Retry-After": "3600"}), {}, 1),
+        (({}, 429, {"Retry-After": "60"}), {"max_retries": 0}, 1),
+        (({}, 502), {}, 4),
+        (({}, 502), {"max_retries": 1}, 2),
+    ],
+    ids=str,
+)
+def test_what_waiting_will_not_mend_fails_quickly(refusal, config, wanted, clock, scorer):
+    result, requests = play(lambda: refusal, scorer, **config)
+    assert (result.status, requests) == ("unscored", wanted) and clock.now < 5
+    assert str(refusal[1]) in result.feedback
+
+
+def test_a_closed_port_fails_quickly(clock, scorer):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        result = result_at(f"http://127.0.0.1:{unused.getsockname()[1]}", scorer)
+    assert "ConnectError" in result.feedback and 3 < clock.now < 5
+
+
+def test_the_wait_is_real(scorer):
+    times = []
+
+    def refusal():
+        times.append(time.monotonic())
+        return len(times) == 1 and ({}, 429, {"Retry-After": "1"})
+
+    assert play(refusal, scorer)[0].passed and times[1] - times[0] >= 1
+
+
+@pytest.mark.parametrize("where", [[], ["--use-env-server"]])
+def test_too_long_a_wait_stops_eval_and_keeps_its_results(where, tmp_path):
+    seen = []
+    refusal = staticmethod(lambda: seen and ({}, 429, {"Retry-After": "3600"}))
+    with on_loopback(Limited, refusal=refusal, seen=seen) as url:
+        options = ["--model=m", f"--base-url={url}", "--concurrency=1", *where]
+        done = run(REWARDBOX, "eval", "two_sum", "fizzbuzz", "coin_change", *options, cwd=tmp_path)
+    assert (done.returncode, len(seen)) == (2, 2)
+    assert all(words in done.stderr for words in ("3,600", "300", "--concurrency"))
+    assert [row["status"] for row in read_jsonl(tmp_path / "eval.jsonl")] == ["passed", "unscored"]
+
+
+@given(
+    st.datetimes(datetime(1990, 1, 1), datetime(2060, 1, 1)),
+    st.integers(-1000, 10**6),
+    st.sampled_from(["%a, %d %b %Y %T GMT", "%A, %d-%b-%y %T GMT", "%a %b %e %T %Y"]),
+)
+def test_each_form_of_date_is_read_by_the_senders_clock(now, seconds, form):
+    until = now + timedelta(seconds=seconds)
+    headers = {"date": f"{now:%a, %d %b %Y %T GMT}", "retry-after": until.strftime(form)}
+    assert retry_after(headers) == max(seconds, 0)
+
+
+PIECES = "Sun, 06 Nov 1994 08:49:37 GMT +9999 -0000 -1 1.5 nan inf , : - 99999999999999999999"
+header_values = st.text() | st.lists(st.sampled_from(PIECES.split()), max_size=7).map(" ".join)
+
+
+@given(st.dictionaries(st.sampled_from(["retry-after", "retry-after-ms", "date"]), header_values))
+@example({"retry-after": "nan"})
+@example({"retry-after": "06 Nov 99999999999999999999 08:49:37 GMT"})
+def test_any_headers_give_a_wait_or_none(headers):
+    wait = retry_after(headers)
+    assert wait is None or wait >= 0
 
 
 @pytest.mark.framework

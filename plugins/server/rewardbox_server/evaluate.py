@@ -17,7 +17,7 @@ from rewardbox.plugin import Tally, given_options, open_group
 from rewardbox_server.client import EnvClient
 from rewardbox_server.connections import check_url
 from rewardbox_server.messages import MAX_ROLLOUTS, ClientConfig, Rollout, RolloutRequest
-from rewardbox_server.rollouts import NO_COMPLETION, roll_out
+from rewardbox_server.rollouts import NO_COMPLETION, STILL_LIMITED, roll_out
 
 Play = Callable[[RolloutRequest], Awaitable[list[Rollout]]]
 
@@ -75,6 +75,10 @@ async def _evaluate(
                 name = f"{request.task}/{request.task_id}" if several else request.task_id
                 more = {"model": request.model, "completion": "".join(replies[-1:])}
                 tally.add(name, rollout.result, **more, messages=rollout.messages)
+            for result in (rollout.result for rollout in rollouts):
+                # Going on would send the very requests that the endpoint has asked us to hold.
+                if result.score is None and f"{NO_COMPLETION}: {STILL_LIMITED}" in result.feedback:
+                    raise RewardboxError(result.feedback)
 
     async with (_on_servers if arguments.use_env_server else _here)(arguments, group) as play:
         workers = [asyncio.ensure_future(work(play)) for _ in range(count)]
