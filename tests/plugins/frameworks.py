@@ -9,6 +9,7 @@ import sys
 import types
 import urllib.error
 import urllib.request
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,12 @@ def export(tasks, trainer, out):
     return out
 
 
+def pretend_installed(monkeypatch, **versions):
+    """For our own checks of a release. tests/old_trainers has the real ones."""
+    real = metadata.version
+    monkeypatch.setattr(metadata, "version", lambda name: versions.get(name) or real(name))
+
+
 def tiny_model():
     """A random one-layer model, and SmolLM2's tokenizer."""
     import transformers
@@ -30,6 +37,41 @@ def tiny_model():
     shape = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2}
     config = transformers.LlamaConfig(vocab_size=len(tokenizer), num_hidden_layers=1, **shape)
     return transformers.LlamaForCausalLM(config), tokenizer
+
+
+def through_trl(folder, algorithm, rewards, dataset, script):
+    """One step of a real trainer on a tiny model. Gives its log, and whether the weights moved."""
+    import torch
+    import trl
+
+    model, tokenizer = tiny_model()
+
+    def generate(input_ids, **_):
+        texts = [script[row % len(script)] + tokenizer.eos_token for row in range(len(input_ids))]
+        ids = tokenizer(texts, padding=True, padding_side="right", return_tensors="pt").input_ids
+        return torch.cat([input_ids, ids], dim=1)
+
+    model.generate = generate
+    before = model.lm_head.weight.detach().clone()
+    config = getattr(trl, f"{algorithm}Config")(
+        output_dir=str(folder),
+        use_cpu=True,
+        bf16=False,
+        gradient_checkpointing=False,
+        beta=0.0,
+        max_steps=1,
+        logging_steps=1,
+        learning_rate=1e-2,
+        num_generations=len(script),
+        per_device_train_batch_size=len(script) * len(dataset),
+        report_to="none",
+        save_strategy="no",
+    )
+    trainer = getattr(trl, f"{algorithm}Trainer")(
+        model, rewards, config, train_dataset=dataset, processing_class=tokenizer
+    )
+    trainer.train()
+    return trainer.state.log_history[0], not torch.equal(before, model.lm_head.weight)
 
 
 def verl_config(*overrides, recipe=None):

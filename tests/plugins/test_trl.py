@@ -1,13 +1,16 @@
 import asyncio
+import functools
+import inspect
 import pickle
 
 import pytest
 
-from frameworks import tiny_model
-from rewardbox import EnvGroup, Scorer, extract_answer, load_tasks
+from frameworks import pretend_installed, through_trl
+from rewardbox import EnvGroup, RewardboxError, Scorer, extract_answer, load_tasks
 from rewardbox_trl import (
     make_trl_async_reward_fn,
     make_trl_component_reward_fns,
+    make_trl_environment_factory,
     make_trl_reward_fn,
 )
 from support import ADD, ADD_TESTS, HALF_RIGHT, RIGHT, ROOT_ROW, WRONG, read_jsonl
@@ -35,6 +38,27 @@ def test_prompts_stand_in_for_the_prompt_column():
 @pytest.mark.parametrize("make", [make_trl_reward_fn, make_trl_async_reward_fn])
 def test_is_named_and_pickles(make):
     assert pickle.loads(pickle.dumps(make(ADD))).__name__ == "rewardbox_add"
+
+
+def test_the_async_reward_passes_the_check_that_trl_0_27_awaits_by():
+    assert inspect.iscoroutinefunction(pickle.loads(pickle.dumps(make_trl_async_reward_fn(ADD))))
+    assert not inspect.iscoroutinefunction(make_trl_reward_fn(ADD))
+
+
+@pytest.mark.parametrize(
+    ("make", "too_old", "oldest", "advice"),
+    [
+        (make_trl_async_reward_fn, "0.26.2", "0.27.0.dev0", "Use make_trl_reward_fn.*trl>=0.27"),
+        (make_trl_environment_factory, "1.7.1", "1.8.0", "this is 1.7.1.*trl>=1.8"),
+    ],
+)
+def test_what_an_old_trl_cannot_run_is_refused(make, too_old, oldest, advice, monkeypatch):
+    pretend_installed(monkeypatch, trl=too_old)
+    with pytest.raises(RewardboxError, match=advice):
+        make(ADD)
+    assert make_trl_reward_fn(ADD)([RIGHT]) == [1]
+    pretend_installed(monkeypatch, trl=oldest)
+    assert callable(make(ADD))
 
 
 def test_unscored_gets_its_groups_mean_and_none_only_if_all_are():
@@ -72,45 +96,7 @@ def test_components_are_rewards_of_their_own_and_are_scored_once(tmp_path):
 
 @pytest.fixture
 def train(tmp_path):
-    """One step of a real trainer on a tiny model. Only generation is scripted."""
-    import torch
-    import trl
-
-    def train(algorithm, rewards, dataset, script):
-        model, tokenizer = tiny_model()
-
-        def generate(input_ids, **_):
-            texts = [
-                script[row % len(script)] + tokenizer.eos_token for row in range(len(input_ids))
-            ]
-            ids = tokenizer(
-                texts, padding=True, padding_side="right", return_tensors="pt"
-            ).input_ids
-            return torch.cat([input_ids, ids], dim=1)
-
-        model.generate = generate
-        before = model.lm_head.weight.detach().clone()
-        config = getattr(trl, f"{algorithm}Config")(
-            output_dir=tmp_path,
-            use_cpu=True,
-            bf16=False,
-            gradient_checkpointing=False,
-            beta=0.0,
-            max_steps=1,
-            logging_steps=1,
-            learning_rate=1e-2,
-            num_generations=len(script),
-            per_device_train_batch_size=len(script) * len(dataset),
-            report_to="none",
-            save_strategy="no",
-        )
-        trainer = getattr(trl, f"{algorithm}Trainer")(
-            model, rewards, config, train_dataset=dataset, processing_class=tokenizer
-        )
-        trainer.train()
-        return trainer.state.log_history[0], not torch.equal(before, model.lm_head.weight)
-
-    return train
+    return functools.partial(through_trl, tmp_path)
 
 
 @pytest.mark.framework

@@ -4,8 +4,9 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from rewardbox import RewardFunction, Scorer, TaskSpec
+from rewardbox import RewardboxError, RewardFunction, Scorer, TaskSpec
 from rewardbox.plugin import record_episode, reply_to, start_episode
+from rewardbox_trl.release import installed_if_older_than
 
 _USE_THE_TOOL = "Pass it to the `submit` tool. Only what you submit counts."
 
@@ -28,6 +29,12 @@ def make_trl_environment_factory(
         safe_mode: As for `Episode`.
         options: As for `RewardFunction`, such as `timeout=`, `log_dir=` and `unscored_reward=`.
     """
+    if version := installed_if_older_than(1, 8):
+        # From 0.29 it would run the episodes, but never call `get_reward`.
+        raise RewardboxError(
+            f"episodes need TRL 1.8 or newer, and this is {version}. "
+            'Run: pip install "trl>=1.8". make_trl_reward_fn works as it is.'
+        )
     reward = RewardFunction(env, scorer, **options)
     return functools.partial(RewardboxEpisode, reward, max_steps=max_steps, safe_mode=safe_mode)
 

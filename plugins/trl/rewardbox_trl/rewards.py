@@ -14,11 +14,13 @@ from rewardbox import (
     Completion,
     Environment,
     InvalidTask,
+    RewardboxError,
     RewardFunction,
     Scorer,
     Status,
     TaskSpec,
 )
+from rewardbox_trl.release import installed_if_older_than
 
 Reward = RewardFunction | AsyncRewardFunction
 Tasks = Sequence[Environment | InvalidTask]
@@ -44,7 +46,15 @@ def make_trl_reward_fn(
 def make_trl_async_reward_fn(
     env: TaskSpec = None, scorer: Scorer | AsyncScorer | None = None, **options: Any
 ) -> "AsyncTrlReward":
-    """The same, as a coroutine that TRL awaits together with its other async rewards."""
+    """Make a coroutine function, which TRL awaits together with its other async rewards.
+
+    It takes the arguments of `make_trl_reward_fn`, and needs TRL 0.27 or newer.
+    """
+    if version := installed_if_older_than(0, 27):
+        raise RewardboxError(
+            f"TRL {version} does not await a reward. Use make_trl_reward_fn, which gives the same "
+            'rewards, or run: pip install "trl>=0.27"'
+        )
     return AsyncTrlReward(AsyncRewardFunction(env, scorer, **options))
 
 
@@ -89,6 +99,13 @@ class AsyncTrlReward:
         batch = await self._reward.run_batch(tasks, completions, step=_step(kwargs))
         _report(self._reward, batch, started, kwargs)
         return _fill_unscored(self._reward, batch.scores, tasks, kwargs)
+
+    # Older releases of TRL await only what `inspect.iscoroutinefunction` accepts. It never looks
+    # at `__call__`, but takes an object for a function if that has a function's attributes.
+    __code__ = __call__.__code__
+    __defaults__ = None
+    __kwdefaults__ = None
+    __annotations__ = {}
 
 
 class SharedScoring:
