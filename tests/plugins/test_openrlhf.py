@@ -1,5 +1,7 @@
 import base64
 import http.client
+import inspect
+import runpy
 import sys
 import threading
 import unicodedata
@@ -10,8 +12,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from frameworks import export, request, reward_server, through_openrlhf
-from rewardbox import load_environment
+from frameworks import export, pretend_installed, request, reward_server, through_openrlhf
+from rewardbox import RewardboxError, load_environment
 from rewardbox.cli import main
 from rewardbox_openrlhf import make_openrlhf_reward_func
 from rewardbox_openrlhf.query import response_in
@@ -98,6 +100,33 @@ def test_both_forms_of_request(url):
     assert (reply["rewards"], reply["scores"], reply["extra_logs"]["passed"]) == (1, 1, 1)
 
 
+@pytest.mark.parametrize("count", [1, 2])
+def test_the_route_for_older_releases_gives_lists_and_no_logs(url, count):
+    body = {"query": [f"p{RIGHT}"] * count, "prompts": ["p"] * count, "labels": [LABEL] * count}
+    batch = url.replace("/score", "/batch")
+    assert request(batch, body) == (200, {"rewards": [1] * count, "scores": [1] * count})
+    assert request(batch, body | {"prompts": []})[0] == 422
+
+
+def test_older_releases_get_a_plain_function_that_gives_tensors(monkeypatch):
+    torch = pytest.importorskip("torch")
+    pretend_installed(monkeypatch, openrlhf="0.9.0")
+    reward_func = make_openrlhf_reward_func(ADD)
+    assert inspect.isfunction(reward_func)
+    replies = [reward_func([f"p{RIGHT}"], ["p"], [""]), reward_func(["p", "p"], ["p"] * 2)]
+    assert torch.cat([reply["rewards"] for reply in replies]).tolist() == [1, 0, 0]
+    assert torch.cat([reply["extra_logs"]["no_answer"] for reply in replies]).tolist() == [0, 1, 1]
+
+    pretend_installed(monkeypatch, openrlhf="0.8.2")
+    assert make_openrlhf_reward_func(ADD)([f"p{HALF_RIGHT}"], ["p"], [""]).tolist() == [0.5]
+
+
+def test_episodes_refuse_a_release_with_no_multi_turn_executor(monkeypatch):
+    pretend_installed(monkeypatch, openrlhf="0.9.0")
+    with pytest.raises(RewardboxError, match=r"OpenRLHF 0\.9\.1 or newer, and this is 0\.9\.0"):
+        runpy.run_path(str(ROOT / "plugins/openrlhf/rewardbox_openrlhf/episodes.py"))
+
+
 def test_a_label_is_never_a_path(url):
     _, reply = request(
         url, {"outputs": ["print(6)"], "labels": [str(ROOT / "examples/tasks.jsonl")]}
@@ -162,6 +191,7 @@ def test_labels_pick_from_a_set_behind_basic_auth_and_failures_get_loud():
     with reward_server(tasks, "--max-unscored-rate", "0", REWARDBOX_BASIC_AUTH="me:secret") as url:
         assert urlsplit(url).hostname == "127.0.0.1"
         assert request(url, body)[0] == request(url, body, Authorization="Basic é")[0] == 401
+        assert request(url.replace("/score", "/batch"), body)[0] == 401
         assert request(url.replace("reward/score", "health"))[0] == 200
         assert request(url, body, Authorization=f"Basic {token}")[1]["rewards"] == [1 / 3]
         status, reply = request(url, body | {"labels": ["totl"]}, Authorization=f"Basic {token}")

@@ -178,6 +178,30 @@ def test_openrlhf(env, answers, reward, feedback):
     assert (rollout["reward"], rollout["extra_logs"]["unscored"]) == (reward, 0)
 
 
+@pytest.mark.framework
+def test_openrlhf_holds_each_turn_to_max_new_tokens():
+    from rewardbox_openrlhf.episodes import EpisodeExecutor
+
+    tokenizer, limits = tiny_model()[1], []
+
+    async def generate(tokens, settings, **_):
+        """A model that never stops."""
+        limits.append(settings.max_tokens)
+        ids = tokenizer.encode(" la") * settings.max_tokens
+        text = tokenizer.decode(ids)
+        output = types.SimpleNamespace(token_ids=ids, text=text, finish_reason="length")
+        return types.SimpleNamespace(outputs=[output])
+
+    settings = types.SimpleNamespace(max_tokens=20, logprobs=None)
+    engine = types.SimpleNamespace(generate=generate)
+    rollout = asyncio.run(
+        EpisodeExecutor(ADD, max_steps=3).execute("Add.", "", settings, 4096, tokenizer, engine)
+    )
+    assert limits == [20, 20, 20]
+    assert settings.max_tokens == 20
+    assert " la<|im_end|>\n<|im_start|>user\n" in tokenizer.decode(rollout["observation_tokens"])
+
+
 class ScriptedChat(JsonHandler):
     def do_POST(self):
         messages = json.loads(self.body())["messages"]

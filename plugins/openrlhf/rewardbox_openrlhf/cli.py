@@ -22,7 +22,8 @@ def add_command(commands: Any) -> None:
     serve = actions.add_parser(
         "serve",
         help="run the reward server",
-        epilog=f"Set {_CREDENTIALS}=user:password to require Basic auth.",
+        epilog=f"Set {_CREDENTIALS}=user:password to require Basic auth. "
+        "OpenRLHF 0.9.0 and older need the route /reward/batch in the place of /reward/score.",
     )
     serve.set_defaults(run=_serve)
     add = serve.add_argument

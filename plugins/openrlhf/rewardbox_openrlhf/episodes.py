@@ -1,12 +1,10 @@
 """Episodes in OpenRLHF's multi-turn executor."""
 
 import asyncio
+import copy
 from typing import Any
 
-import torch
-from openrlhf.utils.agent import AgentExecutorBase, AgentInstanceBase, MultiTurnAgentExecutor
-
-from rewardbox import RewardFunction, Scorer, TaskSpec
+from rewardbox import RewardboxError, RewardFunction, Scorer, TaskSpec
 from rewardbox.plugin import (
     as_number,
     labelled_task,
@@ -15,6 +13,17 @@ from rewardbox.plugin import (
     start_episode,
     status_flags,
 )
+from rewardbox_openrlhf.release import installed_if_older_than
+
+# Older releases have no `MultiTurnAgentExecutor`.
+if version := installed_if_older_than(0, 9, 1):
+    raise RewardboxError(
+        f"episodes need OpenRLHF 0.9.1 or newer, and this is {version}. "
+        'Run: pip install "openrlhf>=0.9.1". The reward server and reward_func work as they are.'
+    )
+
+import torch
+from openrlhf.utils.agent import AgentExecutorBase, AgentInstanceBase, MultiTurnAgentExecutor
 
 _MARK = "REWARDBOX-REPLY"
 
@@ -54,10 +63,16 @@ class EpisodeExecutor(AgentExecutorBase):
     ) -> dict[str, Any]:
         task = await asyncio.to_thread(labelled_task, self._reward, label)
         episode = await asyncio.to_thread(start_episode, self._reward, task, **self._settings)
+        engine = _TurnLimit(llm_engine, sampling_params.max_tokens)
         # OpenRLHF builds its agent with no arguments, so they go in the class.
-        agent = type("Agent", (_Agent,), {"episode": episode, "tokenizer": hf_tokenizer})
+        attributes = {"episode": episode, "tokenizer": hf_tokenizer, "engine": engine}
+        agent = type("Agent", (_Agent,), attributes)
+        # The executor writes to these, and all the rollouts of a prompt are given the same object.
+        sampling_params = copy.copy(sampling_params)
+        # Releases before 0.10 have no such argument.
+        pictures = {} if images is None else {"images": images}
         rollout: dict[str, Any] = await MultiTurnAgentExecutor(agent).execute(
-            prompt, label, sampling_params, max_length, hf_tokenizer, llm_engine, images
+            prompt, label, sampling_params, max_length, hf_tokenizer, engine, **pictures
         )
         # It adds up the turns, which would pay for stalling. It may also stop when out of tokens.
         result = await asyncio.to_thread(record_episode, self._reward, episode)
@@ -66,7 +81,26 @@ class EpisodeExecutor(AgentExecutorBase):
         return rollout | {"reward": reward, "scores": reward, "extra_logs": logs}
 
 
+class _TurnLimit:
+    """An engine that holds each turn to `max_new_tokens`.
+
+    The executor replaces that limit with all the room that is left, which one turn could use up.
+    """
+
+    def __init__(self, engine: Any, max_tokens: int | None) -> None:
+        self._engine, self._max_tokens = engine, max_tokens
+        self.was_cut_short = False
+
+    async def generate(self, tokens: list[int], sampling_params: Any, **options: Any) -> Any:
+        if self._max_tokens is not None:
+            sampling_params.max_tokens = min(sampling_params.max_tokens, self._max_tokens)
+        generated = await self._engine.generate(tokens, sampling_params, **options)
+        self.was_cut_short = generated.outputs[0].finish_reason == "length"
+        return generated
+
+
 class _Agent(AgentInstanceBase):
+    engine: _TurnLimit
     episode: Any
     tokenizer: Any
 
@@ -95,5 +129,8 @@ class _Agent(AgentInstanceBase):
             tokenize=False,
             add_generation_prompt=True,
         )
+        following = whole.partition(_MARK)[2]
+        if self.engine.was_cut_short:
+            return following
         # The model's own tokens have ended its message.
-        return whole.partition(_MARK)[2].removeprefix(self.tokenizer.eos_token or "")
+        return following.removeprefix(self.tokenizer.eos_token or "")

@@ -1,11 +1,12 @@
 """The translation between OpenRLHF's calls and a rewardbox reward function."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rewardbox import AsyncScorer, Environment, InvalidTask, RewardFunction, Scorer, TaskSpec
 from rewardbox.plugin import as_number, labelled_task, status_flags
 from rewardbox_openrlhf.query import response_in
+from rewardbox_openrlhf.release import installed_if_older_than
 
 
 def make_openrlhf_reward_func(
@@ -14,8 +15,8 @@ def make_openrlhf_reward_func(
     *,
     unscored_reward: float = 0.0,
     **options: Any,
-) -> "OpenRlhfReward":
-    """Make the `reward_func` for a `.py` file that OpenRLHF loads.
+) -> Callable[..., Any]:
+    """Make the `reward_func` for a `.py` file, in the form that the installed OpenRLHF takes.
 
     Args:
         env: One task; a set, from which each label picks; or `None`, when each label holds a task
@@ -24,7 +25,28 @@ def make_openrlhf_reward_func(
         unscored_reward: What an unscored sample gets, since OpenRLHF cannot take `None`.
         options: As for `RewardFunction`, such as `timeout=`, `log_dir=` and `max_unscored_rate=`.
     """
-    return OpenRlhfReward(RewardFunction(env, scorer, unscored_reward=unscored_reward, **options))
+    reward = OpenRlhfReward(RewardFunction(env, scorer, unscored_reward=unscored_reward, **options))
+    if installed_if_older_than(0, 9, 1):
+        return _as_ray_task(reward, rewards_alone=bool(installed_if_older_than(0, 8, 3)))
+    return reward
+
+
+def _as_ray_task(reward: "OpenRlhfReward", *, rewards_alone: bool) -> Callable[..., Any]:
+    """`ray.remote` takes only a plain function, and OpenRLHF joins replies with `torch.cat`."""
+
+    def reward_func(
+        queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any] | None = None
+    ) -> Any:
+        import torch
+
+        reply = reward.score_queries(queries, prompts, labels)
+        rewards = torch.tensor(reply["rewards"])
+        if rewards_alone:
+            return rewards
+        logs = {name: torch.tensor(values) for name, values in reply["extra_logs"].items()}
+        return {"rewards": rewards, "scores": rewards, "extra_logs": logs}
+
+    return reward_func
 
 
 class OpenRlhfReward:
@@ -34,18 +56,24 @@ class OpenRlhfReward:
     def __call__(
         self, queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any] | None = None
     ) -> dict[str, Any]:
-        """Score queries, each of which is its prompt and a response."""
-        responses = [response_in(*pair) for pair in zip(queries, prompts, strict=True)]
-        tasks = [
-            InvalidTask("the query does not start with its prompt") if response is None else task
-            for task, response in zip(self._tasks(labels, len(queries)), responses, strict=True)
-        ]
-        reply = self._score(tasks, responses)
+        """Score queries. The reply holds numbers for one query, and lists for more."""
+        reply = self.score_queries(queries, prompts, labels)
         if len(queries) != 1:
             return reply
         # OpenRLHF sends one sample at a time, and logs only plain numbers.
         logs = {name: values[0] for name, values in reply["extra_logs"].items()}
         return {"rewards": reply["rewards"][0], "scores": reply["scores"][0], "extra_logs": logs}
+
+    def score_queries(
+        self, queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any] | None = None
+    ) -> dict[str, Any]:
+        """Score queries, each of which is its prompt and a response. The reply holds lists."""
+        responses = [response_in(*pair) for pair in zip(queries, prompts, strict=True)]
+        tasks = [
+            InvalidTask("the query does not start with its prompt") if response is None else task
+            for task, response in zip(self._tasks(labels, len(queries)), responses, strict=True)
+        ]
+        return self._score(tasks, responses)
 
     def score_responses(
         self, responses: Sequence[str], labels: Sequence[Any] | None = None

@@ -1,16 +1,17 @@
-"""`POST /reward/score`."""
+"""`POST /reward/score`, and `POST /reward/batch` for OpenRLHF 0.9.0 and older."""
 
 import asyncio
 import json
 import logging
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from rewardbox import AsyncScorer, RewardboxError, Scorer, TaskSpec
+from rewardbox import AsyncScorer, RewardboxError, RewardFunction, Scorer, TaskSpec
 from rewardbox.plugin import require
-from rewardbox_openrlhf.rewards import OpenRlhfReward, make_openrlhf_reward_func
+from rewardbox_openrlhf.rewards import OpenRlhfReward
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
@@ -49,6 +50,9 @@ class ScoreRequest(BaseModel):
         return self
 
 
+_Reply = Callable[[OpenRlhfReward, ScoreRequest], dict[str, Any]]
+
+
 def create_openrlhf_router(
     env: TaskSpec = None, scorer: Scorer | AsyncScorer | None = None, **options: Any
 ) -> "APIRouter":
@@ -57,14 +61,13 @@ def create_openrlhf_router(
     from fastapi import APIRouter, Request
     from fastapi.responses import JSONResponse, Response
 
-    reward = make_openrlhf_reward_func(env, scorer, **options)
+    reward = OpenRlhfReward(RewardFunction(env, scorer, **options))
     threads = ThreadPoolExecutor(_THREADS, "rewardbox-openrlhf")
     router = APIRouter()
     body_schema = {"application/json": {"schema": ScoreRequest.model_json_schema()}}
 
     # The body is read by hand, to refuse a large one early and to parse it off the event loop.
-    @router.post("/reward/score", openapi_extra={"requestBody": {"content": body_schema}})
-    async def score(request: Request) -> Response:
+    async def respond(request: Request, reply_to: _Reply) -> Response:
         # A web page can post to loopback, but not with this header.
         if "json" not in request.headers.get("content-type", "").partition(";")[0]:
             return JSONResponse({"detail": "Content-Type: expected application/json"}, 415)
@@ -73,18 +76,39 @@ def create_openrlhf_router(
             body += chunk
             if len(body) > MAX_BODY_BYTES:
                 return JSONResponse({"detail": f"body: it is over {MAX_BODY_BYTES >> 20} MiB"}, 413)
-        status, reply = await asyncio.wrap_future(threads.submit(_answer, reward, body))
+        status, reply = await asyncio.wrap_future(threads.submit(_answer, reply_to, reward, body))
         return Response(reply, status, media_type="application/json")
+
+    @router.post("/reward/score", openapi_extra={"requestBody": {"content": body_schema}})
+    async def score(request: Request) -> Response:
+        return await respond(request, _with_logs)
+
+    @router.post("/reward/batch", openapi_extra={"requestBody": {"content": body_schema}})
+    async def score_batch(request: Request) -> Response:
+        return await respond(request, _lists_without_logs)
 
     return router
 
 
-def _answer(reward: OpenRlhfReward, body: bytearray) -> tuple[int, str]:
+def _with_logs(reward: OpenRlhfReward, request: ScoreRequest) -> dict[str, Any]:
+    if request.query is not None:
+        return reward(request.query, request.prompts, request.labels)
+    return reward.score_responses(request.outputs or [], request.labels)
+
+
+def _lists_without_logs(reward: OpenRlhfReward, request: ScoreRequest) -> dict[str, Any]:
+    """Older releases pass `extra_logs` straight to `torch.cat`, which takes nothing in JSON."""
+    if request.query is not None:
+        reply = reward.score_queries(request.query, request.prompts, request.labels)
+    else:
+        reply = reward.score_responses(request.outputs or [], request.labels)
+    return {"rewards": reply["rewards"], "scores": reply["scores"]}
+
+
+def _answer(reply_to: _Reply, reward: OpenRlhfReward, body: bytearray) -> tuple[int, str]:
     try:
         request = ScoreRequest.model_validate(json.loads(body))
-        if request.query is not None:
-            return 200, json.dumps(reward(request.query, request.prompts, request.labels))
-        return 200, json.dumps(reward.score_responses(request.outputs or [], request.labels))
+        return 200, json.dumps(reply_to(reward, request))
     except ValidationError as error:
         problem = error.errors()[0]
         field = (
