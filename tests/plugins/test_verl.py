@@ -1,14 +1,22 @@
 import json
 import pickle
 import re
+import runpy
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from frameworks import export, through_verl
-from rewardbox import TooManyUnscored, load_environment, load_tasks
-from rewardbox_verl import compute_score, make_verl_compute_score, make_verl_reward_fn
+from frameworks import export, pretend_installed, through_verl
+from rewardbox import RewardboxError, RewardFunction, TooManyUnscored, load_environment, load_tasks
+from rewardbox.cli import main
+from rewardbox_verl import (
+    compute_score,
+    compute_score_batch,
+    make_verl_compute_score,
+    make_verl_reward_fn,
+)
+from rewardbox_verl.rewards import EPISODE_RESULT
 from support import ADD, ADD_TESTS, HALF_RIGHT, RIGHT, ROOT, WRONG, read_jsonl, write_jsonl
 
 READY = ["reward.custom_reward_function.path=pkg://rewardbox_verl"]
@@ -120,6 +128,52 @@ def test_the_batch_form():
 )
 def test_the_batch_form_reads_verls_columns(column):
     assert make_verl_reward_fn()({"responses": [HALF_RIGHT], **column}) == [0.5]
+
+
+def test_the_batch_managers_call_is_scored_as_one_batch(scorer, monkeypatch):
+    sizes, run_batch = [], RewardFunction.run_batch
+
+    def counted(self, tasks, responses, **options):
+        sizes.append(len(responses))
+        return run_batch(self, tasks, responses, **options)
+
+    monkeypatch.setattr(RewardFunction, "run_batch", counted)
+    played = scorer.run(ADD, HALF_RIGHT)
+    replies = compute_score_batch(
+        data_sources=np.array(["apps"] * 4, dtype=object),
+        solution_strs=[RIGHT, RIGHT, WRONG, RIGHT],
+        ground_truths=[ADD.to_json(), ADD.to_json(), None, "absent"],
+        extra_infos=np.array(
+            [None, {EPISODE_RESULT: played.model_dump_json()}, {"test_list": ADD_TESTS}, {}]
+        ),
+        unscored_reward=0.25,
+    )
+    assert [reply["score"] for reply in replies] == [1, 0.5, 0, 0.25]
+    assert sizes == [3]
+    assert replies[0] == compute_score("apps", RIGHT, ADD.to_json())
+
+
+def test_a_function_of_ones_own_has_the_batch_managers_form_too():
+    batch = make_verl_compute_score(ADD).batch
+    assert batch(["any"] * 2, [RIGHT, HALF_RIGHT], [None] * 2) == [1, 0.5]
+    assert batch([], [], []) == []
+    with pytest.raises(ValueError, match="ground_truths has 1 items, for 2"):
+        batch(["any"] * 2, [RIGHT, RIGHT], [None])
+    with pytest.raises(TypeError, match="give timeout to make_verl_compute_score"):
+        batch(["any"], [RIGHT], [None], timeout=1)
+
+
+def test_the_printed_file_has_both_functions(capsys):
+    assert main(["verl", "path"]) == 0
+    names = runpy.run_path(capsys.readouterr().out.strip(), run_name="custom_module")
+    assert names["compute_score"]("apps", RIGHT, ADD_TESTS, details=False) == 1
+    assert names["compute_score_batch"](["apps"], [WRONG], [ADD_TESTS], details=False) == [0]
+
+
+def test_episodes_refuse_a_verl_that_would_drop_their_results(monkeypatch):
+    pretend_installed(monkeypatch, verl="0.7.0")
+    with pytest.raises(RewardboxError, match=r"verl 0\.7\.1 or newer, and this is 0\.7\.0"):
+        runpy.run_path(str(ROOT / "plugins/verl/rewardbox_verl/tool.py"))
 
 
 def test_from_many_threads_and_pickled():

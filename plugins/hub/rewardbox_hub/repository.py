@@ -44,11 +44,14 @@ class Repository:
 
     def download(self, name: str) -> Path | None:
         revision = self._head or self._revision
+        errors = require("huggingface_hub.utils", extra="hub")
         try:
             return Path(
                 self._api.hf_hub_download(self._id, name, repo_type="dataset", revision=revision)
             )
-        except require("huggingface_hub.errors", extra="hub").RemoteEntryNotFoundError:
+        except errors.LocalEntryNotFoundError:
+            raise  # the Hub was out of reach, so the file may well be there
+        except errors.EntryNotFoundError:
             return None
 
     def commit(self, name: str, rows: Iterable[Mapping[str, Any]], *, merged: bool = False) -> str:

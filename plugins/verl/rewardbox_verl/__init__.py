@@ -1,5 +1,13 @@
-"""Reward functions for verl. `path=pkg://rewardbox_verl` finds `compute_score` here."""
+"""Reward functions for verl. `path=pkg://rewardbox_verl` finds `compute_score` here.
 
-from rewardbox_verl.rewards import compute_score, make_verl_compute_score, make_verl_reward_fn
+verl also loads this file by its path, under another name, so its imports must be absolute.
+"""
 
-__all__ = ["compute_score", "make_verl_compute_score", "make_verl_reward_fn"]
+from rewardbox_verl.rewards import (
+    compute_score,
+    compute_score_batch,
+    make_verl_compute_score,
+    make_verl_reward_fn,
+)
+
+__all__ = ["compute_score", "compute_score_batch", "make_verl_compute_score", "make_verl_reward_fn"]

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from rewardbox import Environment, InvalidTask, Result, RewardFunction, Scorer, TaskSpec
 from rewardbox.plugin import as_number, labelled_task, record_result, status_flags
@@ -35,7 +35,7 @@ def make_verl_compute_score(
     unscored_reward: float = 0.0,
     **options: Any,
 ) -> "ComputeScore":
-    """Make a function for verl's `custom_reward_function`.
+    """Make a function for verl's `custom_reward_function`. Its `.batch` suits the `batch` manager.
 
     Args:
         env: One task; a set, from which `extra_info["task_id"]` or `ground_truth` picks; or `None`,
@@ -74,6 +74,24 @@ def compute_score(
 
     `reward_kwargs` are `workers`, `isolation`, and the arguments of `make_verl_compute_score`.
     """
+    return _ready_for(reward_kwargs)(data_source, solution_str, ground_truth, extra_info)
+
+
+def compute_score_batch(
+    data_sources: Sequence[str],
+    solution_strs: Sequence[str],
+    ground_truths: Sequence[Any],
+    extra_infos: Sequence[Mapping[str, Any] | None] | None = None,
+    **reward_kwargs: Any,
+) -> list[Score]:
+    """The ready function for the `batch` manager of verl 0.5 to 0.7.0.
+
+    It scores the samples in parallel, and gives what `compute_score` would for each.
+    """
+    return _ready_for(reward_kwargs).batch(data_sources, solution_strs, ground_truths, extra_infos)
+
+
+def _ready_for(reward_kwargs: Mapping[str, Any]) -> "ComputeScore":
     settings = {k: _plain(v) for k, v in reward_kwargs.items() if k not in _REWARD_MODEL_KEYWORDS}
     settings.setdefault("details", True)
     key = repr(sorted(settings.items()))
@@ -84,7 +102,7 @@ def compute_score(
                     **{k: settings.pop(k) for k in {"workers", "isolation"} & {*settings}}
                 )
                 _ready[key] = make_verl_compute_score(scorer=scorer, **settings)
-    return _ready[key](data_source, solution_str, ground_truth, extra_info)
+    return _ready[key]
 
 
 _ready: dict[str, "ComputeScore"] = {}
@@ -109,23 +127,56 @@ class ComputeScore:
         extra_info: Mapping[str, Any] | None = None,
         **others: Any,
     ) -> Score:
+        [score] = self.batch([data_source], [solution_str], [ground_truth], [extra_info], **others)
+        return score
+
+    def batch(
+        self,
+        data_sources: Sequence[str],
+        solution_strs: Sequence[str],
+        ground_truths: Sequence[Any],
+        extra_infos: Sequence[Mapping[str, Any] | None] | None = None,
+        **others: Any,
+    ) -> list[Score]:
+        """Score many samples at once, as verl's `batch` manager asks."""
         if unknown := others.keys() - _REWARD_MODEL_KEYWORDS:
             raise TypeError(f"give {min(unknown)} to make_verl_compute_score, not in reward_kwargs")
-        task = _find_task(self._reward, data_source, ground_truth, extra_info)
-        has_task = self._rows_hold_tasks and isinstance(task, Environment)
-        metrics = None
-        if self._delegate and data_source not in _CODE_SOURCES and not has_task:
-            metrics = _score_by_default(data_source, solution_str, ground_truth, extra_info)
-        if metrics is None:
-            step = (extra_info or {}).get("global_steps")
-            if played := (extra_info or {}).get(EPISODE_RESULT):
-                result = Result.model_validate_json(played)
-                record_result(self._reward, task, solution_str, result, step)
+        samples = _samples(data_sources, solution_strs, ground_truths, extra_infos)
+
+        metrics: dict[int, dict[str, float]] = {}
+        waiting: dict[int, Environment | InvalidTask] = {}
+        for index, sample in enumerate(samples):
+            task = _find_task(self._reward, sample.source, sample.ground_truth, sample.extra_info)
+            if (found := self._without_running(sample, task)) is not None:
+                metrics[index] = found
             else:
-                [result] = self._reward.run_batch([task], [solution_str], step=step).results
-            score = as_number(self._reward, result)
-            metrics = {"score": score, "acc": float(result.passed), **status_flags(result)}
-        return metrics if self._details else metrics["score"]
+                waiting[index] = task
+
+        if waiting:
+            responses = [samples[index].response for index in waiting]
+            batch = self._reward.run_batch(list(waiting.values()), responses, step=samples[0].step)
+            for index, result in zip(waiting, batch.results, strict=True):
+                metrics[index] = self._metrics(result)
+        in_order = [metrics[index] for index in range(len(samples))]
+        return [row if self._details else row["score"] for row in in_order]
+
+    def _without_running(
+        self, sample: "_Sample", task: Environment | InvalidTask
+    ) -> dict[str, float] | None:
+        """The metrics of a sample that verl's own scorer takes, or whose episode has a result."""
+        has_task = self._rows_hold_tasks and isinstance(task, Environment)
+        may_delegate = self._delegate and sample.source not in _CODE_SOURCES and not has_task
+        if may_delegate and (metrics := _score_by_default(*sample)):
+            return metrics
+        if played := (sample.extra_info or {}).get(EPISODE_RESULT):
+            result = Result.model_validate_json(played)
+            record_result(self._reward, task, sample.response, result, sample.step)
+            return self._metrics(result)
+        return None
+
+    def _metrics(self, result: Result) -> dict[str, float]:
+        score = as_number(self._reward, result)
+        return {"score": score, "acc": float(result.passed), **status_flags(result)}
 
 
 class BatchReward:
@@ -143,6 +194,35 @@ class BatchReward:
             tasks.append(_find_task(self._reward, row.get("data_source"), label, info))
         results = self._reward.run_batch(tasks, list(responses)).results
         return [as_number(self._reward, result) for result in results]
+
+
+class _Sample(NamedTuple):
+    """In the order that verl's default scorer takes."""
+
+    source: str
+    response: str
+    ground_truth: Any
+    extra_info: Mapping[str, Any] | None
+
+    @property
+    def step(self) -> Any:
+        return (self.extra_info or {}).get("global_steps")
+
+
+def _samples(
+    sources: Sequence[str],
+    responses: Sequence[str],
+    ground_truths: Sequence[Any],
+    extra_infos: Sequence[Mapping[str, Any] | None] | None,
+) -> list[_Sample]:
+    if extra_infos is None:
+        extra_infos = [None] * len(responses)
+    columns = {"data_sources": sources, "ground_truths": ground_truths, "extra_infos": extra_infos}
+    for name, values in columns.items():
+        if len(values) != len(responses):
+            raise ValueError(f"{name} has {len(values)} items, for {len(responses)} solution_strs")
+    rows = zip(sources, responses, ground_truths, extra_infos, strict=True)
+    return [_Sample(*row) for row in rows]
 
 
 def _rows(batch: Mapping[str, Any], count: int) -> list[dict[str, Any]]:

@@ -4,12 +4,20 @@ import asyncio
 import weakref
 from typing import Any
 
+from rewardbox import Episode, RewardboxError, RewardFunction, Scorer
+from rewardbox.plugin import labelled_task, reply_to, start_episode
+from rewardbox_verl.release import installed_if_older_than
+from rewardbox_verl.rewards import EPISODE_RESULT
+
+# Older releases lack these classes, or drop what a tool leaves for the reward function.
+if version := installed_if_older_than(0, 7, 1):
+    raise RewardboxError(
+        f"episodes need verl 0.7.1 or newer, and this is {version}. "
+        'Run: pip install "verl>=0.7.1". compute_score works as it is.'
+    )
+
 from verl.tools.base_tool import BaseTool
 from verl.tools.schemas import OpenAIFunctionToolSchema, ToolResponse
-
-from rewardbox import Episode, RewardFunction, Scorer
-from rewardbox.plugin import labelled_task, reply_to, start_episode
-from rewardbox_verl.rewards import EPISODE_RESULT
 
 _SCHEMA = {
     "name": "submit",
