@@ -3,18 +3,22 @@ PYTHON ?= python3
 TORCH := torch==2.13.0
 # Its dependencies need CUDA and clash with verl's. The part that calls rewards needs none of them.
 OPENRLHF := openrlhf==0.11.2
+# The extras admit older releases, which a resolver might settle for.
+NEWEST := 'trl>=1.20' 'verl>=0.9.1; python_version < "3.13"' 'lm-eval[api,hf]>=0.4.13' \
+	'datasets>=3' 'huggingface_hub>=1.0'
 
 BASE := .venv-base
 FULL := .venv
 CUDA := .venv-gpu
 GPUS ?= 0
+OLD_TRAINERS ?= trl-0.24.0 verl-0.6.1 openrlhf-0.8.11
 FUZZ ?= codec extractor edits configs frames tables
 FUZZ_SECONDS ?= 180
 
 export REWARDBOX_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test test-fast test-gpu lint bench soak fuzz
+.PHONY: demo test test-fast test-gpu test-old-trainers test-hosts lint bench soak fuzz
 
 demo: $(BASE)/installed
 	@$(BASE)/bin/python examples/demo.py
@@ -25,11 +29,26 @@ test: $(FULL)/installed
 test-fast: $(BASE)/installed-dev
 	$(BASE)/bin/python -m pytest -n auto --maxprocesses 4 -m "not framework and not slow and not gpu"
 
-# It uses only the GPUs that GPUS names, and takes torch's CUDA build.
+# It uses only the GPUs that GPUS names. With PYTHON=, it uses that environment and installs nothing.
+ifeq ($(origin PYTHON),command line)
+GPU_PYTHON := $(PYTHON)
+else
+GPU_PYTHON := $(CUDA)/bin/python
+GPU_SET_UP := $(MAKE) $(CUDA)/installed &&
+endif
 test-gpu:
 	@if nvidia-smi -L >/dev/null 2>&1; then \
-		$(MAKE) $(CUDA)/installed && REWARDBOX_TEST_GPUS=$(GPUS) $(CUDA)/bin/python -m pytest -m gpu tests/kernel; \
+		$(GPU_SET_UP) REWARDBOX_TEST_GPUS=$(GPUS) $(GPU_PYTHON) tests/from_source.py -m gpu tests/kernel; \
 	else echo "Skipped: nvidia-smi finds no GPU on this machine."; fi
+
+# Each name is a file in tests/old_trainers/stacks, and gets an environment of its own.
+test-old-trainers: $(OLD_TRAINERS:%=.venv-old-%/installed)
+	for name in $(OLD_TRAINERS); do .venv-old-$$name/bin/python -m pytest tests/old_trainers || exit; done
+
+# All of the real completions, on a conda-forge Python and under gVisor.
+test-hosts: $(BASE)/installed-dev
+	.ci/hosts
+	REWARDBOX_TEST_STRIDE=1 $(BASE)/bin/python -m pytest tests/sandbox/test_hosts.py
 
 lint: $(BASE)/installed-dev
 	$(BASE)/bin/ruff check .
@@ -67,6 +86,21 @@ $(FULL)/installed: pyproject.toml
 	$(PYTHON) -m venv $(FULL)
 	$(FULL)/bin/python -m pip install -qq $(TORCH) uv
 	$(FULL)/bin/uv pip install -q --compile-bytecode --python $(FULL)/bin/python -e '.[dev,daytona,kernel,lm-eval,ray,trl,verifiers,verl]' \
-		'lm-eval[api,hf]' aiohttp matplotlib pylatexenc
+		$(NEWEST) aiohttp matplotlib peft pylatexenc
 	$(FULL)/bin/uv pip install -q --python $(FULL)/bin/python --no-deps $(OPENRLHF)
+	@touch $@
+
+# The trainer goes first, as it does on a user's machine, and its versions are noted for a test.
+# OpenRLHF's own dependencies need CUDA, so its stack lists those that its reward client imports.
+.PRECIOUS: .venv-old-%/before.json
+.venv-old-%/before.json: tests/old_trainers/stacks/%.txt
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install -qq --no-compile $(TORCH) uv
+	$(@D)/bin/uv pip install -q --python $(@D)/bin/python $(TORCH) -r $<
+	$(@D)/bin/uv pip install -q --python $(@D)/bin/python --no-deps $(subst -,==,$*)
+	$(@D)/bin/python -m pip list --format json > $@
+
+.venv-old-%/installed: .venv-old-%/before.json pyproject.toml
+	$(@D)/bin/python -m pip install -qq -e '.[$(firstword $(subst -, ,$*)),datasets,hub]' \
+		hypothesis pytest pytest-timeout
 	@touch $@

@@ -10,7 +10,13 @@ from concurrent.futures import Future, InvalidStateError
 from typing import NamedTuple, Protocol
 
 from rewardbox.environment import Environment
-from rewardbox.errors import AccessDenied, InvalidTask, IsolationUnavailable, RewardboxError
+from rewardbox.errors import (
+    AccessDenied,
+    InvalidTask,
+    IsolationUnavailable,
+    MachineUnfit,
+    RewardboxError,
+)
 from rewardbox.extraction import MAX_COMPLETION_CHARACTERS, Extractor, completion_text
 from rewardbox.records import Completion, Result
 
@@ -70,14 +76,24 @@ class Batch:
         self._submit_waiting()
         return result
 
-    async def gather(self, futures: Sequence[Future[Result]]) -> list[Result]:
-        """Wait for these, or cancel the batch with the caller."""
+    async def gather(
+        self, futures: Sequence[Future[Result]], unscored: tuple[type[Exception], ...] = ()
+    ) -> list[Result]:
+        """Wait for these, or cancel the batch with the caller.
+
+        A refusal of a type in `unscored` becomes such a result, and leaves the others standing.
+        """
+        results = []
         try:
             # Last first: it tends to end last, and each wait wakes the event loop.
             for future in reversed(futures):
-                if not future.done():
-                    await asyncio.wrap_future(future)
-            return [future.result() for future in futures]
+                try:
+                    if not future.done():
+                        await asyncio.wrap_future(future)
+                    results.append(future.result())
+                except unscored as refusal:
+                    results.append(Result.unscored(str(refusal)))
+            return results[::-1]
         finally:
             self.cancel()
 
@@ -129,7 +145,7 @@ class Batch:
                 entry.result.cancel()
             elif (error := attempt.exception()) is None:
                 entry.result.set_result(attempt.result())
-            elif isinstance(error, AccessDenied | IsolationUnavailable):
+            elif isinstance(error, AccessDenied | IsolationUnavailable | MachineUnfit):
                 entry.result.set_exception(error)
             elif entry.tries_left and not isinstance(error, InvalidTask):
                 self._waiting.appendleft(entry._replace(tries_left=entry.tries_left - 1))

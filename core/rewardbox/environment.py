@@ -14,7 +14,7 @@ from rewardbox.errors import InvalidTask, suggest
 from rewardbox.records import Record, Result
 
 if TYPE_CHECKING:
-    from rewardbox.sandbox import Sandbox
+    from rewardbox.sandbox import Sandbox, SelfTest
 
 FORMAT_VERSION = 1
 
@@ -79,6 +79,11 @@ class Environment(Record, abc.ABC):
     @abc.abstractmethod
     def judge(self, answer: str, sandbox: "Sandbox") -> Result:
         """Score an extracted answer. Raise only for failures that are not the answer's."""
+
+    @classmethod
+    def self_tests(cls, **overrides: Any) -> list["SelfTest"]:
+        """For `rewardbox doctor`: a self-test for each kind of sandbox that these tasks use."""
+        return []
 
     def explain(self, result: Result, answer: str) -> str:
         """What to tell a model whose answer did not pass. It never shows an expected value."""

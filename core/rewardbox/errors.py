@@ -1,6 +1,5 @@
 """The errors that rewardbox raises."""
 
-import difflib
 import importlib
 from collections.abc import Iterable
 from typing import Any
@@ -23,6 +22,10 @@ class IsolationUnavailable(RewardboxError):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+class MachineUnfit(RewardboxError):
+    """This machine lacks what a kind of task needs, such as a library's version or a GPU's mode."""
 
 
 class AccessDenied(RewardboxError):
@@ -54,6 +57,8 @@ def require(module: str, *, extra: str) -> Any:
 
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known names nearest to `name`, or nothing."""
+    import difflib  # here, since the sandbox's parents load this module
+
     by_lower_case = {candidate.lower(): candidate for candidate in known}
     near = difflib.get_close_matches(name.lower()[:200], by_lower_case, n=3)
     return f" Did you mean {' or '.join(repr(by_lower_case[n]) for n in near)}?" if near else ""

@@ -12,7 +12,7 @@ from pydantic import Field
 from rewardbox.batch import TaskOrError
 from rewardbox.cache import task_cache
 from rewardbox.environment import Environment, never_stored
-from rewardbox.errors import InvalidTask
+from rewardbox.errors import InvalidTask, MachineUnfit
 from rewardbox.records import Record, Result
 from rewardbox.scorer import BaseScorer
 from rewardbox.turns import Turn
@@ -48,9 +48,10 @@ def read_result(fields: Mapping[str, Any]) -> Result:
 async def judge_answers(
     scorer: BaseScorer, items: Sequence[tuple[TaskOrError, str]]
 ) -> list[Result]:
-    """Score answers that have been extracted."""
+    """Score answers that have been extracted. One that this machine cannot judge is unscored."""
     batch = scorer._new_batch(None)
-    return await batch.gather([batch.add_answer(env, answer) for env, answer in items])
+    futures = [batch.add_answer(env, answer) for env, answer in items]
+    return await batch.gather(futures, unscored=(MachineUnfit,))
 
 
 class Sender:

@@ -1,10 +1,11 @@
+import ctypes
 import json
 import os
 import socket
 import subprocess
 import sys
 
-from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
+from rewardbox.sandbox.inside.protocol import CHANNEL, OWN_THREADS, write_all
 
 PTX = ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry k() { ret; }\n"
 
@@ -21,11 +22,19 @@ def name_own_thread():
         file.write("cuda")
 
 
+def new_namespace():
+    if ctypes.CDLL(None).unshare(0x10020000):
+        raise OSError
+
+
 def attempt(places):
     attempts = {
         "device": lambda: open("/dev/full", "r+b").close(),
         "assembler": assemble,
         "thread name": name_own_thread,
+        "threads' folder held": lambda: os.stat(f"{os.getpid()}/comm", dir_fd=OWN_THREADS),
+        "a kernel setting": lambda: os.close(os.open("/proc/sys/vm/swappiness", os.O_WRONLY)),
+        "a namespace": new_namespace,
         "other device": lambda: open("/dev/random", "rb").close(),
         "canary": lambda: open(places["canary"]).close(),
         "tcp": lambda: socket.socket().connect(("127.0.0.1", places["port"])),

@@ -1,8 +1,8 @@
 """What surrounds the calls to a GPU, and under `make test-gpu` those calls too."""
 
 import contextlib
+import functools
 import json
-import os
 import socket
 import sys
 import time
@@ -10,10 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from cuda_stand_in.machine import write_nvidia_smi
 from kernels import TimedOnCpu, answer, task
 from rewardbox import (
     Environment,
     InvalidTask,
+    IsolationUnavailable,
     RewardFunction,
     environment_from_row,
     load_environment,
@@ -24,26 +26,18 @@ from rewardbox.cli.summary import Summary
 from rewardbox.sandbox import Job, Sandbox
 from rewardbox_envs.kernel import gpus
 from rewardbox_envs.kernel.autotune import sweep_rows
-from support import run
+from support import run, wait_until
 
-REPORT = "".join(
-    f"<gpu><product_name>Mock</product_name><uuid>GPU-{os.getpid()}-{n}</uuid><minor_number>{7 - n}</minor_number></gpu>"
-    for n in range(2)
-)
+TWO_GPUS = [{"minor_number": 7}, {"minor_number": 6}]
 
 
 @pytest.fixture
 def nvidia_smi(tmp_path, monkeypatch):
     """Writes a stand-in for that program, which is then all that is on the path."""
-
-    def install(report):
-        (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '<log>{report}</log>'")
-        (tmp_path / "nvidia-smi").chmod(0o755)
-
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     gpus._installed.cache_clear()
-    yield install
+    yield functools.partial(write_nvidia_smi, tmp_path)
     gpus._installed.cache_clear()
 
 
@@ -55,8 +49,40 @@ def test_asking_for_a_gpu_that_is_not_there_fails_at_once(nvidia_smi, capsys):
     assert "there is no GPU 0" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("report", "advice"),
+    [
+        ({"mig_mode": "<current_mig>Enabled</current_mig>"}, "nvidia-smi -i 1 -mig 0"),
+        ({"compute_mode": "Prohibited"}, "nvidia-smi -i 1 -c DEFAULT"),
+        ({"minor_number": "N/A"}, "as under WSL"),
+    ],
+)
+def test_a_gpu_that_cannot_work_is_refused_at_once(nvidia_smi, report, advice):
+    nvidia_smi({"compute_mode": "Exclusive_Process"}, report)
+    assert task(devices=[0]).devices == (0,)
+    with pytest.raises(InvalidTask, match=advice):
+        task(devices=[1])
+
+
+def test_a_gpu_stays_with_its_task_but_not_for_ever(nvidia_smi):
+    nvidia_smi(*TWO_GPUS)
+    one, order, started = gpus.named([0]), [], []
+
+    def take(name):
+        with gpus.take_one(one, name, started.append):
+            order.append(name)
+
+    with ThreadPoolExecutor(81) as threads:
+        with gpus.take_one(one, "long"):
+            waiting = [threads.submit(take, name) for name in ["long"] * 80 + ["short"]]
+            wait_until(lambda: len(started) > 400)
+        for future in waiting:
+            future.result(60)
+    assert 63 <= order.index("short") < 70
+
+
 def test_only_the_caller_can_name_a_gpu_or_a_server(nvidia_smi):
-    nvidia_smi(REPORT)
+    nvidia_smi(*TWO_GPUS)
     env = task(inputs="torch.rand(4096, 4096)", devices=["cuda:1"])
     assert gpus.named(env.devices)[0].files[0] == "/dev/nvidia6"
     stored = Environment.from_json(env.to_json())
@@ -72,7 +98,7 @@ def test_only_the_caller_can_name_a_gpu_or_a_server(nvidia_smi):
 
 
 def test_one_run_at_a_time_on_each_gpu_across_processes(nvidia_smi, tmp_path):
-    nvidia_smi(REPORT)
+    nvidia_smi(*TWO_GPUS)
     both = gpus.named([0, 1])
 
     def wait_for_the_first():
@@ -140,9 +166,8 @@ def test_timing_warms_up_prepares_each_run_and_is_cross_checked():
 
 
 @pytest.mark.framework
-def test_only_a_child_on_the_device_gets_it_and_neither_gets_out(tmp_path, scorer):
-    if scorer.run(load_environment("two_sum"), "x = 1").isolation != "landlock":
-        pytest.skip("devices need Landlock")
+@pytest.mark.parametrize("isolation", ["landlock", "mount"])
+def test_only_a_child_on_the_device_gets_it_and_neither_gets_out(tmp_path, isolation):
     (tmp_path / "canary").write_text("secret")
     with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(socket.AF_UNIX) as unix:
         unix.bind(str(tmp_path / "s"))
@@ -160,8 +185,12 @@ def test_only_a_child_on_the_device_gets_it_and_neither_gets_out(tmp_path, score
             devices=("/dev/full",),
             **limits,
         )
-        with contextlib.closing(Sandbox()) as sandbox:
-            assert sandbox.run(job).records == [["device", "assembler", "thread name"], []]
+        with contextlib.closing(Sandbox(isolation)) as sandbox:
+            try:
+                records = sandbox.run(job).records
+            except IsolationUnavailable as error:
+                pytest.skip(str(error))
+    assert records == [["device", "assembler", "thread name", "threads' folder held"], []]
 
 
 @pytest.mark.framework

@@ -1,17 +1,19 @@
 """Scaling and loading, neither of which needs torch."""
 
 import ast
+import asyncio
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kernels import answer, task
-from rewardbox import InvalidTask, environment_from_row, load_tasks
+from rewardbox import InvalidTask, MachineUnfit, environment_from_row, load_tasks
 from rewardbox.cli import main
-from rewardbox_envs.kernel import load_kernelbench
+from rewardbox.plugin import judge_answers
+from rewardbox_envs.kernel import load_kernelbench, machine
 from rewardbox_envs.kernel.scaling import scaled_down
-from rewardbox_envs.kernel.task import _require_triton
+from support import ADD, RIGHT
 
 
 def scaled(sizes, shape, most=4096):
@@ -72,8 +74,11 @@ def test_kernelbench_rows_and_files(tmp_path):
         load_kernelbench(tmp_path / "setup.py")
 
 
-def test_another_triton_is_unscored_and_names_the_fix(scorer, monkeypatch):
+def test_another_triton_is_refused_with_the_fix(scorer, monkeypatch):
     monkeypatch.setattr("importlib.metadata.version", lambda package: "3.2.0")
-    _require_triton.cache_clear()
-    result = scorer.run(task(), answer())
-    assert (result.status, ".[kernel]" in result.feedback) == ("unscored", True)
+    machine.require_triton.cache_clear()
+    with pytest.raises(MachineUnfit, match=r"Triton 3\.6 to 3\.9, and this is Triton 3\.2\.0"):
+        scorer.run(task(), answer())
+    # On a server, other clients' answers are in the same batch.
+    kernel, code = asyncio.run(judge_answers(scorer, [(task(), answer()), (ADD, RIGHT)]))
+    assert (kernel.status, ".[kernel" in kernel.feedback, code.passed) == ("unscored", True, True)

@@ -2,7 +2,9 @@
 
 import ctypes
 import errno
+import fcntl
 import os
+import select
 import struct
 import sys
 from pathlib import Path
@@ -18,6 +20,13 @@ DENIALS = {
 libc = ctypes.CDLL(None, use_errno=True)
 
 
+def load(steps, flags=0):
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    assert libc.prctl(38, 1, 0, 0, 0) == 0
+    program = struct.pack("HP", len(steps), ctypes.addressof(code))
+    return libc.syscall(317 if IS_X86 else 277, 1, flags, program)
+
+
 def deny(number, error):
     steps = [
         (0x20, 0, 0, 0),
@@ -25,9 +34,47 @@ def deny(number, error):
         (6, 0, 0, 0x50000 | error),
         (6, 0, 0, 0x7FFF0000),
     ]
-    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
-    assert libc.prctl(38, 1, 0, 0, 0) == 0
-    assert libc.prctl(22, 2, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0) == 0
+    assert load(steps) == 0
+
+
+def deny_remounts():
+    """As a security module may, which lets a root be built and then not made read-only."""
+    steps = [
+        (0x20, 0, 0, 0),
+        (0x15, 0, 3, 165 if IS_X86 else 40),
+        (0x20, 0, 0, 40),  # its flags
+        (0x45, 0, 1, 0x20),
+        (6, 0, 0, 0x50000 | errno.EPERM),
+        (6, 0, 0, 0x7FFF0000),
+    ]
+    assert load(steps) == 0
+
+
+def hold_landlock_to(version):
+    """Answer the question for Landlock's version from a process of ours, as an old kernel would.
+
+    A ruleset that handles only that version's rights is enforced as such a kernel enforces it.
+    """
+    steps = [
+        (0x20, 0, 0, 0),
+        (0x15, 0, 3, 444),
+        (0x20, 0, 0, 32),  # its flags
+        (0x15, 0, 1, 1),
+        (6, 0, 0, 0x7FC00000),  # ask the listener
+        (6, 0, 0, 0x7FFF0000),
+    ]
+    listener = load(steps, flags=8)
+    if listener < 0:
+        sys.exit(CANNOT_ARRANGE)
+    if not (command := os.fork()):
+        os.close(listener)
+        return
+    while not (ended := os.waitpid(command, os.WNOHANG))[0]:
+        if select.select([listener], [], [], 0.05)[0]:
+            question = bytearray(80)
+            fcntl.ioctl(listener, 0xC0502100, question)
+            fcntl.ioctl(listener, 0xC0182101, question[:8] + struct.pack("qii", version, 0, 0))
+    sys.exit(os.waitstatus_to_exitcode(ended[1]))
 
 
 def open_the_way_to(paths):
@@ -68,6 +115,11 @@ def main():
         os.environ |= {"HOME": "/nonexistent", "USER": "nobody", "LOGNAME": "nobody"}
     for name in DENIALS.keys() & restrictions:
         deny(*DENIALS[name])
+    if "no-remounts" in restrictions:
+        deny_remounts()
+    for version in (1, 2):
+        if f"landlock-{version}" in restrictions:
+            hold_landlock_to(version)
     os.execv(command[0], command)
 
 

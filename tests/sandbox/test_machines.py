@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from rewardbox import load_environment
 from support import PROGRAMS, REWARDBOX, RIGHT, ROOT, read_jsonl, run, write_jsonl
 
 CANNOT_ARRANGE = 77
@@ -17,7 +18,7 @@ NOTHING = "no-landlock,no-namespaces"
 def restricted(restrictions, *command, **options):
     done = run(sys.executable, PROGRAMS / "restricted.py", restrictions, *command, **options)
     if done.returncode == CANNOT_ARRANGE:
-        pytest.skip("an ordinary user cannot be given access to this Python")
+        pytest.skip(f"{restrictions} cannot be arranged on this machine")
     return done
 
 
@@ -32,7 +33,13 @@ def host_offers(isolation, user):
 @pytest.mark.slow
 @pytest.mark.parametrize("user", ["root", "ordinary-user"])
 @pytest.mark.parametrize(
-    ("denial", "isolation"), [("no-namespaces", "landlock"), ("no-landlock", "mount")]
+    ("denial", "isolation"),
+    [
+        ("no-namespaces", "landlock"),
+        ("no-namespaces,landlock-1", "landlock"),
+        ("no-namespaces,landlock-2", "landlock"),
+        ("no-landlock", "mount"),
+    ],
 )
 def test_confinement_holds(user, denial, isolation):
     if user == "root" and os.geteuid() != 0:
@@ -80,9 +87,10 @@ def test_with_no_confinement_code_runs_only_on_request(tmp_path):
     assert (row["passed"], row["isolation"], row["forgeable"]) == (True, "none", True)
 
 
-def test_doctor_shows_what_is_blocked():
+def test_doctor_shows_what_is_blocked_and_what_passes():
     done = run(REWARDBOX, "doctor")
     assert done.returncode == 0
+    assert done.stdout.count("  passed") >= 10
     assert done.stdout.count("  blocked") == 6
 
 
@@ -91,3 +99,39 @@ def test_doctor_says_how_to_get_what_is_missing():
     assert done.returncode == 1
     assert "Linux 5.13" in done.stdout
     assert "user.max_user_namespaces" in done.stdout
+    assert "--security-opt seccomp=unconfined --security-opt apparmor=unconfined" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("restrictions", "isolation"),
+    [("landlock-1", "mount"), ("landlock-1,no-namespaces", "landlock"), ("landlock-2", "landlock")],
+)
+def test_files_move_between_folders_under_an_old_landlock(restrictions, isolation, tmp_path):
+    if not host_offers(isolation, "root"):
+        pytest.skip(f"this machine has no {isolation}")
+    tasks = write_jsonl(tmp_path / "t.jsonl", [{"task_id": 1, "test_list": ["assert moves()"]}])
+    mover = (PROGRAMS / "mover.py").read_text()
+    answers = write_jsonl(tmp_path / "c.jsonl", [{"task_id": 1, "completion": mover}])
+    restricted(restrictions, REWARDBOX, "score", tasks, answers, "--out", tmp_path / "r.jsonl")
+    [row] = read_jsonl(tmp_path / "r.jsonl")
+    assert (row["passed"], row["isolation"]) == (True, isolation), row
+
+
+@pytest.mark.framework
+@pytest.mark.parametrize("restrictions", ["landlock-1", "landlock-1,no-namespaces"])
+def test_a_built_in_kernel_passes_under_the_first_landlock(restrictions, tmp_path):
+    row = {"task_id": "triton_softmax", "completion": load_environment("triton_softmax").reference}
+    answers, out = write_jsonl(tmp_path / "c.jsonl", [row]), tmp_path / "r.jsonl"
+    restricted(restrictions, REWARDBOX, "score", "triton_softmax", answers, "--out", out)
+    assert [row["status"] for row in read_jsonl(out)] == ["passed"]
+
+
+def test_a_root_that_cannot_be_finished_takes_no_real_file_with_it(tmp_path):
+    if not host_offers("mount", "root"):
+        pytest.skip("this machine has no user namespaces")
+    (library := tmp_path / "library").mkdir()
+    (library / "canary").touch()
+    command = [sys.executable, PROGRAMS / "restricted.py", "no-remounts", sys.executable]
+    done = run("unshare", "-Urm", *command, PROGRAMS / "half_a_root.py", library)
+    assert "Operation not permitted" in done.stdout, done.stderr
+    assert (library / "canary").exists()

@@ -1,57 +1,105 @@
-"""`rewardbox doctor`: what this machine confines, found out by trying."""
+"""`rewardbox doctor`: what this machine confines and scores, found out by trying."""
 
 import argparse
 import contextlib
 import os
 import platform
 import tempfile
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from rewardbox import registry
 from rewardbox.budget import usable_cores
-from rewardbox.cli.terminal import stdout
-from rewardbox.errors import IsolationUnavailable
-from rewardbox.sandbox import Job, Sandbox
+from rewardbox.cli.options import add_set_option, set_fields
+from rewardbox.cli.terminal import print_lines
+from rewardbox.errors import IsolationUnavailable, MachineUnfit, RewardboxError
+from rewardbox.rows import overrides_for
+from rewardbox.sandbox import Job, Sandbox, SelfTest
+from rewardbox.sandbox.advice import UNCONFINED, how_to_get
+from rewardbox.scorer import ISOLATIONS
 
-# In the order in which `isolation="auto"` tries them, each with the way to get it.
-_METHODS = {
-    "landlock": "Use Linux 5.13 or later, with landlock in the kernel's lsm= list. In a container, "
-    "use a seccomp profile that allows the landlock_* calls, as current Docker's default does.",
-    "mount": "Allow user namespaces (sysctl user.max_user_namespaces=15000; on Ubuntu also "
-    "kernel.apparmor_restrict_unprivileged_userns=0). In a container, allow unshare and mount.",
-}
+_METHODS = ("landlock", "mount")
+_WIDTH = 44
 
 
 def add_command(commands: Any) -> None:
-    commands.add_parser("doctor", help="show what this machine confines").set_defaults(run=run)
+    parser = commands.add_parser("doctor", help="show what this machine confines and can score")
+    parser.set_defaults(run=run)
+    parser.add_argument("--isolation", choices=ISOLATIONS, default="auto", help="to score under")
+    add_set_option(parser, "for the known-good tasks, such as devices=0 to try a GPU")
 
 
-def run(_: argparse.Namespace) -> int:
+def run(arguments: argparse.Namespace) -> int:
+    overrides = set_fields(arguments)
     user = "root" if os.geteuid() == 0 else "an ordinary user"
-    stdout.print(f"{platform.system()} {platform.release()} on {platform.machine()}, as {user}")
-    stdout.print(f"Python {platform.python_version()}, {usable_cores()} usable cores\n")
-    working = {}
-    for method, advice in _METHODS.items():
-        try:
-            working[method] = _probe(method)
-            stdout.print(f"{method + ' + seccomp':<20}available")
-        except IsolationUnavailable as error:
-            stdout.print(f"{method + ' + seccomp':<20}missing ({error.args[1]})\n  {advice}")
-    if not working:
-        stdout.print(
-            "\nEither of them is enough. Until then rewardbox refuses to run code, unless you pass "
-            "isolation='none' (--isolation none), which leaves your files and network open to it."
-        )
+    _say(f"{platform.system()} {platform.release()} on {platform.machine()}, as {user}")
+    _say(f"Python {platform.python_version()}, {usable_cores()} usable cores\n")
+    for method in _METHODS:
+        _show_method(method)
+    try:
+        is_sound = _show_confinement(arguments.isolation)
+    except IsolationUnavailable:
+        _say(f"\nEither method is enough. Until then rewardbox refuses to run code. {UNCONFINED}")
         return 1
-    method, blocked = next(iter(working.items()))
-    stdout.print(
-        f"\nAnswers will run under {method}, with limits on time, memory, disk and threads."
-    )
+    except Exception as error:
+        _say(f"\nNo code can be run: {_cause(error)}")
+        return 1
+    _say("\nA known-good answer of each kind:")
+    with contextlib.closing(Sandbox(arguments.isolation)) as sandbox:
+        verdicts = [*_show_kinds(sandbox, overrides)]
+    return 0 if is_sound and all(verdicts) else 1
+
+
+def _show_method(method: str) -> None:
+    name = f"{method + ' + seccomp':<20}"
+    try:
+        _probe(method)
+        _say(f"{name}available")
+    except IsolationUnavailable as error:
+        _say(f"{name}missing ({error.args[1]})\n  {how_to_get(method)}")
+    except Exception as error:
+        _say(f"{name}FAILED ({_cause(error)})")
+
+
+def _show_confinement(isolation: str) -> bool:
+    """Whether all that should be blocked is."""
+    method, blocked = _probe(isolation)
+    _say(f"\nAnswers will run under {method}, with limits on time, memory, disk and threads.")
     for attempt, is_blocked in blocked.items():
-        stdout.print(f"  {attempt:<24}{'blocked' if is_blocked else 'NOT BLOCKED'}")
-    return 0 if all(blocked.values()) else 1
+        _say(f"  {attempt:<{_WIDTH}}{'blocked' if is_blocked else 'NOT BLOCKED'}")
+    return isolation == "none" or all(blocked.values())
 
 
-def _probe(isolation: str) -> dict[str, bool]:
+def _show_kinds(sandbox: Sandbox, overrides: Mapping[str, Any]) -> Iterator[bool]:
+    """For each self-test, whether it leaves the machine in good standing."""
+    for name in registry.names("kinds"):
+        try:
+            kind = registry.load("kinds", name)
+            asked = overrides_for(kind, overrides)
+            tests = kind.self_tests(**asked)
+        except Exception as error:
+            _say(f"  {name:<{_WIDTH}}FAILED\n    {_cause(error)}")
+            yield False
+        else:
+            yield from (_show_test(test, sandbox, is_wanted=bool(asked)) for test in tests)
+
+
+def _show_test(test: SelfTest, sandbox: Sandbox, *, is_wanted: bool) -> bool:
+    name = f"  {test.name + ' ':<{_WIDTH}}"
+    try:
+        sandbox.require(test)
+    except MachineUnfit as error:
+        _say(f"{name}unavailable\n    {error}")
+        return not is_wanted  # few users need every kind
+    except Exception as error:
+        _say(f"{name}FAILED\n    {_cause(error)}")
+        return False
+    _say(f"{name}passed")
+    return True
+
+
+def _probe(isolation: str) -> tuple[str, dict[str, bool]]:
+    """The method that was applied, and whether each attempt was blocked."""
     with tempfile.NamedTemporaryFile() as canary, contextlib.closing(Sandbox(isolation)) as sandbox:
         job = Job(
             judge="rewardbox.sandbox.inside.probe:ProbeJudge",
@@ -61,5 +109,15 @@ def _probe(isolation: str) -> dict[str, bool]:
             run_timeout=10,
             memory_mb=256,
         )
-        blocked: dict[str, bool] = sandbox.run(job).records[0]
-        return blocked
+        outcome = sandbox.run(job)
+    if not outcome.records:
+        raise RewardboxError(f"the probe gave no report ({outcome.ending})")
+    return outcome.isolation, outcome.records[0]
+
+
+def _cause(error: Exception) -> str:
+    return str(error) if isinstance(error, RewardboxError) else repr(error)
+
+
+def _say(text: str) -> None:
+    print_lines(*text.split("\n"))

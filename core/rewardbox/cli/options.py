@@ -29,10 +29,15 @@ def add_task_options(parser: argparse.ArgumentParser) -> None:
     add_limit_options(parser)
     add = parser.add_argument
     add("--max-cases", metavar="N", type=int, help="keep at most N cases of each task")
-    add("--set", metavar="FIELD=VALUE", type=_pair, action="append", help="replace any field")
+    add_set_option(parser, "replace any field")
     add("--column", metavar="OURS=THEIRS", type=_pair, action="append", help="map a column")
     add("--split", help="of a dataset on the Hub (default: its only one, or train)")
     add("--config", help="of a dataset on the Hub")
+
+
+def add_set_option(parser: argparse.ArgumentParser, purpose: str) -> None:
+    """Add `--set`, which `set_fields` reads."""
+    parser.add_argument("--set", metavar="FIELD=VALUE", type=_pair, action="append", help=purpose)
 
 
 def open_tasks(arguments: argparse.Namespace, source: str | None = None) -> TaskSet:
@@ -55,7 +60,11 @@ def open_group(arguments: argparse.Namespace) -> EnvGroup:
 
 def task_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The fields that the user has asked to replace."""
-    options = given_options(arguments, "timeout", "memory_mb", "max_cases")
+    return set_fields(arguments, **given_options(arguments, "timeout", "memory_mb", "max_cases"))
+
+
+def set_fields(arguments: argparse.Namespace, **options: Any) -> dict[str, Any]:
+    """`options`, with the fields that `--set` gives, all of them checked."""
     for field, text in arguments.set or ():
         try:
             options[field] = json.loads(text)

@@ -5,6 +5,8 @@ confined, with the `Run` of `rewardbox.sandbox.inside.judge`.
 """
 
 from rewardbox.sandbox.job import Ending, Job, Outcome
+from rewardbox.sandbox.profile import Profile
 from rewardbox.sandbox.sandbox import Sandbox
+from rewardbox.sandbox.self_test import SelfTest
 
-__all__ = ["Ending", "Job", "Outcome", "Sandbox"]
+__all__ = ["Ending", "Job", "Outcome", "Profile", "Sandbox", "SelfTest"]

@@ -1,9 +1,11 @@
 """What goes into the sandbox, and what comes out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from rewardbox.records import Isolation
+from rewardbox.sandbox.profile import Profile
+from rewardbox.sandbox.self_test import SelfTest
 
 Ending = Literal["finished", "timeout", "disk", "threads", "crashed"]
 
@@ -15,7 +17,8 @@ class Job:
     Attributes:
         judge: `module:name` of a class. It is built from `task` in a confined process, then called
             with each answer and a `Run`. The module must keep to the standard library and
-            `libraries`. If it has a function `rehearse`, the parent calls that once.
+            `libraries`. If it has a function `rehearse`, the parent calls that once. To refuse the
+            machine, the module raises `MachineUnfit` as it is imported.
         task: Whatever the judge needs. A judge is reused only for the same bytes.
         answer: The text to judge.
         timeout: Seconds of CPU time or sleep between two records.
@@ -23,10 +26,11 @@ class Job:
         memory_mb: Memory for the answer, beyond the interpreter and `libraries`.
         libraries: Modules to make visible, and to import before the clock starts.
         reuse_judge: False gives each answer a new judge, for tests that change their process.
-        devices: Device files for the judge, and for the children that it starts `on_device`. Those
-            may also start programs, and have no limit on their address space.
-        programs: Let the judge `start_shell`, which takes a parent that allows more.
+        devices: Short for that field of `profile`.
+        programs: Likewise.
         timed: Report what the run cost. That waits for the answer's process to be torn down.
+        profile: What the job may do beyond the default.
+        self_test: What must have passed on this machine before the job runs.
     """
 
     judge: str
@@ -40,6 +44,14 @@ class Job:
     devices: tuple[str, ...] = ()
     programs: bool = False
     timed: bool = False
+    profile: Profile = field(default_factory=Profile)
+    self_test: SelfTest | None = None
+
+    def __post_init__(self) -> None:
+        if self.devices:
+            object.__setattr__(self, "profile", self.profile._replace(devices=self.devices))
+        if self.programs:
+            object.__setattr__(self, "profile", self.profile._replace(programs=True))
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,11 @@
 """One worker's sandbox."""
 
-import contextlib
-
-from rewardbox.errors import SandboxError
 from rewardbox.sandbox.job import Job, Outcome
-from rewardbox.sandbox.warm_parent import WarmParent
+from rewardbox.sandbox.self_test import SelfTest, standing_of
+from rewardbox.sandbox.slot import Slot
+from rewardbox.sandbox.warm_parent import Preload
 
-_MAX_PARENTS = 4
+_MAX_PARENTS = 4  # besides those for devices, which all workers share
 
 
 class Sandbox:
@@ -14,35 +13,53 @@ class Sandbox:
 
     def __init__(self, isolation: str = "auto") -> None:
         self._isolation = isolation
-        self._parents: dict[tuple[object, ...], WarmParent] = {}
+        self._slots: dict[Preload, Slot] = {}  # the least recently used is first
+        self._is_testing = False
 
     def run(self, job: Job) -> Outcome:
         """Judge one answer.
 
         Raises:
-            SandboxError: The sandbox failed, and the job may be tried again. So may an `OSError`.
+            SandboxError: The sandbox or the job's self-test failed, and the job may be tried
+                again. So may an `OSError`.
             IsolationUnavailable: This machine cannot confine code.
+            MachineUnfit: The judge's module refuses this machine.
             InvalidTask: The job needs a library that is not installed.
         """
-        preload = (job.judge.partition(":")[0], job.libraries, job.devices, job.programs)
-        if warm := self._parents.pop(preload, None):
-            # It or its judge may have been killed while idle, as may every other worker's. That
-            # must not use up the job's retries.
-            with contextlib.suppress(SandboxError, ConnectionError):
-                return self._run_on(warm, preload, job)
-        elif len(self._parents) >= _MAX_PARENTS:
-            self._parents.pop(next(iter(self._parents))).close()
-        return self._run_on(WarmParent(*preload, self._isolation), preload, job)
+        test = None if self._is_testing else job.self_test
+        if test and not standing_of(test, self._isolation).has_passed:
+            self._require(test, job)
+        return self._slot_for(job).run(job)
 
-    def _run_on(self, parent: WarmParent, preload: tuple[object, ...], job: Job) -> Outcome:
-        try:
-            outcome = parent.run(job)
-        except BaseException:
-            parent.close()
-            raise
-        self._parents[preload] = parent  # the least recently used stays first
-        return outcome
+    def warm_up(self, job: Job) -> None:
+        """Start the parent that `job` needs, so that a later `run` does not wait for it."""
+        self._slot_for(job).warm_up()
+
+    def require(self, test: SelfTest) -> None:
+        """Run a self-test, unless this process has passed it. Raises as `run` does."""
+        self._require(test, None)
 
     def close(self) -> None:
-        while self._parents:
-            self._parents.popitem()[1].close()
+        while self._slots:
+            self._slots.popitem()[1].leave()
+
+    def _require(self, test: SelfTest, job: Job | None) -> None:
+        self._is_testing = True
+        try:
+            standing_of(test, self._isolation).require(test, self, job)
+        finally:
+            self._is_testing = False
+
+    def _slot_for(self, job: Job) -> Slot:
+        preload = Preload(job.judge.partition(":")[0], job.libraries, job.profile, self._isolation)
+        slot = self._slots.pop(preload, None)
+        if slot is None:
+            self._make_room()
+            slot = Slot.join(preload)
+        self._slots[preload] = slot
+        return slot
+
+    def _make_room(self) -> None:
+        own = [preload for preload in self._slots if not preload.profile.devices]
+        if len(own) >= _MAX_PARENTS:
+            self._slots.pop(own[0]).leave()

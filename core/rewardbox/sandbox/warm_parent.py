@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import fcntl
+import fnmatch
 import importlib
 import json
 import marshal
@@ -14,12 +15,15 @@ import subprocess
 import sys
 import tempfile
 import weakref
+from typing import NamedTuple
 
-from rewardbox.errors import IsolationUnavailable, SandboxError
+from rewardbox.errors import IsolationUnavailable, MachineUnfit, SandboxError
 from rewardbox.records import Isolation
+from rewardbox.sandbox.advice import how_to_confine
 from rewardbox.sandbox.inside import boot, protocol, scratch
 from rewardbox.sandbox.job import Ending, Job, Outcome
 from rewardbox.sandbox.libraries import library_paths
+from rewardbox.sandbox.profile import Profile
 from rewardbox.sandbox.shortages import shortage_behind
 
 _ENDINGS: dict[bytes, Ending] = {
@@ -43,34 +47,28 @@ _VARIABLES = {
 # Only a parent that is stopped or wedged takes this long, in seconds and in run budgets.
 _PATIENCE_SECONDS, _PATIENCE_RUNS = 300, 50
 
-_ADVICE = (
-    "Use Linux 5.13 or later with Landlock on (in a container, allow the landlock_* system calls), "
-    "or allow user namespaces. To run code unconfined, pass isolation='none' (--isolation none)."
-)
+
+class Preload(NamedTuple):
+    """What a parent is started with. It serves every job that needs the same."""
+
+    judges: str
+    libraries: tuple[str, ...]
+    profile: Profile
+    isolation: str
 
 
 class WarmParent:
     """Starts a parent by `exec`, so that it inherits nothing of the trainer, and gives it jobs."""
 
-    def __init__(
-        self,
-        judges: str,
-        libraries: tuple[str, ...],
-        devices: tuple[str, ...],
-        programs: bool,
-        isolation: str,
-    ) -> None:
+    def __init__(self, preload: Preload) -> None:
         settings = {
-            "packages": _packages(boot.__name__) | _packages(judges),
-            "judges": judges,
-            "libraries": libraries,
-            "library_paths": library_paths(libraries),
-            "devices": devices,
-            "programs": programs,
-            "isolation": isolation,
+            **preload._asdict(),
+            "packages": _packages(boot.__name__) | _packages(preload.judges),
+            "library_paths": library_paths(preload.libraries),
             "owner": os.getpid(),
         }
-        self._has_programs = programs
+        self.has_served = False
+        self._has_programs = preload.profile.programs or bool(preload.profile.devices)
         self._loaded: tuple[str, bytes, int, float] | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._folder: str | None = None
@@ -79,7 +77,7 @@ class WarmParent:
         _live.add(self)
         try:
             with theirs:
-                self._spawn(settings, theirs.fileno())
+                self._spawn(settings, preload.profile, theirs.fileno())
             self.isolation = self._await_greeting()
         except BaseException:
             self.close()
@@ -87,6 +85,7 @@ class WarmParent:
 
     def run(self, job: Job) -> Outcome:
         """Run one job. After a `SandboxError` or an `OSError`, this parent must be closed."""
+        self.has_served = True
         wanted = (job.judge, job.task, job.memory_mb, job.run_timeout)
         new_judge, self._loaded = wanted != self._loaded, None
         packed = marshal.dumps((*job.judge.split(":"), job.task if new_judge else b"", job.answer))
@@ -141,12 +140,16 @@ class WarmParent:
             raise SandboxError("a worker died")
         return protocol.TIMES.unpack(packed)
 
-    def _spawn(self, settings: dict[str, object], control: int) -> None:
+    def _spawn(self, settings: dict[str, object], profile: Profile, control: int) -> None:
         journal = self._journal.fileno()
         fcntl.fcntl(journal, fcntl.F_SETFL, os.O_APPEND)
         self._folder = os.path.realpath(tempfile.mkdtemp(prefix="rewardbox-"))
         settings |= {"control": control, "journal": journal, "folder": self._folder}
-        inherited = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ}
+        inherited = {
+            name: os.environ[name]
+            for pattern in (*_INHERITED_VARIABLES, *profile.variables)
+            for name in fnmatch.filter(os.environ, pattern)
+        }
         self._process = subprocess.Popen(
             [sys.executable, "-S", "-s", "-P", "-X", "utf8", boot.__file__, json.dumps(settings)],
             stdin=subprocess.DEVNULL,
@@ -164,13 +167,15 @@ class WarmParent:
             line = lines.readline()
         if not line:
             complaint = self._process.stderr.read().decode(errors="replace").strip()
-            raise SandboxError("a worker failed to start: " + complaint.rpartition("\n")[2])
+            cause = complaint.rpartition("\n")[2] or f"status {self._process.wait()}"
+            raise SandboxError(f"a worker failed to start: {cause}")
         self._process.stderr.close()
         greeting = json.loads(line)
         if reason := greeting.get("unavailable"):
-            raise IsolationUnavailable(
-                f"Code cannot be confined here ({reason}). {_ADVICE}", reason
-            )
+            message = f"Code cannot be confined here ({reason}). {how_to_confine()}"
+            raise IsolationUnavailable(message, reason)
+        if reason := greeting.get("unfit"):
+            raise MachineUnfit(reason)
         isolation: Isolation = greeting["isolation"]
         return isolation
 

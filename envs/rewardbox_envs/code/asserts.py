@@ -36,6 +36,10 @@ class AssertTask(CaseTask):
     shared_process: bool = False
 
     _judge_name: ClassVar[str] = "SuiteJudge"
+    _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
+        "Python under test code",
+        {"kind": "asserts", "tests": ["assert add(2, 3) == 5"]},
+    )
     _cases_field: ClassVar[str] = "tests"
 
     @model_validator(mode="after")

@@ -66,6 +66,10 @@ class FunctionTask(DataTask):
     accept_unwrapped: bool = False
 
     _judge_name: ClassVar[str] = "FunctionJudge"
+    _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
+        "Python functions",
+        {"kind": "function", "entry_point": "add", "cases": [{"args": [2, 3], "expected": 5}]},
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:

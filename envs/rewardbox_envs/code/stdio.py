@@ -34,6 +34,10 @@ class StdioTask(DataTask):
     cases: tuple[StdioCase, ...] = Field(repr=False)
 
     _judge_name: ClassVar[str] = "StdioJudge"
+    _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
+        "Python programs",
+        {"kind": "stdio", "cases": [{"input": "2 3", "output": "5"}]},
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:

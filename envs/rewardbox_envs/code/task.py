@@ -12,10 +12,11 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar
 from pydantic import Field, FiniteFloat
 
 from rewardbox import Environment, Result
-from rewardbox.sandbox import Job, Outcome, Sandbox
+from rewardbox.sandbox import Job, Outcome, Sandbox, SelfTest
 from rewardbox.sandbox.inside.failures import clip
 from rewardbox_envs.code import syntax, timing
 from rewardbox_envs.code.blocks import find_code
+from rewardbox_envs.code.self_tests import python_self_test
 
 # A library is imported by the warm parent, so it may not be a program such as `pip.__main__`.
 Library = Annotated[str, Field(pattern=r"^[A-Za-z]\w*(\.[A-Za-z]\w*)*$")]
@@ -51,6 +52,21 @@ class CodeTask(Environment):
     weights: Annotated[dict[str, FiniteFloat], Field(min_length=1)] | None = None
 
     _judge_name: ClassVar[str]
+    # What the kind's answers are called, and the fields of a task that `known_good.py` passes.
+    _known_good: ClassVar[tuple[str, dict[str, Any]]]
+
+    @classmethod
+    def self_tests(cls, **overrides: Any) -> list[SelfTest]:
+        libraries = overrides.pop("libraries", ("numpy",))
+        return [
+            python_self_test(*cls._known_good, libraries=allowed, **overrides)
+            for allowed in dict.fromkeys([(), tuple(libraries)])
+        ]
+
+    @classmethod
+    @functools.cache
+    def _self_test(cls, libraries: tuple[str, ...]) -> SelfTest:
+        return python_self_test(*cls._known_good, libraries=libraries)
 
     @property
     def prompt(self) -> str:
@@ -155,6 +171,7 @@ class CodeTask(Environment):
         # A parent with NumPy is slower to fork, so only code that names it gets one. Any other
         # library is always loaded: were it missing, naming it would be a way to go unscored.
         needs_libraries = self._always_needs_libraries or "numpy" in answer
+        libraries = self.libraries if needs_libraries else ()
         job = Job(
             judge=f"rewardbox_envs.code.judges:{self._judge_name}",
             task=self._payload,
@@ -162,9 +179,10 @@ class CodeTask(Environment):
             timeout=limit,
             run_timeout=max(self.run_timeout, limit),
             memory_mb=self.memory_mb,
-            libraries=self.libraries if needs_libraries else (),
+            libraries=libraries,
             reuse_judge=self._can_reuse_judge(),
             timed=timed,
+            self_test=self._self_test(libraries),
         )
         outcome, breach = sandbox.run(job), None
         if outcome.ending == "timeout":

@@ -47,6 +47,10 @@ class VerifierTask(CodeTask):
     show_details: bool = False
 
     _judge_name: ClassVar[str] = "VerifierJudge"
+    _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
+        "Python under a verifier",
+        {"kind": "verifier", "verifier": "return load_solution().add(2, 3) == 5"},
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -6,13 +6,22 @@ import functools
 import os
 import subprocess
 import tempfile
+import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-_SHARED_FILES = ("/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools")
+from rewardbox import MachineUnfit
+
+_DEVICE_FOLDER = "/dev"
 _SECONDS_BETWEEN_TRIES = 0.02
+_LONGEST_STREAK = 64
+_ELSEWHERE = (
+    "Leave out `devices` to check kernels on the CPU. If the GPUs are on another machine, as from "
+    "a Ray driver, run `rewardbox serve --set devices=0` there and pass api_url= here."
+)
 
 
 class Gpu(NamedTuple):
@@ -22,57 +31,150 @@ class Gpu(NamedTuple):
 
     @property
     def files(self) -> tuple[str, ...]:
-        return (f"/dev/nvidia{self.minor}", *filter(os.path.exists, _SHARED_FILES))
+        names = [f"nvidia{self.minor}", "nvidiactl", "nvidia-uvm"]
+        needed = [os.path.join(_DEVICE_FOLDER, name) for name in names]
+        tools = os.path.join(_DEVICE_FOLDER, "nvidia-uvm-tools")
+        return (*needed, tools) if os.path.exists(tools) else tuple(needed)
 
 
 def named(indices: Sequence[int]) -> list[Gpu]:
-    """By their numbers in `nvidia-smi`. Raises `ValueError` if one is not there."""
-    gpus = _installed() if indices else []
-    if absent := [index for index in indices if not 0 <= index < len(gpus)]:
+    """By their numbers in `nvidia-smi`. Raises `ValueError` if one is not there, or unusable."""
+    reports = _installed() if indices else []
+    if absent := [index for index in indices if not 0 <= index < len(reports)]:
         raise ValueError(
-            f"there is no GPU {absent[0]}: nvidia-smi finds {len(gpus)}. "
-            "Leave out `devices` to check kernels on the CPU."
+            f"there is no GPU {absent[0]}: nvidia-smi finds {len(reports)} here. {_ELSEWHERE}"
         )
-    return [gpus[index] for index in indices]
+    return [_read(index, reports[index]) for index in indices]
+
+
+def require_files(gpu: Gpu) -> None:
+    """CUDA makes its device files when it first needs them, which it cannot do once confined."""
+    for path in gpu.files:
+        if not os.path.exists(path):
+            raise MachineUnfit(
+                f"{path} is missing. Make it with `nvidia-modprobe -u -c {gpu.minor}`, or start "
+                "the container with `--gpus all` and NVIDIA_DRIVER_CAPABILITIES=compute,utility."
+            )
+        if not os.access(path, os.R_OK | os.W_OK):
+            raise MachineUnfit(f"{path} is closed to this user: join the group that owns it.")
 
 
 @functools.cache
-def _installed() -> list[Gpu]:
+def _installed() -> list[ElementTree.Element]:
     try:
-        report = ElementTree.fromstring(
-            subprocess.check_output(["nvidia-smi", "-q", "-x"], timeout=60)
-        )
+        report = subprocess.check_output(["nvidia-smi", "-q", "-x"], timeout=60)
+        return ElementTree.fromstring(report).findall("gpu")
     except (OSError, subprocess.SubprocessError, ElementTree.ParseError):
         return []
-    return [
-        Gpu(
-            gpu.findtext("uuid", ""),
-            gpu.findtext("product_name", ""),
-            int(minor) if minor.isdecimal() else 0,
+
+
+def _read(index: int, report: ElementTree.Element) -> Gpu:
+    minor = report.findtext("minor_number", "")
+    if report.findtext("mig_mode/current_mig") == "Enabled":
+        raise ValueError(
+            f"GPU {index} is split by MIG, and kernels are timed only on a whole GPU. "
+            f"Name another, or run `nvidia-smi -i {index} -mig 0`."
         )
-        for gpu in report.findall("gpu")
-        if (minor := gpu.findtext("minor_number", "0"))
-    ]
+    if report.findtext("compute_mode") == "Prohibited":
+        raise ValueError(
+            f"GPU {index} is in the compute mode Prohibited. "
+            f"Name another, or run `nvidia-smi -i {index} -c DEFAULT`."
+        )
+    if not minor.isdecimal():
+        raise ValueError(
+            f"GPU {index} has no /dev/nvidia file of its own, as under WSL, so it cannot be "
+            f"confined. {_ELSEWHERE}"
+        )
+    return Gpu(report.findtext("uuid", ""), report.findtext("product_name", ""), int(minor))
 
 
 @contextlib.contextmanager
-def take_one(gpus: Sequence[Gpu]) -> Iterator[Gpu]:
-    """Wait until one is free. The lock is the kernel's, so it spans processes and outlives none."""
-    while True:
-        for gpu in gpus:
-            path = os.path.join(tempfile.gettempdir(), f"rewardbox-{gpu.uuid}.lock")
-            # Another user may own the file, and some kernels then refuse to create it again.
-            flags = os.O_RDONLY | os.O_NOFOLLOW | (0 if os.path.exists(path) else os.O_CREAT)
-            lock = os.open(path, flags, 0o444)
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                os.close(lock)
-                continue
-            try:
-                yield gpu
-            finally:
-                fcntl.flock(lock, fcntl.LOCK_UN)  # a fork of this process may hold a copy
-                os.close(lock)
-            return
-        time.sleep(_SECONDS_BETWEEN_TRIES)
+def take_one(
+    gpus: Sequence[Gpu], task: str = "", prepare: Callable[[Gpu], None] = lambda gpu: None
+) -> Iterator[Gpu]:
+    """Wait until one is free, and hold it.
+
+    Args:
+        gpus: Those that would do.
+        task: Names the task. A GPU stays with one while answers to it wait, since its judge is
+            warm, and another's would have to run and time its reference.
+        prepare: Slow work that a GPU needs first, and that must not hold it up for others.
+    """
+    with contextlib.ExitStack() as held:
+        with _queue.waiting_with(task, gpus):
+            while not (gpu := _try_each(_queue.open_to(task, gpus), prepare, held)):
+                time.sleep(_SECONDS_BETWEEN_TRIES)
+            _queue.note_turn(task, gpu)
+        yield gpu
+
+
+def _try_each(
+    gpus: Sequence[Gpu], prepare: Callable[[Gpu], None], held: contextlib.ExitStack
+) -> Gpu | None:
+    for gpu in gpus:
+        prepare(gpu)
+        with contextlib.suppress(BlockingIOError):
+            held.enter_context(_locked(gpu))
+            return gpu
+    return None
+
+
+@contextlib.contextmanager
+def _locked(gpu: Gpu) -> Iterator[None]:
+    """The lock is the kernel's, so it spans processes and outlives none."""
+    path = os.path.join(tempfile.gettempdir(), f"rewardbox-{gpu.uuid}.lock")
+    # Another user may own the file, and some kernels then refuse to create it again.
+    flags = os.O_RDONLY | os.O_NOFOLLOW | (0 if os.path.exists(path) else os.O_CREAT)
+    lock = os.open(path, flags, 0o444)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        fcntl.flock(lock, fcntl.LOCK_UN)  # a fork of this process may hold a copy
+        os.close(lock)
+
+
+class _Queue:
+    """Which tasks this process's workers are waiting with, and which each GPU had last."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._lock = threading.Lock()
+        self._waiting: defaultdict[Gpu, Counter[str]] = defaultdict(Counter)
+        self._streaks: dict[Gpu, tuple[str, int]] = {}
+
+    @contextlib.contextmanager
+    def waiting_with(self, task: str, gpus: Sequence[Gpu]) -> Iterator[None]:
+        with self._lock:
+            for gpu in gpus:
+                self._waiting[gpu][task] += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                for gpu in gpus:
+                    self._waiting[gpu] -= Counter([task])  # which drops a count of 0
+
+    def open_to(self, task: str, gpus: Sequence[Gpu]) -> list[Gpu]:
+        """Those that had this task last, and then those that no other task is keeping."""
+        warm, spare = [], []
+        with self._lock:
+            for gpu in gpus:
+                last, turns = self._streaks.get(gpu, (task, 0))
+                must_yield = turns >= _LONGEST_STREAK and len(self._waiting[gpu]) > 1
+                if last == task and not must_yield:
+                    warm.append(gpu)
+                elif last != task and (must_yield or not self._waiting[gpu][last]):
+                    spare.append(gpu)
+        return warm + spare
+
+    def note_turn(self, task: str, gpu: Gpu) -> None:
+        with self._lock:
+            last, turns = self._streaks.get(gpu, (task, 0))
+            self._streaks[gpu] = task, turns + 1 if last == task else 1
+
+
+_queue = _Queue()
+os.register_at_fork(after_in_child=_queue.reset)

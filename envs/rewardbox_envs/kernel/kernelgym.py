@@ -7,7 +7,6 @@ kernel's. So the blame is settled by sending answers that are known to be good.
 
 import hashlib
 import http.client
-import importlib
 import json
 import os
 import urllib.error
@@ -19,6 +18,7 @@ from typing import Any, NamedTuple
 
 from rewardbox import SandboxError
 from rewardbox.sandbox.inside.failures import clip
+from rewardbox_envs.kernel import problem_files
 from rewardbox_envs.kernel.scaling import scaled_down
 
 _SHORTEST, _LONGEST = 10, 100_000
@@ -114,10 +114,9 @@ def _once(name: str, check: Callable[[], None]) -> None:
 
 
 def _check_server(url: str) -> None:
-    # Imported late, since `builtin` imports `task`, which imports this module.
-    relu = importlib.import_module("rewardbox_envs.kernel.builtin").relu()
-    tiny = _Task(url, scaled_down(relu.code, _TINY_ELEMENTS), _TINY_TRIALS, _TINY_SECONDS)
-    if failure := _judge(tiny, relu.reference).notes.get("failure"):
+    relu = problem_files.fields("relu")
+    tiny = _Task(url, scaled_down(relu["code"], _TINY_ELEMENTS), _TINY_TRIALS, _TINY_SECONDS)
+    if failure := _judge(tiny, relu["reference"]).notes.get("failure"):
         raise SandboxError(
             "KernelGYM failed a kernel that is known to be right, so check kernelgym_url and "
             f"the server's log: {failure[1]}"

@@ -1,22 +1,21 @@
 """The kernel task."""
 
+import dataclasses
 import hashlib
 import marshal
 import math
-from functools import cache, cached_property
-from importlib import metadata
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from rewardbox import CaseResult, Environment, Result
 from rewardbox.environment import Seconds
-from rewardbox.errors import MissingExtra
-from rewardbox.sandbox import Job, Sandbox
+from rewardbox.sandbox import Job, Sandbox, SelfTest
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.blocks import find_code
 from rewardbox_envs.code.task import notes_of
-from rewardbox_envs.kernel import gpus, kernelgym
+from rewardbox_envs.kernel import gpus, kernelgym, machine, problem_files
 from rewardbox_envs.kernel.scaling import scaled_down
 
 # The compute capability, the most shared memory for a block, and the number of processors.
@@ -28,12 +27,20 @@ TARGETS = {
     "B200": (100, 232_448, 148),
 }
 
+_CPU_JUDGE = "rewardbox_envs.kernel.judges.on_cpu:KernelJudge"
+_GPU_JUDGE = "rewardbox_envs.kernel.judges.on_gpu:KernelJudge"
+_USUAL_SECONDS = 60.0
 _CPU_ELEMENTS, _GPU_ELEMENTS = 1 << 14, 1 << 25
 _MAX_CODE_CHARACTERS = 200_000
-_TRITON_VERSIONS = ("3.7.", "3.8.", "3.9.")
 _TIMED_RUNS = 20
 _SPEED_STEP = 1.1
 _CREDIT_FOR_EACH_STAGE = 0.1
+
+_CPU_ADVICE = 'Reinstall torch and Triton together: in a clone, pip install ".[kernel]".'
+_GPU_ADVICE = (
+    "See with nvidia-smi that the GPU has free memory and, in Exclusive_Process mode, no other "
+    "process, and that its driver is new enough for this torch."
+)
 
 _REQUEST = """\
 Write a class `ModelNew` that takes the same arguments as `Model` and gives the same output. It \
@@ -76,7 +83,7 @@ class KernelTask(Environment):
     """
 
     kind: Literal["kernel"] = "kernel"
-    timeout: Seconds | Literal["auto"] = 60.0
+    timeout: Seconds | Literal["auto"] = _USUAL_SECONDS
     run_timeout: Seconds = 300.0
     memory_mb: int = Field(default=4096, ge=16, le=1 << 24)
     code: str = Field(repr=False, max_length=_MAX_CODE_CHARACTERS)
@@ -99,6 +106,18 @@ class KernelTask(Environment):
         if self.devices and self.kernelgym_url:
             raise ValueError("give devices or kernelgym_url, not both")
         return self
+
+    @classmethod
+    def self_tests(cls, **overrides: Any) -> list[SelfTest]:
+        known_good = _known_good(**overrides)
+        if known_good.kernelgym_url:
+            return [SelfTest("Kernels on KernelGYM", known_good._judge_reference, "See its log.")]
+        tests = [_known_good(**overrides | {"devices": ()})._self_test(None)]
+        for index in known_good.devices:
+            on_one = known_good.replace(devices=[index])
+            test = on_one._self_test(gpus.named([index])[0])
+            tests.append(dataclasses.replace(test, run=on_one._judge_reference))  # it takes a turn
+        return tests
 
     @property
     def prompt(self) -> str:
@@ -130,31 +149,51 @@ class KernelTask(Environment):
     def _is_timed(self) -> bool:
         return bool(self.devices or self.kernelgym_url)
 
+    def _judge_reference(self, sandbox: Sandbox) -> Result:
+        return self.judge(self.reference or "", sandbox)
+
+    def _self_test(self, gpu: gpus.Gpu | None) -> SelfTest:
+        """For a caller that holds `gpu` already."""
+
+        def run(sandbox: Sandbox) -> Result:
+            known_good = _known_good(target=self.target, devices=self.devices)
+            return known_good._grade(known_good._run(known_good.reference or "", sandbox, gpu, {}))
+
+        if gpu:
+            return SelfTest(f"Kernels on the {gpu.name} at {gpu.files[0]}", run, _GPU_ADVICE)
+        return SelfTest(f"Kernels on the CPU, for {self.target}", run, _CPU_ADVICE)
+
     def _notes(self, answer: str, sandbox: Sandbox, tries: dict[str, list[int]]) -> dict[str, Any]:
-        _require_triton()
         if not self.devices:
             return self._run(answer, sandbox, None, tries)
-        with gpus.take_one(gpus.named(self.devices)) as gpu:
+
+        def start_parent(gpu: gpus.Gpu) -> None:
+            sandbox.warm_up(self._job(answer, gpu, tries))
+
+        with gpus.take_one(gpus.named(self.devices), self.digest, start_parent) as gpu:
             return self._run(answer, sandbox, gpu, tries) | {"gpu": gpu.name}
 
-    def _run(
-        self, answer: str, sandbox: Sandbox, gpu: gpus.Gpu | None, tries: dict[str, list[int]]
-    ) -> dict[str, Any]:
-        limit = (
-            type(self).model_fields["timeout"].default if self.timeout == "auto" else self.timeout
-        )
+    def _job(self, answer: str, gpu: gpus.Gpu | None, tries: dict[str, list[int]]) -> Job:
+        machine.require_triton()
+        limit = _USUAL_SECONDS if self.timeout == "auto" else self.timeout
         settings = self._settings | {"gpu": gpu and gpu.uuid, "tries": tries}
-        job = Job(
-            judge=f"rewardbox_envs.kernel.judges.{'on_gpu' if gpu else 'on_cpu'}:KernelJudge",
+        return Job(
+            judge=_GPU_JUDGE if gpu else _CPU_JUDGE,
             task=marshal.dumps(settings, 2),  # later versions vary with reference counts
             answer=answer,
             timeout=limit,
             run_timeout=max(self.run_timeout, limit),
             memory_mb=self._memory_mb,
             libraries=("numpy", "torch", "triton"),
-            devices=gpu.files if gpu else (),
+            timed=gpu is not None,  # so that the runner's context is gone before the GPU is let go
+            profile=machine.profile_for(gpu),
+            self_test=self._self_test(gpu),
         )
-        outcome = sandbox.run(job)
+
+    def _run(
+        self, answer: str, sandbox: Sandbox, gpu: gpus.Gpu | None, tries: dict[str, list[int]]
+    ) -> dict[str, Any]:
+        outcome = sandbox.run(self._job(answer, gpu, tries))
         notes = notes_of(outcome)
         if "fault" not in notes and "contact" not in notes:
             notes["fault"] = f"the task's reference did not finish ({outcome.ending})"
@@ -183,6 +222,7 @@ class KernelTask(Environment):
             "input_seed": int.from_bytes(secret[:7]),
             "timed_runs": _TIMED_RUNS if self._is_timed else 0,
             "memory_bytes": self._memory_mb << 20,
+            "device_bytes": self.memory_mb << 20,
         }
 
     def _grade(self, notes: dict[str, Any]) -> Result:
@@ -216,17 +256,8 @@ class KernelTask(Environment):
         )
 
 
-@cache
-def _require_triton() -> None:
-    """The judge patches Triton's insides, and with another version could fail every answer."""
-    try:
-        found = [metadata.version(package) for package in ("torch", "triton")][1]
-    except metadata.PackageNotFoundError:
-        found = ""
-    if not found.startswith(_TRITON_VERSIONS):
-        raise MissingExtra(
-            'kernels need torch and Triton 3.7 to 3.9: in a clone, pip install ".[kernel]"'
-        )
+def _known_good(**overrides: Any) -> KernelTask:
+    return KernelTask(**{**problem_files.fields("self_test"), "trials": 2, **overrides})
 
 
 def stepped(speedup: float) -> float:

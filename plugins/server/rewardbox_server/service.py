@@ -18,6 +18,7 @@ from rewardbox import (
     EnvGroup,
     Environment,
     InvalidTask,
+    MachineUnfit,
     Result,
     Scorer,
     list_environments,
@@ -152,7 +153,10 @@ class Service:
 
     async def _score(self, request: m.WhichTask, outputs: Sequence[str]) -> BatchResult:
         env = await asyncio.to_thread(self._find, request)
-        batch = await self._async_scorer.run_batch(env, outputs)
+        try:
+            batch = await self._async_scorer.run_batch(env, outputs)
+        except MachineUnfit as refusal:  # other kinds of task still work here
+            batch = BatchResult(results=[Result.unscored(str(refusal))] * len(outputs))
         self.metrics.results(batch.results)
         return batch
 

@@ -10,13 +10,14 @@ from rewardbox.sandbox.inside.answer import answer_main, launcher_main
 from rewardbox.sandbox.inside.confinement import Confinement, limit, tie_to
 from rewardbox.sandbox.inside.judge import judge_main
 
-Role = Literal["judge", "answer", "launcher", "shell"]
+Role = Literal["judge", "answer", "launcher", "shell", "device"]
 
 # The number that each of a child's descriptors gets, in the order in which they are given.
 _LAYOUTS: dict[Role, tuple[int, ...]] = {
     "judge": (protocol.CHANNEL, protocol.JOURNAL),
     "answer": (protocol.CHANNEL,),
     "shell": (protocol.CHANNEL,),
+    "device": (protocol.CHANNEL,),
     "launcher": (protocol.LAUNCHER, 0, 1, protocol.CHANNEL),
 }
 _SIGKILL = int(signal.SIGKILL)
@@ -28,46 +29,56 @@ class Forker:
     def __init__(self, confinement: Confinement, journal: int) -> None:
         self._confinement, self._journal = confinement, journal
         self._pid, self._own_bytes = os.getpid(), _address_space()
+        self._on_device: set[Role] = {"judge", "device"} if confinement.profile.devices else set()
+        self._with_family: set[Role] = {"launcher", "shell", *self._on_device}
+        if confinement.name == "none":
+            self._with_family = set(_LAYOUTS)
 
-    def fork(
-        self, role: Role, descriptors: list[int], memory: int, largest_file: int, on_device: bool
-    ) -> "Process":
-        on_device = on_device and self._confinement.has_devices
-        has_family = on_device or role in ("launcher", "shell") or self._confinement.name == "none"
+    def fork(self, role: Role, descriptors: list[int], memory: int, largest_file: int) -> "Process":
+        has_family = role in self._with_family
         if pid := linux.fork():
             return Process(pid, role, has_family)
         try:
+            layout = _LAYOUTS[role]
             try:
                 if has_family:
                     os.setpgid(0, 0)
-                if on_device:  # CUDA reserves terabytes of address space
-                    self._confinement.enter_with_devices(self._pid)
-                elif role == "shell":
-                    self._confinement.enter_as_shell(self._pid)
-                    limit(resource.RLIMIT_AS, self._own_bytes + memory)
-                else:
-                    self._confinement.enter()
-                    if role == "launcher":
-                        tie_to(self._pid)
-                    else:
-                        self._confinement.seal(self._pid, role == "judge")
-                    limit(resource.RLIMIT_AS, self._own_bytes + memory)
+                if role in self._on_device:
+                    # CUDA must name its threads. Landlock's rule for that is bound to an inode,
+                    # which /proc replaces under memory pressure unless it is held open.
+                    descriptors = [*descriptors, os.open("/proc/self/task", os.O_PATH)]
+                    layout = (*layout, protocol.OWN_THREADS)
+                self._confine(role, memory)
                 limit(resource.RLIMIT_FSIZE, largest_file)
-                for source, target in zip(descriptors, _LAYOUTS[role], strict=True):
+                for source, target in zip(descriptors, layout, strict=True):
                     os.dup2(source, target)
             except BaseException as error:
                 protocol.record_fault(self._journal, error)
                 raise
-            os.closerange(max(_LAYOUTS[role]) + 1, protocol.MAX_OPEN_FILES)
-            if role in ("answer", "shell"):
-                answer_main()
+            os.closerange(max(layout) + 1, protocol.MAX_OPEN_FILES)
+            if role == "judge":
+                judge_main()
             elif role == "launcher":
                 launcher_main(self._confinement)
             else:
-                judge_main()
+                answer_main()
             os._exit(0)
         finally:
             os._exit(1)
+
+    def _confine(self, role: Role, memory: int) -> None:
+        if role in self._on_device:  # CUDA reserves terabytes of address space, so that is free
+            self._confinement.enter_on_device(self._pid)
+            return
+        if role == "shell":
+            self._confinement.enter_as_shell(self._pid)
+        elif role == "launcher":
+            self._confinement.enter()
+            tie_to(self._pid)
+        else:
+            self._confinement.enter()
+            self._confinement.seal(self._pid, role == "judge")
+        limit(resource.RLIMIT_AS, self._own_bytes + memory)
 
 
 class Process:

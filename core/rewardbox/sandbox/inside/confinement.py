@@ -6,11 +6,12 @@ import os
 import resource
 import sys
 
-from rewardbox.sandbox.inside import linux, seccomp
+from rewardbox.sandbox.inside import landlock, linux, mounts, renames, seccomp
 from rewardbox.sandbox.inside.landlock import Landlock
 from rewardbox.sandbox.inside.mounts import MountTree
 from rewardbox.sandbox.inside.protocol import MAX_OPEN_FILES, MAX_STACK_BYTES
 from rewardbox.sandbox.inside.view import View, current_view, with_devices, with_programs
+from rewardbox.sandbox.profile import Profile
 
 _IS_LINUX = sys.platform == "linux"
 # Passing shortages, which say nothing about what the kernel offers.
@@ -24,12 +25,10 @@ class Unavailable(Exception):
 class Confinement:
     """Prepared once in the parent, so that a child has only a few system calls left to make."""
 
-    def __init__(
-        self, isolation: str, scratch: str, devices: list[str], programs: bool = False
-    ) -> None:
+    def __init__(self, isolation: str, scratch: str, profile: Profile) -> None:
+        self.profile = profile
         self._files: Landlock | MountTree | None = None
-        self._devices, self.has_devices = devices, bool(devices)
-        self._is_lenient = programs or self.has_devices
+        self._is_lenient = profile.programs or bool(profile.devices)
         # Deep recursion is honest. The memory limit still covers the stack.
         hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
         with contextlib.suppress(ValueError, OSError):
@@ -38,25 +37,10 @@ class Confinement:
         with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
             file.write("1000")  # when the machine runs out of memory, spare the trainer
         if _IS_LINUX:
-            linux.adopt_orphans()
+            with contextlib.suppress(OSError):  # a kernel without this cannot confine either
+                linux.adopt_orphans()
         if isolation != "none":
-            if devices and isolation == "mount":
-                raise Unavailable("a GPU can be confined only by Landlock")
-            self._view = with_programs(_view(scratch)) if programs else _view(scratch)
-            self._files = _confine_files("landlock" if devices else isolation, self._view)
-            try:
-                linux.forbid_new_privileges()
-                self._filters = {
-                    judge: seccomp.child_filter(judge=judge) for judge in (True, False)
-                }
-                self._allowlist = seccomp.parent_filter()
-                if self._is_lenient:
-                    seccomp.parent_filter(programs=programs, devices=self.has_devices).load()
-                else:
-                    self._allowlist.load()
-            except OSError as error:
-                self._files.close()
-                raise Unavailable(error.strerror) from None
+            self._prepare(isolation, scratch)
         limit(resource.RLIMIT_NOFILE, MAX_OPEN_FILES)
         self.name = self._files.name if self._files else "none"
 
@@ -67,11 +51,12 @@ class Confinement:
             if self._is_lenient:
                 self._allowlist.load()
 
-    def enter_with_devices(self, parent: int) -> None:
+    def enter_on_device(self, parent: int) -> None:
         """Both steps, for a child that may use the devices and start programs."""
         tie_to(parent)
         if self._files:
-            Landlock(with_devices(self._view, self._devices)).enter()
+            profile = self.profile
+            self._files.enter_on_device(with_devices(self._view, profile.devices, profile.readable))
             seccomp.device_filter().load()
 
     def enter_as_shell(self, parent: int) -> None:
@@ -91,6 +76,24 @@ class Confinement:
         if self._files:
             self._files.close()
 
+    def _prepare(self, isolation: str, scratch: str) -> None:
+        if not _IS_LINUX:
+            raise Unavailable(f"confinement needs Linux, and this is {sys.platform}")
+        profile, self._view = self.profile, current_view(scratch)
+        if profile.programs:
+            self._view = with_programs(self._view, profile.readable)
+        self._files = _confine_files(isolation, self._view)
+        if not self._files.allows_moves:
+            renames.fall_back_to_copying(scratch)
+        try:
+            linux.forbid_new_privileges()
+            self._filters = {judge: seccomp.child_filter(judge=judge) for judge in (True, False)}
+            self._allowlist = seccomp.parent_filter(Profile())
+            (seccomp.parent_filter(profile) if self._is_lenient else self._allowlist).load()
+        except OSError as error:
+            self._files.close()
+            raise Unavailable(error.strerror) from None
+
 
 def tie_to(parent: int) -> None:
     if _IS_LINUX:
@@ -107,20 +110,18 @@ def limit(kind: int, value: int) -> None:
         pass
 
 
-def _view(scratch: str) -> View:
-    if not _IS_LINUX:
-        raise Unavailable(f"confinement needs Linux, and this is {sys.platform}")
-    return current_view(scratch)
-
-
 def _confine_files(isolation: str, view: View) -> Landlock | MountTree:
+    methods: list[type[Landlock | MountTree]] = [Landlock, MountTree]
+    if isolation != "auto":
+        methods = [method for method in methods if method.name == isolation]
+    elif landlock.offered_version() == 1 and mounts.is_offered():
+        methods.reverse()  # that version refuses every rename between folders
     reasons = []
-    for method in (Landlock, MountTree):
-        if isolation in ("auto", method.name):
-            try:
-                return method(view)
-            except OSError as error:
-                if error.errno in _SHORTAGES:
-                    raise
-                reasons.append(str(error.strerror))
+    for method in methods:
+        try:
+            return method(view)
+        except OSError as error:
+            if error.errno in _SHORTAGES:
+                raise
+            reasons.append(str(error.strerror))
     raise Unavailable("; ".join(reasons))

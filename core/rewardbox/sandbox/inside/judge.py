@@ -120,7 +120,7 @@ class Run:
 
     def start_program(self, function: Callable[..., None], *args: object) -> Program:
         """Get ready to call `function(*args)` on real standard streams, once for each input."""
-        return Program(self._start(function, args, 3, protocol.START), self._files)
+        return Program(self._start(function, args, 3, protocol.START_LAUNCHER), self._files)
 
     def _start(self, function: Callable[..., None], args: Any, files: int, request: bytes) -> Child:
         call = marshal.dumps((function.__module__, function.__name__, args))

@@ -20,7 +20,8 @@ class Landlock:
     name = "landlock"
 
     def __init__(self, view: View) -> None:
-        version = linux.checked(linux.libc.syscall(_CREATE_RULESET, None, 0, 1), "Landlock")
+        version = linux.checked(offered_version(), "Landlock")
+        self.allows_moves = version >= 2
         self._handled = (1 << _RIGHT_COUNTS.get(version, 15)) - 1
         ruleset = linux.libc.syscall(_CREATE_RULESET, struct.pack("Q", self._handled), 8, 0)
         self._ruleset = linux.checked(ruleset, "Landlock")
@@ -36,6 +37,11 @@ class Landlock:
     def enter(self) -> None:
         linux.checked(linux.libc.syscall(_RESTRICT_SELF, self._ruleset, 0), "Landlock")
 
+    def enter_on_device(self, view: View) -> None:
+        """Enter a wider view. Landlock itself keeps other processes' secrets in /proc."""
+        readable, writable = [*view.readable, "/proc"], (*view.writable, "/proc/self/task")
+        Landlock(view._replace(readable=readable, writable=writable)).enter()
+
     def close(self) -> None:
         os.close(self._ruleset)
 
@@ -48,6 +54,11 @@ class Landlock:
             linux.checked(linux.libc.syscall(_ADD_RULE, self._ruleset, 1, rule, 0), "Landlock")
         finally:
             os.close(target)
+
+
+def offered_version() -> int:
+    """The version of this kernel's interface, or -1 if it has none."""
+    return int(linux.libc.syscall(_CREATE_RULESET, None, 0, 1))
 
 
 def _root_is_a_guest(view: View) -> bool:

@@ -10,6 +10,7 @@ libc = ctypes.PyDLL(None, use_errno=True)
 
 CAP_DAC_READ_SEARCH = 1 << 2
 _CAPABILITY_VERSION_3 = 0x20080522
+_MFD_CLOEXEC = 1
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
@@ -31,6 +32,11 @@ def fork() -> int:
     thread, and wants its seed inherited.
     """
     return checked(libc.fork(), "fork")
+
+
+def memfd_create() -> int:
+    """Pythons that are built for old systems, as conda's and uv's are, lack this in `os`."""
+    return checked(libc.memfd_create(b"rewardbox", _MFD_CLOEXEC), "memfd_create")
 
 
 def die_with_parent() -> None:

@@ -16,6 +16,12 @@ _JUDGE_HEADROOM = 1 << 30
 # Parsed data takes up to this many times the space of its packed form.
 _JUDGE_BYTES_FOR_EACH_JOB_BYTE = 32
 _DESCRIPTOR_SPACE = _socket.CMSG_SPACE(4 * struct.calcsize("i"))
+_ROLES: dict[bytes, Role] = {
+    protocol.START: "answer",
+    protocol.START_LAUNCHER: "launcher",
+    protocol.START_ON_DEVICE: "device",
+    protocol.START_SHELL: "shell",
+}
 
 
 class Parent:
@@ -87,9 +93,9 @@ class Parent:
             judge.send(protocol.JUDGE)
             while True:
                 request, attached, _, _ = judge.recvmsg(1, _DESCRIPTOR_SPACE)
-                if request in (protocol.START, protocol.START_ON_DEVICE, protocol.START_SHELL):
+                if request in _ROLES:
                     descriptors = list(memoryview(attached[0][2]).cast("i"))
-                    self._start_answer(descriptors, memory, request)
+                    self._start_answer(_ROLES[request], descriptors, memory)
                 elif request == protocol.WAIT and self._answer:
                     self._note_death(code := self._answer.wait())
                     self._answer = None
@@ -107,18 +113,13 @@ class Parent:
         self._judge_socket, theirs = _socket.socketpair()
         memory += _JUDGE_HEADROOM + _JUDGE_BYTES_FOR_EACH_JOB_BYTE * job_bytes
         largest_file = 2 * job_bytes + protocol.MAX_RECORD_BYTES + protocol.MAX_FILE_BYTES
-        self._judge = self._forker.fork(
-            "judge", [theirs.fileno(), self._journal], memory, largest_file, on_device=True
-        )
+        descriptors = [theirs.fileno(), self._journal]
+        self._judge = self._forker.fork("judge", descriptors, memory, largest_file)
         theirs.close()
 
-    def _start_answer(self, descriptors: list[int], memory: int, request: bytes) -> None:
+    def _start_answer(self, role: Role, descriptors: list[int], memory: int) -> None:
         self._end_answer()
-        role: Role = "answer" if len(descriptors) == 1 else "launcher"
-        role = "shell" if request == protocol.START_SHELL else role
-        self._answer = self._forker.fork(
-            role, descriptors, memory, protocol.MAX_FILE_BYTES, request == protocol.START_ON_DEVICE
-        )
+        self._answer = self._forker.fork(role, descriptors, memory, protocol.MAX_FILE_BYTES)
         for descriptor in descriptors:
             os.close(descriptor)
 
@@ -138,8 +139,9 @@ class Parent:
             has_shell = bool(answer and answer.role == "shell")
             self._ending = self._ending or meter.breach(pids, launcher, has_shell)
             self._meter = meter
-            for child in children if self._ending else []:
-                child.kill()
+            if self._ending:
+                for child in children:
+                    child.kill()
 
     def _note_death(self, code: int) -> None:
         # Confined code has no way to cause a SIGKILL.

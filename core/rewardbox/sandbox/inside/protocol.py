@@ -9,6 +9,8 @@ import struct
 import sys
 from typing import Any
 
+from rewardbox.sandbox.inside import linux
+
 MAX_FILE_BYTES = 64 << 20  # each file, and the output of a program
 MAX_DISK_BYTES = 256 << 20
 MAX_DISK_ENTRIES = 10_000
@@ -34,8 +36,9 @@ TIMES = struct.Struct("dd")  # what follows for a timed job, as in `Outcome`
 # Parent to judge.
 JUDGE = b"j"
 
-# Judge to parent. START carries the child's descriptors. WAIT and EMPTY are answered by a NUMBER.
+# Judge to parent. Each START carries descriptors. WAIT and EMPTY are answered by a NUMBER.
 START = b"s"
+START_LAUNCHER = b"p"
 START_ON_DEVICE = b"g"
 START_SHELL = b"b"
 WAIT = b"w"
@@ -55,12 +58,13 @@ FAULT = b"!"
 CHANNEL = 3
 JOURNAL = 4  # in a judge
 LAUNCHER = 4  # in a launcher: its own line to the judge
+OWN_THREADS = 5  # on a device: its folder in /proc, held open
 
 
 def anonymous_file() -> int:
     """A file with no name, in memory where the system allows."""
     if sys.platform == "linux":
-        return os.memfd_create("rewardbox")
+        return linux.memfd_create()
     import tempfile
 
     with tempfile.TemporaryFile() as file:

@@ -15,6 +15,7 @@ import sys
 from _socket import AF_UNIX, SOCK_SEQPACKET, SOCK_STREAM
 
 from rewardbox.sandbox.inside import linux, syscalls
+from rewardbox.sandbox.profile import Profile
 
 Instruction = tuple[int, int, int, int]  # code, jump if true, jump if false, operand
 Program = list[Instruction]
@@ -23,6 +24,7 @@ Program = list[Instruction]
 _MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 _NUMBERS = syscalls.HARMLESS | syscalls.IGNORED | syscalls.GUARDED | syscalls.PARENTAL
 _NUMBERS |= syscalls.FOR_PROGRAMS | syscalls.UNSUPPORTED | syscalls.ABSENT | syscalls.FOR_DEVICES
+_NUMBERS |= syscalls.FOR_A_VIEW
 
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 _ERRNO = 0x50000
@@ -61,8 +63,9 @@ class Filter:
         linux.checked(linux.libc.prctl(_PR_SET_SECCOMP, _MODE_FILTER, self._header), "seccomp")
 
 
-def parent_filter(*, programs: bool = False, devices: bool = False) -> Filter:
+def parent_filter(profile: Profile) -> Filter:
     """Everything that is not listed fails: sockets, exec, ptrace, namespaces, io_uring."""
+    programs, devices = profile.programs, profile.devices
     # Truncating a file that is opened for reading gets past Landlock before Linux 6.2.
     truncation = os.O_TRUNC | os.O_ACCMODE
     sly_opens = [os.O_TRUNC | os.O_RDONLY, os.O_TRUNC | os.O_ACCMODE]
@@ -90,7 +93,7 @@ def parent_filter(*, programs: bool = False, devices: bool = False) -> Filter:
         program += _if_call([name], verdict)
     program += _if_call([*syscalls.HARMLESS, *syscalls.PARENTAL], _ALLOW)
     program += _if_call([*syscalls.FOR_PROGRAMS] if programs or devices else [], _ALLOW)
-    program += _if_call([*syscalls.FOR_DEVICES] if devices else [], _ALLOW)
+    program += _if_call([*syscalls.FOR_DEVICES, *syscalls.FOR_A_VIEW] if devices else [], _ALLOW)
     program += _if_call([*syscalls.UNSUPPORTED] if programs else [], _UNSUPPORTED)
     program += _if_call([*syscalls.ABSENT] if programs else [], _ABSENT)
     program += _if_call([*syscalls.IGNORED], _IGNORE)
@@ -112,18 +115,23 @@ def child_filter(*, judge: bool) -> Filter:
 
 def device_filter() -> Filter:
     """A child with devices may start programs too. They stay in its group, and end with it."""
-    return Filter(_within_itself() + _if_call(["setpgid"], _DENY) + _ALLOW)
+    denied = ["setpgid", *syscalls.FOR_A_VIEW]
+    return Filter(_within_itself() + _plain_children() + _if_call(denied, _DENY) + _ALLOW)
 
 
 def shell_filter() -> Filter:
     """A shell is hostile. It may start programs, but only as plain children in its own group."""
-    plain = _if_argument(0, [0, signal.SIGCHLD], _ALLOW, mask=_CLONE_OUTWARDS) + _DENY
     return Filter(
         _within_itself()
-        + _if_call(["clone"], plain)
+        + _plain_children()
         + _if_call(["prctl", "setpgid", "memfd_create", "sendmsg"], _DENY)
         + _ALLOW
     )
+
+
+def _plain_children() -> Program:
+    plain = _if_argument(0, [0, signal.SIGCHLD], _ALLOW, mask=_CLONE_OUTWARDS) + _DENY
+    return _if_call(["clone"], plain)
 
 
 def _within_itself() -> Program:

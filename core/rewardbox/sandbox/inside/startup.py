@@ -9,9 +9,11 @@ import site
 import sys
 from typing import Any
 
+from rewardbox.errors import MachineUnfit
 from rewardbox.sandbox.inside import heap, protocol, scratch
 from rewardbox.sandbox.inside.confinement import Confinement, Unavailable
 from rewardbox.sandbox.inside.parent import Parent
+from rewardbox.sandbox.profile import Profile
 
 
 def main(settings: dict[str, Any]) -> None:
@@ -24,9 +26,7 @@ def main(settings: dict[str, Any]) -> None:
         os.mkdir(workspace)
         os.chdir(workspace)
         _warm_up(settings["judges"], settings["libraries"], settings["library_paths"], folder)
-        confinement = Confinement(
-            settings["isolation"], workspace, settings["devices"], settings["programs"]
-        )
+        confinement = Confinement(settings["isolation"], workspace, Profile(*settings["profile"]))
         _greet(control, isolation=confinement.name)
         os.dup2(1, 2)
         parent = Parent(control, journal, workspace, settings["owner"], confinement)
@@ -34,6 +34,8 @@ def main(settings: dict[str, Any]) -> None:
         parent.serve()
     except Unavailable as error:
         _greet(control, unavailable=str(error))
+    except MachineUnfit as error:
+        _greet(control, unfit=str(error))
     finally:
         if confinement:
             confinement.close()
@@ -44,13 +46,12 @@ def main(settings: dict[str, Any]) -> None:
 
 def _make_room(*inherited: int) -> list[int]:
     """Renumber descriptors: above those that children use, and below where they stop closing."""
-    moved = [
-        fcntl.fcntl(descriptor, fcntl.F_DUPFD, protocol.JOURNAL + 1) for descriptor in inherited
-    ]
+    first = protocol.OWN_THREADS + 1
+    moved = [fcntl.fcntl(descriptor, fcntl.F_DUPFD, first) for descriptor in inherited]
     for descriptor in inherited:
         os.close(descriptor)
-    os.dup2(0, protocol.CHANNEL)
-    os.dup2(0, protocol.JOURNAL)
+    for number in range(protocol.CHANNEL, first):
+        os.dup2(0, number)
     return moved
 
 
@@ -69,6 +70,8 @@ def _warm_up(judges: str, libraries: list[str], library_paths: list[str], folder
     for name in [judges, *libraries]:
         importlib.import_module(name)
     getattr(sys.modules[judges], "rehearse", lambda: None)()
+    if "tempfile" in sys.modules:  # it remembers the first folder that it could write to
+        sys.modules["tempfile"].tempdir = None  # type: ignore[attr-defined]
     if "numpy" in sys.modules:
         importlib.import_module("numpy.random").seed(0)
     random.seed(0)

@@ -95,7 +95,12 @@ FOR_DEVICES: Numbers = {
     "sched_getscheduler": (145, 120), "sched_get_priority_max": (146, 125),
     "sched_get_priority_min": (147, 126), "timerfd_create": (283, 85),
     "timerfd_settime": (286, 86), "bind": (49, 200), "listen": (50, 201), "setsockopt": (54, 208),
+}
+
+# With these, a child on a device makes its own view of the files. It then gives them up.
+FOR_A_VIEW: Numbers = {
     "landlock_create_ruleset": (444, 444), "landlock_add_rule": (445, 445),
+    "unshare": (272, 97), "mount": (165, 40),
 }
 
 # fmt: on

@@ -2,12 +2,14 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from typing import NamedTuple
 
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _SYSTEM_FILES = ["/dev/urandom", "/dev/zero", "/etc/ld.so.cache", "/usr/share/zoneinfo"]
 _PROGRAM_FOLDERS = ["/bin", "/usr/bin", "/usr/lib/git-core", "/usr/libexec/git-core"]
 _PROGRAM_FOLDERS += ["/etc/alternatives", "/usr/lib/locale", "/usr/share/git-core"]
+_HARDWARE_FOLDERS = ["/sys/bus", "/sys/class", "/sys/devices", "/sys/kernel/mm", "/sys/module"]
 
 
 class View(NamedTuple):
@@ -36,25 +38,27 @@ def current_view(scratch: str) -> View:
     return View(scratch, list(filter(os.path.exists, readable + _SYSTEM_FILES)), listable)
 
 
-def with_programs(view: View) -> View:
+def with_programs(view: View, readable: Sequence[str]) -> View:
     """What a shell needs besides: the system's programs, and this Python's."""
     python = os.path.dirname(os.path.realpath(sys.executable))
+    return _able_to_run(view, [python, *_PROGRAM_FOLDERS, *readable])
+
+
+def with_devices(view: View, devices: Sequence[str], readable: Sequence[str]) -> View:
+    """What a process on a device needs besides, apart from /proc, which each method adds."""
+    view = _able_to_run(view, [*_HARDWARE_FOLDERS, *readable])
+    return view._replace(listable=[*view.listable, "/dev"], writable=tuple(devices))
+
+
+def _able_to_run(view: View, paths: list[str]) -> View:
     loaders = [
         os.path.join(os.path.realpath(folder), name)
         for folder in filter(os.path.isdir, ["/lib", "/lib64"])
         for name in os.listdir(folder)
         if name.startswith("ld-")
     ]
-    folders = filter(os.path.exists, [python, *_PROGRAM_FOLDERS, *loaders])
-    return view._replace(readable=[*view.readable, *folders], runs_programs=True)
-
-
-def with_devices(view: View, devices: list[str]) -> View:
-    """What the calling process needs besides, for CUDA, which reads these and names its threads."""
-    readable = [*view.readable, *filter(os.path.exists, ["/proc", "/sys"])]
-    return View(
-        view.scratch, readable, [*view.listable, "/dev"], (*devices, "/proc/self/task"), True
-    )
+    present = filter(os.path.exists, [*paths, *loaders])
+    return view._replace(readable=[*view.readable, *present], runs_programs=True)
 
 
 def _shared_object_folders() -> set[str]:

@@ -14,10 +14,11 @@ from pydantic import Field, model_validator
 from rewardbox import Action, Result
 from rewardbox.environment import Seconds
 from rewardbox.extraction import answer_of
-from rewardbox.sandbox import Job, Outcome, Sandbox
+from rewardbox.sandbox import Job, Outcome, Profile, Sandbox, SelfTest
 from rewardbox.turns import InteractiveEnvironment, Move, Turn
 from rewardbox_envs.code.blocks import PYTHONS, SHELLS, find_code, last_block
 from rewardbox_envs.code.judges.verdicts import CONTACT
+from rewardbox_envs.code.self_tests import python_self_test
 from rewardbox_envs.code.task import BREACHES, Library, notes_of
 from rewardbox_envs.code.verifier import read_verdict
 
@@ -27,6 +28,12 @@ _HOW_TO_ACT = (
 )
 _PYTHON_FENCE = re.compile(r"```py", re.I)
 _LIMITS = BREACHES | {"threads": "it started too many threads or processes"}
+# With no input, the known-good answer leaves a sum of 0 in a file.
+_KNOWN_GOOD: dict[str, Any] = {
+    "kind": "multi_turn",
+    "final_verifier_code": "print(1 + int(open('sum').read()))",
+}
+_KNOWN_GOOD_COMMANDS = "mkdir drafts; echo 0 | cat > drafts/sum; mv drafts/sum sum"
 
 
 class MultiTurnEnvironment(InteractiveEnvironment):
@@ -62,6 +69,10 @@ class MultiTurnEnvironment(InteractiveEnvironment):
             fields["timeout"] = fields.pop("timeout_per_step")
         return fields
 
+    @classmethod
+    def self_tests(cls, **overrides: Any) -> list[SelfTest]:
+        return [_self_test(is_shell, **overrides) for is_shell in (False, True)]
+
     @property
     def timeout_per_step(self) -> float:
         return 30.0 if self.timeout == "auto" else self.timeout
@@ -83,10 +94,13 @@ class MultiTurnEnvironment(InteractiveEnvironment):
         return Action(content=code) if code else Action(content=reply, action_type="done")
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
+        return self._judge_action(Action(content=answer), sandbox)
+
+    def _judge_action(self, action: Action, sandbox: Sandbox) -> Result:
         start = self._start(sandbox)
         if not isinstance(start, Turn):
             return start
-        turn = self._run(Action(content=answer), start.state, sandbox)
+        turn = self._run(action, start.state, sandbox)
         result = self._finish(turn.state, 1, sandbox)
         if result.status == "wrong" and turn.status != "passed":
             return result.model_copy(update={"status": turn.status, "feedback": turn.output[-500:]})
@@ -130,7 +144,7 @@ class MultiTurnEnvironment(InteractiveEnvironment):
         is_shell = action.action_type == "bash"
         request = {"state": state, "code": action.content, "is_shell": is_shell}
         request |= {"variables": {"SEED": str(self.seed)} if is_set_up else {}}
-        outcome = sandbox.run(self._job("ActionJudge", b"", request, programs=is_shell))
+        outcome = sandbox.run(self._job("ActionJudge", b"", request, is_shell=is_shell))
         notes = notes_of(outcome)
         status: Any = "timeout" if outcome.ending == "timeout" else "error"
         if "state" in notes:
@@ -185,7 +199,15 @@ class MultiTurnEnvironment(InteractiveEnvironment):
         request = {"state": turn.state, "output": turn.output, "variables": variables}
         return sandbox.run(self._job("CheckJudge", task, request, reuse_judge=False))
 
-    def _job(self, judge: str, task: bytes, request: Mapping[str, Any], **options: bool) -> Job:
+    def _job(
+        self,
+        judge: str,
+        task: bytes,
+        request: Mapping[str, Any],
+        *,
+        is_shell: bool = False,
+        reuse_judge: bool = True,
+    ) -> Job:
         return Job(
             judge=f"rewardbox_envs.code.workspace.judges:{judge}",
             task=task,
@@ -194,8 +216,9 @@ class MultiTurnEnvironment(InteractiveEnvironment):
             run_timeout=self.timeout_per_step,
             memory_mb=self.memory_mb,
             libraries=self.libraries,
-            programs=options.get("programs", False),
-            reuse_judge=options.get("reuse_judge", True),
+            reuse_judge=reuse_judge,
+            profile=Profile(programs=is_shell),
+            self_test=_self_test(is_shell, libraries=self.libraries),
         )
 
     def _breach(self, outcome: Outcome) -> str:
@@ -205,6 +228,18 @@ class MultiTurnEnvironment(InteractiveEnvironment):
     @cached_property
     def _learnt(self) -> dict[str, Any]:
         return {}
+
+
+def _self_test(is_shell: bool, **overrides: Any) -> SelfTest:
+    test = python_self_test("Shell actions" if is_shell else "Workspaces", _KNOWN_GOOD, **overrides)
+    if not is_shell:
+        return test
+
+    def run(sandbox: Sandbox) -> Result:
+        task = MultiTurnEnvironment(**{**_KNOWN_GOOD, **overrides})
+        return task._judge_action(Action(content=_KNOWN_GOOD_COMMANDS, action_type="bash"), sandbox)
+
+    return SelfTest(test.name, run, "They need bash and coreutils in /bin or /usr/bin.")
 
 
 def _says_done(output: str) -> bool:

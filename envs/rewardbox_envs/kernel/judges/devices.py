@@ -9,11 +9,18 @@ from typing import Any
 
 import torch
 import triton
+import triton.language as tl
 
 from rewardbox_envs.kernel.judges import interpreter, pretend
 
 _WARM_UPS = 3
+_USABLE_SHARE = 0.9  # of a GPU's memory. The driver and a context take some
 _FLUSH_BYTES = 256 << 20  # several times the largest L2 cache
+
+
+@triton.jit
+def _count(numbers):  # type: ignore[no-untyped-def]
+    tl.store(numbers + tl.arange(0, 4), tl.arange(0, 4))
 
 
 class Cpu:
@@ -44,12 +51,19 @@ class Gpu:
 
     def __init__(self, settings: dict[str, Any]) -> None:
         os.environ["CUDA_VISIBLE_DEVICES"] = settings["gpu"]
+        os.environ |= {"HOME": os.getcwd(), "TMPDIR": os.getcwd(), "USER": "rewardbox"}
+        os.environ["CUDA_CACHE_DISABLE"] = "1"
         torch.cuda.init()
         torch.backends.cudnn.allow_tf32 = False
-        self._flush = torch.empty(_FLUSH_BYTES, dtype=torch.uint8, device="cuda")
+        self._flush = torch.empty(_FLUSH_BYTES, dtype=torch.uint8, device=self.name)
 
     def prepare_to_launch(self) -> None:
+        """Build and launch a kernel of ours, so that no answer is the first to find a fault."""
         use_a_new_cache()
+        numbers = torch.zeros(4, dtype=torch.int32, device=self.name)
+        self.launch(_count, (1,), {"numbers": numbers})
+        if numbers.tolist() != [0, 1, 2, 3]:
+            raise RuntimeError("a kernel of ours gave the wrong values")
 
     def launch(self, kernel: Any, grid: tuple[int, ...], arguments: dict[str, Any]) -> None:
         kernel.run(grid=grid, warmup=False, **arguments)
@@ -71,11 +85,20 @@ class Gpu:
 Device = Cpu | Gpu
 
 
-def use_a_new_cache() -> None:
+def use_a_new_cache() -> str:
     """Under a name that the answer, which had this folder before, could not have filled."""
-    triton.knobs.cache.dir = os.environ["TORCHINDUCTOR_CACHE_DIR"] = tempfile.mkdtemp(
-        dir=os.getcwd()
-    )
+    folder = tempfile.mkdtemp(dir=os.getcwd())
+    triton.knobs.cache.dir = os.environ["TORCHINDUCTOR_CACHE_DIR"] = folder
+    return folder
+
+
+def shortage(promised_bytes: int) -> str | None:
+    """After the GPU has run out: whether others had left less than an answer is promised."""
+    free, total = torch.cuda.mem_get_info()
+    room = free + torch.cuda.memory_reserved()
+    if room >= min(promised_bytes, _USABLE_SHARE * total):
+        return None
+    return f"other processes leave only {room >> 20:,} MiB of the GPU: name one that is free"
 
 
 def open_device(settings: dict[str, Any]) -> Device:

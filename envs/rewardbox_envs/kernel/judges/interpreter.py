@@ -50,6 +50,8 @@ def switch_on() -> None:
     np.seterr(all="ignore")
     interpreter._patch_lang(SimpleNamespace(__globals__={"tl": tl, "core": tl.core}))
     interpreter._patch_lang = lambda function: interpreter._LangPatchScope()
+    # Triton 3.6 takes `int` of an array here, which NumPy 2.4 refuses.
+    tl.tensor.__index__ = lambda tensor: int(tensor.handle.data.item())
     JITFunction.__call__ = lambda self, *args, **kwargs: prepared(self.fn)(*args, **kwargs)
     JITFunction.__get__ = lambda self, tensor, _=None: (
         self if tensor is None else MethodType(self, tensor)

@@ -12,15 +12,17 @@ from typing import Any
 
 import torch
 
-from rewardbox.sandbox.inside.failures import AnswerFailed, death, describe, read_failure
+from rewardbox.sandbox.inside.failures import AnswerFailed, death, read_failure
 from rewardbox.sandbox.inside.judge import Child, Run
-from rewardbox_envs.kernel.judges import devices, wire
-from rewardbox_envs.kernel.judges.reference import Reference, Trial
-from rewardbox_envs.kernel.judges.runner import serve
+from rewardbox_envs.kernel.judges import wire
+from rewardbox_envs.kernel.judges.reference import Trial, read_trial
+from rewardbox_envs.kernel.judges.serving import serve
 from rewardbox_envs.kernel.judges.tracing import trace_answer
 
 _FOR_CHILDREN = ("target", "gpu", "weight_seed", "tries", "timed_runs")
 _REPEATS = 10
+# The runner holds each trial's tensors, a plan's copies of them, and outputs that it is comparing.
+_COPIES_ON_A_DEVICE = 8
 # What the judge's clock sees and the device's does not: messages, and Python between launches.
 _OVERHEAD_MILLISECONDS = 0.3
 _NOT_FROM_KERNELS = "its output does not come from its kernels"
@@ -36,24 +38,25 @@ class KernelJudge:
     def __init__(self, task: bytes) -> None:
         self._task: dict[str, Any] = marshal.loads(task)
         self._settings = {name: self._task[name] for name in _FOR_CHILDREN}
-        self._device = devices.open_device(self._task)  # a failure here is ours, and is tried again
-        self._is_ready = False
+        self._trials: list[Trial] = []
+        self._on_device: Child | None = None
 
     def _load_reference(self) -> None:
-        self._reference = Reference(self._task, self._device)
-        self._baseline = self._reference.latency() if self._task["timed_runs"] else None
-        if self._task["gpu"]:
-            torch.cuda.empty_cache()
-        self._is_ready = True
+        """A child runs it, so that the judge, which waits between answers, holds no GPU memory."""
+        drawn = wire.decode(*self._ask(self._start("reference", self._task), ["draw", {}]))
+        self._init_inputs, self._baseline = drawn["init_inputs"], drawn["baseline"]
+        self._trials = [*map(read_trial, drawn["trials"])]
+        largest = max(trial.size for trial in self._trials)
+        self._settings["device_bytes"] = self._task["device_bytes"] + _COPIES_ON_A_DEVICE * largest
 
     def __call__(self, answer: str, run: Run) -> None:
-        try:
-            if not self._is_ready:
-                self._load_reference()
-        except Exception as error:
-            run.record({"fault": f"the task's reference cannot be used: {describe(error)[1]}"})
-            return
         self._run, plans = run, []
+        try:
+            if not self._trials:
+                self._load_reference()
+        except AnswerFailed as failed:
+            run.record({"fault": f"the task's reference cannot be used: {failed.failure[1]}"})
+            return
         run.record({"contact": True, "step": "in its own Python"})
         try:
             plans = self._trace(answer)
@@ -63,13 +66,13 @@ class KernelJudge:
             if not (plans and self._task["staged"]) or isinstance(failed, Cheated):
                 return
             with contextlib.suppress(AnswerFailed):
-                self._compile(plans[0], self._reference.trials[0])
+                self._compile(plans[0], self._trials[0])
 
     def _trace(self, answer: str) -> list[Plan]:
         child, plans = self._run.start(trace_answer, answer, self._settings), []
         with contextlib.suppress(ConnectionError):  # its death is found out just below
-            wire.send(child.channel, *self._reference.init_inputs)
-        for trial in self._reference.trials:
+            wire.send(child.channel, *self._init_inputs)
+        for trial in self._trials:
             plans.append(self._ask(child, [trial.layout, [*map(len, trial.memories)]]))
             steps = plans[-1][0].get("steps")
             if type(steps) is not list or not any(type(s) is dict and "launch" in s for s in steps):
@@ -79,7 +82,7 @@ class KernelJudge:
 
     def _check(self, plans: list[Plan]) -> None:
         self._run.record({"step": "running its kernels"})
-        runner, trials = self._start("runner"), self._reference.trials
+        runner, trials = self._start("runner", self._settings), self._trials
         for number, (plan, trial) in enumerate(zip(plans, trials, strict=True)):
             reply = self._request(runner, "run", plan, trial)
             if (idle := reply.get("without_kernels")) is not None:
@@ -103,11 +106,11 @@ class KernelJudge:
 
     def _compile(self, plan: Plan, trial: Trial) -> None:
         self._run.record({"step": "compiling its kernels"})
-        self._request(self._start("compiler"), "compile", plan, trial)
+        self._request(self._start("compiler", self._settings), "compile", plan, trial)
         self._run.record({"compiled": True})
 
     def _time(self, runner: Child, steps: int) -> None:
-        trials = self._reference.trials
+        trials = self._trials
         alike = [n for n, trial in enumerate(trials) if trial.layout == trials[-1].layout]
         reply = wire.decode(*self._ask(runner, ["time", {"trials": alike}]))
         for number, outputs in zip(alike, reply["outputs"], strict=True):
@@ -120,12 +123,17 @@ class KernelJudge:
         self._run.record({"milliseconds": milliseconds, "baseline": self._baseline})
         self._run.record({"sweeps": reply["sweeps"]})
 
-    def _start(self, role: str) -> Child:
-        child = self._run.start(serve, role, self._settings, on_device=role == "runner")
+    def _start(self, role: str, settings: dict[str, Any]) -> Child:
+        """It has not seen the answer yet, so a failure here is ours."""
+        on_device = bool(self._task["gpu"])
+        child = self._run.start(serve, role, settings, on_device=on_device)
         try:
-            wire.receive(child.channel)
-        except EOFError:  # it has not seen the answer yet
-            self._run.void(f"the {role} could not start, with status {child.wait()}")
+            problem = wire.receive(child.channel)[0]
+        except EOFError:
+            problem = death(child.wait())[1]
+        if problem:
+            self._run.void(f"the {role} could not start: {problem}")
+        self._on_device = child if on_device else None
         return child
 
     def _request(self, child: Child, method: str, plan: Plan, trial: Trial) -> Any:
@@ -145,6 +153,8 @@ class KernelJudge:
             raise AnswerFailed(
                 "error", "it sent its judge something unreadable or too large"
             ) from None
+        if child is self._on_device and report.get("shortage"):
+            self._run.void(report["shortage"])
         if failure:
             kind = Cheated if report.get("cheats") else AnswerFailed
             raise kind(*read_failure(failure))

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import shutil
 from typing import Any, NamedTuple
 
 import torch
@@ -42,46 +43,64 @@ class Trial(NamedTuple):
     expected: list[Expected]
     changes_its_inputs: bool
 
+    @property
+    def size(self) -> int:
+        """The bytes of its inputs and outputs."""
+        return sum(map(len, self.memories)) + sum(int(e.exact.nbytes) for e in self.expected)
+
     def mismatch(self, outputs: list[Any]) -> str | None:
         if len(outputs) != len(self.expected):
             return f"it gives {len(outputs)} tensors, and not {len(self.expected)}"
         return next(filter(None, map(Expected.mismatch, self.expected, outputs)), None)
 
 
-class Reference:
-    """Raises an `Exception` if the task cannot be used."""
+def read_trial(fields: list[Any]) -> Trial:
+    """A trial that has crossed from the reference's process, as plain tuples."""
+    layout, memories, expected, changes_its_inputs = fields
+    return Trial(layout, memories, [Expected(*each) for each in expected], changes_its_inputs)
 
-    def __init__(self, task: dict[str, Any], device: devices.Device) -> None:
-        self._task, self._device = task, device
+
+class Reference:
+    """Lives in a child of the judge that ends before any answer starts, and takes its context."""
+
+    def __init__(self, task: dict[str, Any]) -> None:
+        self._task, self._device = task, devices.open_device(task)
         self._names: dict[str, Any] = {"__name__": "reference"}
+
+    def draw(self, memories: list[Any]) -> dict[str, Any]:
+        """All that the judge needs of the task. Raises an `Exception` if that cannot be used."""
+        task = self._task
         # Built on the CPU, as the answer is, so that both draw the same weights.
-        with torch.no_grad(), pretend.AsIfOnCuda():
+        with pretend.AsIfOnCuda():
             exec(compile(task["code"], "<task>", "exec", dont_inherit=True), self._names)
             torch.default_generator.manual_seed(task["weight_seed"])
             init_inputs = list(self._names["get_init_inputs"]())
             torch.default_generator.manual_seed(task["weight_seed"])
             self._model = self._names["Model"](*copy.deepcopy(init_inputs))
             weights.vary(self._model, uniform := weights.uniform_kinds(self._model))
-        self._model.to(device.name)
-        self.init_inputs = wire.pack([init_inputs, uniform])
-        self.trials = [self._trial(number) for number in range(task["trials"])]
-        first, second = self.trials[:2]
-        if not first.mismatch([e.exact.to(e.dtype) for e in second.expected]):
+        self._model.to(self._device.name)
+        trials = [self._trial(number) for number in range(task["trials"])]
+        if not trials[0].mismatch([e.exact.to(e.dtype) for e in trials[1].expected]):
             raise ValueError("its output hardly depends on its input, so a constant would pass")
+        return {
+            "init_inputs": wire.pack([init_inputs, uniform]),
+            "trials": trials,
+            "baseline": self._latency(trials) if task["timed_runs"] else None,
+        }
 
-    def latency(self) -> float:
-        model = self._model
+    def _latency(self, trials: list[Trial]) -> float:
+        model, cache = self._model, devices.use_a_new_cache()
         if self._task["baseline"] == "compile":
-            devices.use_a_new_cache()
             model = torch.compile(model, options={"compile_threads": 1})  # no new interpreters
         inputs: list[Any] = []
 
         def prepare(number: int) -> None:
-            inputs[:] = self._inputs(self.trials[number % len(self.trials)])
+            inputs[:] = self._inputs(trials[number % len(trials)])
 
-        with torch.no_grad():
-            runs = self._task["timed_runs"]
-            return devices.latency(self._device, prepare, lambda: model(*inputs), runs)
+        runs = self._task["timed_runs"]
+        milliseconds = devices.latency(self._device, prepare, lambda: model(*inputs), runs)
+        shutil.rmtree(cache)  # the answer gets this folder next, and could copy the kernels
+        return milliseconds
 
     def _trial(self, number: int) -> Trial:
         """With signed values if the reference takes them, or else x would pass as ReLU."""
@@ -96,7 +115,7 @@ class Reference:
         try:
             if spread:  # from within, so that what is built on it keeps its structure
                 torch.rand = lambda *args, **kwargs: (2 * rand(*args, **kwargs) - 1) * spread
-            with torch.no_grad(), pretend.AsIfOnCuda():
+            with pretend.AsIfOnCuda():
                 drawn = list(self._names["get_inputs"]())
         finally:
             torch.rand = rand
@@ -133,7 +152,7 @@ class Reference:
 
     def _call(self, model: Any, inputs: list[Any]) -> list[Any]:
         is_real = self._device.name == "cuda"
-        with torch.no_grad(), contextlib.nullcontext() if is_real else pretend.AsIfOnCuda():
+        with contextlib.nullcontext() if is_real else pretend.AsIfOnCuda():
             outputs = wire.leaves(model(*inputs))
         return [output.detach().to("cpu", copy=True) for output in outputs]
 

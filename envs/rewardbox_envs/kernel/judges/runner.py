@@ -4,14 +4,10 @@ import contextlib
 import itertools
 from typing import Any
 
-import torch
 import triton
-from triton.compiler.errors import CompilationError
 from triton.errors import TritonError
 
-from rewardbox.sandbox.inside.failures import ANSWER_FILE, Failure, clip, describe
-from rewardbox.sandbox.inside.protocol import CHANNEL
-from rewardbox_envs.kernel.judges import devices, pretend, wire
+from rewardbox_envs.kernel.judges import devices, pretend
 from rewardbox_envs.kernel.judges.reference import nearly_equal
 from rewardbox_envs.kernel.judges.replay import Replay
 
@@ -123,9 +119,7 @@ class Compiler:
         self._target = settings["target"]
         pretend.answer_questions_about(self._target)
         devices.use_a_new_cache()
-        triton.knobs.language.fp32_default = (
-            None  # Triton's own, which compiles several times faster
-        )
+        triton.knobs.language.fp32_default = None  # Triton's own compiles several times faster
 
     def compile(self, memories: list[Any], plan: Any, input_count: int) -> dict[str, Any]:
         replay = Replay(plan, memories[input_count:], memories[:input_count], "cpu")
@@ -138,32 +132,6 @@ class Compiler:
                     f"{self._target['name']} has {self._target['shared_bytes']:,}"
                 )
         return {}
-
-
-def serve(role: str, settings: dict[str, Any]) -> None:
-    with torch.no_grad():
-        worker = {"runner": Runner, "compiler": Compiler}[role](settings)
-        wire.send(CHANNEL, {})
-        while True:
-            (method, arguments), memories = wire.receive(CHANNEL)
-            try:
-                reply = getattr(worker, method)(memories, **arguments)
-            except Exception as error:
-                reply = {"failure": list(_explain(error))}
-            wire.send(CHANNEL, *wire.pack(reply))
-
-
-def _explain(error: BaseException) -> Failure:
-    if isinstance(error, CompilationError):
-        while isinstance(error, CompilationError) and not error.error_message and error.__cause__:
-            error = error.__cause__
-        return "error", clip(f"it does not compile: {getattr(error, 'error_message', error)}")
-    status, message = describe(error)
-    trace, line = error.__traceback__, None
-    while trace:
-        line = trace.tb_lineno if ANSWER_FILE in trace.tb_frame.f_code.co_filename else line
-        trace = trace.tb_next
-    return status, message + (f" (line {line})" if line else "")
 
 
 def _fastest(times: list[float | None]) -> int:

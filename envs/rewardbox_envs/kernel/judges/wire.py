@@ -50,6 +50,8 @@ def encode(value: Any, number_of: Callable[[Any], int], other: Any = None) -> An
     if isinstance(value, torch.Tensor):
         layout = [str(value.dtype), value.storage_offset(), [*value.shape], [*value.stride()]]
         return {"tensor": [number_of(value), *layout]}
+    if isinstance(value, torch.dtype) and other is None:
+        return {"dtype": str(value)}
     if isinstance(value, list | tuple):
         items = [encode(item, number_of, other) for item in value]
         return items if isinstance(value, list) else {"tuple": items}
@@ -72,6 +74,8 @@ def decode(data: Any, buffers: Sequence[Memory], other: Any = None) -> Any:
         return tuple(decode(content, buffers, other))
     if tag == "dict":
         return {key: decode(item, buffers, other) for key, item in content.items()}
+    if tag == "dtype":
+        return _DTYPES[content]
     if tag != "tensor":
         return other(tag, content)
     number, dtype, offset, shape, stride = content

@@ -1,0 +1,24 @@
+"""What a job may do beyond the default. The warm parent reads this module too."""
+
+from typing import NamedTuple
+
+
+class Profile(NamedTuple):
+    """Jobs with different profiles get different warm parents. Pass its fields by name.
+
+    An ordinary child of a judge gains nothing from a profile, so an answer's Python never does.
+
+    Attributes:
+        programs: The judge may `start_shell`, for a child that runs the system's programs.
+        devices: Device files for the judge, and for the children that it starts `on_device`. Those
+            may also start programs, and have no limit on their address space. All the workers of
+            a process share one parent for these devices, and so take turns.
+        readable: Further files and folders that shells and children on a device may read and run.
+        variables: The caller's environment variables that the parent sees while it imports the
+            judge's module, as names or as patterns like `TRITON_*`. No child sees them.
+    """
+
+    programs: bool = False
+    devices: tuple[str, ...] = ()
+    readable: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
