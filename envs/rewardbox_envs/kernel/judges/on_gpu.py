@@ -36,7 +36,8 @@ def _build_with_the_c_compiler() -> None:
     """No child can see the compiler, so all that Triton would build with it is built here."""
     os.environ.setdefault("PATH", os.defpath)
     try:
-        with tempfile.TemporaryDirectory(dir=".") as triton.knobs.cache.dir:
+        # Beside the scratch folder, since a deleted file that is mapped from there counts as disk.
+        with tempfile.TemporaryDirectory(dir="..") as triton.knobs.cache.dir:
             CudaUtils()
             launcher.build_once()
     except (
