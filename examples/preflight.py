@@ -1,9 +1,18 @@
 """What every recipe checks before it downloads or trains anything. Each exits with the fix."""
 
+import itertools
+import re
 import sys
 from importlib import metadata
 from pathlib import Path
 from typing import Any
+
+# For tasks with no reference: a built-in task that needs the same of this machine, by their kind.
+# The kinds that are not listed run no code.
+STAND_INS = {"kernel": "triton_relu"} | dict.fromkeys(
+    ["asserts", "function", "multi_turn", "stdio", "verifier"], "coin_change"
+)
+TASKS_READ, TASKS_TRIED = 50, 3
 
 
 def read_recipe(*layers: Path) -> dict[str, Any]:
@@ -28,6 +37,20 @@ def need_packages(fix: str, *names: str) -> None:
             metadata.distribution(name)
         except metadata.PackageNotFoundError:
             sys.exit(f"This recipe needs {name}. In a clone of rewardbox, run: pip install {fix}")
+
+
+def need_release(name: str, oldest: str, needed_by: str = "This recipe") -> None:
+    installed = metadata.version(name)
+    if _numbers(installed) < _numbers(oldest):
+        sys.exit(
+            f"{needed_by} needs {name} {oldest} or newer, and this is {installed}. "
+            f'Run: pip install "{name}>={oldest}"\n'
+            f"To keep {installed} and use the reward in a script of your own, see docs/{name}.md."
+        )
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
 
 
 def need_gpu(otherwise: str) -> None:
@@ -56,16 +79,48 @@ def need_model(name: str, setting: str) -> None:
 
 
 def need_scoring(source: Any, **overrides: Any) -> None:
-    """Score a few tasks, so that a missing library, sandbox or reward GPU shows now."""
-    from rewardbox import RewardboxError, Scorer, load_tasks
+    """Have a known-good answer pass, for each kind among the first tasks.
+
+    A score alone proves nothing: a broken sandbox, library or reward GPU may give every answer 0.
+    """
+    from rewardbox import Environment, RewardboxError, load_tasks
 
     try:
         tasks = load_tasks(source, **overrides)
-        some = [tasks.find(task_id) for task_id in list(tasks)[:3]]
-        # Any answer will do that gets as far as being run.
-        answers = [getattr(env, "reference", None) or "class ModelNew: pass" for env in some]
-        results = Scorer().run_batch(some, answers).results
+        first = [tasks.find(task_id) for task_id in itertools.islice(tasks, TASKS_READ)]
+        valid = [env for env in first if isinstance(env, Environment)]
+        if not valid:
+            sys.exit(f"These tasks cannot be scored: {first[0] if first else 'there are none'}")
+        for kind in dict.fromkeys(env.kind for env in valid):
+            _try_kind([env for env in valid if env.kind == kind], overrides)
     except (RewardboxError, OSError) as error:
         sys.exit(str(error))
+
+
+def _try_kind(tasks: list[Any], overrides: dict[str, Any]) -> None:
+    from rewardbox import Scorer, load_environment
+
+    if with_references := [env for env in tasks if env.reference]:
+        _need_a_pass(with_references[:TASKS_TRIED])
+        return
+    if stand_in := STAND_INS.get(tasks[0].kind):
+        _need_a_pass([load_environment(stand_in, **overrides)])
+    # That says nothing of these tasks' own code. Any answer will do that gets as far as being run.
+    some = tasks[:TASKS_TRIED]
+    results = Scorer().run_batch(some, ["class ModelNew: pass"] * len(some)).results
     if all(result.status == "unscored" for result in results):
         sys.exit(f"These tasks cannot be scored: {results[0].feedback}")
+
+
+def _need_a_pass(tasks: list[Any]) -> None:
+    """One pass is enough, since public datasets have a few wrong references."""
+    from rewardbox import Scorer
+
+    results = Scorer().run_batch(tasks, [env.reference for env in tasks]).results
+    if not any(result.passed for result in results):
+        name, result = tasks[0].name or "the first task", results[0]
+        sys.exit(
+            "No known-good answer passed, so right answers may earn nothing. "
+            f"The reference of {name} got `{result.status}`: {result.feedback}\n"
+            "Check this machine with `rewardbox doctor`, and the tasks with `rewardbox audit`."
+        )

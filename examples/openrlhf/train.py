@@ -72,13 +72,15 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--ckpt.output_dir", dest="trained", type=Path)
     parser.add_argument("--rollout.max_new_tokens", dest="tokens", type=int)
     given, flags = parser.parse_known_args(arguments)
+    preflight.need_packages('"openrlhf[vllm]"', "openrlhf")
+    preflight.need_release("openrlhf", "0.10.2")  # the first whose flags have these names
     preflight.need_packages('".[openrlhf,lm-eval]"', "rewardbox", "fastapi", "lm_eval")
     from prepare import prepare
 
     settings = preflight.read_recipe(HERE / "common.yaml", given.recipe)
     model = given.model or settings["actor.model_name_or_path"]
     preflight.need_gpu("TRL's recipes have --smoke, for the CPU.")
-    preflight.need_packages('"openrlhf[vllm]==0.11.2"', "openrlhf", "vllm")
+    preflight.need_packages('"openrlhf[vllm]"', "vllm")
     preflight.need_model(model, "--actor.model_name_or_path")
 
     folder = (given.folder or Path("runs", f"openrlhf-{given.recipe.stem}")).absolute()

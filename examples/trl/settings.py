@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import torch
 import trl
 
 import preflight
@@ -61,6 +62,9 @@ def _check(given: Any) -> None:
         for gpu in given.reward_gpus:
             if visible is None or str(gpu) in visible.split(","):
                 sys.exit(f"GPU {gpu} is for rewards. Name the others in CUDA_VISIBLE_DEVICES.")
+        _need_a_process_for_each_gpu(given.model_init_kwargs)
+    if given.episode_steps:
+        preflight.need_release("trl", "1.8", "A recipe with episodes")
     if given.use_peft:
         preflight.need_packages("peft", "peft")
     if given.use_vllm:
@@ -68,3 +72,18 @@ def _check(given: Any) -> None:
     if given.warm_up_steps and given.family != "launch_configs":
         sys.exit("The warm-up is for launch configs. Set warm_up_steps to 0.")
     preflight.need_model(given.model_name_or_path, "--model_name_or_path")
+
+
+def _need_a_process_for_each_gpu(model_init_kwargs: Any) -> None:
+    """One process that sees several GPUs has TRL spread the model over them, or raise."""
+    has_launcher = "LOCAL_RANK" in os.environ
+    # It is a dict from a recipe, and JSON text from the command line.
+    spreads_on_purpose = "device_map" in (model_init_kwargs or {})
+    count = torch.cuda.device_count()
+    if count > 1 and not has_launcher and not spreads_on_purpose:
+        first = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
+        sys.exit(
+            f"This one process sees {count} GPUs. To train on one, put "
+            f"CUDA_VISIBLE_DEVICES={first} before the command. To train on all of them, write "
+            f"`accelerate launch --num_processes {count}` in the place of `python`."
+        )

@@ -16,6 +16,7 @@ sys.path.append(str(Path(__file__).parents[1]))
 import preflight
 
 preflight.need_packages('".[trl]"', "rewardbox", "trl")
+preflight.need_release("trl", "1.0")
 
 import transformers
 import trl

@@ -6,16 +6,39 @@ python examples/verl/train.py examples/verl/code.yaml [ANY.HYDRA=OVERRIDE ...]
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 sys.path.append(str(Path(__file__).parents[1]))
 
 import preflight
 
 
+def need_training_packages(config: Any) -> None:
+    """verl imports these only once Ray has started, and a plain `pip install verl` lacks them."""
+    engine = config.actor_rollout_ref.rollout.name
+    packages = [engine]
+    if config.trainer.use_v1 or config.transfer_queue.enable:
+        packages.append("TransferQueue")
+    attention = config.actor_rollout_ref.model.override_config.get("attn_implementation")
+    if attention in (None, "flash_attention_2"):
+        packages.append("flash_attn")
+    preflight.need_packages(f'"verl[{engine},fsdp]"', *packages)
+
+
+def context_length(config: Any) -> list[str]:
+    """Left unset, it is the most that the model takes, and that may not fit the engine's cache."""
+    rollout = config.actor_rollout_ref.rollout
+    if rollout.max_model_len is not None:
+        return []
+    tokens = rollout.prompt_length + rollout.response_length
+    return [f"actor_rollout_ref.rollout.max_model_len={tokens}"]
+
+
 def main(arguments: list[str]) -> None:
     if not arguments or not Path(arguments[0]).is_file():
         sys.exit(f"The first argument must be a recipe.\n\n{__doc__}")
     preflight.need_packages('".[verl]"', "rewardbox", "verl")
+    preflight.need_release("verl", "0.9")
     import hydra
 
     from prepare import prepare
@@ -28,8 +51,7 @@ def main(arguments: list[str]) -> None:
     except hydra.errors.HydraException as error:
         sys.exit(str(error))
     preflight.need_gpu("TRL's recipes have --smoke, for the CPU.")
-    engine = config.actor_rollout_ref.rollout.name
-    preflight.need_packages(f'"verl[{engine}]"', engine)
+    need_training_packages(config)
     preflight.need_model(config.actor_rollout_ref.model.path, "actor_rollout_ref.model.path")
 
     settings, data = config.recipe, Path(config.recipe.folder, "data")
@@ -39,6 +61,7 @@ def main(arguments: list[str]) -> None:
     devices = config.reward.custom_reward_function.reward_kwargs.get("devices")
     preflight.need_scoring(data / "train.jsonl", **{"devices": list(devices)} if devices else {})
 
+    overrides += context_length(config)
     where = [f"--config-path={recipe.parent}", f"--config-name={recipe.stem}"]
     sys.stdout.flush()
     os.execv(sys.executable, [sys.executable, "-m", "verl.trainer.main_ppo", *where, *overrides])

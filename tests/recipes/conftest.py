@@ -6,6 +6,8 @@ import pytest
 from frameworks import tiny_model
 from support import EXAMPLES
 
+NEED_A_GPU = {"vllm", "flash_attn", "TransferQueue"}
+
 
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
@@ -30,12 +32,12 @@ def script(monkeypatch, tmp_path):
 
 @pytest.fixture
 def with_a_gpu(monkeypatch):
-    """Pass the checks for a GPU and for vLLM, which only generation needs."""
+    """Pass the checks for a GPU and for the packages that only training on one needs."""
     monkeypatch.setattr(sys, "path", [*sys.path, str(EXAMPLES)])
     import preflight
 
     need = preflight.need_packages
     monkeypatch.setattr(preflight, "need_gpu", lambda _: None)
     monkeypatch.setattr(
-        preflight, "need_packages", lambda fix, *names: need(fix, *set(names) - {"vllm"})
+        preflight, "need_packages", lambda fix, *names: need(fix, *set(names) - NEED_A_GPU)
     )

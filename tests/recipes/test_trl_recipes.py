@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from frameworks import pretend_installed
 from rewardbox import load_tasks
 from support import EXAMPLES, good_reply, read_jsonl, run
 
@@ -117,6 +118,31 @@ def test_what_is_missing_stops_it_before_training(arguments, complaint, script, 
     monkeypatch.setattr("trl.GRPOTrainer", None)
     with pytest.raises(SystemExit, match=complaint):
         script("trl/train.py")["main"](arguments)
+
+
+def test_one_process_with_several_gpus_is_told_what_to_type(script, monkeypatch):
+    main, arguments = script("trl/train.py")["main"], [recipe("code"), "--model_name_or_path=./no"]
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,5")
+    monkeypatch.delenv("LOCAL_RANK", raising=False)
+    with pytest.raises(SystemExit, match=r"DEVICES=4 .*accelerate launch --num_processes 2"):
+        main(arguments)
+    # The missing model is the next check.
+    with pytest.raises(SystemExit, match="no model folder"):
+        main([*arguments, '--model_init_kwargs={"device_map": "auto"}'])
+    monkeypatch.setenv("LOCAL_RANK", "0")
+    with pytest.raises(SystemExit, match="no model folder"):
+        main(arguments)
+
+
+@pytest.mark.parametrize(
+    ("name", "installed", "needed"), [("code", "0.29.1", "1.0"), ("episodes", "1.7.1", "1.8")]
+)
+def test_an_older_trl_is_refused(name, installed, needed, script, monkeypatch):
+    pretend_installed(monkeypatch, trl=installed)
+    with pytest.raises(SystemExit, match=f"needs trl {needed} or newer, and this is {installed}"):
+        script("trl/train.py")["main"]([recipe(name), "--smoke"])
 
 
 def test_a_missing_data_file_is_named(script, capsys):
