@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from rewardbox import InvalidTask, load_environment
@@ -52,7 +54,7 @@ def test_every_case_counts_and_a_crash_costs_only_its_own(scorer):
     env = function_task(*[([n], n) for n in range(11)])
     result = scorer.run(env, "def f(x):\n    return min(x, 9) * x // x")
     assert (result.status, result.score) == ("error", 9 / 11)
-    assert result.cases[0].error == "ZeroDivisionError: integer division or modulo by zero (line 2)"
+    assert re.fullmatch(r"ZeroDivisionError: .* by zero \(line 2\)", result.cases[0].error)
     assert (result.cases[10].id, result.cases[10].status) == ("test_10", "wrong")
 
 
