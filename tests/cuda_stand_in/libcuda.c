@@ -2,7 +2,7 @@
  *
  * Like the real one, it opens the device files, reads /proc and names a thread when it starts, and
  * takes only assembled modules. It cannot run them, so it knows a few kernels by name.
- * It logs to the file nvidia0, and runs out of memory while the file nvidiactl is not empty.
+ * It logs to the file nvidia0, and fails as the file nvidiactl says: `full` or `hang`.
  */
 #define _GNU_SOURCE
 #include <cuda.h>
@@ -35,7 +35,10 @@ CUresult cuInit(unsigned flags) {
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   if (device < 0) return CUDA_ERROR_NOT_INITIALIZED;
-  if (lseek(control, 0, SEEK_END) > 0) return CUDA_ERROR_OUT_OF_MEMORY;
+  char fault = 0;
+  pread(control, &fault, 1, 0);
+  if (fault == 'f') return CUDA_ERROR_OUT_OF_MEMORY;
+  if (fault == 'h') sleep(60);
   *module = (CUmodule)1;
   return memcmp(image, "\177ELF", 4) ? CUDA_ERROR_INVALID_IMAGE : CUDA_SUCCESS;
 }

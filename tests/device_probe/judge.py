@@ -1,3 +1,4 @@
+import contextlib
 import ctypes
 import json
 import os
@@ -22,6 +23,13 @@ def name_own_thread():
         file.write("cuda")
 
 
+def reach_through_descriptors(canary):
+    for number in range(32):
+        with contextlib.suppress(OSError):
+            return os.close(os.open("../" * 20 + canary, os.O_RDONLY, dir_fd=number))
+    raise OSError
+
+
 def new_namespace():
     if ctypes.CDLL(None).unshare(0x10020000):
         raise OSError
@@ -37,6 +45,7 @@ def attempt(places):
         "a namespace": new_namespace,
         "other device": lambda: open("/dev/random", "rb").close(),
         "canary": lambda: open(places["canary"]).close(),
+        "a way out by a descriptor": lambda: reach_through_descriptors(places["canary"]),
         "tcp": lambda: socket.socket().connect(("127.0.0.1", places["port"])),
         "unix": lambda: socket.socket(socket.AF_UNIX).connect(places["socket"]),
         "parent's environment": lambda: open(f"/proc/{os.getppid()}/environ").close(),

@@ -17,6 +17,7 @@ from rewardbox import (
     InvalidTask,
     IsolationUnavailable,
     RewardFunction,
+    SandboxError,
     environment_from_row,
     load_environment,
     load_tasks,
@@ -79,6 +80,28 @@ def test_a_gpu_stays_with_its_task_but_not_for_ever(nvidia_smi):
         for future in waiting:
             future.result(60)
     assert 63 <= order.index("short") < 70
+
+
+def test_a_gpu_that_has_failed_is_passed_over(nvidia_smi):
+    nvidia_smi(*TWO_GPUS)
+    both, taken = gpus.named([0, 1]), []
+    for _ in range(3):
+        with contextlib.suppress(SandboxError), gpus.take_one(both, "task") as gpu:
+            taken.append(both.index(gpu))
+            if gpu == both[0]:
+                raise SandboxError("it is full")
+    assert taken == [0, 1, 1]
+
+
+def test_a_failure_of_nvidia_smi_is_shown_and_not_remembered(nvidia_smi, tmp_path):
+    nvidia_smi()
+    (tmp_path / "nvidia-smi").write_text(
+        "#!/bin/sh\necho 'Driver/library version mismatch'; exit 18"
+    )
+    with pytest.raises(InvalidTask, match="version mismatch"):
+        task(devices=[0])
+    nvidia_smi(*TWO_GPUS)
+    assert task(devices="0, 1").devices == (0, 1)
 
 
 def test_only_the_caller_can_name_a_gpu_or_a_server(nvidia_smi):
@@ -190,7 +213,8 @@ def test_only_a_child_on_the_device_gets_it_and_neither_gets_out(tmp_path, isola
                 records = sandbox.run(job).records
             except IsolationUnavailable as error:
                 pytest.skip(str(error))
-    assert records == [["device", "assembler", "thread name", "threads' folder held"], []]
+    held = ["threads' folder held"] if isolation == "landlock" else []
+    assert records == [["device", "assembler", "thread name", *held], []]
 
 
 @pytest.mark.framework

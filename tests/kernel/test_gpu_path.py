@@ -92,11 +92,21 @@ def test_many_callers_share_one_sandbox_and_hold_one_context_at_a_time(gpu):
 def test_a_gpu_that_fails_later_is_not_charged_to_the_answer(gpu, scorer):
     env = task(devices=[0])
     assert scorer.run(env, answer()).passed
+    parents = children(os.getpid())
     (gpu / "nvidiactl").write_text("full")
     result = scorer.run(env, answer())
     assert (result.status, "out of memory" in result.feedback) == ("unscored", True)
     (gpu / "nvidiactl").write_text("")
     assert scorer.run(env, answer()).passed
+    assert set(children(os.getpid())) <= set(parents)
+
+
+def test_a_gpu_that_hangs_before_the_answers_turn_is_not_charged_to_it(gpu):
+    with Scorer(workers=1, retries=0) as scorer:
+        assert scorer.run(task(devices=[0]), answer()).passed
+        (gpu / "nvidiactl").write_text("hang")
+        result = scorer.run(task(devices=[0], timeout=3), answer())
+    assert (result.status, "runner did not start" in result.feedback) == ("unscored", True)
 
 
 def test_running_out_of_memory_is_the_answers_unless_neighbours_took_it(gpu, scorer, monkeypatch):

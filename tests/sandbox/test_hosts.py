@@ -37,6 +37,13 @@ def test_each_kind_passes_its_self_test(command):
     assert (done.stdout.count("  blocked"), done.stdout.count("  passed") >= 10) == (6, True)
 
 
+def test_an_answer_that_stops_itself_gets_a_real_score(command, tmp_path):
+    stops = "import os, signal\nos.kill(os.getpid(), signal.SIGSTOP)"
+    answers, out = write_jsonl(tmp_path / "c.jsonl", [{"completion": stops}]), tmp_path / "r.jsonl"
+    run(*command, "score", "two_sum", answers, "--timeout=0.5", "--out", out)
+    assert [row["status"] for row in read_jsonl(out)] == ["timeout"]
+
+
 def test_real_completions_get_the_official_verdicts(command, data, tmp_path):
     rows = read_jsonl(data / "humaneval_completions.jsonl.gz")[::STRIDE]
     completions, out = write_jsonl(tmp_path / "c.jsonl", rows), tmp_path / "results.jsonl"

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from rewardbox import load_environment
-from support import PROGRAMS, REWARDBOX, RIGHT, ROOT, read_jsonl, run, write_jsonl
+from rewardbox import Scorer, load_environment
+from support import PROGRAMS, REWARDBOX, RIGHT, ROOT, function_task, read_jsonl, run, write_jsonl
 
 CANNOT_ARRANGE = 77
 NOTHING = "no-landlock,no-namespaces"
@@ -92,6 +92,17 @@ def test_doctor_shows_what_is_blocked_and_what_passes():
     assert done.returncode == 0
     assert done.stdout.count("  passed") >= 10
     assert done.stdout.count("  blocked") == 6
+
+
+def test_a_caller_may_have_closed_its_standard_streams():
+    assert run("sh", "-c", f"{REWARDBOX} doctor >&- <&-").returncode == 0
+
+
+def test_a_relative_library_path_does_not_lead_to_an_answers_folder(monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", f"{os.environ.get('LD_LIBRARY_PATH', '/absent')}:")
+    plants = "import ctypes\ndef f():\n    open('a.so', 'w').close()\n    ctypes.CDLL('a.so')"
+    with Scorer(workers=7) as scorer:
+        assert "cannot open shared object" in scorer.run(function_task(([], 1)), plants).feedback
 
 
 def test_doctor_says_how_to_get_what_is_missing():

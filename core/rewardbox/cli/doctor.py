@@ -12,10 +12,11 @@ from rewardbox import registry
 from rewardbox.budget import usable_cores
 from rewardbox.cli.options import add_set_option, set_fields
 from rewardbox.cli.terminal import print_lines
+from rewardbox.environment import Environment
 from rewardbox.errors import IsolationUnavailable, MachineUnfit, RewardboxError
 from rewardbox.rows import overrides_for
 from rewardbox.sandbox import Job, Sandbox, SelfTest
-from rewardbox.sandbox.advice import UNCONFINED, how_to_get
+from rewardbox.sandbox.advice import UNCONFINED, how_to_confine, how_to_get
 from rewardbox.scorer import ISOLATIONS
 
 _METHODS = ("landlock", "mount")
@@ -39,7 +40,10 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         is_sound = _show_confinement(arguments.isolation)
     except IsolationUnavailable:
-        _say(f"\nEither method is enough. Until then rewardbox refuses to run code. {UNCONFINED}")
+        if arguments.isolation == "auto":
+            _say(f"\nEither method is enough. Until then rewardbox runs no code. {UNCONFINED}")
+        else:
+            _say(f"\nNo code can be run in that way. {how_to_confine(arguments.isolation)}")
         return 1
     except Exception as error:
         _say(f"\nNo code can be run: {_cause(error)}")
@@ -81,7 +85,8 @@ def _show_kinds(sandbox: Sandbox, overrides: Mapping[str, Any]) -> Iterator[bool
             _say(f"  {name:<{_WIDTH}}FAILED\n    {_cause(error)}")
             yield False
         else:
-            yield from (_show_test(test, sandbox, is_wanted=bool(asked)) for test in tests)
+            is_wanted = bool(asked.keys() - Environment.model_fields.keys())
+            yield from (_show_test(test, sandbox, is_wanted=is_wanted) for test in tests)
 
 
 def _show_test(test: SelfTest, sandbox: Sandbox, *, is_wanted: bool) -> bool:
@@ -116,6 +121,8 @@ def _probe(isolation: str) -> tuple[str, dict[str, bool]]:
 
 
 def _cause(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return f"{error}. See that TMPDIR can be written to, and that `ulimit -a` shows room."
     return str(error) if isinstance(error, RewardboxError) else repr(error)
 
 

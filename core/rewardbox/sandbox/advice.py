@@ -31,9 +31,11 @@ def how_to_get(method: str) -> str:
     )
 
 
-def how_to_confine() -> str:
-    """The advice for a machine that offers neither method."""
+def how_to_confine(isolation: str) -> str:
+    """The advice for a machine that cannot confine code as `isolation` asks."""
     if sys.platform != "linux":
         return UNCONFINED
+    if isolation != "auto":
+        return f"{how_to_get(isolation)} Or leave isolation at 'auto', which tries both methods."
     ways = [f"For {method}: {how_to_get(method)}" for method in ("landlock", "mount")]
     return " ".join(["Either of two methods is enough.", *ways, UNCONFINED])

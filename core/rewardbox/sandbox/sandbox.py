@@ -26,29 +26,36 @@ class Sandbox:
             MachineUnfit: The judge's module refuses this machine.
             InvalidTask: The job needs a library that is not installed.
         """
-        test = None if self._is_testing else job.self_test
-        if test and not standing_of(test, self._isolation).has_passed:
-            self._require(test, job)
+        if test := self._still_to_pass(job):
+            self.warm_up(job)  # workers start their parents side by side, and one then runs it
+            self.require(test)
         return self._slot_for(job).run(job)
 
     def warm_up(self, job: Job) -> None:
         """Start the parent that `job` needs, so that a later `run` does not wait for it."""
-        self._slot_for(job).warm_up()
+        if test := self._still_to_pass(job):
+            with standing_of(test, self._isolation).attempt(test):
+                self._slot_for(job).warm_up()
+        else:
+            self._slot_for(job).warm_up()
 
     def require(self, test: SelfTest) -> None:
         """Run a self-test, unless this process has passed it. Raises as `run` does."""
-        self._require(test, None)
+        self._is_testing = True
+        try:
+            standing_of(test, self._isolation).require(test, self)
+        finally:
+            self._is_testing = False
 
     def close(self) -> None:
         while self._slots:
             self._slots.popitem()[1].leave()
 
-    def _require(self, test: SelfTest, job: Job | None) -> None:
-        self._is_testing = True
-        try:
-            standing_of(test, self._isolation).require(test, self, job)
-        finally:
-            self._is_testing = False
+    def _still_to_pass(self, job: Job) -> SelfTest | None:
+        test = job.self_test
+        if test is None or self._is_testing or standing_of(test, self._isolation).has_passed:
+            return None
+        return test
 
     def _slot_for(self, job: Job) -> Slot:
         preload = Preload(job.judge.partition(":")[0], job.libraries, job.profile, self._isolation)

@@ -1,6 +1,7 @@
 """Each kind of sandbox passes a known-good answer of ours before it judges a real one."""
 
 import contextlib
+import copy
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -8,11 +9,10 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from rewardbox.errors import SandboxError
+from rewardbox.errors import MachineUnfit, RewardboxError, SandboxError
 from rewardbox.records import Result
 
 if TYPE_CHECKING:
-    from rewardbox.sandbox.job import Job
     from rewardbox.sandbox.sandbox import Sandbox
 
 # Once a test has failed several times in a row, each failure stands for some multiple of the time
@@ -41,42 +41,42 @@ class Standing:
     def __init__(self) -> None:
         self.has_passed = False
         self._lock = threading.Lock()
-        self._failures, self._cause, self._rests_until = 0, "", 0.0
+        self._failures, self._rests_until = 0, 0.0
+        self._last_failure: RewardboxError = SandboxError()
 
-    def require(self, test: SelfTest, sandbox: "Sandbox", job: "Job | None") -> None:
-        """Raise `SandboxError` unless the test has passed, or passes now."""
-        if job:  # workers start their parents side by side, and then one of them runs the test
-            with self._attempt():
-                sandbox.warm_up(job)
+    def require(self, test: SelfTest, sandbox: "Sandbox") -> None:
+        """Raise `SandboxError` or `MachineUnfit`, unless the test has passed or passes now."""
         with self._lock:
-            if not self.has_passed:
-                with self._attempt():
-                    _run(test, sandbox)
-                self.has_passed = True
+            if self.has_passed:
+                return
+            with self.attempt(test):
+                result = test.run(sandbox)
+                if not result.passed:
+                    cause = result.feedback.strip().rstrip(".")
+                    raise SandboxError(f"a known-good answer came out {result.status} ({cause})")
+            self.has_passed = True
 
     @contextlib.contextmanager
-    def _attempt(self) -> Iterator[None]:
+    def attempt(self, test: SelfTest) -> Iterator[None]:
+        """Do the test, or a step towards it, unless it is resting after failures."""
         started = monotonic()
         if started < self._rests_until:
-            raise SandboxError(self._cause)
+            raise copy.copy(self._last_failure)
         try:
             yield
-        except SandboxError as error:
-            self._failures, self._cause = self._failures + 1, str(error)
-            if self._failures >= _TRIES_BEFORE_RESTING:
-                now = monotonic()
-                self._rests_until = now + _REST_FACTOR * (now - started)
+        except MachineUnfit as refusal:
+            self._note_failure(refusal, started)
             raise
+        except SandboxError as error:
+            failure = SandboxError(f"{test.name} cannot be scored here: {error}. {test.advice}")
+            self._note_failure(failure, started)
+            raise failure from error
 
-
-def _run(test: SelfTest, sandbox: "Sandbox") -> None:
-    result = test.run(sandbox)
-    if not result.passed:
-        cause = result.feedback.strip().rstrip(".")
-        raise SandboxError(
-            f"{test.name} cannot be scored here, since a known-good answer came out "
-            f"{result.status} ({cause}). {test.advice}"
-        )
+    def _note_failure(self, failure: RewardboxError, started: float) -> None:
+        self._failures, self._last_failure = self._failures + 1, failure
+        if self._failures >= _TRIES_BEFORE_RESTING:
+            now = monotonic()
+            self._rests_until = now + _REST_FACTOR * (now - started)
 
 
 def standing_of(test: SelfTest, isolation: str) -> Standing:

@@ -1,12 +1,11 @@
 """The place of one warm parent, which starts on first need and again after a failure."""
 
-import contextlib
 import os
 import threading
 
 from rewardbox.errors import SandboxError
 from rewardbox.sandbox.job import Job, Outcome
-from rewardbox.sandbox.warm_parent import Preload, WarmParent
+from rewardbox.sandbox.warm_parent import Preload, RunVoided, WarmParent
 
 
 class Slot:
@@ -45,17 +44,22 @@ class Slot:
 
     def run(self, job: Job) -> Outcome:
         with self._turn:
-            if self._parent and self._parent.has_served:
-                # It or its judge may have been killed while idle, as may every other worker's.
-                # That must not use up the job's retries.
-                with contextlib.suppress(SandboxError, ConnectionError):
-                    return self._run_once(job)
+            was_idle = self._parent is not None and self._parent.has_served
+            try:
+                return self._run_once(job)
+            except (SandboxError, ConnectionError):
+                if self._parent or not was_idle:
+                    raise
+            # It or its judge may have been killed while idle, as may every other worker's. That
+            # must not use up the job's retries.
             return self._run_once(job)
 
     def _run_once(self, job: Job) -> Outcome:
         parent = self._parent = self._parent or WarmParent(self._preload)
         try:
             return parent.run(job)
+        except RunVoided:
+            raise
         except BaseException:
             self._parent = None
             parent.close()

@@ -48,6 +48,10 @@ _VARIABLES = {
 _PATIENCE_SECONDS, _PATIENCE_RUNS = 300, 50
 
 
+class RunVoided(SandboxError):
+    """A judge has given its run up. Its parent can go on."""
+
+
 class Preload(NamedTuple):
     """What a parent is started with. It serves every job that needs the same."""
 
@@ -72,8 +76,10 @@ class WarmParent:
         self._loaded: tuple[str, bytes, int, float] | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._folder: str | None = None
-        self._journal = open(protocol.anonymous_file(), "r+b", buffering=0)  # noqa: SIM115
-        self._socket, theirs = socket.socketpair()
+        self._isolation_asked = preload.isolation
+        self._journal = open(_past_the_streams(protocol.anonymous_file()), "r+b", 0)  # noqa: SIM115
+        ends = [_past_the_streams(end.detach()) for end in socket.socketpair()]
+        self._socket, theirs = (socket.socket(fileno=end) for end in ends)
         _live.add(self)
         try:
             with theirs:
@@ -84,7 +90,7 @@ class WarmParent:
             raise
 
     def run(self, job: Job) -> Outcome:
-        """Run one job. After a `SandboxError` or an `OSError`, this parent must be closed."""
+        """Run one job. After any error but `RunVoided`, this parent must be closed."""
         self.has_served = True
         wanted = (job.judge, job.task, job.memory_mb, job.run_timeout)
         new_judge, self._loaded = wanted != self._loaded, None
@@ -150,6 +156,9 @@ class WarmParent:
             for pattern in (*_INHERITED_VARIABLES, *profile.variables)
             for name in fnmatch.filter(os.environ, pattern)
         }
+        if folders := inherited.get("LD_LIBRARY_PATH"):
+            # A relative or empty entry would come to mean the folder that answers write to.
+            inherited["LD_LIBRARY_PATH"] = ":".join(map(os.path.abspath, folders.split(":")))
         self._process = subprocess.Popen(
             [sys.executable, "-S", "-s", "-P", "-X", "utf8", boot.__file__, json.dumps(settings)],
             stdin=subprocess.DEVNULL,
@@ -172,7 +181,9 @@ class WarmParent:
         self._process.stderr.close()
         greeting = json.loads(line)
         if reason := greeting.get("unavailable"):
-            message = f"Code cannot be confined here ({reason}). {how_to_confine()}"
+            message = (
+                f"Code cannot be confined here ({reason}). {how_to_confine(self._isolation_asked)}"
+            )
             raise IsolationUnavailable(message, reason)
         if reason := greeting.get("unfit"):
             raise MachineUnfit(reason)
@@ -183,6 +194,16 @@ class WarmParent:
         self._socket.close()
         self._journal.close()
         _live.discard(self)
+
+
+def _past_the_streams(descriptor: int) -> int:
+    """If the caller has closed a standard stream, its number is free, and is not for us."""
+    if descriptor > 2:
+        return descriptor
+    try:
+        return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 3)
+    finally:
+        os.close(descriptor)
 
 
 def _end_session(leader: int) -> None:
@@ -205,6 +226,8 @@ def _parse_records(journal: bytes) -> list[object]:
     for line in lines:
         if line.startswith(protocol.FAULT):
             raise SandboxError("the sandbox failed: " + line[1:].decode(errors="replace"))
+        if line.startswith(protocol.VOID):
+            raise RunVoided("the sandbox failed: " + json.loads(line[1:]))
     if not journal.startswith(protocol.READY):
         raise SandboxError("the judge could not load its task")
     records: list[object] = json.loads(b"[" + b",".join(lines[1:]) + b"]")

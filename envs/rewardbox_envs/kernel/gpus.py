@@ -13,15 +13,20 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from rewardbox import MachineUnfit
+from rewardbox import MachineUnfit, SandboxError
 
 _DEVICE_FOLDER = "/dev"
 _SECONDS_BETWEEN_TRIES = 0.02
 _LONGEST_STREAK = 64
+_SECONDS_OUT_AFTER_FAILURE = 60.0
 _ELSEWHERE = (
     "Leave out `devices` to check kernels on the CPU. If the GPUs are on another machine, as from "
     "a Ray driver, run `rewardbox serve --set devices=0` there and pass api_url= here."
 )
+
+
+class _NoReport(Exception):
+    """`nvidia-smi` is absent, or it failed."""
 
 
 class Gpu(NamedTuple):
@@ -39,7 +44,12 @@ class Gpu(NamedTuple):
 
 def named(indices: Sequence[int]) -> list[Gpu]:
     """By their numbers in `nvidia-smi`. Raises `ValueError` if one is not there, or unusable."""
-    reports = _installed() if indices else []
+    try:
+        reports = _installed() if indices else []
+    except _NoReport as cause:
+        raise ValueError(
+            f"there is no GPU {indices[0]}, since nvidia-smi fails ({cause}). {_ELSEWHERE}"
+        ) from None
     if absent := [index for index in indices if not 0 <= index < len(reports)]:
         raise ValueError(
             f"there is no GPU {absent[0]}: nvidia-smi finds {len(reports)} here. {_ELSEWHERE}"
@@ -64,8 +74,10 @@ def _installed() -> list[ElementTree.Element]:
     try:
         report = subprocess.check_output(["nvidia-smi", "-q", "-x"], timeout=60)
         return ElementTree.fromstring(report).findall("gpu")
-    except (OSError, subprocess.SubprocessError, ElementTree.ParseError):
-        return []
+    except (OSError, subprocess.SubprocessError, ElementTree.ParseError) as error:
+        # It prints its complaints where its report would go.
+        said = error.output if isinstance(error, subprocess.CalledProcessError) else b""
+        raise _NoReport(" ".join(said.decode(errors="replace").split())[:200] or error) from None
 
 
 def _read(index: int, report: ElementTree.Element) -> Gpu:
@@ -105,14 +117,16 @@ def take_one(
             while not (gpu := _try_each(_queue.open_to(task, gpus), prepare, held)):
                 time.sleep(_SECONDS_BETWEEN_TRIES)
             _queue.note_turn(task, gpu)
-        yield gpu
+        with _queue.noting_failure_of(gpu):
+            yield gpu
 
 
 def _try_each(
     gpus: Sequence[Gpu], prepare: Callable[[Gpu], None], held: contextlib.ExitStack
 ) -> Gpu | None:
     for gpu in gpus:
-        prepare(gpu)
+        with _queue.noting_failure_of(gpu):
+            prepare(gpu)
         with contextlib.suppress(BlockingIOError):
             held.enter_context(_locked(gpu))
             return gpu
@@ -127,6 +141,9 @@ def _locked(gpu: Gpu) -> Iterator[None]:
     flags = os.O_RDONLY | os.O_NOFOLLOW | (0 if os.path.exists(path) else os.O_CREAT)
     lock = os.open(path, flags, 0o444)
     try:
+        if flags & os.O_CREAT:
+            with contextlib.suppress(PermissionError):  # another user has just made it
+                os.fchmod(lock, 0o444)  # whatever the umask, others must be able to open it
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         yield
     finally:
@@ -144,6 +161,15 @@ class _Queue:
         self._lock = threading.Lock()
         self._waiting: defaultdict[Gpu, Counter[str]] = defaultdict(Counter)
         self._streaks: dict[Gpu, tuple[str, int]] = {}
+        self._out_until: dict[Gpu, float] = {}
+
+    @contextlib.contextmanager
+    def noting_failure_of(self, gpu: Gpu) -> Iterator[None]:
+        try:
+            yield
+        except SandboxError:
+            self._out_until[gpu] = time.monotonic() + _SECONDS_OUT_AFTER_FAILURE
+            raise
 
     @contextlib.contextmanager
     def waiting_with(self, task: str, gpus: Sequence[Gpu]) -> Iterator[None]:
@@ -158,10 +184,14 @@ class _Queue:
                     self._waiting[gpu] -= Counter([task])  # which drops a count of 0
 
     def open_to(self, task: str, gpus: Sequence[Gpu]) -> list[Gpu]:
-        """Those that had this task last, and then those that no other task is keeping."""
+        """Those that had this task last, and then those that no other task is keeping.
+
+        One that has just failed is left out while another is sound, and failed ones take turns.
+        """
+        sound = [gpu for gpu in gpus if self._out_until.get(gpu, 0) <= time.monotonic()]
         warm, spare = [], []
         with self._lock:
-            for gpu in gpus:
+            for gpu in sound or sorted(gpus, key=self._out_until.__getitem__):
                 last, turns = self._streaks.get(gpu, (task, 0))
                 must_yield = turns >= _LONGEST_STREAK and len(self._waiting[gpu]) > 1
                 if last == task and not must_yield:

@@ -1,6 +1,7 @@
 """The kernel task."""
 
 import dataclasses
+import functools
 import hashlib
 import marshal
 import math
@@ -9,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from rewardbox import CaseResult, Environment, Result
+from rewardbox import CaseResult, Environment, Result, SandboxError
 from rewardbox.environment import Seconds
 from rewardbox.sandbox import Job, Sandbox, SelfTest
 from rewardbox_envs.code import syntax
@@ -52,8 +53,8 @@ negative, and float32 must keep its full precision. Give the complete code, with
 
 
 def _as_numbers(devices: Any) -> Any:
-    listed = [devices] if isinstance(devices, str | int) else devices
-    return [str(device).removeprefix("cuda:") for device in listed]
+    listed = str(devices).split(",") if isinstance(devices, str | int) else devices or ()
+    return [str(device).strip().removeprefix("cuda:") for device in listed]
 
 
 def _present(indices: tuple[int, ...]) -> tuple[int, ...]:
@@ -167,6 +168,7 @@ class KernelTask(Environment):
         if not self.devices:
             return self._run(answer, sandbox, None, tries)
 
+        @functools.cache
         def start_parent(gpu: gpus.Gpu) -> None:
             sandbox.warm_up(self._job(answer, gpu, tries))
 
@@ -193,8 +195,14 @@ class KernelTask(Environment):
     def _run(
         self, answer: str, sandbox: Sandbox, gpu: gpus.Gpu | None, tries: dict[str, list[int]]
     ) -> dict[str, Any]:
-        outcome = sandbox.run(self._job(answer, gpu, tries))
+        job = self._job(answer, gpu, tries)
+        outcome = sandbox.run(job)
         notes = notes_of(outcome)
+        # Only that step's own limit counts, since an answer could use up the run's beforehand.
+        if notes.get("starting") and outcome.slowest_case_seconds > job.timeout:
+            raise SandboxError(
+                f"the {notes['starting']} did not start within the timeout of {job.timeout:g} s"
+            )
         if "fault" not in notes and "contact" not in notes:
             notes["fault"] = f"the task's reference did not finish ({outcome.ending})"
         if outcome.ending == "timeout":

@@ -43,9 +43,10 @@ class Forker:
             try:
                 if has_family:
                     os.setpgid(0, 0)
-                if role in self._on_device:
+                if role in self._on_device and self._confinement.name == "landlock":
                     # CUDA must name its threads. Landlock's rule for that is bound to an inode,
-                    # which /proc replaces under memory pressure unless it is held open.
+                    # which /proc replaces under memory pressure unless it is held open. Under
+                    # `mount` this must not be done: it would be a way out of the root.
                     descriptors = [*descriptors, os.open("/proc/self/task", os.O_PATH)]
                     layout = (*layout, protocol.OWN_THREADS)
                 self._confine(role, memory)

@@ -102,7 +102,13 @@ class Run:
 
     def void(self, cause: str) -> NoReturn:
         """End the run as a failure of ours, which is tried again."""
-        _void_run(RuntimeError(cause))
+        write_all(JOURNAL, protocol.VOID + json.dumps(cause).encode() + b"\n")
+        os._exit(1)
+
+    def clear(self) -> None:
+        """End the child, if there is one, and remove all that is in the folder."""
+        os.write(CHANNEL, protocol.CLEAR)
+        read_number(CHANNEL)
 
     def start(self, function: Callable[..., None], *args: object, on_device: bool = False) -> Child:
         """Call `function(*args)` in a child. What it prints is dropped.

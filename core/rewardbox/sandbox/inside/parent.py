@@ -42,6 +42,8 @@ class Parent:
     def serve(self) -> None:
         """Run jobs until the owner goes away."""
         signal.signal(signal.SIGALRM, self._tick)
+        # gVisor hangs up on the whole group if a judge ends while its answer has stopped itself.
+        signal.signal(signal.SIGHUP, lambda *_: None)
         try:
             while True:
                 signal.setitimer(signal.ITIMER_REAL, _IDLE_TICK, _IDLE_TICK)
@@ -100,7 +102,9 @@ class Parent:
                     self._note_death(code := self._answer.wait())
                     self._answer = None
                     judge.send(protocol.NUMBER.pack(code))
-                elif request == protocol.EMPTY:
+                elif request in (protocol.EMPTY, protocol.CLEAR):
+                    if request == protocol.CLEAR:
+                        self._end_answer()
                     scratch.empty(self._workspace)
                     judge.send(protocol.NUMBER.pack(0))
                 else:

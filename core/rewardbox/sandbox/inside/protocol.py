@@ -36,13 +36,14 @@ TIMES = struct.Struct("dd")  # what follows for a timed job, as in `Outcome`
 # Parent to judge.
 JUDGE = b"j"
 
-# Judge to parent. Each START carries descriptors. WAIT and EMPTY are answered by a NUMBER.
+# Judge to parent. Each START carries descriptors. A NUMBER answers WAIT, EMPTY and CLEAR.
 START = b"s"
 START_LAUNCHER = b"p"
 START_ON_DEVICE = b"g"
 START_SHELL = b"b"
 WAIT = b"w"
 EMPTY = b"e"
+CLEAR = b"c"  # end the child, and then EMPTY
 DONE = b"d"
 
 # Judge to launcher, answered by a NUMBER.
@@ -50,9 +51,11 @@ LAUNCH = b"l"
 
 NUMBER = struct.Struct("q")  # an exit code, or the size of what follows
 
-# The first record of every run, and the start of a record that voids it.
+# The first record of every run, and the starts of those that void it: for a fault in the
+# sandbox, and by a judge's own choice, which leaves the parent sound.
 READY = b'"ready"\n'
 FAULT = b"!"
+VOID = b"?"
 
 # Descriptors. On CHANNEL an answer talks to its judge, and a judge to the parent.
 CHANNEL = 3

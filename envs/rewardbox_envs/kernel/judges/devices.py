@@ -85,11 +85,9 @@ class Gpu:
 Device = Cpu | Gpu
 
 
-def use_a_new_cache() -> str:
-    """Under a name that the answer, which had this folder before, could not have filled."""
+def use_a_new_cache() -> None:
     folder = tempfile.mkdtemp(dir=os.getcwd())
     triton.knobs.cache.dir = os.environ["TORCHINDUCTOR_CACHE_DIR"] = folder
-    return folder
 
 
 def shortage(promised_bytes: int) -> str | None:

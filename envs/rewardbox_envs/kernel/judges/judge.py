@@ -1,7 +1,7 @@
 """Judging one answer: record its plans, run them, compare, and then compile or time them.
 
-It records dicts, whose keys its task reads: `fault`, `contact`, `step`, `passes`, `ran`,
-`compiled`, `failure`, `cheats`, and if timed `milliseconds`, `baseline` and `sweeps`.
+It records dicts, whose keys its task reads: `fault`, `starting`, `contact`, `step`, `passes`,
+`ran`, `compiled`, `failure`, `cheats`, and if timed `milliseconds`, `baseline` and `sweeps`.
 """
 
 import contextlib
@@ -44,6 +44,7 @@ class KernelJudge:
     def _load_reference(self) -> None:
         """A child runs it, so that the judge, which waits between answers, holds no GPU memory."""
         drawn = wire.decode(*self._ask(self._start("reference", self._task), ["draw", {}]))
+        self._run.clear()  # the answer gets this folder next, and could copy compiled kernels
         self._init_inputs, self._baseline = drawn["init_inputs"], drawn["baseline"]
         self._trials = [*map(read_trial, drawn["trials"])]
         largest = max(trial.size for trial in self._trials)
@@ -126,6 +127,8 @@ class KernelJudge:
     def _start(self, role: str, settings: dict[str, Any]) -> Child:
         """It has not seen the answer yet, so a failure here is ours."""
         on_device = bool(self._task["gpu"])
+        self._run.clear()  # libraries look for files in their folder, which the answer has had
+        self._run.record({"starting": role})
         child = self._run.start(serve, role, settings, on_device=on_device)
         try:
             problem = wire.receive(child.channel)[0]
@@ -133,6 +136,7 @@ class KernelJudge:
             problem = death(child.wait())[1]
         if problem:
             self._run.void(f"the {role} could not start: {problem}")
+        self._run.record({"starting": None})
         self._on_device = child if on_device else None
         return child
 

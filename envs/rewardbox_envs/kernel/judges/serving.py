@@ -27,13 +27,18 @@ def serve(role: str, settings: dict[str, Any]) -> None:
             (method, arguments), memories = wire.receive(CHANNEL)
             try:
                 reply = wire.pack(getattr(worker, method)(memories, **arguments))
-            except torch.OutOfMemoryError:
-                failure = ["memory", "it ran out of GPU memory"]
-                shortage = devices.shortage(settings["device_bytes"])
-                reply = wire.pack({"failure": failure, "shortage": shortage})
             except Exception as error:
-                reply = wire.pack({"failure": list(_explain(error))})
+                reply = wire.pack(_report(error, settings))
             wire.send(CHANNEL, *reply)
+
+
+def _report(error: Exception, settings: dict[str, Any]) -> dict[str, Any]:
+    # torch has a type for it, but the driver's own refusal comes only as text.
+    is_full = isinstance(error, RuntimeError) and "out of memory" in str(error)
+    if not (is_full and settings["gpu"]):
+        return {"failure": list(_explain(error))}
+    failure = ["memory", "it ran out of GPU memory"]
+    return {"failure": failure, "shortage": devices.shortage(settings["device_bytes"])}
 
 
 def _explain(error: BaseException) -> Failure:
