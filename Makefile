@@ -38,17 +38,17 @@ GPU_SET_UP := $(MAKE) $(CUDA)/installed &&
 endif
 test-gpu:
 	@if nvidia-smi -L >/dev/null 2>&1; then \
-		$(GPU_SET_UP) REWARDBOX_TEST_GPUS=$(GPUS) $(GPU_PYTHON) tests/from_source.py -m gpu tests/kernel; \
+		$(GPU_SET_UP) REWARDBOX_TEST_GPUS=$(GPUS) $(GPU_PYTHON) tests/support/from_source.py -m gpu tests/envs/kernel; \
 	else echo "Skipped: nvidia-smi finds no GPU on this machine."; fi
 
-# Each name is a file in tests/old_trainers/stacks, and gets an environment of its own.
+# Each name is a file in tests/plugins/old_trainers/stacks, and gets an environment of its own.
 test-old-trainers: $(OLD_TRAINERS:%=.venv-old-%/installed)
-	for name in $(OLD_TRAINERS); do .venv-old-$$name/bin/python -m pytest tests/old_trainers || exit; done
+	for name in $(OLD_TRAINERS); do .venv-old-$$name/bin/python -m pytest tests/plugins/old_trainers || exit; done
 
 # All of the real completions, on a conda-forge Python and under gVisor.
 test-hosts: $(BASE)/installed-dev
 	.ci/hosts
-	REWARDBOX_TEST_STRIDE=1 $(BASE)/bin/python -m pytest tests/sandbox/test_hosts.py
+	REWARDBOX_TEST_STRIDE=1 $(BASE)/bin/python -m pytest tests/core/sandbox/test_hosts.py
 
 lint: $(BASE)/installed-dev
 	$(BASE)/bin/ruff check .
@@ -61,11 +61,11 @@ bench: $(FULL)/installed
 
 soak: $(BASE)/installed-dev
 	$(BASE)/bin/python benchmarks/soak.py
-	$(BASE)/bin/python -m pytest -qs tests/sandbox/test_machines.py tests/remote/test_load.py -k "shortage or load"
+	$(BASE)/bin/python -m pytest -qs tests/core/sandbox/test_machines.py tests/plugins/server/test_load.py -k "shortage or load"
 
 fuzz: $(BASE)/installed-dev
 	$(BASE)/bin/python -m pip install -qq atheris
-	for target in $(FUZZ); do $(BASE)/bin/python tests/fuzz/fuzz.py $$target $(FUZZ_SECONDS) || exit; done
+	for target in $(FUZZ); do $(BASE)/bin/python tests/support/fuzz/fuzz.py $$target $(FUZZ_SECONDS) || exit; done
 
 $(BASE)/installed: pyproject.toml
 	$(PYTHON) -m venv $(BASE)
@@ -93,7 +93,7 @@ $(FULL)/installed: pyproject.toml
 # The trainer goes first, as it does on a user's machine, and its versions are noted for a test.
 # OpenRLHF's own dependencies need CUDA, so its stack lists those that its reward client imports.
 .PRECIOUS: .venv-old-%/before.json
-.venv-old-%/before.json: tests/old_trainers/stacks/%.txt
+.venv-old-%/before.json: tests/plugins/old_trainers/stacks/%.txt
 	$(PYTHON) -m venv --clear $(@D)
 	$(@D)/bin/python -m pip install -qq --no-compile $(TORCH) uv
 	$(@D)/bin/uv pip install -q --python $(@D)/bin/python $(TORCH) -r $<

@@ -6,13 +6,13 @@ import sys
 import time
 from pathlib import Path
 
-sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/remote")]
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 import workloads
-from ray_cluster import ISOLATED, cluster_of
 from report import compare
 from rewardbox import Scorer
-from serving import served
+from support.ray_cluster import ISOLATED, cluster_of
+from support.serving import served
 
 WORKERS = 2
 

@@ -19,7 +19,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 import workloads
 from rewardbox import Environment, Scorer, environment_from_row, load_environment, load_tasks
-from rewardbox.budget import usable_cores
+from rewardbox.scoring.cores import usable_cores
 from support import ADD, HALF_RIGHT, RIGHT, block, descendants, resident_mb, stdio_task
 
 COMPLETIONS = 100_000

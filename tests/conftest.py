@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from hub_stand_in import Hub
 from rewardbox import Scorer
 from support import on_loopback
+from support.hub_stand_in import Hub
 
 os.environ |= {
     "HF_HUB_DISABLE_TELEMETRY": "1",

@@ -9,8 +9,8 @@ from importlib import metadata
 
 import pytest
 
-from serving import served
 from support import REWARDBOX, ROOT, run
+from support.serving import served
 
 PAGES = [
     *sorted(ROOT.glob("*.md")),
@@ -117,3 +117,9 @@ def test_the_readmes_training_script(monkeypatch, capsys):
     [script] = filter(FRAMEWORK_IMPORT.search, snippets(ROOT / "README.md", "python"))
     exec(script, {"__name__": "snippet"})
     assert "'rewardbox/unscored': '0'" in capsys.readouterr().out
+
+
+def test_the_worked_kind_is_quoted_as_it_is():
+    source = "".join(path.read_text() for path in (ROOT / "examples/own_kind").rglob("*.py"))
+    excerpts = re.findall(r"```py\n(.*?)```", (ROOT / "CONTRIBUTING.md").read_text(), re.S)
+    assert len(excerpts) == 2 and all(excerpt in source for excerpt in excerpts)

@@ -3,9 +3,9 @@
 from typing import Any
 
 from rewardbox import registry
-from rewardbox.advantages import group_advantages
 from rewardbox.environment import Environment
-from rewardbox.episode import Episode, MultiTurnRunner
+from rewardbox.episodes.episode import Episode, MultiTurnRunner
+from rewardbox.episodes.moves import Action, Observation, Trajectory
 from rewardbox.errors import (
     AccessDenied,
     EpisodeOver,
@@ -16,17 +16,18 @@ from rewardbox.errors import (
     SandboxError,
     TooManyUnscored,
 )
-from rewardbox.extraction import extract_answer
-from rewardbox.group import EnvGroup
 from rewardbox.logs import log_level, setup_logging
 from rewardbox.records import BatchResult, CaseResult, Completion, Result, Status
-from rewardbox.reward import AsyncRewardFunction, RewardFunction
-from rewardbox.rows import RowFormat, environment_from_row
-from rewardbox.scorer import AsyncScorer, Scorer
-from rewardbox.task_set import TaskSet
-from rewardbox.task_source import TaskSpec
-from rewardbox.tasks import list_environments, load_environment, load_tasks
-from rewardbox.turns import Action, Observation, Trajectory
+from rewardbox.replies.reasoning import extract_answer
+from rewardbox.rewards.advantages import group_advantages
+from rewardbox.rewards.function import AsyncRewardFunction, RewardFunction
+from rewardbox.scoring.scorer import AsyncScorer, Scorer
+from rewardbox.tasks.built_in import list_environments
+from rewardbox.tasks.group import EnvGroup
+from rewardbox.tasks.loading import load_environment, load_tasks
+from rewardbox.tasks.lookup import TaskSpec
+from rewardbox.tasks.rows import RowFormat, environment_from_row
+from rewardbox.tasks.task_set import TaskSet
 
 __all__ = [
     "AccessDenied",

@@ -3,14 +3,16 @@
 import abc
 import functools
 import hashlib
+import inspect
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, FiniteFloat, ValidationError
 
-from rewardbox import long_json, registry
+from rewardbox import registry
 from rewardbox.errors import InvalidTask, suggest
+from rewardbox.files import long_json
 from rewardbox.records import Record, Result
 
 if TYPE_CHECKING:
@@ -19,6 +21,19 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
+Weights = Annotated[dict[str, FiniteFloat], Field(min_length=1)]
+
+
+class Needs(NamedTuple):
+    """What a task takes from the machine that judges it.
+
+    Attributes:
+        libraries: Modules that are imported before confinement, so someone must trust them.
+        gpus: Whether it must be judged where there is a GPU.
+    """
+
+    libraries: tuple[str, ...] = ()
+    gpus: bool = False
 
 
 class Environment(Record, abc.ABC):
@@ -33,6 +48,10 @@ class Environment(Record, abc.ABC):
         timeout: Seconds of CPU time or sleep for one case. `auto` scales it to the reference.
         run_timeout: The same, for all the cases together.
         memory_mb: Memory for the answer, in MiB.
+        weights: Make the score this weighted sum of the components.
+        lists_all_components: Whether `components` has every name that a result can have.
+        applies_own_weights: Whether the kind declares `weights` itself. If so, it stores them as
+            any other field, and its `judge` does with them what it likes.
     """
 
     version: int = FORMAT_VERSION
@@ -43,6 +62,10 @@ class Environment(Record, abc.ABC):
     timeout: Seconds | Literal["auto"] = 3.0
     run_timeout: Seconds = 60.0
     memory_mb: int = Field(default=1024, ge=16, le=1 << 24)
+    weights: Weights | None = None
+
+    lists_all_components: ClassVar[bool] = False
+    applies_own_weights: ClassVar[bool] = False
 
     if not TYPE_CHECKING:  # type checkers should go on deriving the signature from the fields
 
@@ -56,6 +79,20 @@ class Environment(Record, abc.ABC):
                 super().__init__(**fields)
             except ValidationError as error:
                 raise InvalidTask(_explain(error, type(self))) from None
+            self._check_weights()
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        """Keep `weights` where a kind declares it, since the order of fields is in each digest."""
+        super().__pydantic_init_subclass__(**options)
+        kinds = [base for base in reversed(cls.__mro__) if base not in Environment.__mro__]
+        declared = [name for kind in kinds for name in inspect.get_annotations(kind)]
+        cls.applies_own_weights = "weights" in declared
+        if cls.applies_own_weights:
+            fields, shared = cls.model_fields, Environment.model_fields.keys() - {"weights"}
+            for name in dict.fromkeys(declared):
+                if name in fields and name not in shared:
+                    fields[name] = fields.pop(name)
 
     @property
     def prompt(self) -> str:
@@ -85,6 +122,31 @@ class Environment(Record, abc.ABC):
         """For `rewardbox doctor`: a self-test for each kind of sandbox that these tasks use."""
         return []
 
+    def machine_needs(self) -> Needs:
+        """What a server, a cluster or a loader must know before it lets this task be judged.
+
+        Unless a kind says otherwise, they are what its fields `libraries` and `devices` hold.
+        """
+        fields = self._fields()
+        return Needs(tuple(fields.get("libraries", ())), bool(fields.get("devices")))
+
+    def weigh(self, result: Result) -> Result:
+        """The result with its score made from its components by `weights`, if there are any.
+
+        A score below 0 is a penalty, and stands. Weighing a result again changes nothing.
+        """
+        if not self.weights or result.score is None or result.score < 0:
+            return result
+        components = result.reward_components
+        if "correctness" in self.weights:
+            components = {"correctness": result.score} | components
+        # With no reference to fall short of, a correct answer loses nothing for its speed.
+        known = {"efficiency": float(result.passed)} | components
+        if result.passed and (unknown := self.weights.keys() - known.keys()):
+            return Result.unscored(f"weights: the task has no component {min(unknown)!r}")
+        score = sum(weight * known.get(name, 0.0) for name, weight in self.weights.items())
+        return result.model_copy(update={"score": score, "reward_components": components})
+
     def explain(self, result: Result, answer: str) -> str:
         """What to tell a model whose answer did not pass. It never shows an expected value."""
         return result.feedback or "It did not pass."
@@ -96,12 +158,12 @@ class Environment(Record, abc.ABC):
 
     def replace(self, **changes: Any) -> Self:
         """A checked copy with some fields changed."""
-        fields = {name: getattr(self, name) for name in type(self).model_fields}
-        return type(self)(**fields | changes) if changes else self
+        return type(self)(**self._fields() | changes) if changes else self
 
     def to_json(self) -> str:
         """The versioned form in which a task is stored and sent."""
-        return self.model_dump_json()
+        is_default = self.weights is None and not self.applies_own_weights
+        return self.model_dump_json(exclude={"weights"} if is_default else None)
 
     @staticmethod
     def from_json(stored: str | bytes | Mapping[str, Any], **overrides: Any) -> "Environment":
@@ -128,6 +190,22 @@ class Environment(Record, abc.ABC):
         """A hash of the whole task."""
         return self._fingerprint[0]
 
+    @property
+    def stored_size(self) -> int:
+        """The bytes in its stored form."""
+        return self._fingerprint[1]
+
+    def _fields(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in type(self).model_fields}
+
+    def _check_weights(self) -> None:
+        if self.weights and self.lists_all_components:
+            known = dict.fromkeys(self.components)
+            if "correctness" in known:
+                known["efficiency"] = None
+            if unknown := self.weights.keys() - known.keys():
+                raise InvalidTask(f"weights: expected {' or '.join(known)}, not {min(unknown)!r}")
+
     @cached_property
     def _fingerprint(self) -> tuple[str, int]:
         """The hash of the stored form, and its size."""
@@ -144,11 +222,14 @@ class Environment(Record, abc.ABC):
         return self.replace(**update or {})
 
     def __getstate__(self) -> dict[Any, Any]:
-        fields = {name: getattr(self, name) for name in type(self).model_fields}
-        return super().__getstate__() | {"__dict__": fields}
+        return super().__getstate__() | {"__dict__": self._fields()}
 
     def __hash__(self) -> int:
         return hash(self.digest)
+
+
+TaskOrError = Environment | InvalidTask
+"""A task, or the reason why there is none. The latter comes out `unscored`."""
 
 
 @functools.cache

@@ -13,6 +13,10 @@ class InvalidTask(RewardboxError, ValueError):
     """A task is broken, or cannot be found."""
 
 
+class BrokenEntryPoint(InvalidTask):
+    """Something that a package has registered cannot be imported."""
+
+
 class SandboxError(RewardboxError):
     """The sandbox failed, through no fault of the answer. A `Scorer` tries again."""
 

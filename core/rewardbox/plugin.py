@@ -1,14 +1,5 @@
 """What plugins may use, beyond the names that `rewardbox` exports."""
 
-from rewardbox.adapting import (
-    as_number,
-    labelled_task,
-    record_episode,
-    record_result,
-    reply_to,
-    start_episode,
-    status_flags,
-)
 from rewardbox.cli.options import (
     add_limit_options,
     add_scorer_options,
@@ -20,27 +11,56 @@ from rewardbox.cli.options import (
     positive_integer,
     task_options,
 )
+from rewardbox.cli.split_files import SplitFiles, add_split_options
 from rewardbox.cli.tally import Tally
-from rewardbox.cli.terminal import print_lines
-from rewardbox.errors import require
-from rewardbox.remote import RemoteBackend, Retries, TryAgain
-from rewardbox.tables import read_lines
-from rewardbox.wire import Receiver, Sender, Verdicts, Work, judge_answers, read_result
+from rewardbox.cli.terminal import complain, print_lines
+from rewardbox.errors import require, suggest
+from rewardbox.files.tables import read_lines
+from rewardbox.remote.backend import RemoteBackend
+from rewardbox.remote.retries import Retries, TryAgain
+from rewardbox.remote.wire import (
+    Receiver,
+    Sender,
+    Verdicts,
+    Work,
+    judge_answers,
+    read_result,
+    write_result,
+)
+from rewardbox.rewards.adapters import (
+    as_number,
+    installed_if_older,
+    labelled_task,
+    record_episode,
+    record_result,
+    reply_to,
+    reward_from_config,
+    start_episode,
+    status_flags,
+)
+from rewardbox.tasks.found import Found
+from rewardbox.tasks.lookup import TaskLookup
 
 __all__ = [
+    "Found",
     "Receiver",
     "RemoteBackend",
     "Retries",
     "Sender",
+    "SplitFiles",
     "Tally",
+    "TaskLookup",
     "TryAgain",
     "Verdicts",
     "Work",
     "add_limit_options",
     "add_scorer_options",
+    "add_split_options",
     "add_task_options",
     "as_number",
+    "complain",
     "given_options",
+    "installed_if_older",
     "judge_answers",
     "labelled_task",
     "load_extractor",
@@ -54,7 +74,10 @@ __all__ = [
     "record_result",
     "reply_to",
     "require",
+    "reward_from_config",
     "start_episode",
     "status_flags",
+    "suggest",
     "task_options",
+    "write_result",
 ]

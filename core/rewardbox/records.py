@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
 Status = Literal["passed", "wrong", "error", "timeout", "memory", "no_answer", "unscored"]
 Isolation = Literal["landlock", "mount", "none"]
 Completion = str | Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 """What a model produced: text, or chat messages."""
+
+_MACHINE_FAILED = "_machine_failed"
 
 
 class Record(BaseModel):
@@ -40,7 +42,7 @@ class Result(Record):
 
     Attributes:
         status: What happened. `unscored` means that we or the task failed, not the answer.
-        score: The reward, or `None` when `unscored`.
+        score: The reward, which is finite. It is `None` when `unscored`, and only then.
         cases: One result for each test case.
         reward_components: Named parts of the reward, such as `correctness`.
         feedback: Why it did not pass. It never shows an expected value.
@@ -49,16 +51,40 @@ class Result(Record):
     """
 
     status: Status
-    score: float | None
+    score: FiniteFloat | None
     cases: tuple[CaseResult, ...] = ()
-    reward_components: dict[str, float] = Field(default_factory=dict)
+    reward_components: dict[str, FiniteFloat] = Field(default_factory=dict)
     feedback: str = ""
     isolation: Isolation | None = None
     forgeable: bool = False
 
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.score is None) != (self.status == "unscored"):
+            raise ValueError(
+                f"status {self.status!r} cannot have score {self.score}: "
+                "the score is None when the status is 'unscored', and only then"
+            )
+        return self
+
     @classmethod
     def unscored(cls, cause: str) -> Self:
         return cls(status="unscored", score=None, feedback=cause)
+
+    @classmethod
+    def from_failure(cls, cause: str) -> Self:
+        """The `unscored` result for a failure of our machinery."""
+        result = cls.unscored(cause)
+        vars(result)[_MACHINE_FAILED] = True
+        return result
+
+    @property
+    def machine_failed(self) -> bool:
+        """Whether it is `unscored` because our machinery failed, and not the task.
+
+        It is no field, so it is neither stored nor compared.
+        """
+        return _MACHINE_FAILED in vars(self)
 
     @property
     def passed(self) -> bool:

@@ -1,8 +1,11 @@
 """Everything that extends core, ours or a stranger's, arrives through these entry points."""
 
 import functools
+import warnings
 from importlib import metadata
 from typing import Any, Literal, get_args
+
+from rewardbox.errors import BrokenEntryPoint
 
 Group = Literal["kinds", "tasks", "formats", "backends", "commands", "exporters"]
 
@@ -12,12 +15,38 @@ _OURS = ("rewardbox.", "rewardbox_envs.")
 def names(group: Group) -> list[str]:
     """Ours come first, so that they win a tie, and no other package changes what a row means."""
     points = _entry_points()[group]
-    return sorted(points, key=lambda name: (not points[name].module.startswith(_OURS), name))
+    return sorted(points, key=lambda name: (not points[name].value.startswith(_OURS), name))
 
 
 @functools.cache
 def load(group: Group, name: str) -> Any:
-    return _entry_points()[group][name].load()
+    """What is registered under a name. Raises `BrokenEntryPoint` if it cannot be imported."""
+    point = _entry_points()[group][name]
+    try:
+        return point.load()
+    except Exception as error:
+        raise BrokenEntryPoint(describe_failure(group, name, error)) from error
+
+
+@functools.cache
+def load_all(group: Group) -> dict[str, Any]:
+    """All that is registered in a group. What cannot be imported is left out, with a warning."""
+    loaded = {}
+    for name in names(group):
+        try:
+            loaded[name] = load(group, name)
+        except BrokenEntryPoint as error:
+            warnings.warn(f"{error} It is left out.", stacklevel=2)
+    return loaded
+
+
+def describe_failure(group: Group, name: str, error: Exception) -> str:
+    point = _entry_points()[group][name]
+    package = point.dist.name if point.dist else point.value
+    return (
+        f"The entry point {name!r} in {point.group} is broken ({error!r}): "
+        f"reinstall or remove {package}."
+    )
 
 
 @functools.cache

@@ -1,9 +1,10 @@
 import os
 import sys
+import tomllib
 from importlib import metadata
 
 from rewardbox import registry
-from support import PROGRAMS, REWARDBOX, run
+from support import EXAMPLES, PROGRAMS, REWARDBOX, read_jsonl, run, write_jsonl
 
 ENTRY_POINTS = """
 [rewardbox.kinds]
@@ -19,21 +20,75 @@ ask = stranger:add_command
 """
 
 
-def test_another_package_extends_every_group_and_needs_no_sandbox(tmp_path):
-    info = tmp_path / "stranger-1.0.dist-info"
+BROKEN = """
+[rewardbox.kinds]
+lost = absent_module:Kind
+[rewardbox.formats]
+lost = absent_module:FORMAT
+[rewardbox.commands]
+lost = absent_module:add_command
+mistaken = stranger:sphinx
+"""
+
+
+def installed(folder, entry_points, source=PROGRAMS):
+    """The environment of a process in which a package with these entry points is installed."""
+    info = folder / "stranger-1.0.dist-info"
     info.mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: stranger\nVersion: 1.0\n")
-    (info / "entry_points.txt").write_text(ENTRY_POINTS)
+    (info / "entry_points.txt").write_text(entry_points)
+    return os.environ | {"PYTHONPATH": f"{folder}:{source}"}
+
+
+def test_another_package_extends_every_group_and_needs_no_sandbox(tmp_path):
     unconfinable = [sys.executable, PROGRAMS / "restricted.py", "no-landlock,no-namespaces"]
-    environment = os.environ | {"PYTHONPATH": f"{tmp_path}:{PROGRAMS}"}
+    environment = installed(tmp_path, ENTRY_POINTS)
     done = run(*unconfinable, REWARDBOX, "ask", env=environment)
     assert done.stdout == "[1.0, 0.0] inline passed\n", done.stderr
+
+
+def test_a_broken_entry_point_warns_and_the_rest_works(tmp_path):
+    environment, out = installed(tmp_path, BROKEN), tmp_path / "r.jsonl"
+    files = EXAMPLES / "tasks.jsonl", EXAMPLES / "completions.jsonl"
+    scored = run(REWARDBOX, "score", *files, "--set=scoring=all", "--out", out, env=environment)
+    assert scored.returncode == 0
+    assert scored.stderr.count("reinstall or remove stranger") == 4
+    assert "unscored" not in {row["status"] for row in read_jsonl(out)}
+    assert run(REWARDBOX, "doctor", env=environment).returncode == 0
+
+
+def test_the_worked_kind_runs_code_with_public_names_alone(tmp_path):
+    folder = EXAMPLES / "own_kind"
+    project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+    [(name, target)] = project["entry-points"]["rewardbox.kinds"].items()
+    environment = installed(tmp_path, f"[rewardbox.kinds]\n{name} = {target}", folder)
+    task = {"version": 1, "kind": name, "points": [[1, 2], [3, 6]], "reference": "2 * x"}
+    answers = ["x + x", "x + 1", "1 / 0", "sum(range(10**12))", "open('/etc/passwd').read()"]
+    tasks = write_jsonl(tmp_path / "t.jsonl", [task])
+    completions = write_jsonl(tmp_path / "c.jsonl", [{"completion": text} for text in answers])
+    options = ["--timeout=auto", '--set=weights={"correctness": 2}', "--out", tmp_path / "r.jsonl"]
+    run(REWARDBOX, "score", tasks, completions, *options, env=environment)
+    assert [(row["status"], row["score"]) for row in read_jsonl(tmp_path / "r.jsonl")] == [
+        ("passed", 2),
+        ("wrong", 1),
+        ("error", 0),
+        ("timeout", 0),
+        ("error", 0),
+    ]
+    assert "Formulas" in run(REWARDBOX, "doctor", env=environment).stdout
+
+
+def test_loading_the_kinds_and_formats_loads_no_cli():
+    command = [sys.executable, "-X", "importtime", "-m", "support.programs.loads_everything"]
+    report = run(*command, cwd=PROGRAMS.parents[1]).stderr
+    assert "rewardbox_envs.kernel.task" in report
+    assert "rewardbox.cli" not in report and " rich" not in report
 
 
 def test_importing_loads_nothing_heavy():
     report = run(sys.executable, "-X", "importtime", "-c", "import rewardbox").stderr
     loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
-    assert "rewardbox.scorer" in loaded
+    assert "rewardbox.scoring.scorer" in loaded
     assert not loaded & {"torch", "numpy", "datasets", "rich", "fastapi", "rewardbox_envs"}
 
 

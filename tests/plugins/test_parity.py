@@ -4,7 +4,6 @@ import asyncio
 
 import pytest
 
-from frameworks import export, reward_server, through_lm_eval, through_openrlhf, through_verl
 from rewardbox import load_environment, load_tasks
 from rewardbox_envs.launch_config import LaunchConfigTask
 from rewardbox_envs.patch import PatchTask
@@ -21,6 +20,13 @@ from support import (
     run,
     stdio_task,
     write_jsonl,
+)
+from support.frameworks import (
+    export,
+    reward_server,
+    through_lm_eval,
+    through_openrlhf,
+    through_verl,
 )
 
 COIN_CHANGE, ROOT = load_environment("coin_change"), load_tasks([ROOT_ROW])["root"]

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import pytest
 
-from frameworks import export, tiny_model, verl_config
 from rewardbox import Episode, MultiTurnEnvironment, load_tasks
 from rewardbox.plugin import reply_to
 from rewardbox_trl import make_trl_environment_factory
@@ -28,6 +27,7 @@ from support import (
     run,
     write_jsonl,
 )
+from support.frameworks import export, tiny_model, verl_config
 
 NOTES = MultiTurnEnvironment(
     name="notes",

@@ -1,10 +1,12 @@
 """Everything that a program can depend on, a line for each. Run this to print it."""
 
 import argparse
+import ast
 import importlib
 import inspect
 import re
 from importlib import metadata
+from pathlib import Path
 from typing import get_args
 
 from pydantic import BaseModel
@@ -12,9 +14,12 @@ from pydantic import BaseModel
 from rewardbox import Environment, TaskSet, registry
 from rewardbox_server.messages import METHODS
 
-MODULES = """rewardbox rewardbox.plugin rewardbox.sandbox rewardbox_envs.code rewardbox_envs.kernel
+MODULES = """rewardbox rewardbox.authoring rewardbox.plugin rewardbox.sandbox
+    rewardbox.sandbox.judging rewardbox_envs.code rewardbox_envs.kernel
     rewardbox_envs.launch_config rewardbox_envs.patch rewardbox_gymnasium rewardbox_hub
     rewardbox_lm_eval rewardbox_openrlhf rewardbox_server rewardbox_trl rewardbox_verl""".split()
+# These subclass a trainer's classes, so they are read and not imported.
+IN_TRAINERS = ["rewardbox_openrlhf.episodes.EpisodeExecutor", "rewardbox_verl.tool.SubmitTool"]
 
 
 def parameters(function):
@@ -60,6 +65,20 @@ def names():
                 yield from members(name, value)
 
 
+def unimported(name):
+    package, module, wanted = name.split(".")
+    source = Path(importlib.import_module(package).__file__).with_name(f"{module}.py").read_text()
+    [kind] = [node for node in ast.parse(source).body if getattr(node, "name", "") == wanted]
+    yield name
+    for method in kind.body:
+        is_method = isinstance(method, ast.FunctionDef | ast.AsyncFunctionDef)
+        if is_method and (method.name == "__init__" or not method.name.startswith("_")):
+            del method.args.args[0]
+            for node in ast.walk(method.args):
+                node.annotation = None
+            yield f"{name}.{method.name}({ast.unparse(method.args)})"
+
+
 def flags(prefix, parser):
     yield " ".join([prefix, *(a.dest.upper() for a in parser._get_positional_actions())])
     for action in parser._actions:
@@ -75,6 +94,7 @@ def surface():
     for name in registry.names("commands"):
         registry.load("commands", name)(commands)
     lines = [*names(), *flags("$ rewardbox", parser)]
+    lines += [line for name in IN_TRAINERS for line in unimported(name)]
     for name, method in METHODS.items():
         lines += [f"{method.path} is {name}", *fields(f"{method.path} request", method.request)]
         lines += fields(f"{method.path} reply", method.reply)

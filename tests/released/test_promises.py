@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from hub_stand_in import Repo
 from rewardbox import Environment, RewardFunction, load_environment, load_tasks
 from rewardbox.cli import main
 from rewardbox_hub import load_environment_from_hub, push_environment_to_hub, push_results_to_hub
 from support import good_reply, read_jsonl
+from support.hub_stand_in import Repo
 from surface import surface
 
 HERE = Path(__file__).parent
@@ -47,6 +47,14 @@ def test_rows_that_were_exported(trainer):
     columns = {"environment": "label"} if trainer == "openrlhf" else None
     [env] = load_tasks(V1 / f"{trainer}.jsonl", columns=columns).values()
     assert env == load_environment(V1 / "folder")
+
+
+def test_each_sample_has_the_digest_that_the_release_gave_it():
+    released = json.loads((HERE / "digests.json").read_text())
+    stored = [Environment.from_json(row).digest for row in read_jsonl(V1 / "stored.jsonl")]
+    assert stored == released.pop("stored.jsonl")
+    for name, digests in released.items():
+        assert [env.digest for env in load_tasks(V1 / name).values()] == digests, name
 
 
 def test_a_task_folder(scorer):

@@ -1,8 +1,13 @@
-"""The `rewardbox` command. Subcommands come from the `rewardbox.commands` entry points."""
+"""The `rewardbox` command. Subcommands come from the `rewardbox.commands` entry points.
+
+Read `options`, which the commands share, and then `score`, which writes its results through `tally`
+and `results_file`. `browse`, `doctor` and `export` are the other commands of core.
+"""
 
 import argparse
 import logging
 import sys
+import warnings
 from importlib import metadata
 
 from rewardbox import registry
@@ -11,27 +16,35 @@ from rewardbox.errors import RewardboxError
 
 
 def main(argv: list[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
-        prog="rewardbox", description="Score language models' completions, fast and safely."
-    )
-    parser.add_argument("--version", action="version", version=metadata.version("rewardbox"))
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in registry.names("commands"):
-        registry.load("commands", name)(commands)
-    arguments = parser.parse_args(argv or sys.argv[1:] or ["--help"])
     logger, handler = logging.getLogger("rewardbox"), ConsoleHandler()
     handler.addFilter(lambda _: logger.handlers == [handler])  # `setup_logging` takes its place
     logger.addHandler(handler)
     try:
-        return int(arguments.run(arguments))
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
+            arguments = _parser().parse_args(argv or sys.argv[1:] or ["--help"])
+            return int(arguments.run(arguments))
     except (RewardboxError, ValueError) as error:
         complain(f"error: {error}")
     except OSError as error:
-        complain(
-            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
-        )
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        complain(f"error: {cause}")
     except KeyboardInterrupt:
         return 130
     finally:
         logger.removeHandler(handler)
     return 2
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="rewardbox", description="Score language models' completions, fast and safely."
+    )
+    parser.add_argument("--version", action="version", version=metadata.version("rewardbox"))
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, add_command in registry.load_all("commands").items():
+        try:
+            add_command(commands)
+        except Exception as error:
+            complain(f"warning: {registry.describe_failure('commands', name, error)}")
+    return parser

@@ -8,8 +8,10 @@ from rewardbox.cli.options import add_scorer_options, add_task_options, given_op
 from rewardbox.cli.terminal import print_lines, stdout
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask
-from rewardbox.scorer import Scorer
-from rewardbox.tasks import list_environments, load_tasks
+from rewardbox.scoring.scorer import Scorer
+from rewardbox.tasks.built_in import list_environments
+from rewardbox.tasks.loading import load_tasks
+from rewardbox.tasks.lookup import TaskLookup
 
 
 def add_list_command(commands: Any) -> None:
@@ -47,8 +49,8 @@ def _list(arguments: argparse.Namespace) -> int:
 
 def _show(arguments: argparse.Namespace) -> int:
     tasks = open_tasks(arguments)
-    task_id = arguments.task_id or next(iter(tasks))
-    if isinstance(env := tasks.find(task_id), InvalidTask):
+    env, task_id, *_ = TaskLookup(tasks).find_id(arguments.task_id or next(iter(tasks)))
+    if isinstance(env, InvalidTask):
         raise env
     seconds = "auto" if env.timeout == "auto" else f"{env.timeout:g} s"
     lines = [f"{task_id}: {env.kind}, timeout {seconds}, {env.memory_mb} MiB", ""]

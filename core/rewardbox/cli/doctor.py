@@ -9,15 +9,15 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rewardbox import registry
-from rewardbox.budget import usable_cores
 from rewardbox.cli.options import add_set_option, set_fields
 from rewardbox.cli.terminal import print_lines
 from rewardbox.environment import Environment
 from rewardbox.errors import IsolationUnavailable, MachineUnfit, RewardboxError
-from rewardbox.rows import overrides_for
 from rewardbox.sandbox import Job, Sandbox, SelfTest
 from rewardbox.sandbox.advice import UNCONFINED, how_to_confine, how_to_get
-from rewardbox.scorer import ISOLATIONS
+from rewardbox.scoring.cores import usable_cores
+from rewardbox.scoring.scorer import ISOLATIONS
+from rewardbox.tasks.overrides import overrides_for
 
 _METHODS = ("landlock", "mount")
 _WIDTH = 44
@@ -76,9 +76,8 @@ def _show_confinement(isolation: str) -> bool:
 
 def _show_kinds(sandbox: Sandbox, overrides: Mapping[str, Any]) -> Iterator[bool]:
     """For each self-test, whether it leaves the machine in good standing."""
-    for name in registry.names("kinds"):
+    for name, kind in registry.load_all("kinds").items():
         try:
-            kind = registry.load("kinds", name)
             asked = overrides_for(kind, overrides)
             tests = kind.self_tests(**asked)
         except Exception as error:

@@ -9,12 +9,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from rewardbox.extraction import Extractor, extract_answer
-from rewardbox.group import EnvGroup
-from rewardbox.rows import check_overrides
-from rewardbox.scorer import ISOLATIONS
-from rewardbox.task_set import TaskSet
-from rewardbox.tasks import load_tasks
+from rewardbox.replies.reasoning import Extractor, extract_answer
+from rewardbox.scoring.scorer import ISOLATIONS
+from rewardbox.tasks.group import EnvGroup
+from rewardbox.tasks.loading import load_tasks
+from rewardbox.tasks.overrides import check_overrides
+from rewardbox.tasks.task_set import TaskSet
 
 
 def add_limit_options(parser: argparse.ArgumentParser) -> None:
@@ -42,20 +42,21 @@ def add_set_option(parser: argparse.ArgumentParser, purpose: str) -> None:
 
 def open_tasks(arguments: argparse.Namespace, source: str | None = None) -> TaskSet:
     """The tasks of `source`, or else of `arguments.tasks`, read as `add_task_options` says."""
-    options = given_options(arguments, "split", "config") | task_options(arguments)
-    return load_tasks(source or arguments.tasks, columns=dict(arguments.column or ()), **options)
+    overrides = task_options(arguments)
+    return _read_source(arguments, source or arguments.tasks).replace(**overrides)
 
 
 def open_group(arguments: argparse.Namespace) -> EnvGroup:
-    """The same for a list of `[NAME=]TASKS`. Without a name, a member has its file's."""
+    """A group of each `[NAME=]TASKS` in `arguments.tasks`. By default a name is its file's."""
+    overrides = task_options(arguments)
     members: dict[str, TaskSet] = {}
     for text in arguments.tasks:
         name, _, source = ("", "", text) if os.path.exists(text) else text.rpartition("=")
         name = name or Path(source.removesuffix(".gz")).resolve().stem
         if name in members:
             raise ValueError(f"two sources are called {name}: write one as NAME={source}")
-        members[name] = open_tasks(arguments, source)
-    return EnvGroup(members)
+        members[name] = _read_source(arguments, source)
+    return EnvGroup(members).replace(**overrides)
 
 
 def task_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -108,6 +109,11 @@ def positive_integer(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
     return int(text)
+
+
+def _read_source(arguments: argparse.Namespace, source: str) -> TaskSet:
+    options = given_options(arguments, "split", "config")
+    return load_tasks(source, columns=dict(arguments.column or ()), **options)
 
 
 def _pair(text: str) -> tuple[str, str]:

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rewardbox import tables
-from rewardbox.batch import TaskOrError
 from rewardbox.cli.options import (
     add_scorer_options,
     add_task_options,
@@ -19,11 +17,13 @@ from rewardbox.cli.options import (
 )
 from rewardbox.cli.tally import Tally
 from rewardbox.cli.terminal import complain
+from rewardbox.environment import TaskOrError
 from rewardbox.errors import InvalidTask
-from rewardbox.extraction import completion_text
-from rewardbox.rows import clean_row
-from rewardbox.scorer import Scorer
-from rewardbox.task_set import TaskSet
+from rewardbox.files import tables
+from rewardbox.replies.messages import completion_text
+from rewardbox.scoring.scorer import Scorer
+from rewardbox.tasks.lookup import TaskLookup
+from rewardbox.tasks.rows import clean_row
 
 
 class Sample(NamedTuple):
@@ -58,7 +58,7 @@ def add_command(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    tasks = open_tasks(arguments)
+    tasks = TaskLookup(open_tasks(arguments))
     scorer = Scorer(
         **given_options(arguments, "workers", "isolation"),
         extractor=load_extractor(arguments.extractor),
@@ -92,9 +92,10 @@ def _read(path: Path) -> Iterator[tables.Line]:
     return tables.read_lines(path, is_header=lambda names: "completion" in names)
 
 
-def _sample(line: tables.Line, tasks: TaskSet, extractor: str) -> Sample:
+def _sample(line: tables.Line, tasks: TaskLookup, extractor: str) -> Sample:
     row = clean_row({name: "" if value is None else value for name, value in line.row.items()})
-    task_id = row.get("task_id", next(iter(tasks)) if len(tasks) == 1 and row else None)
+    found = tasks.find_id(row.get("task_id"))
+    task_id = row.get("task_id", found.task_id) if row else None
     problem = line.problem
     try:
         text = completion_text(row.get("completion"))
@@ -102,7 +103,7 @@ def _sample(line: tables.Line, tasks: TaskSet, extractor: str) -> Sample:
         text, problem = "", str(error)
     if not problem and (task_id is None or "completion" not in row):
         problem = f"it needs task_id and completion, and has {', '.join(row) or 'nothing':.200}"
-    task = InvalidTask(f"{line.place}: {problem}") if problem else tasks.find(task_id)
+    task = InvalidTask(f"{line.place}: {problem}") if problem else found.task
     return Sample(line.place, task_id, task, text, extractor)
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from rewardbox.cli.terminal import stdout
 from rewardbox.errors import require
-from rewardbox.rows import Row
-from rewardbox.splits import hold_out
-from rewardbox.spool import Spool
+from rewardbox.files.splits import hold_out
+from rewardbox.files.spool import Spool
+from rewardbox.tasks.rows import Row
 
 
 def add_split_options(parser: argparse.ArgumentParser, units: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, get_args
 
 from rewardbox.records import Status
-from rewardbox.rows import id_text
+from rewardbox.tasks.rows import id_text
 
 _USUAL_KS = (1, 5, 10, 100)
 _USUAL_SPEEDUPS = (0, 1, 2)
@@ -49,6 +49,7 @@ class Summary:
             for k in (k for k in _USUAL_KS if k <= min(self._samples.values())):
                 chances = [pass_at_k(n, self._passes[task], k) for task, n in self._samples.items()]
                 lines.append(f"{f'pass@{k}':<11}{sum(chances) / len(chances):>8.4f}")
-        for p in _USUAL_SPEEDUPS if self._timed else ():  # KernelBench's fast_p
-            lines.append(f"{f'fast_{p}':<11}{self._faster[p] / self._timed:>8.4f}")
+        if self._timed:
+            for p in _USUAL_SPEEDUPS:  # KernelBench's fast_p
+                lines.append(f"{f'fast_{p}':<11}{self._faster[p] / self._timed:>8.4f}")
         return lines

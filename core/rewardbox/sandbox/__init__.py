@@ -1,7 +1,11 @@
-"""The sandbox, as task kinds use it.
+"""Running an answer confined. A kind's `judge` method gets a `Sandbox`, and hands it a `Job`.
 
-A task's `judge` method gets a `Sandbox` and hands it a `Job`. The judge that the job names runs
-confined, with the `Run` of `rewardbox.sandbox.inside.judge`.
+Read in this order:
+
+1. `job`, `profile` and `self_test`: what a kind asks for, and what it gets back.
+2. `judging`: what the judge that a job names may import. It runs confined.
+3. `sandbox`, `slot` and `warm_parent`: the caller's side.
+4. `inside`: the other side, from `startup` and `parent` on.
 """
 
 from rewardbox.sandbox.job import Ending, Job, Outcome

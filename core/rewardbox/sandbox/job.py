@@ -68,3 +68,8 @@ class Outcome:
     isolation: Isolation
     answer_seconds: float = 0.0
     slowest_case_seconds: float = 0.0
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        """The records that are dicts, merged. A later one wins."""
+        return {k: v for note in self.records if isinstance(note, dict) for k, v in note.items()}

@@ -1,5 +1,6 @@
 """Finding the files of the libraries that a task allows, without importing them."""
 
+import contextlib
 import functools
 import importlib.util
 import os
@@ -39,7 +40,20 @@ def _installed_paths(name: str, seen: set[str]) -> list[str]:
     record = distribution.read_text("RECORD") or ""
     tops = set(re.findall(r"^[^/,\n]+", record, re.MULTILINE)) - {"..", "__pycache__"}
     paths = [str(distribution.locate_file(top)) for top in tops]
-    for requirement in distribution.requires or []:
-        if "extra ==" not in requirement:
-            paths += _installed_paths(re.split(r"[^\w.-]", requirement)[0], seen)
+    for required in required_by(distribution):
+        paths += _installed_paths(required, seen)
     return paths
+
+
+def required_by(distribution: metadata.Distribution) -> list[str]:
+    """The packages that one needs on this machine, leaving out those of its extras."""
+    # Here, since it takes 20 ms to import, and most runs need no library.
+    from packaging.requirements import InvalidRequirement, Requirement
+
+    names = []
+    for line in distribution.requires or []:
+        with contextlib.suppress(InvalidRequirement):
+            requirement = Requirement(line)
+            if requirement.marker is None or requirement.marker.evaluate({"extra": ""}):
+                names.append(requirement.name)
+    return names

@@ -22,3 +22,8 @@ class Profile(NamedTuple):
     devices: tuple[str, ...] = ()
     readable: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
+
+    @property
+    def starts_programs(self) -> bool:
+        """Whether some child may, be it a shell or on a device."""
+        return self.programs or bool(self.devices)

@@ -72,7 +72,7 @@ class WarmParent:
             "owner": os.getpid(),
         }
         self.has_served = False
-        self._has_programs = preload.profile.programs or bool(preload.profile.devices)
+        self._has_programs = preload.profile.starts_programs
         self._loaded: tuple[str, bytes, int, float] | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._folder: str | None = None
@@ -208,7 +208,9 @@ def _past_the_streams(descriptor: int) -> int:
 
 def _end_session(leader: int) -> None:
     """What a shell started outlives a parent that was killed. None of it can leave the session."""
-    for name in filter(str.isdecimal, os.listdir("/proc") if sys.platform == "linux" else []):
+    if sys.platform != "linux":
+        return
+    for name in filter(str.isdecimal, os.listdir("/proc")):
         with contextlib.suppress(OSError):
             if os.getsid(int(name)) == leader:
                 os.killpg(os.getpgid(int(name)), signal.SIGKILL)

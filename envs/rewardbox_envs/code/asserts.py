@@ -2,15 +2,16 @@
 
 import zlib
 from collections.abc import Hashable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from rewardbox import Result
+from rewardbox.authoring import Scoring
 from rewardbox.sandbox import Outcome, Sandbox
 from rewardbox_envs.code import syntax
-from rewardbox_envs.code.cases import CaseTask, Scoring
+from rewardbox_envs.code.cases import CaseTask
 from rewardbox_envs.code.plan import Plan, make_plan
 
 
@@ -65,12 +66,16 @@ class AssertTask(CaseTask):
         """Whether the boundary fails the reference. It is found out once, at the first failure."""
         if self.shared_process or not self.reference:
             return False
+        if self._reference_result(sandbox).status not in ("wrong", "error"):
+            return False
+        return self._in_one_process._reference_result(sandbox).passed
 
-        def find_out() -> bool:
-            failed = self._run_reference(sandbox).status in ("wrong", "error")
-            return failed and self.replace(shared_process=True)._run_reference(sandbox).passed
+    def _reference_result(self, sandbox: Sandbox) -> Result:
+        return self._referee.reference_attempt(partial(self._attempt, sandbox)).result
 
-        return self._once("needs shared process", find_out)
+    @cached_property
+    def _in_one_process(self) -> Self:
+        return self.replace(shared_process=True)
 
     @cached_property
     def _plan(self) -> Plan:

@@ -180,7 +180,7 @@ def _rank(code: str, entry_point: str) -> float:
         rank = 2 * bool(_READS.search(code)) + (solves or bool(_PRINTS.search(code)))
     last_line = code.rstrip().rpartition("\n")[2]
     is_cut_short = last_line.endswith((":", ",", "(", "[")) and "#" not in last_line
-    return rank - 0.5 * is_cut_short
+    return rank - 0.5 if is_cut_short else rank
 
 
 def _support(code: str, others: list[str], entry_point: str) -> set[str]:

@@ -6,19 +6,18 @@ import marshal
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from rewardbox import CaseResult, Result
+from rewardbox.authoring import Scoring, grade_cases
 from rewardbox.sandbox import Outcome
+from rewardbox.sandbox.judging import Failure
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.judges import verdicts
-from rewardbox_envs.code.task import CodeTask, notes_of
-
-Scoring = Literal["share", "all", "balanced"]
-
-_SEVERITY = ["timeout", "memory", "error", "wrong"]
+from rewardbox_envs.code.task import CodeTask
 
 
 class CaseTask(CodeTask):
@@ -33,6 +32,7 @@ class CaseTask(CodeTask):
     scoring: Scoring | None = None
     max_cases: int | None = Field(default=None, ge=1)
 
+    lists_all_components: ClassVar[bool] = True
     _cases_field: ClassVar[str] = "cases"
 
     @model_validator(mode="before")
@@ -50,8 +50,6 @@ class CaseTask(CodeTask):
 
     @model_validator(mode="after")
     def _check_scoring(self) -> Self:
-        if unknown := set(self.weights or ()) - {"correctness", "efficiency"}:
-            raise ValueError(f"weights: expected correctness or efficiency, not {min(unknown)!r}")
         is_thinned = self.max_cases and self.scoring == "balanced"
         if is_thinned and self._best_constant_passes == len(self._case_ids()):
             raise ValueError("max_cases leaves cases that one constant answer passes: raise it")
@@ -79,29 +77,20 @@ class CaseTask(CodeTask):
         counts = Counter(value for value in self._expected_values() if value is not None)
         return max(counts.values(), default=0)
 
-    def _grade(self, outcome: Outcome, breach: list[str] | None) -> Result:
-        notes = notes_of(outcome)
+    def _grade(self, outcome: Outcome, breach: Failure | None) -> Result:
+        notes = outcome.notes
         if "fault" in notes:
             return Result.unscored(notes["fault"])
         if verdicts.CONTACT not in outcome.records:
             return Result.unscored(f"the tests never reached the answer ({outcome.ending})")
-        found = [r for r in [*outcome.records, breach] if isinstance(r, int | list)]
-        cases = self._cases(found, notes.get("cases") or list(self._passed_cases) or ["tests"])
-        others = [case for case in cases if case.status != "passed"]
-        passes, failed = len(cases) - len(others), [c for c in others if c.status != "skipped"]
-        # A limit says more than a crash, and a crash more than a wrong value.
-        worst = min(failed, key=lambda case: _SEVERITY.index(case.status), default=None)
-        status: Any = "passed" if passes == len(cases) else worst.status if worst else "wrong"
-        score = self._score(passes, len(cases))
-        feedback = (
-            f"{passes} of {len(cases)} cases passed. {worst.id}: {worst.error}" if worst else ""
-        )
-        return Result(
-            status=status,
-            score=score,
-            cases=cases,
-            reward_components={"correctness": score},
-            feedback=feedback,
+        found: list[Any] = [record for record in outcome.records if isinstance(record, int | list)]
+        if breach:
+            found.append(breach)
+        scoring = self._scoring()
+        return grade_cases(
+            self._cases(found, notes.get("cases") or list(self._passed_cases) or ["tests"]),
+            scoring=scoring,
+            constant_passes=self._best_constant_passes if scoring == "balanced" else 0,
             isolation=outcome.isolation,
             forgeable=self._is_forgeable(outcome),
         )
@@ -110,23 +99,22 @@ class CaseTask(CodeTask):
         passed = self._passed_cases
         if found == [verdicts.PASSED] * len(ids) and ids == [*passed]:
             return tuple(passed.values())
-        # A failure after the last case, as in clean-up code, falls on that case.
-        found[len(ids) - 1 :] = found[len(ids) - 1 :][-1:]
-        cases = [
-            passed.get(case_id) or CaseResult(id=case_id, status="passed")
-            if verdict == verdicts.PASSED
-            else CaseResult(id=case_id, status=verdict[0], error=verdict[1])
-            for case_id, verdict in zip(ids, found, strict=False)
-            if verdict != verdicts.VOID
-        ]
-        cases += [CaseResult(id=case_id, status="skipped") for case_id in ids[len(found) :]]
+        cases = []
+        for case_id, verdict in zip_longest(ids, _one_for_each_case(found, len(ids))):
+            if verdict is None:
+                cases.append(CaseResult(id=case_id, status="skipped"))
+            elif verdict == verdicts.PASSED:
+                cases.append(passed.get(case_id) or CaseResult(id=case_id, status="passed"))
+            elif verdict != verdicts.VOID:
+                cases.append(CaseResult(id=case_id, status=verdict[0], error=verdict[1]))
         return tuple(cases) or (CaseResult(id="tests", status="wrong", error="no test ran"),)
 
-    def _score(self, passes: int, total: int) -> float:
-        if passes == total or self._scoring() == "all":
-            return float(passes == total)
-        free = self._best_constant_passes if self._scoring() == "balanced" else 0
-        return (passes - free) / (total - free) if passes > free else 0.0
+
+def _one_for_each_case(found: list[Any], count: int) -> list[Any]:
+    """A failure after the last case, as in clean-up code, takes the place of that case's own."""
+    if len(found) <= count:
+        return found
+    return [*found[: count - 1], found[-1]]
 
 
 class DataTask(CaseTask):
@@ -165,11 +153,10 @@ class DataTask(CaseTask):
             form = "asserts" if ast.Assert in kinds and ast.Return not in kinds else "function"
         return marshal.dumps((code, form, bool(self.reference)))
 
-    def _may_be_our_fault(self, result: Result) -> bool:
+    def _is_suspect(self, outcome: Outcome) -> bool:
         if not self._checker:
             return False
-        errors = (case.error or "" for case in result.cases)
-        return result.truncated or any(e.startswith(verdicts.CHECKER_RAISED) for e in errors)
+        return outcome.ending == "timeout" or verdicts.TASK_CODE_RAISED in outcome.records
 
     def _judge_settings(self) -> dict[str, Any]:
         own = {"tolerance": self.tolerance, "unordered": self.unordered, "checker": self._checker}

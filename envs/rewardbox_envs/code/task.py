@@ -5,22 +5,23 @@ import ast
 import functools
 import marshal
 import re
-from collections.abc import Callable
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, FiniteFloat
+from pydantic import Field
 
 from rewardbox import Environment, Result
+from rewardbox.authoring import Attempt, Referee, Weights, worst_case
 from rewardbox.sandbox import Job, Outcome, Sandbox, SelfTest
-from rewardbox.sandbox.inside.failures import clip
-from rewardbox_envs.code import syntax, timing
+from rewardbox.sandbox.judging import Failure, clip
+from rewardbox_envs.code import syntax
 from rewardbox_envs.code.blocks import find_code
 from rewardbox_envs.code.self_tests import python_self_test
 
 # A library is imported by the warm parent, so it may not be a program such as `pip.__main__`.
 Library = Annotated[str, Field(pattern=r"^[A-Za-z]\w*(\.[A-Za-z]\w*)*$")]
-T = TypeVar("T")
+
+_LINE_NUMBER = re.compile(r"line ([1-9]\d{0,8})\)$")
 
 BREACHES = {
     "disk": "it wrote too much to disk",
@@ -40,7 +41,6 @@ class CodeTask(Environment):
         forbidden_names: Builtins, attributes and modules that the answer may not name.
         efficiency: Add that component, which compares a correct answer's CPU time with the
             reference's.
-        weights: Make the score this weighted sum of the components.
     """
 
     libraries: tuple[Library, ...] = ("numpy",)
@@ -49,7 +49,7 @@ class CodeTask(Environment):
     leetcode_names: bool = False
     forbidden_names: tuple[str, ...] = ()
     efficiency: bool = False
-    weights: Annotated[dict[str, FiniteFloat], Field(min_length=1)] | None = None
+    weights: Weights | None = None  # here too, since this is its place in the stored form
 
     _judge_name: ClassVar[str]
     # What the kind's answers are called, and the fields of a task that `known_good.py` passes.
@@ -95,12 +95,13 @@ class CodeTask(Environment):
     def explain(self, result: Result, answer: str) -> str:
         lines = [super().explain(result, answer)]
         # The numbers of a function's bare body count the starter's lines too.
-        place = None if answer.startswith((" ", "\t")) else re.search(r"line (\d+)\)$", lines[0])
-        if place and (line := answer.split("\n")[int(place[1][:9]) - 1 :][:1]):
-            lines.append(f"Line {place[1]} is: {clip(line[0].strip())}")
-        for number, case in enumerate(result.cases):
-            if f". {case.id}: " in result.feedback and (given := self._case_input(number)):
-                return "\n".join([*lines, f"{case.id} is: {clip(given)}"])
+        place = None if answer.startswith((" ", "\t")) else _LINE_NUMBER.search(lines[0])
+        written = answer.split("\n")
+        if place and int(place[1]) <= len(written):
+            lines.append(f"Line {place[1]} is: {clip(written[int(place[1]) - 1].strip())}")
+        case = worst_case(result.cases)
+        if case and (given := self._case_input(result.cases.index(case))):
+            lines.append(f"{case.id} is: {clip(given)}")
         return "\n".join(lines)
 
     def _case_input(self, number: int) -> str:
@@ -108,37 +109,8 @@ class CodeTask(Environment):
         return ""
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
-        # Most answers end within the floor, so the reference is timed only when one does not.
-        limit = self._learnt.get("limit", timing.AUTO_FLOOR_SECONDS)
-        limit = limit if self.timeout == "auto" else self.timeout
-        outcome, result = self._run(answer, sandbox, limit, timed=self._is_timed)
-        if self.timeout == "auto" and result.truncated and self._auto_limit(sandbox) > limit:
-            limit = self._auto_limit(sandbox)
-            outcome, result = self._run(answer, sandbox, limit, timed=self._is_timed)
-        if self.reference and self._may_be_our_fault(result):
-            on_reference = self._once("result", lambda: self._run_reference(sandbox))
-            if on_reference.score is None or self._may_be_our_fault(on_reference):
-                return Result.unscored(f"the task fails on its reference: {on_reference.feedback}")
-        if result.score is None or not (self._is_timed or self.weights):
-            return result
-        components = dict.fromkeys(self.components, 0.0) | result.reward_components
-        if self._is_timed and result.passed and "efficiency" not in result.reward_components:
-            if reference := self._reference_cost(sandbox):
-                again = functools.partial(self._timed_run, answer, sandbox, limit)
-                components["efficiency"] = timing.efficiency(outcome, reference, again)
-            else:
-                del components["efficiency"]
-        return self._weighted(result.model_copy(update={"reward_components": components}))
-
-    def _weighted(self, result: Result) -> Result:
-        if not self.weights:
-            return result
-        # With no reference to fall short of, a correct answer loses nothing for its speed.
-        known = {"efficiency": float(result.passed), **result.reward_components}
-        if result.passed and (unknown := self.weights.keys() - known.keys()):
-            return Result.unscored(f"weights: the task has no component {min(unknown)!r}")
-        score = sum(weight * known.get(name, 0) for name, weight in self.weights.items())
-        return result.model_copy(update={"score": score})
+        run = functools.partial(self._attempt, sandbox)
+        return self.weigh(self._referee.judge(answer, run, efficiency=self._is_timed))
 
     @abc.abstractmethod
     def _request(self) -> str:
@@ -149,7 +121,7 @@ class CodeTask(Environment):
         """What this kind's judge needs, beyond what all do."""
 
     @abc.abstractmethod
-    def _grade(self, outcome: Outcome, breach: list[str] | None) -> Result:
+    def _grade(self, outcome: Outcome, breach: Failure | None) -> Result:
         """Read the judge's records. `breach` is the status and message of a limit that was hit."""
 
     def _own_code(self) -> str:
@@ -158,16 +130,14 @@ class CodeTask(Environment):
     def _is_forgeable(self, outcome: Outcome) -> bool:
         return outcome.isolation == "none"
 
-    def _may_be_our_fault(self, result: Result) -> bool:
-        """Whether the task's own code could have caused this. If so, the reference decides."""
+    def _is_suspect(self, outcome: Outcome) -> bool:
+        """Whether the task's own code could have caused a failure. If so, the reference decides."""
         return False
 
     def _can_reuse_judge(self) -> bool:
         return True
 
-    def _run(
-        self, answer: str, sandbox: Sandbox, limit: float, *, timed: bool = False
-    ) -> tuple[Outcome, Result]:
+    def _attempt(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
         # A parent with NumPy is slower to fork, so only code that names it gets one. Any other
         # library is always loaded: were it missing, naming it would be a way to go unscored.
         needs_libraries = self._always_needs_libraries or "numpy" in answer
@@ -187,44 +157,14 @@ class CodeTask(Environment):
         outcome, breach = sandbox.run(job), None
         if outcome.ending == "timeout":
             limits = f"{limit:g} s a case, {job.run_timeout:g} s a run"
-            breach = ["timeout", f"it ran out of time ({limits})"]
+            breach = "timeout", f"it ran out of time ({limits})"
         elif outcome.ending != "finished":
-            breach = ["error", BREACHES[outcome.ending]]
-        return outcome, self._grade(outcome, breach)
-
-    def _timed_run(self, answer: str, sandbox: Sandbox, limit: float) -> Outcome | None:
-        outcome, result = self._run(answer, sandbox, limit, timed=True)
-        return outcome if result.passed else None
-
-    def _run_reference(self, sandbox: Sandbox) -> Result:
-        return self._run(self.reference or "", sandbox, self._reference_limit)[1]
-
-    def _reference_cost(self, sandbox: Sandbox) -> Outcome | None:
-        if not self.reference:
-            return None
-        run = functools.partial(self._timed_run, self.reference, sandbox, self._reference_limit)
-        return self._once("cost", lambda: timing.measure_reference(run))
-
-    def _auto_limit(self, sandbox: Sandbox) -> float:
-        reference = self._reference_cost(sandbox)
-        usual = type(self).model_fields["timeout"].default
-        limit = min(timing.auto_timeout(reference) if reference else usual, self.run_timeout)
-        return self._once("limit", lambda: limit)
-
-    def _once(self, question: str, find_out: Callable[[], T]) -> T:
-        """Something that takes a run of the reference. If two workers race, the first stands."""
-        if question not in self._learnt:
-            self._learnt.setdefault(question, find_out())
-        known: T = self._learnt[question]
-        return known
+            breach = "error", BREACHES[outcome.ending]
+        return Attempt(self._grade(outcome, breach), outcome, self._is_suspect(outcome))
 
     @cached_property
-    def _learnt(self) -> dict[str, Any]:
-        return {}
-
-    @property
-    def _reference_limit(self) -> float:
-        return self.run_timeout if self.timeout == "auto" else self.timeout
+    def _referee(self) -> Referee:
+        return Referee(self)
 
     @cached_property
     def _is_timed(self) -> bool:
@@ -250,8 +190,3 @@ class CodeTask(Environment):
             "forbidden": self.forbidden_names,
         }
         return marshal.dumps(shared | self._judge_settings())
-
-
-def notes_of(outcome: Outcome) -> dict[str, Any]:
-    """The records that are not verdicts, merged."""
-    return {k: v for note in outcome.records if isinstance(note, dict) for k, v in note.items()}

@@ -10,12 +10,12 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from rewardbox import CaseResult, Result
-from rewardbox.environment import Seconds
-from rewardbox.records import Isolation
+from rewardbox.authoring import Isolation, Seconds
 from rewardbox.sandbox import Outcome
+from rewardbox.sandbox.judging import Failure
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.judges import verdicts
-from rewardbox_envs.code.task import CodeTask, notes_of
+from rewardbox_envs.code.task import CodeTask
 from rewardbox_envs.code.units import Unit
 
 _HEADER = "def verify(solution_path, test_cases_path=None): pass"
@@ -59,17 +59,15 @@ class VerifierTask(CodeTask):
 
     def explain(self, result: Result, answer: str) -> str:
         if not self.show_details:
-            feedback, failure = (
-                f"It scored {result.score or 0:.2g}.",
-                result.feedback.partition("\n")[0],
-            )
-            if result.status != "wrong" and not failure.startswith(verdicts.VERIFIER_CRASHED):
+            feedback = f"It scored {result.score or 0:.2g}."
+            if result.status != "wrong":
+                failure, _, _verifiers_words = result.feedback.partition("\n")
                 feedback = f"{feedback} {failure}".rstrip()
             result = result.model_copy(update={"feedback": feedback})
         return super().explain(result, answer)
 
-    def _may_be_our_fault(self, result: Result) -> bool:
-        return result.truncated or result.feedback.startswith(verdicts.VERIFIER_CRASHED)
+    def _is_suspect(self, outcome: Outcome) -> bool:
+        return outcome.ending == "timeout" or verdicts.TASK_CODE_RAISED in outcome.records
 
     @cached_property
     def _statements(self) -> list[ast.stmt]:
@@ -115,21 +113,25 @@ class VerifierTask(CodeTask):
     def _can_reuse_judge(self) -> bool:
         return False
 
-    def _grade(self, outcome: Outcome, breach: list[str] | None) -> Result:
-        notes = notes_of(outcome)
+    def _grade(self, outcome: Outcome, breach: Failure | None) -> Result:
+        notes = outcome.notes
         if "fault" in notes:
             return Result.unscored(notes["fault"])
         if "verdict" not in notes and verdicts.CONTACT not in outcome.records:
             return Result.unscored(f"the verifier never reached the answer ({outcome.ending})")
         failure: Any = notes.get("failure") or breach or ("wrong", "")
-        verdict, forgeable = notes.get("verdict", {}), self._is_forgeable(outcome)
-        return read_verdict(verdict, failure, outcome.isolation, forgeable)
+        verdict = notes.get("verdict") or {"details": notes.get("details")}
+        return read_verdict(verdict, failure, outcome.isolation, self._is_forgeable(outcome))
 
 
 def read_verdict(
     verdict: dict[str, Any], failure: Any, isolation: Isolation, forgeable: bool
 ) -> Result:
-    """A verifier's verdict as a result. `failure` is the status and message for one that fails."""
+    """A verifier's verdict as a result. `failure` is the status and message for one that fails.
+
+    Unless the status is `passed` or `wrong`, the feedback's first line is ours, and so is safe to
+    show a model.
+    """
     score, details = verdict.get("score", 0.0), verdict.get("details")
     status: Any = "passed" if verdict.get("passed") else failure[0]
     if details and status not in ("passed", "wrong"):

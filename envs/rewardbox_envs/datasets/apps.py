@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rewardbox import InvalidTask, RowFormat
-from rewardbox.long_json import loads
+from rewardbox.authoring import parse_json
 from rewardbox_envs.datasets import columns
 
 
@@ -66,8 +66,10 @@ def as_stream(value: Any) -> str:
 
 def _from_json_lines(inputs: list[str], outputs: list[str]) -> tuple[list[Any], list[Any]]:
     try:
-        arguments = [[loads(line) for line in text.split("\n") if line.strip()] for text in inputs]
-        return arguments, [loads(text) for text in outputs]
+        arguments = [
+            [parse_json(line) for line in text.split("\n") if line.strip()] for text in inputs
+        ]
+        return arguments, [parse_json(text) for text in outputs]
     except ValueError as error:
         raise InvalidTask(f"a function's case must have one JSON value a line ({error})") from None
 

@@ -9,8 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from rewardbox import InvalidTask
-from rewardbox.extraction import message_text
-from rewardbox.long_json import loads
+from rewardbox.authoring import message_text, parse_json
 
 
 def text(row: Mapping[str, Any], *columns: str) -> str:
@@ -32,7 +31,7 @@ def nested(row: Mapping[str, Any], column: str) -> Any:
     if not value.strip():
         return None
     try:
-        return loads(value)
+        return parse_json(value)
     except ValueError as error:
         try:
             return ast.literal_eval(_with_commas(value.strip()))

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rewardbox import Environment, InvalidTask, RowFormat
-from rewardbox.long_json import loads
-from rewardbox.rows import ID_COLUMNS
+from rewardbox.authoring import ID_COLUMNS, parse_json
 from rewardbox_envs.code import (
     AssertTask,
     FunctionTask,
@@ -71,7 +70,7 @@ def _call(case: dict[str, Any]) -> dict[str, Any]:
         case["args"] = columns.nested(case, "args")
         if isinstance(cell := case.get("expected", 0) or "", str) and "expected" in case:
             try:
-                case["expected"] = loads(cell.lower() if cell in ("TRUE", "FALSE") else cell)
+                case["expected"] = parse_json(cell.lower() if cell in ("TRUE", "FALSE") else cell)
             except ValueError:
                 raise InvalidTask(
                     f"expected: {cell!r:.40} is not JSON. Put text in quotes."

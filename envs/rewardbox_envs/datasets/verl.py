@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rewardbox import InvalidTask, RowFormat
-from rewardbox.rows import clean_row, find_format
+from rewardbox.authoring import clean_row, find_format
 from rewardbox_envs.datasets import apps, columns
 
 

@@ -6,10 +6,9 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from rewardbox.cli.split_files import SplitFiles, add_split_options
-from rewardbox.cli.terminal import complain
+from rewardbox import load_tasks
+from rewardbox.plugin import SplitFiles, add_split_options, complain
 from rewardbox.sandbox import Sandbox
-from rewardbox.tasks import load_tasks
 from rewardbox_envs.kernel.task import KernelTask
 from rewardbox_envs.launch_config.rows import FORMAT_VERSION
 
@@ -51,14 +50,12 @@ def sweep_rows(
     """A row for each launch of the reference that has more than one config."""
     if not isinstance(task, KernelTask) or not task.reference:
         raise ValueError("it is not a kernel task with a reference")
-    notes = task._notes(task.reference, sandbox, tries)
-    if problem := notes.get("fault") or notes.get("failure", [None])[-1]:
-        raise ValueError(problem)
-    if not notes["sweeps"]:
+    gpu, sweeps = task.sweep(sandbox, tries)
+    if not sweeps:
         raise ValueError("it has no @triton.autotune, and no kernel has all the keys of --try")
-    for number, found in enumerate(notes["sweeps"]):
+    for number, found in enumerate(sweeps):
         prompt = (
-            f"Choose the fastest launch config on {notes.get('gpu', task.target)} for this kernel:"
+            f"Choose the fastest launch config on {gpu} for this kernel:"
             f"\n\n```python\n{found['kernel'].strip()}\n```\n\nIt is used to compute this:"
             f"\n\n```python\n{task.judged_code.strip()}\n```"
         )

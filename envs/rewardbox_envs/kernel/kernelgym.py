@@ -17,7 +17,7 @@ from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from rewardbox import SandboxError
-from rewardbox.sandbox.inside.failures import clip
+from rewardbox.sandbox.judging import clip
 from rewardbox_envs.kernel import problem_files
 from rewardbox_envs.kernel.scaling import scaled_down
 

@@ -6,16 +6,15 @@ import hashlib
 import marshal
 import math
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from rewardbox import CaseResult, Environment, Result, SandboxError
-from rewardbox.environment import Seconds
+from rewardbox.authoring import Seconds
 from rewardbox.sandbox import Job, Sandbox, SelfTest
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.blocks import find_code
-from rewardbox_envs.code.task import notes_of
 from rewardbox_envs.kernel import gpus, kernelgym, machine, problem_files
 from rewardbox_envs.kernel.scaling import scaled_down
 
@@ -99,6 +98,8 @@ class KernelTask(Environment):
     devices: Devices = Field(default=(), exclude=True)
     kernelgym_url: str = Field(default="", pattern=r"^(https?://\S+)?$", exclude=True)
 
+    lists_all_components: ClassVar[bool] = True
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         defined = {getattr(s, "name", None) for s in syntax.parse(self.code, "the code")}
@@ -135,7 +136,8 @@ class KernelTask(Environment):
 
     @property
     def components(self) -> tuple[str, ...]:
-        return ("compiled", "correctness", "speedup")[: 3 if self._is_timed else 2]
+        checks = "compiled", "correctness"
+        return (*checks, "speedup") if self._is_timed else checks
 
     def extract(self, text: str) -> str | None:
         return find_code(text, "ModelNew", continues=False)
@@ -145,6 +147,17 @@ class KernelTask(Environment):
             work = self.judged_code, answer, self.trials, self.run_timeout
             return self._grade(kernelgym.evaluate(self.kernelgym_url, *work) | {"forgeable": True})
         return self._grade(self._notes(answer, sandbox, {}))
+
+    def sweep(self, sandbox: Sandbox, tries: dict[str, list[int]]) -> tuple[str, list[Any]]:
+        """Time the reference under each config: the GPU's name, and the timings of each launch.
+
+        Raises:
+            ValueError: The reference does not pass.
+        """
+        notes = self._notes(self.reference or "", sandbox, tries)
+        if "fault" in notes or "failure" in notes:
+            raise ValueError(notes.get("fault") or notes["failure"][1])
+        return notes.get("gpu", self.target), notes["sweeps"]
 
     @property
     def _is_timed(self) -> bool:
@@ -197,7 +210,7 @@ class KernelTask(Environment):
     ) -> dict[str, Any]:
         job = self._job(answer, gpu, tries)
         outcome = sandbox.run(job)
-        notes = notes_of(outcome)
+        notes = outcome.notes
         # Only that step's own limit counts, since an answer could use up the run's beforehand.
         if notes.get("starting") and outcome.slowest_case_seconds > job.timeout:
             raise SandboxError(
@@ -239,7 +252,9 @@ class KernelTask(Environment):
         status, feedback = notes.get("failure", ("passed", ""))
         compiled = bool(notes.get("compiled")) and not notes.get("cheats")
         components = dict.fromkeys(self.components, 0.0) | {"compiled": float(compiled)}
-        score = _CREDIT_FOR_EACH_STAGE * self.staged * compiled * (1 + bool(notes.get("ran")))
+        score = 0.0
+        if self.staged and compiled:
+            score = _CREDIT_FOR_EACH_STAGE * (2 if notes.get("ran") else 1)
         if status == "passed":
             score = components["correctness"] = 1.0
             feedback = "It is correct. It was not timed, so there is no speed term."
@@ -250,9 +265,9 @@ class KernelTask(Environment):
                 f"It takes {notes['milliseconds']:.3g} ms, against {notes['baseline']:.3g} ms."
             )
         passes = notes.get("passes", 0)
-        statuses: list[Any] = [*["passed"] * passes, status, *["skipped"] * self.trials][
-            : self.trials
-        ]
+        statuses: list[Any] = ["passed"] * passes
+        if passes < self.trials:
+            statuses += [status, *["skipped"] * (self.trials - passes - 1)]
         return Result(
             status=status,
             score=score,

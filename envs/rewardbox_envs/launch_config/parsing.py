@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import Any
 
 from rewardbox import Completion
-from rewardbox.extraction import answer_of
+from rewardbox.authoring import answer_of
 from rewardbox_envs.launch_config.closeness import DEFAULT_WEIGHTS
 
 _TAIL_CHARACTERS = 1 << 16

@@ -39,7 +39,7 @@ def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
         "key_weights": _present(columns.nested(row, "key_weights") or {}),
         "sweep": [_timing(record, str(name)) for record in records],
     }
-    return fields | {"reference": json.dumps(LaunchConfigTask(**fields)._best)}
+    return fields | {"reference": json.dumps(LaunchConfigTask(**fields).best)}
 
 
 def _present(record: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,12 +7,12 @@ import statistics
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from rewardbox import Completion, Environment, Result
-from rewardbox.extraction import answer_of
+from rewardbox.authoring import answer_of
 from rewardbox.sandbox import Sandbox
 from rewardbox_envs.datasets import columns
 from rewardbox_envs.launch_config.closeness import (
@@ -49,6 +49,8 @@ class LaunchConfigTask(Environment):
     key_weights: dict[str, Weight] = Field(default={})
     sweep: tuple[Timing, ...] = Field(default=(), repr=False)
 
+    lists_all_components: ClassVar[bool] = True
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.sweep and not any(timing.latency for timing in self.sweep):
@@ -58,8 +60,10 @@ class LaunchConfigTask(Environment):
         if not self._weights:
             known = ", ".join(DEFAULT_WEIGHTS | self.key_weights)
             raise ValueError(f"best_config has none of {known}. Name its keys in key_weights.")
-        for key in () if self.sweep else self._weights:
-            if type(value := self._best[key]) is not int or value < 0:
+        if self.sweep:
+            return self
+        for key in self._weights:
+            if type(value := self.best[key]) is not int or value < 0:
                 raise ValueError(f"best_config: {key} must be a whole number, not {value!r:.40}")
         return self
 
@@ -80,7 +84,7 @@ class LaunchConfigTask(Environment):
         return self._grade(json.loads(config)) if config else self.no_answer("It holds no config.")
 
     def _grade(self, config: Mapping[str, Any]) -> Result:
-        best, measured = self._best, self._latencies
+        best, measured = self.best, self._latencies
         # What a sweep never varied may be left out, but not changed.
         keys = self.sweep[0].config if measured else self._weights
         config = {**{key: best[key] for key in keys if key not in self._weights}, **config}
@@ -108,7 +112,8 @@ class LaunchConfigTask(Environment):
         )
 
     @cached_property
-    def _best(self) -> Mapping[str, Any]:
+    def best(self) -> Mapping[str, Any]:
+        """The config that scores 1."""
         if not self.sweep:
             tiles = self.best_config.get("kwargs")  # as `triton.Config` holds them
             return self.best_config | (tiles if isinstance(tiles, dict) else {})
@@ -119,9 +124,9 @@ class LaunchConfigTask(Environment):
     def _weights(self) -> dict[str, float]:
         """The keys that an answer must give."""
         if self.sweep:
-            varied = [k for k, v in self._best.items() if any(t.config[k] != v for t in self.sweep)]
-            return dict.fromkeys(varied or self._best, 1.0)
-        keys = [key for key in {**DEFAULT_WEIGHTS, **self._best} if key in self._best]
+            varied = [k for k, v in self.best.items() if any(t.config[k] != v for t in self.sweep)]
+            return dict.fromkeys(varied or self.best, 1.0)
+        keys = [key for key in {**DEFAULT_WEIGHTS, **self.best} if key in self.best]
         weights = {key: self.key_weights.get(key, default_weight(key)) for key in keys}
         return {key: weight for key, weight in weights.items() if weight}
 

@@ -1,6 +1,5 @@
-"""The folders in which vLLM and SGLang keep their tuned configs, and `rewardbox tuned`."""
+"""The folders in which vLLM and SGLang keep their tuned configs."""
 
-import argparse
 import json
 import logging
 import os
@@ -9,9 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from rewardbox import InvalidTask, TaskSet, environment_from_row, load_tasks, long_json, tables
-from rewardbox.cli.split_files import SplitFiles, add_split_options
-from rewardbox.splits import hold_out
+from rewardbox import InvalidTask, TaskSet, environment_from_row, load_tasks
+from rewardbox.authoring import hold_out, open_text, parse_json
 from rewardbox_envs.launch_config.rows import FORMAT_VERSION
 
 logger = logging.getLogger("rewardbox.tuned")
@@ -30,33 +28,19 @@ def load_tuned_configs(
     Raises:
         InvalidTask: The folder holds no such file.
     """
-    rows = list(_rows(Path(folder).expanduser()))
-    apart = hold_out(map(_shape, rows), held_out, seed)
+    rows = list(read_rows(Path(folder).expanduser()))
+    apart = hold_out(map(shape_of, rows), held_out, seed)
     tasks = load_tasks(rows, **overrides)
-    ids = [[row["task_id"] for row in rows if (_shape(row) in apart) == side] for side in (0, 1)]
-    return tasks.select(ids[0]), tasks.select(ids[1])
+    train = [row["task_id"] for row in rows if shape_of(row) not in apart]
+    test = [row["task_id"] for row in rows if shape_of(row) in apart]
+    return tasks.select(train), tasks.select(test)
 
 
-def add_command(commands: Any) -> None:
-    parser = commands.add_parser("tuned", help="make tasks from vLLM's or SGLang's tuned configs")
-    parser.set_defaults(run=run)
-    parser.add_argument("folder", metavar="FOLDER", type=Path, help="searched for E=..,N=...json")
-    add_split_options(parser, "shapes")
-
-
-def run(arguments: argparse.Namespace) -> int:
-    files = SplitFiles(arguments)
-    for row in _rows(arguments.folder):
-        files.add([_shape(row)], row | {"prompt": environment_from_row(row).prompt})
-    files.write()
-    return 0
-
-
-def _shape(row: dict[str, Any]) -> str:
+def shape_of(row: dict[str, Any]) -> str:
     return repr([row[name] for name in _SHAPE])
 
 
-def _rows(folder: Path) -> Iterator[dict[str, Any]]:
+def read_rows(folder: Path) -> Iterator[dict[str, Any]]:
     paths, problems = sorted(folder.rglob("*N=*.json")), []
     for path in paths:
         try:
@@ -71,8 +55,8 @@ def _rows(folder: Path) -> Iterator[dict[str, Any]]:
 
 
 def _read(path: Path, relative: Path) -> list[dict[str, Any]]:
-    with tables.open_text(path) as file:
-        configs = long_json.loads(file.read())
+    with open_text(path) as file:
+        configs = parse_json(file.read())
     if not isinstance(configs, dict) or not any(map(str.isdecimal, configs)):
         raise ValueError("it does not map batch sizes to configs")
     named = dict(_SETTING.findall(path.stem.removesuffix("_down")))
@@ -88,9 +72,9 @@ def _read(path: Path, relative: Path) -> list[dict[str, Any]]:
         if in_folder
         else configs.get("triton_version"),
     }
-    variant = [f"{k}={v}" for k, v in named.items()] + ["down projection"] * path.stem.endswith(
-        "_down"
-    )
+    variant = [f"{k}={v}" for k, v in named.items()]
+    if path.stem.endswith("_down"):
+        variant.append("down projection")
     rows = [
         {"version": FORMAT_VERSION, "task_id": f"{relative.with_suffix('').as_posix()},M={size}"}
         | {

@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rewardbox import InvalidTask, extract_answer
-from rewardbox.cli.options import positive_integer
-from rewardbox.cli.split_files import SplitFiles, add_split_options
-from rewardbox.cli.terminal import stdout
+from rewardbox.plugin import SplitFiles, add_split_options, positive_integer, print_lines
 from rewardbox_envs.patch.anonymity import Anonymiser
 from rewardbox_envs.patch.history import Blobs, Commit, History
 from rewardbox_envs.patch.rows import FORMAT_VERSION
@@ -51,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     for paths, row in islice(_rows(arguments, skipped), arguments.limit):
         files.add(paths, row)
     for reason, commits in skipped.most_common():
-        stdout.print(f"Left out {commits:,} commits: {reason}")
+        print_lines(f"Left out {commits:,} commits: {reason}")
     if not files:
         raise ValueError("no commit makes a task. Widen --path or the limits on size.")
     files.write()

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Literal, Self, TypeVar
+from typing import ClassVar, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
 from rewardbox import Completion, Environment, Result
-from rewardbox.extraction import answer_of
+from rewardbox.authoring import answer_of
 from rewardbox.sandbox import Sandbox
 from rewardbox_envs.patch import editing, metrics
 from rewardbox_envs.patch.matching import Budget
@@ -48,6 +48,8 @@ class PatchTask(Environment):
     metric: MetricName = "lines"
     unique_match: bool = False
 
+    lists_all_components: ClassVar[bool] = True
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if isinstance(self.before_code, str) != isinstance(self.after_code, str):
@@ -76,7 +78,7 @@ class PatchTask(Environment):
                 parts.append(f"`{path}` is a new file." if path else "The file is new.")
         if not has_request:
             several = not isinstance(self.before_code, str)
-            parts.append(_REQUEST.format(heading="### path/of/the/file\n" * several))
+            parts.append(_REQUEST.format(heading="### path/of/the/file\n" if several else ""))
             if several or not str(self.before_code).strip():
                 parts.append("For a new file, leave SEARCH empty.")
         return "\n\n".join(filter(None, parts))
@@ -104,8 +106,9 @@ class PatchTask(Environment):
         score = 1.0
         if _changed(self._after, edited):
             score = metrics.METRICS[self.metric](self._before, edited, self._after, budget)
-        cut_short = " They are too large to compare in full, so the score may be low."
-        feedback = "The edits apply, and differ from the real change." + cut_short * budget.ran_out
+        feedback = "The edits apply, and differ from the real change."
+        if budget.ran_out:
+            feedback += " They are too large to compare in full, so the score may be low."
         return Result(
             status="passed" if score == 1 else "wrong",
             score=score,

@@ -2,18 +2,19 @@
 
 import importlib.util
 import io
-import re
 import zipfile
 from importlib import metadata
 from pathlib import Path
+
+from packaging.requirements import Requirement
 
 _PACKAGES = ("rewardbox", "rewardbox_envs", "rewardbox_daytona")
 
 
 def requirements() -> list[str]:
     """rewardbox's own dependencies, at the versions that are installed here."""
-    needed = [line for line in metadata.requires("rewardbox") or [] if "extra ==" not in line]
-    names = {re.split(r"[^\w.-]", line)[0] for line in needed}
+    listed = map(Requirement, metadata.requires("rewardbox") or [])
+    names = {r.name for r in listed if r.marker is None or r.marker.evaluate({"extra": ""})}
     return sorted(
         {f"{d.name}=={d.version}" for name in names for d in metadata.distributions(name=name)}
     )

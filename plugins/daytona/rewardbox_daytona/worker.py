@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rewardbox import IsolationUnavailable, Scorer
-from rewardbox.plugin import Receiver, Work
+from rewardbox.plugin import Receiver, Work, write_result
 
 UNCONFINABLE = 3  # as an exit status
 
@@ -18,7 +18,7 @@ def main(path: str, isolation: Any) -> None:
     try:
         results = asyncio.run(Receiver(Scorer(mode="local", isolation=isolation)).judge(work))
         assert isinstance(results, list), "a chunk brings all of its tasks"
-        print(json.dumps({"results": [result.model_dump() for result in results]}))
+        print(json.dumps({"results": [write_result(result) for result in results]}))
     except IsolationUnavailable as error:
         print(error, file=sys.stderr)
         sys.exit(UNCONFINABLE)

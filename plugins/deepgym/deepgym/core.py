@@ -72,7 +72,7 @@ class DeepGym:
 
 
 class AsyncDeepGym:
-    """The same, awaited."""
+    """A `DeepGym` whose methods are awaited."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self.client = DeepGym(*args, **kwargs)

@@ -73,7 +73,7 @@ class DeepGymEnv:
 
 
 class AsyncDeepGymEnv:
-    """The same, awaited."""
+    """A `DeepGymEnv` whose methods are awaited."""
 
     def __init__(self, environment: Environment, dg: Client = None, max_steps: int = 1) -> None:
         self._env = DeepGymEnv(environment, dg, max_steps)

@@ -22,8 +22,6 @@ __all__ = [
 ]
 
 _ERROR_TYPES = {"timeout": "timeout", "error": "runtime_error", "memory": "runtime_error"}
-# How the cause begins when it is the machinery that failed, and not the task.
-_SANDBOX_CAUSES = ("a worker", "a sandbox", "the sandbox", "the server", "Daytona", "OSError")
 
 
 class Environment(BaseModel):
@@ -70,7 +68,8 @@ class Environment(BaseModel):
 
     def to_rewardbox(self) -> rewardbox.Environment:
         wrapped = self._wrapped
-        if wrapped and self.verifier_code == getattr(wrapped, "verifier", ""):
+        original = wrapped.verifier if isinstance(wrapped, VerifierTask) else ""
+        if wrapped and self.verifier_code == original:
             if self.test_cases and not isinstance(wrapped, VerifierTask):
                 raise ValueError(f"{self.name} has its own cases: test_cases need a verifier_code")
             unchanged = self.timeout == wrapped.run_timeout
@@ -129,8 +128,7 @@ class RunResult(BaseModel):
     def from_rewardbox(cls, result: rewardbox.Result, milliseconds: float = 0.0) -> Self:
         error_type = _ERROR_TYPES.get(result.status)
         if result.score is None:
-            is_ours = result.feedback.startswith(_SANDBOX_CAUSES)
-            error_type = "sandbox_error" if is_ours else "verifier_error"
+            error_type = "sandbox_error" if result.machine_failed else "verifier_error"
         cases = [
             CaseResult(passed=case.passed, id=case.id, score=case.score, error=case.error)
             for case in result.cases

@@ -22,7 +22,7 @@ class MultiTurnRunner:
         steps = [(_without_prompt(seen), action) for seen, action in trajectory.steps]
         verdict = RunResult.from_rewardbox(result, 1000 * (time.perf_counter() - started))
         # With no final verifier, DeepGym gives 0 and does not raise.
-        if "has no final_verifier_code" not in result.feedback:
+        if not isinstance(env, MultiTurnEnvironment) or env.has_final_verifier:
             with_a_verdict(verdict)
         return trajectory.model_copy(update={"steps": steps}), verdict
 

@@ -91,7 +91,7 @@ class RewardboxEnv(gymnasium.Env[str, str]):
         super().reset(seed=seed)
         drawn = self._ids[self.np_random.integers(len(self._ids))]
         self._task_id, self._paid = str((options or {}).get("task_id", drawn)), 0.0
-        [task] = self._reward.find_tasks(1, task_id=[self._task_id])
+        task = self._reward.lookup.find_id(self._task_id)
         self._episode = start_episode(self._reward, task, **self._settings)
         if self._episode.observation.done:
             raise InvalidTask(self._episode.result().feedback)

@@ -82,7 +82,7 @@ def load_environment_from_hub(
         if isinstance(found := tasks.find(task_id), InvalidTask):
             raise InvalidTask(f"{repo_id}: {found}")
         chosen.append(found)
-    wanted = {library for env in chosen for library in getattr(env, "libraries", ())}
+    wanted = {library for env in chosen for library in env.machine_needs().libraries}
     if "libraries" not in overrides and wanted - {"numpy"}:
         raise InvalidTask(
             f"{repo_id} asks for libraries, which are imported outside the sandbox. "

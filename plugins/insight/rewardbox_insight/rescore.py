@@ -9,7 +9,14 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from rewardbox import EnvGroup, Environment, InvalidTask, MultiTurnEnvironment, Result, Scorer
-from rewardbox.plugin import given_options, load_extractor, open_group, print_lines
+from rewardbox.plugin import (
+    Found,
+    TaskLookup,
+    given_options,
+    load_extractor,
+    open_group,
+    print_lines,
+)
 from rewardbox_insight.outputs import check_outputs, progress, replacing
 from rewardbox_insight.reading import Rows, Scored
 
@@ -46,6 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
 class Matcher:
     def __init__(self, group: EnvGroup) -> None:
         self._members, self.left_out = group.members, Counter[str]()
+        self._lookup = TaskLookup(group, exact=True)
 
     def match(self, rows: Rows) -> Iterator[tuple[Scored, Environment | InvalidTask]]:
         for row in rows:
@@ -53,22 +61,18 @@ class Matcher:
                 self.left_out["that hold no completion"] += 1
             elif row.member and row.member not in self._members:
                 self.left_out[f"of a member that is not given: add {row.member:.40}=TASKS"] += 1
-            elif (env := self._find(row)) is None:
+            elif (found := self._find(row)).is_absent:
                 self.left_out["whose task is not in TASKS"] += 1
-            elif isinstance(env, MultiTurnEnvironment) and row.seconds is None:
+            elif isinstance(found.task, MultiTurnEnvironment) and row.seconds is None:
                 self.left_out["of episodes, whose earlier actions are not logged"] += 1
             else:
-                yield row, env
+                yield row, found.task
 
-    def _find(self, row: Scored) -> Environment | InvalidTask | None:
-        for name, tasks in self._members.items():
-            # `rewardbox eval` puts the member in the id.
-            ids = [row.task_id, str(row.task_id).removeprefix(f"{name}/")]
-            if row.task_id == "" and len(tasks) == len(self._members) == 1:
-                ids = [*tasks]  # a task that has no name was scored alone
-            if row.member in (None, name) and (known := [i for i in ids if i in tasks]):
-                return tasks.find(known[0])
-        return None
+    def _find(self, row: Scored) -> Found:
+        if row.task_id is None:
+            return Found(InvalidTask("the row has no id"), is_absent=True)
+        # A task that has no name was scored alone.
+        return self._lookup.find_id(None if row.task_id == "" else row.task_id, row.member)
 
 
 class Moves:

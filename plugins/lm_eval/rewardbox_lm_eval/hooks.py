@@ -5,7 +5,8 @@ import json
 from statistics import fmean
 from typing import Any
 
-from rewardbox import RewardFunction, Scorer, load_tasks
+from rewardbox import load_tasks
+from rewardbox.plugin import reward_from_config
 
 
 def load(rewardbox: str, **_: Any) -> dict[str, Any]:
@@ -22,7 +23,7 @@ def score_all(responses: list[list[str]], docs: list[dict[str, Any]]) -> list[li
     responses = list(responses)
     tasks = [doc["environment"] for doc, texts in zip(docs, responses, strict=True) for _ in texts]
     # Generations are costly, so a high rate of unscored is reported and never raised.
-    reward = RewardFunction(None, Scorer(**json.loads(docs[0]["scorer"])), max_unscored_rate=1)
+    reward = reward_from_config({**json.loads(docs[0]["scorer"]), "max_unscored_rate": 1})
     completions = [text for texts in responses for text in texts]
     batch = reward.run_batch(reward.find_tasks(len(tasks), environment=tasks), completions)
     verdicts = (

@@ -7,16 +7,15 @@ from typing import Any
 from rewardbox import RewardboxError, RewardFunction, Scorer, TaskSpec
 from rewardbox.plugin import (
     as_number,
-    labelled_task,
+    installed_if_older,
     record_episode,
     reply_to,
     start_episode,
     status_flags,
 )
-from rewardbox_openrlhf.release import installed_if_older_than
 
 # Older releases have no `MultiTurnAgentExecutor`.
-if version := installed_if_older_than(0, 9, 1):
+if version := installed_if_older("openrlhf", "0.9.1"):
     raise RewardboxError(
         f"episodes need OpenRLHF 0.9.1 or newer, and this is {version}. "
         'Run: pip install "openrlhf>=0.9.1". The reward server and reward_func work as they are.'
@@ -61,7 +60,7 @@ class EpisodeExecutor(AgentExecutorBase):
         llm_engine: Any,
         images: Any = None,
     ) -> dict[str, Any]:
-        task = await asyncio.to_thread(labelled_task, self._reward, label)
+        task = await asyncio.to_thread(self._reward.lookup.find_label, label)
         episode = await asyncio.to_thread(start_episode, self._reward, task, **self._settings)
         engine = _TurnLimit(llm_engine, sampling_params.max_tokens)
         # OpenRLHF builds its agent with no arguments, so they go in the class.
@@ -108,8 +107,9 @@ class _Agent(AgentInstanceBase):
         pass
 
     async def reset(self, states: dict[str, Any], **_: Any) -> dict[str, Any]:
-        prompt, first = getattr(self.episode.env, "prompt", ""), self.episode.observation
+        first = self.episode.observation
         if first.metadata["setup_output"]:
+            prompt = self.episode.env.prompt
             return {"observation": states["observation"].replace(prompt, first.content, 1)}
         return states
 

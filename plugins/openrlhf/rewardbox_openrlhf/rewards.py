@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rewardbox import AsyncScorer, Environment, InvalidTask, RewardFunction, Scorer, TaskSpec
-from rewardbox.plugin import as_number, labelled_task, status_flags
+from rewardbox import AsyncScorer, InvalidTask, RewardFunction, Scorer, TaskSpec
+from rewardbox.plugin import Found, as_number, installed_if_older, status_flags
 from rewardbox_openrlhf.query import response_in
-from rewardbox_openrlhf.release import installed_if_older_than
 
 
 def make_openrlhf_reward_func(
@@ -26,8 +25,8 @@ def make_openrlhf_reward_func(
         options: As for `RewardFunction`, such as `timeout=`, `log_dir=` and `max_unscored_rate=`.
     """
     reward = OpenRlhfReward(RewardFunction(env, scorer, unscored_reward=unscored_reward, **options))
-    if installed_if_older_than(0, 9, 1):
-        return _as_ray_task(reward, rewards_alone=bool(installed_if_older_than(0, 8, 3)))
+    if installed_if_older("openrlhf", "0.9.1"):
+        return _as_ray_task(reward, rewards_alone=bool(installed_if_older("openrlhf", "0.8.3")))
     return reward
 
 
@@ -69,9 +68,10 @@ class OpenRlhfReward:
     ) -> dict[str, Any]:
         """Score queries, each of which is its prompt and a response. The reply holds lists."""
         responses = [response_in(*pair) for pair in zip(queries, prompts, strict=True)]
+        mismatch = InvalidTask("the query does not start with its prompt")
         tasks = [
-            InvalidTask("the query does not start with its prompt") if response is None else task
-            for task, response in zip(self._tasks(labels, len(queries)), responses, strict=True)
+            found._replace(task=mismatch) if response is None else found
+            for found, response in zip(self._tasks(labels, len(queries)), responses, strict=True)
         ]
         return self._score(tasks, responses)
 
@@ -80,12 +80,10 @@ class OpenRlhfReward:
     ) -> dict[str, Any]:
         return self._score(self._tasks(labels, len(responses)), responses)
 
-    def _tasks(self, labels: Sequence[Any] | None, count: int) -> list[Environment | InvalidTask]:
-        return [labelled_task(self._reward, label) for label in labels or [None] * count]
+    def _tasks(self, labels: Sequence[Any] | None, count: int) -> list[Found]:
+        return [self._reward.lookup.find_label(label) for label in labels or [None] * count]
 
-    def _score(
-        self, tasks: Sequence[Environment | InvalidTask], responses: Sequence[str | None]
-    ) -> dict[str, Any]:
+    def _score(self, tasks: Sequence[Found], responses: Sequence[str | None]) -> dict[str, Any]:
         results = self._reward.run_batch(tasks, responses).results
         rewards = [as_number(self._reward, result) for result in results]
         flags = [status_flags(result) for result in results]

@@ -3,10 +3,11 @@
 import asyncio
 import contextlib
 import time
-from collections import OrderedDict
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from cachetools import LRUCache
 
 from rewardbox import Environment, IsolationUnavailable, Result, RewardboxError
 from rewardbox.plugin import RemoteBackend, TryAgain, read_result, require
@@ -56,7 +57,7 @@ class RayBackend(RemoteBackend):
     @contextlib.asynccontextmanager
     async def session(self) -> AsyncIterator[None]:
         self._places: dict[str, _Place] = {}
-        self._stored: OrderedDict[str, Any] = OrderedDict()
+        self._stored: LRUCache[str, Any] = LRUCache(_REMEMBERED_TASKS)
         self._surveyed = -_SURVEY_SECONDS
         try:
             yield
@@ -65,7 +66,7 @@ class RayBackend(RemoteBackend):
 
     async def exchange(self, items: Items) -> list[Result]:
         self._survey()
-        needs_gpu = [bool(getattr(env, "devices", ())) for env, _ in items]
+        needs_gpu = [env.machine_needs().gpus for env, _ in items]
         parts = {
             gpu: [i for i, n in zip(items, needs_gpu, strict=True) if n == gpu]
             for gpu in {*needs_gpu}
@@ -120,6 +121,4 @@ class RayBackend(RemoteBackend):
     def _store(self, env: Environment) -> Any:
         if env.digest not in self._stored:
             self._stored[env.digest] = self._ray.put(env)
-            if len(self._stored) > _REMEMBERED_TASKS:
-                self._stored.popitem(last=False)
         return self._stored[env.digest]

@@ -13,11 +13,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from rewardbox import EnvGroup, RewardboxError, Scorer
-from rewardbox.plugin import Tally, given_options, open_group
+from rewardbox.plugin import Tally, TaskLookup, given_options, open_group
 from rewardbox_server.client import EnvClient
 from rewardbox_server.connections import check_url
 from rewardbox_server.messages import MAX_ROLLOUTS, ClientConfig, Rollout, RolloutRequest
-from rewardbox_server.rollouts import NO_COMPLETION, STILL_LIMITED, roll_out
+from rewardbox_server.rollouts import roll_out
 
 Play = Callable[[RolloutRequest], Awaitable[list[Rollout]]]
 
@@ -66,19 +66,18 @@ async def _evaluate(
         nonlocal patience
         for request in waiting:
             rollouts = await play(request)
-            causes = [rollout.result.feedback for rollout in rollouts]
-            patience = patience - 1 if all(NO_COMPLETION in c for c in causes) else math.inf
+            patience = patience - 1 if all(r.stopped_by for r in rollouts) else math.inf
             if not patience:
-                raise RewardboxError(causes[0])
+                raise RewardboxError(rollouts[0].result.feedback)
             for rollout in rollouts:
                 replies = [m["content"] for m in rollout.messages if m["role"] == "assistant"]
                 name = f"{request.task}/{request.task_id}" if several else request.task_id
                 more = {"model": request.model, "completion": "".join(replies[-1:])}
                 tally.add(name, rollout.result, **more, messages=rollout.messages)
-            for result in (rollout.result for rollout in rollouts):
+            for rollout in rollouts:
                 # Going on would send the very requests that the endpoint has asked us to hold.
-                if result.score is None and f"{NO_COMPLETION}: {STILL_LIMITED}" in result.feedback:
-                    raise RewardboxError(result.feedback)
+                if rollout.stopped_by == "rate_limit":
+                    raise RewardboxError(rollout.result.feedback)
 
     async with (_on_servers if arguments.use_env_server else _here)(arguments, group) as play:
         workers = [asyncio.ensure_future(work(play)) for _ in range(count)]
@@ -93,9 +92,8 @@ async def _evaluate(
 @contextlib.asynccontextmanager
 async def _here(arguments: argparse.Namespace, group: EnvGroup) -> AsyncIterator[Play]:
     scorer = Scorer(**given_options(arguments, "workers", "isolation"))
-    yield lambda request: roll_out(
-        group.find({"task": request.task, "task_id": request.task_id}), request, scorer
-    )
+    lookup = TaskLookup(group)
+    yield lambda asked: roll_out(lookup.find_id(asked.task_id, asked.task).task, asked, scorer)
 
 
 @contextlib.asynccontextmanager

@@ -1,8 +1,9 @@
 """The requests and replies, which are the same on both transports."""
 
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_serializer
 
 from rewardbox import BatchResult, Result, RewardboxError
 from rewardbox.plugin import Verdicts, Work
@@ -101,8 +102,15 @@ class RolloutRequest(WhichTask):
 
 
 class Rollout(Message):
+    """`stopped_by` says why the endpoint gave no completion. Otherwise it is not sent."""
+
     messages: list[dict[str, str]]
     result: Result
+    stopped_by: Literal["failure", "rate_limit"] | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_defaults(self, serialize: Callable[[Self], dict[str, Any]]) -> Any:
+        return {name: value for name, value in serialize(self).items() if value is not None}
 
 
 class Rollouts(Message):

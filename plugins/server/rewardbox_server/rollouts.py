@@ -12,9 +12,6 @@ from rewardbox_server.connections import http_client
 from rewardbox_server.messages import Rollout, RolloutRequest
 from rewardbox_server.retry_after import retry_after
 
-NO_COMPLETION = "gave no completion"
-STILL_LIMITED = "its rate limit outlasts"
-
 _PASSING_STATUSES = {408, 409, 425, 429, 500, 502, 503, 504}
 _FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_WAIT = 0.5, 30.0, 300.0
 _NO_DEADLINE = 1e9  # each try has its own timeout, and `_Patience` bounds the tries
@@ -22,6 +19,10 @@ _NO_DEADLINE = 1e9  # each try has its own timeout, and `_Patience` bounds the t
 
 class EndpointFailed(Exception):
     pass
+
+
+class StillLimited(EndpointFailed):
+    """The endpoint's rate limit has outlasted a request's patience."""
 
 
 class _Patience:
@@ -45,8 +46,8 @@ class _Patience:
         # The pause grows even if the waits asked for stay short, since refusals use up a limit too.
         wait = max(asked, self._pause)
         if self._waited + wait > _LONGEST_WAIT:
-            return EndpointFailed(
-                f"{STILL_LIMITED} the {_LONGEST_WAIT:g} s that a request may wait "
+            return StillLimited(
+                f"its rate limit outlasts the {_LONGEST_WAIT:g} s that a request may wait "
                 f"({self._waited:.0f} s so far, and {wait:,.0f} s to come). "
                 f"Lower --concurrency, or try later: {cause}"
             )
@@ -80,8 +81,9 @@ async def _play(
             messages.append({"role": "assistant", "content": reply})
             text = await asyncio.to_thread(reply_to, episode, reply)
     except EndpointFailed as failure:
-        cause = f"{request.client_config.base_url} {NO_COMPLETION}: {failure}"
-        return Rollout(messages=messages, result=Result.unscored(cause))
+        cause = f"{request.client_config.base_url} gave no completion: {failure}"
+        why: Any = "rate_limit" if isinstance(failure, StillLimited) else "failure"
+        return Rollout(messages=messages, result=Result.unscored(cause), stopped_by=why)
     return Rollout(messages=messages, result=await asyncio.to_thread(episode.result))
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import functools
 import json
 import logging
 import secrets
@@ -22,9 +21,8 @@ from rewardbox import (
     Result,
     Scorer,
     list_environments,
-    load_tasks,
 )
-from rewardbox.plugin import Receiver, Verdicts, Work
+from rewardbox.plugin import Receiver, TaskLookup, Verdicts, Work, write_result
 from rewardbox_server import messages as m
 from rewardbox_server.health import Probe
 from rewardbox_server.messages import ServerError
@@ -65,7 +63,8 @@ class Service:
         self._scorer = Scorer(mode="local", **scoring)
         self._async_scorer = AsyncScorer(mode="local", **scoring)
         self._receiver = Receiver(self._scorer, self._admit)
-        self._built_in = functools.cache(lambda name: load_tasks(name, **overrides))
+        self._served = TaskLookup(group) if group else None
+        self._built_in = TaskLookup(None, overrides=overrides)
         self._probe = Probe(self._async_scorer)
         self._in_hand = self._bytes = 0
         self._calls: set[asyncio.Task[Any]] = set()
@@ -156,7 +155,7 @@ class Service:
         try:
             batch = await self._async_scorer.run_batch(env, outputs)
         except MachineUnfit as refusal:  # other kinds of task still work here
-            batch = BatchResult(results=[Result.unscored(str(refusal))] * len(outputs))
+            batch = BatchResult(results=[Result.from_failure(str(refusal))] * len(outputs))
         self.metrics.results(batch.results)
         return batch
 
@@ -165,7 +164,7 @@ class Service:
         if isinstance(results, set):
             return Verdicts(missing=sorted(results))
         self.metrics.results(results)
-        return Verdicts.model_construct(results=[result.model_dump() for result in results])
+        return Verdicts.model_construct(results=[write_result(result) for result in results])
 
     async def _rollouts(self, request: m.RolloutRequest) -> m.Rollouts:
         config = request.client_config
@@ -183,34 +182,23 @@ class Service:
 
     def _find(self, request: m.WhichTask) -> Environment:
         if request.environment is not None:
-            found = self._receiver.task(json.dumps(request.environment))
-            if isinstance(found, InvalidTask):
-                raise ServerError("invalid", f"environment: {found}")
-            return found
-        found = InvalidTask("give an `environment`, or a `task_id` that is served or built in")
-        if self._group:
-            owners = [
-                name for name, tasks in self._group.members.items() if request.task_id in tasks
-            ]
-            task = request.task or (owners[0] if len(owners) == 1 else "")
-            named = {} if request.task_id is None else {"task_id": request.task_id}
-            found = self._group.find({"task": task, **named})
-            if isinstance(found, InvalidTask) and not task and request.task_id:
-                problem = "several members have: give `task` too" if owners else "is not served"
-                found = InvalidTask(f"{request.task_id!r:.80} is a task that {problem}")
-        if (
-            isinstance(found, InvalidTask)
-            and not request.task
-            and request.task_id in list_environments()
-        ):
-            found = self._built_in(str(request.task_id)).find(request.task_id)
-        if isinstance(found, InvalidTask):
-            raise ServerError("not_found", str(found))
-        return found
+            sent = self._receiver.task(json.dumps(request.environment))
+            if isinstance(sent, InvalidTask):
+                raise ServerError("invalid", f"environment: {sent}")
+            return sent
+        if not (self._served or request.task_id):
+            raise ServerError("not_found", "give an `environment`, or a `task_id` that is built in")
+        found = self._served.find_id(request.task_id, request.task) if self._served else None
+        is_built_in = not request.task and request.task_id in list_environments()
+        if found is None or (found.is_absent and is_built_in):
+            found = self._built_in.find_id(request.task_id)
+        if isinstance(found.task, InvalidTask):
+            raise ServerError("not_found", str(found.task))
+        return found.task
 
     def _admit(self, env: Environment) -> Environment:
         # Libraries are imported before confinement, so the choice is the operator's.
-        if others := set(getattr(env, "libraries", ())) - set(self._libraries):
+        if others := set(env.machine_needs().libraries) - set(self._libraries):
             raise InvalidTask(f"the server was not started with --library {min(others)}")
         local = {name for name, field in type(env).model_fields.items() if field.exclude}
         return env.replace(**{name: self._overrides[name] for name in local & {*self._overrides}})

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rewardbox import RewardboxError, RewardFunction, Scorer, TaskSpec
-from rewardbox.plugin import record_episode, reply_to, start_episode
-from rewardbox_trl.release import installed_if_older_than
+from rewardbox.plugin import installed_if_older, record_episode, reply_to, start_episode
 
 _USE_THE_TOOL = "Pass it to the `submit` tool. Only what you submit counts."
 
@@ -29,7 +28,7 @@ def make_trl_environment_factory(
         safe_mode: As for `Episode`.
         options: As for `RewardFunction`, such as `timeout=`, `log_dir=` and `unscored_reward=`.
     """
-    if version := installed_if_older_than(1, 8):
+    if version := installed_if_older("trl", "1.8"):
         # From 0.29 it would run the episodes, but never call `get_reward`.
         raise RewardboxError(
             f"episodes need TRL 1.8 or newer, and this is {version}. "
@@ -46,8 +45,7 @@ class RewardboxEpisode:
         self._reward, self._settings = reward, settings
 
     def reset(self, **row: Any) -> str:
-        [task] = self._reward.find_tasks(1, **{column: [value] for column, value in row.items()})
-        self._episode = start_episode(self._reward, task, **self._settings)
+        self._episode = start_episode(self._reward, self._reward.find_task(row), **self._settings)
         output = (self._episode.observation.metadata or {}).get("setup_output")
         return "".join(f"\n\n{part}" for part in (output, _USE_THE_TOOL) if part)
 

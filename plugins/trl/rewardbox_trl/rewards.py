@@ -14,13 +14,15 @@ from rewardbox import (
     Completion,
     Environment,
     InvalidTask,
+    Result,
     RewardboxError,
     RewardFunction,
     Scorer,
     Status,
     TaskSpec,
 )
-from rewardbox_trl.release import installed_if_older_than
+from rewardbox.plugin import installed_if_older
+from rewardbox_trl.components import USUAL, ComponentCheck, own_components
 
 Reward = RewardFunction | AsyncRewardFunction
 Tasks = Sequence[Environment | InvalidTask]
@@ -50,7 +52,7 @@ def make_trl_async_reward_fn(
 
     It takes the arguments of `make_trl_reward_fn`, and needs TRL 0.27 or newer.
     """
-    if version := installed_if_older_than(0, 27):
+    if version := installed_if_older("trl", "0.27"):
         raise RewardboxError(
             f"TRL {version} does not await a reward. Use make_trl_reward_fn, which gives the same "
             'rewards, or run: pip install "trl>=0.27"'
@@ -62,13 +64,24 @@ def make_trl_component_reward_fns(
     env: TaskSpec = None,
     scorer: Scorer | None = None,
     *,
-    components: Sequence[str] = ("correctness", "efficiency"),
+    components: Sequence[str] = USUAL,
     **options: Any,
 ) -> list["ComponentReward"]:
-    """A function for each component, which TRL logs and weights. Between them they score once."""
+    """A function for each component, which TRL logs and weights. Between them they score once.
+
+    By default the components are the tasks' own. With no `env`, they are those of code.
+
+    Raises:
+        ValueError: The tasks have no component of some name.
+    """
     if isinstance(components, str) or not components:
         raise ValueError(f"components must be a list of names, not {components!r}")
-    shared = SharedScoring(RewardFunction(env, scorer, **options))
+    reward, check = RewardFunction(env, scorer, **options), ComponentCheck(components)
+    tasks, are_all = reward.lookup.sample()
+    check.see_tasks(tasks, are_all=are_all)
+    if components is USUAL:
+        components = own_components(tasks)
+    shared = SharedScoring(reward, check)
     return [ComponentReward(shared, component) for component in components]
 
 
@@ -111,21 +124,27 @@ class AsyncTrlReward:
 class SharedScoring:
     """TRL calls its rewards in turn with the same batch, which is scored for the first."""
 
-    def __init__(self, reward: RewardFunction) -> None:
-        self.reward = reward
+    def __init__(self, reward: RewardFunction, check: ComponentCheck) -> None:
+        self.reward, self._check = reward, check
         self._last: tuple[object, BatchResult] | None = None
 
     def score(
         self, completions: Sequence[Completion], kwargs: dict[str, Any]
     ) -> tuple[Tasks, BatchResult]:
         started = time.perf_counter()
-        found = self.reward.find_tasks(len(completions), **_columns(kwargs))
-        tasks = [task.shaped if isinstance(task, Environment) else task for task in found]
-        ids = [getattr(task, "digest", None) for task in tasks]
+        rows = self.reward.find_rows(len(completions), _columns(kwargs))
+        found = [each.shaped for each in rows]
+        tasks = [each.task for each in found]
+        ids = [task.digest if isinstance(task, Environment) else None for task in tasks]
         call, last = (_step(kwargs), repr(completions), ids), self._last
         if last is None or last[0] != call:
-            self._last = last = call, self.reward.run_batch(tasks, completions, step=_step(kwargs))
+            self._last = last = call, self.reward.run_batch(found, completions, step=_step(kwargs))
             _report(self.reward, last[1], started, kwargs)
+            passes = [result for result in last[1].results if result.passed]
+            self._check.see_passes(
+                [task for task in tasks if isinstance(task, Environment)],
+                (name for result in passes for name in result.reward_components),
+            )
         return tasks, last[1]
 
 
@@ -136,11 +155,15 @@ class ComponentReward:
 
     def __call__(self, completions: Sequence[Completion], **kwargs: Any) -> list[float | None]:
         tasks, batch = self._shared.score(completions, kwargs)
-        values = [
-            None if result.score is None else result.reward_components.get(self._component, 0.0)
-            for result in batch.results
-        ]
+        values = [self._value(result) for result in batch.results]
         return _fill_unscored(self._shared.reward, values, tasks, kwargs)
+
+    def _value(self, result: Result) -> float | None:
+        """Where a kind has no `correctness` of its own, as a patch has not, that is its score."""
+        if result.score is None:
+            return None
+        fallback = result.score if self._component == "correctness" else 0.0
+        return result.reward_components.get(self._component, fallback)
 
 
 def _columns(kwargs: dict[str, Any]) -> dict[str, Any]:

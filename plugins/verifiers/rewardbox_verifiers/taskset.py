@@ -43,7 +43,7 @@ class Data(vf.TaskData):
 
 class RewardboxTask(vf.Task[Data]):
     def start(self) -> Episode:
-        [task] = _reward().find_tasks(1, environment=[self.data.environment])
+        task = _reward().find_task({"environment": self.data.environment})
         limits = {"max_steps": self.data.max_steps, "safe_mode": self.data.safe_mode}
         return start_episode(_reward(), task, **limits)
 

@@ -4,8 +4,8 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from rewardbox import Environment, InvalidTask, Result, RewardFunction, Scorer, TaskSpec
-from rewardbox.plugin import as_number, labelled_task, record_result, status_flags
+from rewardbox import Environment, Result, RewardFunction, Scorer, TaskSpec
+from rewardbox.plugin import Found, as_number, record_result, reward_from_config, status_flags
 
 Score = float | dict[str, float]
 
@@ -47,9 +47,8 @@ def make_verl_compute_score(
         unscored_reward: What an unscored sample gets, since verl cannot take `None`.
         options: As for `RewardFunction`, such as `timeout=`, `log_dir=` and `max_unscored_rate=`.
     """
-    delegate = env is None if delegate is None else delegate
     reward = RewardFunction(env, scorer, unscored_reward=unscored_reward, **options)
-    return ComputeScore(reward, env is None, details, delegate)
+    return ComputeScore(reward, details, delegate)
 
 
 def make_verl_reward_fn(
@@ -72,7 +71,7 @@ def compute_score(
 ) -> Score:
     """The ready function. It returns a dict, unless `reward_kwargs` has `details=false`.
 
-    `reward_kwargs` are `workers`, `isolation`, and the arguments of `make_verl_compute_score`.
+    `reward_kwargs` are the arguments of `make_verl_compute_score`, and those of `Scorer`.
     """
     return _ready_for(reward_kwargs)(data_source, solution_str, ground_truth, extra_info)
 
@@ -93,15 +92,13 @@ def compute_score_batch(
 
 def _ready_for(reward_kwargs: Mapping[str, Any]) -> "ComputeScore":
     settings = {k: _plain(v) for k, v in reward_kwargs.items() if k not in _REWARD_MODEL_KEYWORDS}
-    settings.setdefault("details", True)
     key = repr(sorted(settings.items()))
     if key not in _ready:
         with _ready_lock:
             if key not in _ready:
-                scorer = Scorer(
-                    **{k: settings.pop(k) for k in {"workers", "isolation"} & {*settings}}
-                )
-                _ready[key] = make_verl_compute_score(scorer=scorer, **settings)
+                details, delegate = settings.pop("details", True), settings.pop("delegate", None)
+                reward = reward_from_config({"unscored_reward": 0.0, **settings})
+                _ready[key] = ComputeScore(reward, details, delegate)
     return _ready[key]
 
 
@@ -113,11 +110,10 @@ _ready_lock = threading.Lock()
 
 
 class ComputeScore:
-    def __init__(
-        self, reward: RewardFunction, rows_hold_tasks: bool, details: bool, delegate: bool
-    ) -> None:
+    def __init__(self, reward: RewardFunction, details: bool, delegate: bool | None) -> None:
         self._reward, self.__name__ = reward, reward.__name__
-        self._rows_hold_tasks, self._details, self._delegate = rows_hold_tasks, details, delegate
+        self._rows_hold_tasks, self._details = reward.lookup.given is None, details
+        self._delegate = self._rows_hold_tasks if delegate is None else delegate
 
     def __call__(
         self,
@@ -144,13 +140,13 @@ class ComputeScore:
         samples = _samples(data_sources, solution_strs, ground_truths, extra_infos)
 
         metrics: dict[int, dict[str, float]] = {}
-        waiting: dict[int, Environment | InvalidTask] = {}
+        waiting: dict[int, Found] = {}
         for index, sample in enumerate(samples):
-            task = _find_task(self._reward, sample.source, sample.ground_truth, sample.extra_info)
-            if (found := self._without_running(sample, task)) is not None:
-                metrics[index] = found
+            found = _find_task(self._reward, sample.source, sample.ground_truth, sample.extra_info)
+            if (known := self._without_running(sample, found)) is not None:
+                metrics[index] = known
             else:
-                waiting[index] = task
+                waiting[index] = found
 
         if waiting:
             responses = [samples[index].response for index in waiting]
@@ -160,17 +156,15 @@ class ComputeScore:
         in_order = [metrics[index] for index in range(len(samples))]
         return [row if self._details else row["score"] for row in in_order]
 
-    def _without_running(
-        self, sample: "_Sample", task: Environment | InvalidTask
-    ) -> dict[str, float] | None:
+    def _without_running(self, sample: "_Sample", found: Found) -> dict[str, float] | None:
         """The metrics of a sample that verl's own scorer takes, or whose episode has a result."""
-        has_task = self._rows_hold_tasks and isinstance(task, Environment)
+        has_task = self._rows_hold_tasks and isinstance(found.task, Environment)
         may_delegate = self._delegate and sample.source not in _CODE_SOURCES and not has_task
         if may_delegate and (metrics := _score_by_default(*sample)):
             return metrics
         if played := (sample.extra_info or {}).get(EPISODE_RESULT):
             result = Result.model_validate_json(played)
-            record_result(self._reward, task, sample.response, result, sample.step)
+            record_result(self._reward, found, sample.response, result, sample.step)
             return self._metrics(result)
         return None
 
@@ -240,10 +234,10 @@ def _rows(batch: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
 
 def _find_task(
     reward: RewardFunction, data_source: object, label: object, extra_info: Mapping[str, Any] | None
-) -> Environment | InvalidTask:
+) -> Found:
     info = {k: v for k, v in (extra_info or {}).items() if k not in _ROLLOUT_KEYS}
     name = None if info.get("index") is None else f"{data_source}/{info['index']}"
-    return labelled_task(reward, label, info, name)
+    return reward.lookup.find_label(label, info, name)
 
 
 def _score_by_default(*arguments: Any) -> dict[str, float] | None:

@@ -4,13 +4,12 @@ import asyncio
 import weakref
 from typing import Any
 
-from rewardbox import Episode, RewardboxError, RewardFunction, Scorer
-from rewardbox.plugin import labelled_task, reply_to, start_episode
-from rewardbox_verl.release import installed_if_older_than
+from rewardbox import Episode, RewardboxError
+from rewardbox.plugin import installed_if_older, reply_to, reward_from_config, start_episode
 from rewardbox_verl.rewards import EPISODE_RESULT
 
 # Older releases lack these classes, or drop what a tool leaves for the reward function.
-if version := installed_if_older_than(0, 7, 1):
+if version := installed_if_older("verl", "0.7.1"):
     raise RewardboxError(
         f"episodes need verl 0.7.1 or newer, and this is {version}. "
         'Run: pip install "verl>=0.7.1". compute_score works as it is.'
@@ -47,8 +46,7 @@ class SubmitTool(BaseTool):
         super().__init__(config, tool_schema or OpenAIFunctionToolSchema.model_validate(schema))
         options = {name: value for name, value in config.items() if name != "type"}
         self._settings = {k: options.pop(k) for k in {"max_steps", "safe_mode"} & {*options}}
-        scorer = Scorer(**{k: options.pop(k) for k in {"workers", "isolation"} & {*options}})
-        self._reward = RewardFunction(options.pop("env", None), scorer, **options)
+        self._reward = reward_from_config(options)
         self._rollouts: weakref.WeakKeyDictionary[Any, tuple[asyncio.Lock, list[Episode]]] = (
             weakref.WeakKeyDictionary()
         )
@@ -70,7 +68,7 @@ class SubmitTool(BaseTool):
         output = ""
         if not started:
             given = (rollout.tools_kwargs.get(self.name) or {}).get("create_kwargs") or {}
-            task = labelled_task(self._reward, given.get("task"))
+            task = self._reward.lookup.find_label(given.get("task"))
             started.append(start_episode(self._reward, task, **self._settings))
             output = (started[0].observation.metadata or {}).get("setup_output", "")
         [episode] = started

@@ -28,7 +28,7 @@ class Confinement:
     def __init__(self, isolation: str, scratch: str, profile: Profile) -> None:
         self.profile = profile
         self._files: Landlock | MountTree | None = None
-        self._is_lenient = profile.programs or bool(profile.devices)
+        self._is_lenient = profile.starts_programs
         # Deep recursion is honest. The memory limit still covers the stack.
         hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
         with contextlib.suppress(ValueError, OSError):

@@ -25,8 +25,9 @@ class Landlock:
         self._handled = (1 << _RIGHT_COUNTS.get(version, 15)) - 1
         ruleset = linux.libc.syscall(_CREATE_RULESET, struct.pack("Q", self._handled), 8, 0)
         self._ruleset = linux.checked(ruleset, "Landlock")
+        reading = _READ_FILE | _READ_DIR | (_EXECUTE if view.runs_programs else 0)
         for path in view.readable:
-            self._allow(path, _READ_FILE | _READ_DIR | _EXECUTE * view.runs_programs)
+            self._allow(path, reading)
         for path in view.listable:
             self._allow(path, _READ_DIR)
         for path in (os.devnull, *view.writable):

@@ -34,8 +34,12 @@ class Meter:
             pids = _descendants(os.getpid())
             if len(pids) > protocol.MAX_PROCESSES:
                 return protocol.TOO_MANY_THREADS
-        ended = ended_cpu_seconds(*pids if has_shell else [launcher] if launcher else [])
-        pids = pids + (_children(launcher) if launcher else [])
+            ended = ended_cpu_seconds(*pids)
+        elif launcher:
+            ended = ended_cpu_seconds(launcher)
+            pids = pids + _children(launcher)
+        else:
+            ended = ended_cpu_seconds()
         before = _cpu_seconds(pids)
         states = [state for pid in pids for state in _thread_states(pid)]
         after, now = _cpu_seconds(pids), time.monotonic()
@@ -91,8 +95,9 @@ def _children(pid: int) -> list[int]:
 
 def _cpu_seconds(pids: list[int]) -> float:
     total = 0.0
-    # Other systems show neither clocks nor states here, so they are charged by the wall clock.
-    for pid in pids if sys.platform == "linux" else []:
+    if sys.platform != "linux":  # it shows neither clocks nor states, so the wall clock is charged
+        return total
+    for pid in pids:
         with contextlib.suppress(OSError):
             total += time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid(3) builds it
     return total

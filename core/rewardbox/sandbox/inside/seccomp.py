@@ -65,7 +65,6 @@ class Filter:
 
 def parent_filter(profile: Profile) -> Filter:
     """Everything that is not listed fails: sockets, exec, ptrace, namespaces, io_uring."""
-    programs, devices = profile.programs, profile.devices
     # Truncating a file that is opened for reading gets past Landlock before Linux 6.2.
     truncation = os.O_TRUNC | os.O_ACCMODE
     sly_opens = [os.O_TRUNC | os.O_RDONLY, os.O_TRUNC | os.O_ACCMODE]
@@ -85,17 +84,20 @@ def parent_filter(profile: Profile) -> Filter:
         "setrlimit": _if_argument(0, lethal_limits, _DENY) + _ALLOW,
         "prlimit64": _if_argument(1, lethal_limits, _DENY) + _if_argument(0, [0], _ALLOW) + _DENY,
     }
-    if devices:  # CUDA listens on a Unix socket of its own. Nothing can connect out.
+    if profile.devices:  # CUDA listens on a Unix socket of its own. Nothing can connect out.
         connected = _if_argument(1, [SOCK_STREAM, SOCK_SEQPACKET], _ALLOW, mask=0xF) + _DENY
         guarded |= {"ioctl": _ALLOW, "socket": _if_argument(0, [AF_UNIX], connected) + _DENY}
     program = _LOAD_MACHINE + [(_IF_EQUAL, 1, 0, _machine()[1])] + _DENY + _LOAD_NUMBER
     for name, verdict in guarded.items():
         program += _if_call([name], verdict)
     program += _if_call([*syscalls.HARMLESS, *syscalls.PARENTAL], _ALLOW)
-    program += _if_call([*syscalls.FOR_PROGRAMS] if programs or devices else [], _ALLOW)
-    program += _if_call([*syscalls.FOR_DEVICES, *syscalls.FOR_A_VIEW] if devices else [], _ALLOW)
-    program += _if_call([*syscalls.UNSUPPORTED] if programs else [], _UNSUPPORTED)
-    program += _if_call([*syscalls.ABSENT] if programs else [], _ABSENT)
+    if profile.starts_programs:
+        program += _if_call([*syscalls.FOR_PROGRAMS], _ALLOW)
+    if profile.devices:
+        program += _if_call([*syscalls.FOR_DEVICES, *syscalls.FOR_A_VIEW], _ALLOW)
+    if profile.programs:
+        program += _if_call([*syscalls.UNSUPPORTED], _UNSUPPORTED)
+        program += _if_call([*syscalls.ABSENT], _ABSENT)
     program += _if_call([*syscalls.IGNORED], _IGNORE)
     # libc falls back from a recent call, such as clone3, only when told that it does not exist.
     return Filter(program + [(_IF_AT_LEAST, 0, 1, _FIRST_RECENT_CALL)] + _ABSENT + _DENY)

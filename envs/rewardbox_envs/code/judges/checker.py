@@ -7,9 +7,9 @@ import marshal
 import sys
 from typing import Any
 
-from rewardbox.sandbox.inside.failures import Failure, TaskFailed, describe
+from rewardbox.sandbox.judging import Failure, Run, TaskFailed, describe
 from rewardbox_envs.code.judges import files
-from rewardbox_envs.code.judges.verdicts import CHECKER_RAISED, PASSED
+from rewardbox_envs.code.judges.verdicts import PASSED, TASK_CODE_RAISED
 
 # What no output can cause, and what a malformed one does.
 _SLIPS = (NameError, ImportError)
@@ -36,7 +36,7 @@ class Checker:
             self._check = names["check"]
             self._ask(given, expected, copy.deepcopy(expected))
 
-    def verdict(self, given: Any, expected: Any, actual: Any) -> int | Failure | None:
+    def verdict(self, given: Any, expected: Any, actual: Any, run: Run) -> int | Failure | None:
         """`None` means that it refused the output."""
         reply = self._ask(given, expected, actual)
         if isinstance(reply, bool):
@@ -44,7 +44,8 @@ class Checker:
         # With a reference, the task finds out from that whose fault this is.
         if not self._has_reference and not self._can_read(given, expected, reply):
             raise _crash(reply)
-        return "wrong", CHECKER_RAISED + type(reply).__name__
+        run.record(TASK_CODE_RAISED)
+        return "wrong", f"the checker raised {type(reply).__name__}"
 
     def _can_read(self, given: Any, expected: Any, error: BaseException) -> bool:
         if expected in (None, ""):

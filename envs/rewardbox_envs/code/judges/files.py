@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from rewardbox.sandbox.inside.protocol import anonymous_file, write_all
+from rewardbox.sandbox.judging import anonymous_file, write_all
 
 _open = builtins.open
 

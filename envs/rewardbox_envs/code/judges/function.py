@@ -11,16 +11,18 @@ import os
 from types import CodeType
 from typing import Any
 
-from rewardbox.sandbox.inside.failures import (
+from rewardbox.sandbox.judging import (
+    CHANNEL,
     AnswerFailed,
+    Child,
     Failure,
+    Run,
     TaskFailed,
     clip,
     describe,
     read_failure,
+    write_all,
 )
-from rewardbox.sandbox.inside.judge import Child, Run
-from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
 from rewardbox_envs.code.judges import nodes, source
 from rewardbox_envs.code.judges.checker import Checker
 from rewardbox_envs.code.judges.matching import same_value
@@ -59,7 +61,7 @@ class FunctionJudge:
                 return run.record(*[PASSED] * len(lines))
             verdicts = []
             for line, case in zip(lines, remaining, strict=False):
-                verdicts.append(self._verdict(line, case))
+                verdicts.append(self._verdict(line, case, run))
                 failed = verdicts[-1] != PASSED and self._task["stop_at_failure"]
                 if (
                     failed
@@ -70,7 +72,7 @@ class FunctionJudge:
                     return
             run.record(*verdicts)
 
-    def _verdict(self, line: bytes, case: int) -> int | Failure:
+    def _verdict(self, line: bytes, case: int, run: Run) -> int | Failure:
         if line == self._expected_lines[case] and not self._checker:
             return PASSED
         if not line.startswith(_RETURNED):
@@ -78,7 +80,7 @@ class FunctionJudge:
         try:
             actual = json.loads(line[1:])
             if self._checker:
-                if verdict := self._checker.verdict(*self._case(case), actual):
+                if verdict := self._checker.verdict(*self._case(case), actual, run):
                     return verdict
             elif self._is_expected(actual, case):
                 return PASSED

@@ -10,9 +10,19 @@ from collections.abc import Callable
 from types import CodeType, ModuleType
 from typing import Any
 
-from rewardbox.sandbox.inside.failures import AnswerFailed, Failure, death, describe, read_failure
-from rewardbox.sandbox.inside.judge import Run
-from rewardbox.sandbox.inside.protocol import CHANNEL, NUMBER, read_exactly, read_number, write_all
+from rewardbox.sandbox.judging import (
+    CHANNEL,
+    NUMBER,
+    AnswerFailed,
+    Failure,
+    Run,
+    death,
+    describe,
+    read_exactly,
+    read_failure,
+    read_number,
+    write_all,
+)
 from rewardbox_envs.code.judges import handle, source
 from rewardbox_envs.code.judges.codec import Exchange, Malformed
 from rewardbox_envs.code.judges.objects import AnswerObjects, JudgeObjects, Objects
@@ -84,10 +94,10 @@ class Link:
                 act = self._operations.get(operation, _refuse)
             except (TypeError, ValueError):
                 raise Malformed from None
-            self._send(_REPLY, self._perform(exchange, act, args, capture is True))
+            self._send(_REPLY, self.perform(exchange, act, args, capture is True))
         return message[1:]
 
-    def _perform(
+    def perform(
         self, exchange: Exchange, act: Callable[..., Any], args: Any, capture: bool
     ) -> bytes:
         printed = io.StringIO()

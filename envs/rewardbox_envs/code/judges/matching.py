@@ -57,10 +57,12 @@ def same_output(
     ]
     if len(printed) != len(wanted) or next(lines, None):
         return False
-    for rows in (printed, wanted) if unordered else ():
-        for words in rows if unordered == "deep" else ():
+    if unordered == "deep":
+        for words in (*printed, *wanted):
             words.sort(key=_word_order)
-        rows.sort(key=lambda words: list(map(_word_order, words)))
+    if unordered:
+        for rows in (printed, wanted):
+            rows.sort(key=lambda words: list(map(_word_order, words)))
     return all(
         ours == theirs
         or (len(ours) == len(theirs) and all(map(_same_word, ours, theirs, repeat(tolerance))))

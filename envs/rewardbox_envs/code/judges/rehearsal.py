@@ -27,7 +27,7 @@ def rehearse() -> None:
         for function, args in calls:
             theirs, ours = Exchange(answer), Exchange(judge)
             args = theirs.decode(ours.encode(args))
-            ours.decode(Link(0, answer, {})._perform(theirs, function, args, capture=False))
+            ours.decode(Link(0, answer, {}).perform(theirs, function, args, capture=False))
     del sys.modules[source.MODULE]
 
 

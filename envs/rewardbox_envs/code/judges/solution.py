@@ -7,19 +7,20 @@ import sys
 from types import ModuleType
 from typing import Any, NoReturn
 
-from rewardbox.sandbox.inside.failures import (
+from rewardbox.sandbox.judging import (
     ANSWER_FILE,
     AnswerFailed,
+    Program,
+    Run,
     TaskFailed,
     describe,
     read_failure,
 )
-from rewardbox.sandbox.inside.judge import Program, Run
 from rewardbox_envs.code.judges import files, source
 from rewardbox_envs.code.judges.link import RemoteAnswer
 from rewardbox_envs.code.judges.objects import came_from_answer
 from rewardbox_envs.code.judges.stdio import run_program
-from rewardbox_envs.code.judges.verdicts import CONTACT, VERIFIER_CRASHED
+from rewardbox_envs.code.judges.verdicts import CONTACT, TASK_CODE_RAISED
 
 CASES_FILE = "test_cases.json"
 
@@ -66,13 +67,15 @@ class Solution:
             remote.raised or self._task["has_reference"]
         )
         if owns_up or self._is_a_slip(error) or not (self._has_its_text or remote.contacts):
-            return {"fault": VERIFIER_CRASHED + message}
+            return {"fault": f"the verifier crashed: {message}"}
         if isinstance(error, AssertionError):
             return {"failure": ("wrong", "an assertion failed")}
         # Other messages, such as a KeyError's, may quote an expected value.
         shown = isinstance(error, TypeError | AttributeError | ImportError | SyntaxError)
+        self._run.record(TASK_CODE_RAISED)
         return {
-            "failure": (status, VERIFIER_CRASHED + (message if shown else type(error).__name__))
+            "failure": (status, "it made the verifier crash"),
+            "details": f"the verifier crashed: {message if shown else type(error).__name__}",
         }
 
     def _is_a_slip(self, error: BaseException) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from rewardbox.sandbox.inside.failures import ANSWER_FILE, AnswerFailed
+from rewardbox.sandbox.judging import ANSWER_FILE, AnswerFailed
 
 MODULE = "solution"
 

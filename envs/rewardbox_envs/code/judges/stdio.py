@@ -10,17 +10,18 @@ from collections.abc import Iterable
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from rewardbox.sandbox.inside.failures import (
+from rewardbox.sandbox.judging import (
+    CHANNEL,
     AnswerFailed,
     Failure,
+    Run,
     TaskFailed,
     clip,
     death,
     describe,
     read_failure,
+    write_all,
 )
-from rewardbox.sandbox.inside.judge import Run
-from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
 from rewardbox_envs.code.judges import source
 from rewardbox_envs.code.judges.checker import Checker
 from rewardbox_envs.code.judges.matching import same_output
@@ -56,15 +57,15 @@ class StdioJudge:
             if exit_code:
                 verdict: int | Failure = read_failure(report) if report else death(exit_code)
             else:
-                verdict = self._verdict(stdin, expected, printed)
+                verdict = self._verdict(stdin, expected, printed, run)
             run.record(verdict)
             if verdict != PASSED and self._task["stop_at_failure"]:
                 return
 
-    def _verdict(self, stdin: bytes, expected: bytes, printed: bytes) -> int | Failure:
+    def _verdict(self, stdin: bytes, expected: bytes, printed: bytes, run: Run) -> int | Failure:
         if self._checker:
-            texts = (stream.decode(errors="replace") for stream in (stdin, expected, printed))
-            if verdict := self._checker.verdict(*texts):
+            given, wanted, actual = (s.decode(errors="replace") for s in (stdin, expected, printed))
+            if verdict := self._checker.verdict(given, wanted, actual, run):
                 return verdict
         elif same_output(printed, expected, self._task["tolerance"], self._task["unordered"]):
             return PASSED

@@ -10,9 +10,17 @@ from collections.abc import Callable, Iterator
 from types import CodeType, ModuleType
 from typing import Any
 
-from rewardbox.sandbox.inside.failures import AnswerFailed, Failure, clip, describe, read_failure
-from rewardbox.sandbox.inside.judge import Child, Run
-from rewardbox.sandbox.inside.protocol import CHANNEL, write_all
+from rewardbox.sandbox.judging import (
+    CHANNEL,
+    AnswerFailed,
+    Child,
+    Failure,
+    Run,
+    clip,
+    describe,
+    read_failure,
+    write_all,
+)
 from rewardbox_envs.code.judges import files, pytest_style, source, unit_tests
 from rewardbox_envs.code.judges.link import RemoteAnswer
 from rewardbox_envs.code.judges.objects import TESTS_MODULE, came_from_answer

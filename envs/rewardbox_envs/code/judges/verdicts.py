@@ -3,6 +3,7 @@
 Each case gets one, in order: PASSED, VOID, or a failure as `[status, message]`. Between them:
 
 - CONTACT: the answer has begun to run. Whatever went wrong before this is the task's fault.
+- TASK_CODE_RAISED: a checker or a verifier raised, so the failure that follows may be the task's.
 - `{"cases": ids}`: the ids, when they are known only once the tests have loaded.
 - `{"fault": message}`: the task is broken.
 
@@ -12,15 +13,12 @@ A verifier instead leaves `{"verdict": ...}`, `{"failure": [status, message]}`, 
 import select
 from collections.abc import Iterator
 
-from rewardbox.sandbox.inside.failures import AnswerFailed, death
-from rewardbox.sandbox.inside.judge import Child
+from rewardbox.sandbox.judging import AnswerFailed, Child, death
 
 PASSED = 1
 VOID = 0  # it never touched the answer, so it is not a case
 CONTACT = "contact"
-# These start the message of a failure that may be the task's.
-VERIFIER_CRASHED = "the verifier crashed: "
-CHECKER_RAISED = "the checker raised "
+TASK_CODE_RAISED = "task code raised"
 
 MAX_MESSAGE_BYTES = 64 << 20  # anything that an answer sends to its judge
 

@@ -11,8 +11,7 @@ import sys
 from types import CodeType, ModuleType
 from typing import Any
 
-from rewardbox.sandbox.inside.failures import ANSWER_FILE, TaskFailed, clip
-from rewardbox.sandbox.inside.judge import Run
+from rewardbox.sandbox.judging import ANSWER_FILE, Run, TaskFailed, clip
 from rewardbox_envs.code.judges import files
 from rewardbox_envs.code.judges.objects import TESTS_MODULE, came_from_answer
 from rewardbox_envs.code.judges.solution import CASES_FILE, Solution

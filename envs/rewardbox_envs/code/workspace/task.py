@@ -12,14 +12,12 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from rewardbox import Action, Result
-from rewardbox.environment import Seconds
-from rewardbox.extraction import answer_of
+from rewardbox.authoring import InteractiveEnvironment, Move, Seconds, Turn, answer_of
 from rewardbox.sandbox import Job, Outcome, Profile, Sandbox, SelfTest
-from rewardbox.turns import InteractiveEnvironment, Move, Turn
 from rewardbox_envs.code.blocks import PYTHONS, SHELLS, find_code, last_block
 from rewardbox_envs.code.judges.verdicts import CONTACT
 from rewardbox_envs.code.self_tests import python_self_test
-from rewardbox_envs.code.task import BREACHES, Library, notes_of
+from rewardbox_envs.code.task import BREACHES, Library
 from rewardbox_envs.code.verifier import read_verdict
 
 _HOW_TO_ACT = (
@@ -78,6 +76,11 @@ class MultiTurnEnvironment(InteractiveEnvironment):
         return 30.0 if self.timeout == "auto" else self.timeout
 
     @property
+    def has_final_verifier(self) -> bool:
+        """Without one, an episode has step rewards, and its result is `unscored`."""
+        return _has_code(self.final_verifier_code)
+
+    @property
     def prompt(self) -> str:
         return f"{self.task.strip().removesuffix(_HOW_TO_ACT).strip()}\n\n{_HOW_TO_ACT}".strip()
 
@@ -106,7 +109,7 @@ class MultiTurnEnvironment(InteractiveEnvironment):
             return result.model_copy(update={"status": turn.status, "feedback": turn.output[-500:]})
         return result
 
-    def _play(self, move: Move, sandbox: Sandbox) -> Result:
+    def play(self, move: Move, sandbox: Sandbox) -> Result:
         if move.phase == "start":
             return self._start(sandbox)
         if move.phase == "finish":
@@ -135,7 +138,7 @@ class MultiTurnEnvironment(InteractiveEnvironment):
         return start
 
     def _finish(self, state: str, step: int, sandbox: Sandbox) -> Result:
-        if not _has_code(self.final_verifier_code):
+        if not self.has_final_verifier:
             return Result.unscored("the task has no final_verifier_code")
         return self._verify("final", Turn(status="passed", score=0, state=state), step, sandbox)
 
@@ -145,7 +148,7 @@ class MultiTurnEnvironment(InteractiveEnvironment):
         request = {"state": state, "code": action.content, "is_shell": is_shell}
         request |= {"variables": {"SEED": str(self.seed)} if is_set_up else {}}
         outcome = sandbox.run(self._job("ActionJudge", b"", request, is_shell=is_shell))
-        notes = notes_of(outcome)
+        notes = outcome.notes
         status: Any = "timeout" if outcome.ending == "timeout" else "error"
         if "state" in notes:
             status = "error" if notes["exit_code"] else "passed"
@@ -157,7 +160,7 @@ class MultiTurnEnvironment(InteractiveEnvironment):
 
     def _verify(self, which: str, turn: Turn, step: int, sandbox: Sandbox) -> Result:
         outcome = self._check(which, turn, step, sandbox)
-        notes = notes_of(outcome)
+        notes = outcome.notes
         forgeable = self.shared_process or outcome.isolation == "none"
         if "verdict" in notes:
             verdict = notes["verdict"]
@@ -176,7 +179,7 @@ class MultiTurnEnvironment(InteractiveEnvironment):
 
         It did if the verifier works on the reference's files, or else on the first ones.
         """
-        notes = notes_of(outcome)
+        notes = outcome.notes
         if notes.get("blame") == "agent":
             return True
         if which not in self._learnt:
@@ -184,7 +187,7 @@ class MultiTurnEnvironment(InteractiveEnvironment):
             assert isinstance(control, Turn)
             if self.reference:
                 control = self._run(Action(content=self.reference), control.state, sandbox)
-            self._learnt[which] = "verdict" in notes_of(self._check(which, control, 1, sandbox))
+            self._learnt[which] = "verdict" in self._check(which, control, 1, sandbox).notes
         if self._learnt[which] or self.reference:
             return bool(self._learnt[which])
         # It fails on the first files too, as it would if it relied on the work being done.

@@ -12,8 +12,7 @@ from typing import Any
 
 import torch
 
-from rewardbox.sandbox.inside.failures import AnswerFailed, death, read_failure
-from rewardbox.sandbox.inside.judge import Child, Run
+from rewardbox.sandbox.judging import AnswerFailed, Child, Run, death, read_failure
 from rewardbox_envs.kernel.judges import wire
 from rewardbox_envs.kernel.judges.reference import Trial, read_trial
 from rewardbox_envs.kernel.judges.serving import serve

@@ -14,7 +14,7 @@ from typing import Any
 import triton.language as tl
 from triton.runtime.jit import JITFunction
 
-from rewardbox.sandbox.inside.failures import ANSWER_FILE
+from rewardbox.sandbox.judging import ANSWER_FILE
 from rewardbox_envs.kernel.judges import wire
 
 _LANGUAGE = [f"triton.language{part}" for part in ("", ".math", ".extra.libdevice")]

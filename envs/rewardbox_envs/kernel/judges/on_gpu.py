@@ -9,7 +9,7 @@ import torch
 import triton
 from triton.backends.nvidia.driver import CudaUtils
 
-from rewardbox.errors import MachineUnfit
+from rewardbox.sandbox.judging import MachineUnfit
 from rewardbox_envs.kernel.judges import launcher
 from rewardbox_envs.kernel.judges.judge import KernelJudge
 from rewardbox_envs.kernel.judges.warm_up import warm_up

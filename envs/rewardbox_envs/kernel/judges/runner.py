@@ -90,9 +90,11 @@ class Runner:
         replay.reset(inputs)
         replay.run(launch_the_first_that_fits)
         for number, variants in enumerate(replay.launches):
+            if len(variants) == 1:
+                continue
             times: list[float | None] = []
             first = None
-            for choice in range(len(variants)) if len(variants) > 1 else ():
+            for choice in range(len(variants)):
                 replay.chosen[number] = choice
                 try:
                     outputs = self._outputs(inputs)
@@ -103,8 +105,7 @@ class Runner:
                 agrees = all(map(nearly_equal, outputs, first))
                 times.append(self._tuning_time(inputs) if agrees else None)
             replay.chosen[number] = self._chosen[number] = _fastest(times)
-            if times:
-                self._sweeps.append(_sweep(variants, times))
+            self._sweeps.append(_sweep(variants, times))
 
     def _tuning_time(self, inputs: list[Any]) -> float:
         return devices.latency(

@@ -5,8 +5,7 @@ from typing import Any
 import torch
 from triton.compiler.errors import CompilationError
 
-from rewardbox.sandbox.inside.failures import ANSWER_FILE, Failure, clip, describe
-from rewardbox.sandbox.inside.protocol import CHANNEL
+from rewardbox.sandbox.judging import ANSWER_FILE, CHANNEL, Failure, clip, describe
 from rewardbox_envs.kernel.judges import devices, wire
 from rewardbox_envs.kernel.judges.reference import Reference
 from rewardbox_envs.kernel.judges.runner import Compiler, Runner

@@ -12,8 +12,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from rewardbox.sandbox.inside.failures import ANSWER_FILE, describe
-from rewardbox.sandbox.inside.protocol import CHANNEL
+from rewardbox.sandbox.judging import ANSWER_FILE, CHANNEL, describe
 from rewardbox_envs.kernel.judges import pretend, weights, wire
 from rewardbox_envs.kernel.judges.launches import Launches
 from rewardbox_envs.kernel.judges.plan import Plan, storage_key
@@ -49,8 +48,9 @@ class Operations(TorchDispatchMode):  # type: ignore[misc]
             return made
         tensors = [v for v in wire.leaves([args, kwargs]) if isinstance(v, torch.Tensor)]
         if only_views or not any(map(plan.is_live, tensors)):
-            for tensor in tensors if op._schema.is_mutable and not only_views else ():
-                plan.starts_as.pop(storage_key(tensor), None)
+            if op._schema.is_mutable and not only_views:
+                for tensor in tensors:
+                    plan.starts_as.pop(storage_key(tensor), None)
             return op(*args, **kwargs)
         if name in ("zero_", "fill_") and len(tensors) == 1:
             plan.add(fill=plan.encode(args[0]), value=args[1] if name == "fill_" else 0)

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from rewardbox.sandbox.inside.protocol import NUMBER, read_exactly, read_number, write_all
+from rewardbox.sandbox.judging import NUMBER, read_exactly, read_number, write_all
 
 MAX_JSON_BYTES = 16 << 20
 

@@ -13,7 +13,7 @@ from rewardbox_envs.launch_config import LaunchConfigTask
 from rewardbox_envs.patch import PatchTask
 from rewardbox_insight.audit.findings import Audited, Finding, Kind
 from rewardbox_insight.audit.lazy import Lazy, lazy_answers
-from rewardbox_insight.audit.weak_tests import try_mutants
+from rewardbox_insight.audit.weak_tests import WithStarter, try_mutants
 
 _REPEATS = 8
 _TASKS_AT_ONCE = 2 * (os.cpu_count() or 1)
@@ -55,8 +55,9 @@ class Auditor:
         keys = {}
         if env.task.strip():
             # A code task's prompt ends with a signature, in which two copies may differ.
-            is_stated = hasattr(env, "starter") and len(env.task.split()) >= _WORDS_OF_A_PROBLEM
-            text = env.task + getattr(env, "starter", "") if is_stated else env.prompt
+            text = env.prompt
+            if isinstance(env, WithStarter) and len(env.task.split()) >= _WORDS_OF_A_PROBLEM:
+                text = env.task + env.starter
             keys["prompt"] = " ".join(text.casefold().split())
         if not isinstance(env, LaunchConfigTask):  # many shapes share a config
             keys["tests"] = env.model_dump_json(exclude=_NOT_THE_TESTS)
@@ -86,7 +87,7 @@ class Auditor:
                 Finding(kind=kind, detail=detail, answer=reference, score=result.score)
             )
 
-        limits = {name: getattr(env, name) for name in ("timeout", "run_timeout")}
+        limits = {"timeout": env.timeout, "run_timeout": env.run_timeout}
         hurried = env.replace(**{name: s / 2 for name, s in limits.items() if s != "auto"})
         first = self._scorer.run(hurried, reference)
         if is_slow := first.truncated:

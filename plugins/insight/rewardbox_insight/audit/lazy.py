@@ -112,7 +112,7 @@ def _commonest_returned(env: Environment, name: str, scorer: Scorer) -> list[str
     """Of the reference's values, for tests whose own cannot be read."""
     if not (reference := env.extract(env.reference or "")):
         return []
-    every_case = env.replace(scoring="share") if hasattr(env, "scoring") else env
+    every_case = env.replace(scoring="share") if "scoring" in type(env).model_fields else env
     result = scorer.run(every_case, fenced(f"{reference}\n\n{_TELLTALE}\n\n_telltale({name!r})"))
     told = "\n".join([result.feedback, *(case.error or "" for case in result.cases)])
     return [value for value, _ in Counter(re.findall("<<(.*)>>", told)).most_common(1)]

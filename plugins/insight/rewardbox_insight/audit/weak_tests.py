@@ -21,16 +21,16 @@ from rewardbox_insight.audit.lazy import fenced
 from rewardbox_insight.audit.mutants import Mutant, mutants_of
 
 _WITNESS = inspect.getsource(witness)
-_IN_PYTHON = AssertTask | FunctionTask | StdioTask | VerifierTask | MultiTurnEnvironment
+WithStarter = AssertTask | FunctionTask | StdioTask | VerifierTask
 _KERNEL_COST = 8  # a kernel gets fewer mutants, since each takes about a second
 _LONGEST_INPUT, _MOST_INPUTS = 2000, 200
 
 
 def try_mutants(env: Environment, scorer: Scorer, most: int, row: Audited) -> None:
-    if not isinstance(env, _IN_PYTHON | KernelTask):
+    if not isinstance(env, WithStarter | MultiTurnEnvironment | KernelTask):
         return
     reference = (env.extract(env.reference or "") or "").replace("\r\n", "\n")
-    starter = getattr(env, "starter", "")
+    starter = env.starter if isinstance(env, WithStarter) else ""
     goes_on_from = "" if parse(reference) and not reference[0].isspace() else starter
     if isinstance(env, KernelTask):
         mutants = mutants_of(reference, "", -(-most // _KERNEL_COST), only_kernels=True)
@@ -38,7 +38,9 @@ def try_mutants(env: Environment, scorer: Scorer, most: int, row: Audited) -> No
         mutants = mutants_of(reference, goes_on_from, most)
     # Only whether each passes matters, and many of them loop.
     hasty: dict[str, Any] = {"timeout": "auto", "scoring": "all", "efficiency": False}
-    env = env.replace(**{name: value for name, value in hasty.items() if hasattr(env, name)})
+    env = env.replace(
+        **{name: value for name, value in hasty.items() if name in type(env).model_fields}
+    )
     results = scorer.run_batch(env, [fenced(mutant.code) for mutant in mutants]).results
     survivors = [mutant for mutant, result in zip(mutants, results, strict=True) if result.passed]
     row.mutants, row.survivors = len(mutants), [mutant.change for mutant in survivors]

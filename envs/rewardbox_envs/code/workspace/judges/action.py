@@ -7,9 +7,7 @@ import sys
 import traceback
 from typing import Any
 
-from rewardbox.sandbox.inside.failures import death
-from rewardbox.sandbox.inside.judge import Run
-from rewardbox.sandbox.inside.protocol import CHANNEL
+from rewardbox.sandbox.judging import CHANNEL, Run, death
 from rewardbox_envs.code.judges import source
 from rewardbox_envs.code.judges.stdio import finish_program
 from rewardbox_envs.code.workspace.judges import snapshot

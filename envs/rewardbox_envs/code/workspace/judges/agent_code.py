@@ -8,8 +8,7 @@ import sys
 from types import ModuleType
 from typing import Any, NoReturn
 
-from rewardbox.sandbox.inside.failures import TaskFailed
-from rewardbox.sandbox.inside.judge import Run
+from rewardbox.sandbox.judging import Run, TaskFailed
 from rewardbox_envs.code.judges.link import RemoteAnswer
 from rewardbox_envs.code.judges.solution import (
     STARTS_A_PROGRAM,

@@ -9,8 +9,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from rewardbox.sandbox.inside.failures import AnswerFailed, TaskFailed, clip, describe
-from rewardbox.sandbox.inside.judge import Run
+from rewardbox.sandbox.judging import AnswerFailed, Run, TaskFailed, clip, describe
 from rewardbox_envs.code.judges import files
 from rewardbox_envs.code.judges.objects import came_from_answer
 from rewardbox_envs.code.judges.verifier import last_object, normalise_verdict, run_script

@@ -1,0 +1,36 @@
+"""What task kinds and row formats may use, beyond the names that `rewardbox` exports."""
+
+from rewardbox.environment import Needs, Seconds, Weights
+from rewardbox.episodes.moves import InteractiveEnvironment, Move, Turn
+from rewardbox.files.long_json import loads as parse_json
+from rewardbox.files.splits import hold_out
+from rewardbox.files.tables import open_text
+from rewardbox.records import Isolation
+from rewardbox.replies.messages import message_text
+from rewardbox.replies.reasoning import answer_of
+from rewardbox.scoring.grading.cases import Scoring, grade_cases, worst_case
+from rewardbox.scoring.grading.reference import Attempt, Referee
+from rewardbox.tasks.rows import ID_COLUMNS, clean_row, find_format
+
+__all__ = [
+    "ID_COLUMNS",
+    "Attempt",
+    "InteractiveEnvironment",
+    "Isolation",
+    "Move",
+    "Needs",
+    "Referee",
+    "Scoring",
+    "Seconds",
+    "Turn",
+    "Weights",
+    "answer_of",
+    "clean_row",
+    "find_format",
+    "grade_cases",
+    "hold_out",
+    "message_text",
+    "open_text",
+    "parse_json",
+    "worst_case",
+]

@@ -1,0 +1,114 @@
+"""What adapters for trainers have in common."""
+
+import re
+from collections.abc import Mapping
+from importlib import metadata
+from typing import Any, get_args
+
+from packaging.version import Version
+
+from rewardbox.environment import TaskOrError
+from rewardbox.episodes.episode import Episode
+from rewardbox.records import BatchResult, Result, Status
+from rewardbox.rewards.function import RewardFunction
+from rewardbox.scoring.scorer import Scorer
+from rewardbox.tasks.found import Found
+from rewardbox.tasks.rows import Row
+
+_CONTROL_TOKEN = re.compile(r"<(?=[|\uff5c]|/?(?:s|[be]os|\w{1,9}_of_turn|tool_\w{1,9})>)")
+_SCORER_KEYS = (
+    "mode",
+    "api_url",
+    "api_key",
+    "address",
+    "deadline",
+    "workers",
+    "isolation",
+    "retries",
+)
+
+
+class _FoundEpisode(Episode):
+    """An episode that knows how its task was found, for the run log."""
+
+    found: Found
+
+
+def reward_from_config(config: Mapping[str, Any]) -> RewardFunction:
+    """A reward from one flat mapping, such as a trainer's YAML gives.
+
+    It may hold the arguments of `Scorer` and of `RewardFunction`, and overrides.
+
+    >>> reward_from_config({"env": "two_sum", "workers": 1, "timeout": 2}).__name__
+    'rewardbox_two_sum'
+    """
+    options = dict(config)
+    scorer = Scorer(**{key: options.pop(key) for key in _SCORER_KEYS if key in options})
+    return RewardFunction(scorer=scorer, **options)
+
+
+def installed_if_older(package: str, release: str) -> str | None:
+    """A package's version if it is installed and older than `release`. Nothing is imported."""
+    try:
+        installed = metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return None
+    is_older = Version(Version(installed).base_version) < Version(release)
+    return installed if is_older else None
+
+
+def labelled_task(
+    reward: RewardFunction, label: object, columns: Row | None = None, name: str | None = None
+) -> TaskOrError:
+    """The task that `reward.lookup.find_label` finds, without the way to it."""
+    return reward.lookup.find_label(label, columns, name).task
+
+
+def as_number(reward: RewardFunction, result: Result) -> float:
+    """The reward, for a trainer that cannot take `None`."""
+    return float(reward.unscored_reward or 0) if result.score is None else result.score
+
+
+def start_episode(reward: RewardFunction, task: Found | TaskOrError, **options: Any) -> Episode:
+    """An episode on the reward's scorer. For a broken task, one that is over and unscored."""
+    found = reward.lookup.identify(task)
+    episode = _FoundEpisode(found.task, reward.scorer, **options)
+    episode.found = found
+    return episode
+
+
+def reply_to(episode: Episode, text: str) -> str:
+    """Step with what a model wrote, and give text that is safe to put in its chat."""
+    if episode.observation.done:
+        return "The episode is over."
+    seen = episode.step(text)
+    ending = "\nThe episode is over." if seen.done else ""
+    # What an answer printed must not become the chat's own control tokens.
+    return _CONTROL_TOKEN.sub("< ", seen.content.rstrip() or "It printed nothing.") + ending
+
+
+def record_episode(reward: RewardFunction, episode: Episode) -> Result:
+    """The episode's result, which goes in the reward's log and its watch on unscored samples."""
+    task = episode.found if isinstance(episode, _FoundEpisode) else episode.env
+    steps = episode.trajectory.steps
+    last_action = steps[-1][1].content if steps else ""
+    return record_result(reward, task, last_action, episode.result())
+
+
+def record_result(
+    reward: RewardFunction,
+    task: Found | TaskOrError,
+    completion: str,
+    result: Result,
+    step: Any = None,
+) -> Result:
+    """Put a result that another process has found in the reward's log and its watch."""
+    reward.record([task], [completion], BatchResult(results=[result]), step)
+    return result
+
+
+def status_flags(result: Result | None) -> dict[str, float]:
+    """1 for the result's status and 0 for the others. Trainers need the same keys every time."""
+    return {
+        status: float(result is not None and result.status == status) for status in get_args(Status)
+    }

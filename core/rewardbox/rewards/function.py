@@ -1,0 +1,238 @@
+"""Reward functions, which every adapter wraps."""
+
+import asyncio
+import math
+import numbers
+import os
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rewardbox.environment import Environment, TaskOrError
+from rewardbox.errors import InvalidTask
+from rewardbox.records import BatchResult, Completion, Result
+from rewardbox.rewards import run_log
+from rewardbox.rewards.calls import FoundTasks, find_in_columns
+from rewardbox.rewards.unscored import UnscoredWatch
+from rewardbox.scoring.scorer import BaseScorer, Scorer, open_batch
+from rewardbox.tasks.found import Found
+from rewardbox.tasks.group import EnvGroup
+from rewardbox.tasks.lookup import TaskLookup, TaskSpec
+from rewardbox.tasks.rows import Columns, Row
+
+Tasks = Sequence[Found | TaskOrError]
+
+
+class BaseRewardFunction:
+    """The one implementation behind `RewardFunction` and `AsyncRewardFunction`.
+
+    Attributes:
+        lookup: Finds the task of a row, a label or an id.
+        scorer: Where and how it scores.
+    """
+
+    def __init__(
+        self,
+        env: TaskSpec = None,
+        scorer: BaseScorer | None = None,
+        *,
+        max_parallel: int | None = None,
+        unscored_reward: float | None = None,
+        max_unscored_rate: float = 0.1,
+        log_dir: str | os.PathLike[str] | None = None,
+        name: str | None = None,
+        columns: Columns = None,
+        **overrides: Any,
+    ) -> None:
+        """Set up a reward.
+
+        Args:
+            env: One task; a set of tasks, from which a `task_id` column picks; the name or path of
+                either; an `EnvGroup`; or `None`, when each row's own columns define its task.
+            scorer: Where and how to score. By default, locally.
+            max_parallel: The most answers of one call that run at once.
+            unscored_reward: The reward for a completion that could not be scored.
+            max_unscored_rate: `TooManyUnscored` is raised when more than this share of the last
+                1,000 completions, or of a larger call, are unscored. 1 never raises.
+            log_dir: A folder for a log of every completion and result. By default,
+                `$REWARDBOX_LOG_DIR`, if that is set. A call's `step=` is logged too.
+            name: The `__name__` that trainers log this reward under.
+            columns: For rows of another layout, each column that we read and its name in them.
+            overrides: Fields to replace in every task, such as `timeout=` and `memory_mb=`.
+        """
+        self._watch = UnscoredWatch(max_unscored_rate)
+        if unscored_reward is not None and not _is_finite(unscored_reward):
+            raise ValueError(f"unscored_reward must be a finite number, not {unscored_reward!r}")
+        self.lookup = TaskLookup(env, columns=columns, overrides=overrides)
+        self.scorer = scorer or Scorer()
+        self._max_parallel = max_parallel
+        self.unscored_reward = unscored_reward
+        log_dir = log_dir or os.environ.get("REWARDBOX_LOG_DIR")
+        self._log_dir = Path(log_dir).expanduser().absolute() if log_dir else None
+        self._component_names: dict[str, None] = {}
+        given = self.lookup.given
+        suffix = f"_{given.name}" if isinstance(given, Environment) and given.name else ""
+        self.__name__ = name or f"rewardbox{suffix}"
+
+    def find_task(self, row: Row) -> Found:
+        """The task that one row defines or names, with its id and its member of a group."""
+        return self.lookup.find(row)
+
+    def find_rows(self, count: int, columns: Mapping[str, Any]) -> Sequence[Found]:
+        """What `find_tasks` finds, each with its id and its member of a group."""
+        return self._identify(self.find_tasks(count, **columns), count)
+
+    def find_tasks(self, count: int, /, **columns: Any) -> list[Environment | InvalidTask]:
+        """The task of each of `count` rows. Keywords that are not lists so long are ignored."""
+        return FoundTasks(find_in_columns(self.lookup, count, columns))
+
+    def record(
+        self, tasks: Tasks, completions: Sequence[Completion], batch: BatchResult, step: Any = None
+    ) -> None:
+        """Put results that were found elsewhere in the log, and in the watch on unscored ones."""
+        self._log(self._identify(tasks, len(completions)), completions, batch, step, None)
+        self._watch.add(batch.results)
+
+    def _identify(self, tasks: Tasks | Found | TaskOrError, count: int) -> Sequence[Found]:
+        if isinstance(tasks, Found | Environment | InvalidTask):
+            return [self.lookup.identify(tasks)] * count
+        if isinstance(tasks, FoundTasks) and tasks.is_unchanged():
+            return tasks.found
+        return [self.lookup.identify(task) for task in tasks]
+
+    def _find(self, count: int, columns: dict[str, Any], shaped: bool) -> Sequence[Found]:
+        found = self.find_rows(count, columns)
+        return [each.shaped for each in found] if shaped else found
+
+    def _log(
+        self,
+        found: Sequence[Found],
+        completions: Sequence[Completion],
+        batch: BatchResult,
+        step: Any,
+        seconds: float | None,
+    ) -> None:
+        if self._log_dir:
+            step = int(step) if isinstance(step, numbers.Integral) else None
+            rows = zip(found, completions, batch.results, strict=True)
+            run_log.append(self._log_dir, self.__name__, step, seconds, rows)
+
+    def _reward(self, result: Result) -> float | None:
+        return self.unscored_reward if result.score is None else result.score
+
+    def _rewards(self, batch: BatchResult) -> list[float | None]:
+        return [self._reward(result) for result in batch.results]
+
+    def _shaped(self, batch: BatchResult) -> list[Mapping[str, float | None]]:
+        group = self.lookup.given
+        if not isinstance(group, EnvGroup):
+            return [dict(r.reward_components) or {"score": self._reward(r)} for r in batch.results]
+        # A verifier's own components are known only once it has given them.
+        names = self._component_names
+        names |= dict.fromkeys(
+            [*group.components, *(n for r in batch.results for n in r.reward_components)]
+        )
+        return [
+            dict.fromkeys(names, None if r.score is None else 0.0) | r.reward_components
+            for r in batch.results
+        ]
+
+    def _per_test(self, batch: BatchResult) -> list[Mapping[str, float | None]]:
+        return [
+            {**{case.id: case.score for case in result.cases}, "overall": self._reward(result)}
+            for result in batch.results
+        ]
+
+
+class RewardFunction(BaseRewardFunction):
+    """Turns completions into rewards, in any training loop. It can be pickled.
+
+    Each method takes the completions, and the dataset's columns as keywords of the same length.
+
+    >>> reward = RewardFunction()
+    >>> reward(["def f(): return 1", "def f(): return 2"], test_list=[["assert f() == 2"]] * 2)
+    [0.0, 1.0]
+    """
+
+    def __call__(self, completions: Sequence[Completion], **columns: Any) -> list[float | None]:
+        return self._rewards(self._run(completions, columns))
+
+    def call_with_details(self, completions: Sequence[Completion], **columns: Any) -> BatchResult:
+        """The whole result of each completion, with every component measured."""
+        return self._run(completions, columns, shaped=True)
+
+    def run_batch(
+        self, tasks: Tasks, completions: Sequence[Completion], *, step: Any = None
+    ) -> BatchResult:
+        """Score against what was found, with the log and the watch on unscored samples."""
+        started, found = time.perf_counter(), self._identify(tasks, len(completions))
+        scoring = open_batch(self.scorer, self._max_parallel)
+        batch = scoring.score([each.task for each in found], completions)
+        self._log(found, completions, batch, step, time.perf_counter() - started)
+        self._watch.add(batch.results)
+        return batch
+
+    def shaped_rewards(
+        self, completions: Sequence[Completion], **columns: Any
+    ) -> list[Mapping[str, float | None]]:
+        """The reward components of each completion, or `{"score": ...}` if it has none."""
+        return self._shaped(self._run(completions, columns, shaped=True))
+
+    def per_test_rewards(
+        self, completions: Sequence[Completion], **columns: Any
+    ) -> list[Mapping[str, float | None]]:
+        """For each completion, the score of each case by its id, and the reward as `overall`."""
+        return self._per_test(self._run(completions, columns))
+
+    def _run(
+        self, completions: Sequence[Completion], columns: dict[str, Any], shaped: bool = False
+    ) -> BatchResult:
+        tasks = self._find(len(completions), columns, shaped)
+        return self.run_batch(tasks, completions, step=columns.get("step"))
+
+
+class AsyncRewardFunction(BaseRewardFunction):
+    """A `RewardFunction` whose methods are awaited."""
+
+    async def __call__(
+        self, completions: Sequence[Completion], **columns: Any
+    ) -> list[float | None]:
+        return self._rewards(await self._run(completions, columns))
+
+    async def call_with_details(
+        self, completions: Sequence[Completion], **columns: Any
+    ) -> BatchResult:
+        return await self._run(completions, columns, shaped=True)
+
+    async def run_batch(
+        self, tasks: Tasks, completions: Sequence[Completion], *, step: Any = None
+    ) -> BatchResult:
+        started, found = time.perf_counter(), self._identify(tasks, len(completions))
+        scoring = open_batch(self.scorer, self._max_parallel)
+        batch = await scoring.score_async([each.task for each in found], completions)
+        if self._log_dir:
+            seconds = time.perf_counter() - started
+            await asyncio.to_thread(self._log, found, completions, batch, step, seconds)
+        self._watch.add(batch.results)
+        return batch
+
+    async def shaped_rewards(
+        self, completions: Sequence[Completion], **columns: Any
+    ) -> list[Mapping[str, float | None]]:
+        return self._shaped(await self._run(completions, columns, shaped=True))
+
+    async def per_test_rewards(
+        self, completions: Sequence[Completion], **columns: Any
+    ) -> list[Mapping[str, float | None]]:
+        return self._per_test(await self._run(completions, columns))
+
+    async def _run(
+        self, completions: Sequence[Completion], columns: dict[str, Any], shaped: bool = False
+    ) -> BatchResult:
+        tasks = await asyncio.to_thread(self._find, len(completions), columns, shaped)
+        return await self.run_batch(tasks, completions, step=columns.get("step"))
+
+
+def _is_finite(value: object) -> bool:
+    return isinstance(value, numbers.Real) and math.isfinite(value)

@@ -1,0 +1,48 @@
+"""What a judge's module may import. All of it is in every warm parent already.
+
+A judge is called with an answer and a `Run`. It starts the answer in a `Child`, reads what that
+writes to its descriptor `CHANNEL`, and records plain JSON for its task to grade.
+"""
+
+from rewardbox.errors import MachineUnfit
+from rewardbox.sandbox.inside.failures import (
+    ANSWER_FILE,
+    AnswerFailed,
+    Failure,
+    TaskFailed,
+    clip,
+    death,
+    describe,
+    read_failure,
+)
+from rewardbox.sandbox.inside.judge import Child, Execution, Program, Run
+from rewardbox.sandbox.inside.protocol import (
+    CHANNEL,
+    NUMBER,
+    anonymous_file,
+    read_exactly,
+    read_number,
+    write_all,
+)
+
+__all__ = [
+    "ANSWER_FILE",
+    "CHANNEL",
+    "NUMBER",
+    "AnswerFailed",
+    "Child",
+    "Execution",
+    "Failure",
+    "MachineUnfit",
+    "Program",
+    "Run",
+    "TaskFailed",
+    "anonymous_file",
+    "clip",
+    "death",
+    "describe",
+    "read_exactly",
+    "read_failure",
+    "read_number",
+    "write_all",
+]

@@ -1,0 +1,204 @@
+"""The way of a completion from a scorer to a backend: extract, dedupe, queue, retry."""
+
+import asyncio
+import contextlib
+import functools
+import threading
+from collections import deque
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, InvalidStateError
+from typing import NamedTuple, Protocol
+
+from cachetools import FIFOCache
+
+from rewardbox.environment import Environment, TaskOrError
+from rewardbox.errors import (
+    AccessDenied,
+    InvalidTask,
+    IsolationUnavailable,
+    MachineUnfit,
+    RewardboxError,
+)
+from rewardbox.records import BatchResult, Completion, Result
+from rewardbox.replies.messages import MAX_COMPLETION_CHARACTERS, completion_text
+from rewardbox.replies.reasoning import Extractor
+
+_REMEMBERED_ANSWERS = 8192  # repeats come close together, and a stream must not grow
+
+Tasks = TaskOrError | Sequence[TaskOrError]
+
+
+class Backend(Protocol):
+    """Where answers are judged. Register a factory under `rewardbox.backends`."""
+
+    def submit(self, env: Environment, answer: str) -> Future[Result]:
+        """Start judging. An exception in the future means that it is worth another try."""
+
+    def close(self) -> None:
+        """Free what is idle. Later work must still be accepted."""
+
+
+class _Entry(NamedTuple):
+    env: Environment
+    answer: str
+    result: Future[Result]
+    tries_left: int
+
+
+class Batch:
+    """The completions of one call. Repeats share a result."""
+
+    def __init__(
+        self, backend: Backend, extractor: Extractor, retries: int, max_parallel: int | None
+    ) -> None:
+        if max_parallel is not None and max_parallel < 1:
+            raise ValueError(f"max_parallel must be at least 1, not {max_parallel}")
+        self._backend, self._extractor, self._retries = backend, extractor, retries
+        self._max_parallel = max_parallel or float("inf")
+        self._seen: FIFOCache[tuple[str, str], Future[Result]] = FIFOCache(_REMEMBERED_ANSWERS)
+        self._lock = threading.Lock()
+        self._waiting: deque[_Entry] = deque()
+        self._in_flight: set[Future[Result]] = set()
+        self._submitting = self._cancelled = False
+
+    def score(self, envs: Tasks, outputs: Iterable[Completion]) -> BatchResult:
+        """Score completions against one task, or each against its own, and wait for them."""
+        try:
+            futures = self._add_all(envs, outputs)
+            # Last first: it tends to end last, and each wake takes a core from a worker.
+            return BatchResult(results=[future.result() for future in reversed(futures)][::-1])
+        finally:
+            self.cancel()
+
+    async def score_async(self, envs: Tasks, outputs: Iterable[Completion]) -> BatchResult:
+        """Score as `score` does, without holding up the event loop."""
+        try:
+            # Extraction and hashing grow with their input, so they stay off the event loop.
+            futures = await asyncio.to_thread(self._add_all, envs, outputs)
+            return BatchResult(results=await self.gather(futures))
+        finally:
+            self.cancel()
+
+    def judge(self, env: Environment, answer: str) -> Result:
+        """Judge one answer that has been extracted, and wait for it."""
+        try:
+            return self.add_answer(env, answer).result()
+        finally:
+            self.cancel()
+
+    def add(self, env: TaskOrError, completion: Completion) -> Future[Result]:
+        """Start scoring a completion."""
+        answer = self._find_answer(env, completion_text(completion))
+        return _settled(answer) if isinstance(answer, Result) else self.add_answer(env, answer)
+
+    def add_answer(self, env: TaskOrError, answer: str) -> Future[Result]:
+        """Start judging an answer that has been extracted."""
+        if isinstance(env, InvalidTask):
+            return _settled(Result.unscored(str(env)))
+        result: Future[Result] = Future()
+        if (earlier := self._seen.setdefault((env.digest, answer), result)) is not result:
+            return earlier
+        self._waiting.append(_Entry(env, answer, result, self._retries))
+        self._submit_waiting()
+        return result
+
+    async def gather(
+        self, futures: Sequence[Future[Result]], unscored: tuple[type[Exception], ...] = ()
+    ) -> list[Result]:
+        """Wait for these, or cancel the batch with the caller.
+
+        A refusal of a type in `unscored` becomes such a result, and leaves the others standing.
+        """
+        results = []
+        try:
+            # Last first: it tends to end last, and each wait wakes the event loop.
+            for future in reversed(futures):
+                try:
+                    if not future.done():
+                        await asyncio.wrap_future(future)
+                    results.append(future.result())
+                except unscored as refusal:
+                    results.append(Result.from_failure(str(refusal)))
+            return results[::-1]
+        finally:
+            self.cancel()
+
+    def cancel(self) -> None:
+        """Drop what has not started."""
+        with self._lock:
+            self._cancelled = True
+            in_flight = list(self._in_flight)
+        for future in in_flight:
+            future.cancel()
+
+    def _add_all(self, envs: Tasks, outputs: Iterable[Completion]) -> list[Future[Result]]:
+        if isinstance(outputs, str):
+            raise TypeError("expected a list of completions, not one string: wrap it in a list")
+        completions = list(outputs)
+        if isinstance(envs, Environment | InvalidTask | str):
+            return [self.add(envs, completion) for completion in completions]
+        tasks = list(envs)
+        if len(tasks) != len(completions):
+            raise ValueError(f"got {len(tasks)} tasks for {len(completions)} completions")
+        return [self.add(env, output) for env, output in zip(tasks, completions, strict=True)]
+
+    def _find_answer(self, env: TaskOrError, text: str) -> str | Result:
+        if isinstance(env, InvalidTask):
+            return Result.unscored(str(env))
+        if not isinstance(env, Environment):
+            raise TypeError(
+                f"expected a task, such as load_environment(name) gives, not {env!r:.60}"
+            )
+        if len(text) > MAX_COMPLETION_CHARACTERS:
+            return env.no_answer(f"The reply is over {MAX_COMPLETION_CHARACTERS:,} characters.")
+        try:
+            answer = self._extractor(text, env)
+        except Exception as error:
+            return Result.unscored(f"the extractor raised {error!r}")
+        if not isinstance(answer, str | None):
+            return Result.unscored(f"the extractor returned {type(answer).__name__}, not text")
+        return answer or env.no_answer("No answer was found in the reply.")
+
+    def _submit_waiting(self) -> None:
+        # One thread submits at a time, so a backend that answers at once causes no recursion.
+        while True:
+            with self._lock:
+                full = len(self._in_flight) >= self._max_parallel
+                if self._submitting or self._cancelled or full or not self._waiting:
+                    return
+                self._submitting, entry = True, self._waiting.popleft()
+            try:
+                attempt = self._backend.submit(entry.env, entry.answer)
+            except Exception as error:
+                attempt = Future()
+                attempt.set_exception(error)
+            self._in_flight.add(attempt)
+            attempt.add_done_callback(functools.partial(self._finish, entry))
+            self._submitting = False
+
+    def _finish(self, entry: _Entry, attempt: Future[Result]) -> None:
+        with contextlib.suppress(InvalidStateError):  # the caller has cancelled
+            if attempt.cancelled():
+                entry.result.cancel()
+            elif (error := attempt.exception()) is None:
+                env, result = entry.env, attempt.result()
+                entry.result.set_result(result if env.applies_own_weights else env.weigh(result))
+            elif isinstance(error, AccessDenied | IsolationUnavailable | MachineUnfit):
+                entry.result.set_exception(error)
+            elif entry.tries_left and not isinstance(error, InvalidTask):
+                self._waiting.appendleft(entry._replace(tries_left=entry.tries_left - 1))
+            else:
+                cause = str(error) if isinstance(error, RewardboxError) else repr(error)
+                unscored = (
+                    Result.unscored if isinstance(error, InvalidTask) else Result.from_failure
+                )
+                entry.result.set_result(unscored(cause))
+        with self._lock:
+            self._in_flight.discard(attempt)
+        self._submit_waiting()
+
+
+def _settled(result: Result) -> Future[Result]:
+    future: Future[Result] = Future()
+    future.set_result(result)
+    return future

@@ -1,0 +1,109 @@
+"""Holding an answer against its task's reference: for blame, for its time limit and for speed."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from rewardbox.environment import Environment
+from rewardbox.records import Result
+from rewardbox.sandbox import Outcome
+from rewardbox.scoring.grading import timing
+
+T = TypeVar("T")
+
+
+class Attempt(NamedTuple):
+    """One run of an answer or of the reference.
+
+    Attributes:
+        result: Its verdict, taken at face value.
+        outcome: What the sandbox reported, with the run's cost if it was timed.
+        is_suspect: The task's own code, such as a checker, may have caused the failure.
+    """
+
+    result: Result
+    outcome: Outcome
+    is_suspect: bool = False
+
+
+Run = Callable[[str, float, bool], Attempt]
+"""Takes an answer, the seconds for a case, and whether the job is to be `timed`."""
+
+
+class Referee:
+    """Runs a task's reference only when an answer's verdict depends on it, and remembers that.
+
+    Keep one for each task, as a `cached_property`. Workers may share it.
+    """
+
+    def __init__(self, env: Environment) -> None:
+        self._reference, self._timeout = env.reference, env.timeout
+        self._run_timeout = env.run_timeout
+        self._usual_timeout = type(env).model_fields["timeout"].default
+        self._learnt: dict[str, Any] = {}
+
+    def judge(self, answer: str, run: Run, *, efficiency: bool = False) -> Result:
+        """Run an answer within the task's limit, and settle whose fault a suspect failure is.
+
+        With `efficiency`, the result gains that component, unless the reference does not pass.
+        """
+        attempt, limit = self._within_limit(answer, run, efficiency)
+        if attempt.is_suspect and self._reference:
+            control = self.reference_attempt(run)
+            if control.result.score is None or control.is_suspect:
+                cause = control.result.feedback
+                return Result.unscored(f"the task fails on its reference: {cause}")
+        result = attempt.result
+        if not efficiency or result.score is None or "efficiency" in result.reward_components:
+            return result
+        value = 0.0
+        if result.passed:
+            cost = self._reference_cost(run)
+            if cost is None:
+                return result
+            again = functools.partial(_cost_of, answer, run, limit)
+            value = timing.efficiency(attempt.outcome, cost, again)
+        components = result.reward_components | {"efficiency": value}
+        return result.model_copy(update={"reward_components": components})
+
+    def reference_attempt(self, run: Run) -> Attempt:
+        """How the reference fares."""
+        reference = self._reference or ""
+        return self._once("attempt", lambda: run(reference, self._reference_limit, False))
+
+    def _within_limit(self, answer: str, run: Run, timed: bool) -> tuple[Attempt, float]:
+        if self._timeout != "auto":
+            return run(answer, self._timeout, timed), self._timeout
+        # Most answers end within the floor, so the reference is timed only when one does not.
+        limit = self._learnt.get("limit", timing.AUTO_FLOOR_SECONDS)
+        attempt = run(answer, limit, timed)
+        if attempt.result.truncated and (scaled := self._scaled_limit(run)) > limit:
+            return run(answer, scaled, timed), scaled
+        return attempt, limit
+
+    def _scaled_limit(self, run: Run) -> float:
+        cost = self._reference_cost(run)
+        limit = timing.auto_timeout(cost) if cost else self._usual_timeout
+        return float(self._once("limit", lambda: min(limit, self._run_timeout)))
+
+    def _reference_cost(self, run: Run) -> Outcome | None:
+        if not self._reference:
+            return None
+        once = functools.partial(_cost_of, self._reference, run, self._reference_limit)
+        return self._once("cost", lambda: timing.measure_reference(once))
+
+    @property
+    def _reference_limit(self) -> float:
+        return self._run_timeout if self._timeout == "auto" else self._timeout
+
+    def _once(self, question: str, find_out: Callable[[], T]) -> T:
+        """If two workers race, the first answer stands."""
+        if question not in self._learnt:
+            self._learnt.setdefault(question, find_out())
+        known: T = self._learnt[question]
+        return known
+
+
+def _cost_of(answer: str, run: Run, limit: float) -> Outcome | None:
+    attempt = run(answer, limit, True)
+    return attempt.outcome if attempt.result.passed else None

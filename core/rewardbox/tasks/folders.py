@@ -1,0 +1,67 @@
+"""A task as a folder: `task.json` holds any fields, and other files hold one field each."""
+
+from pathlib import Path
+from typing import Any
+
+from rewardbox.files import long_json, tables
+from rewardbox.tasks.overrides import fields_of_all_kinds
+from rewardbox.tasks.rows import clean_row, find_format, formats_with
+
+_MANIFEST = "task.json"
+_OTHER_NAMES = {"reference_solution": "reference", "prompt": "task"}
+
+
+def holds_a_task(folder: Path) -> bool:
+    return (folder / _MANIFEST).is_file() or bool(formats_with(_field_files(folder)))
+
+
+def read_folder(folder: Path) -> dict[str, Any]:
+    """The task's fields. Raises `ValueError` if they cannot be read."""
+    fields = {"name": folder.resolve().name, **_manifest(folder / _MANIFEST)}
+    for field, path in _field_files(folder).items():
+        if field in fields:
+            raise ValueError(f"{field!r} is both in {_MANIFEST} and in {path.name}: keep one")
+        fields[field] = _rows(path) if path.suffix.lower() in tables.SUFFIXES else _text(path)
+    if layout := find_format({k: v for k, v in fields.items() if k not in ("kind", "version")}):
+        return {**fields, **layout.fields(fields)}
+    if (folder / "state.json").is_file():
+        raise ValueError("open it with datasets.load_from_disk, and pass that to load_tasks")
+    if "kind" not in fields:
+        raise ValueError("a task folder needs cases.jsonl, tests.py or verifier.py")
+    return fields
+
+
+def _field_files(folder: Path) -> dict[str, Path]:
+    found: dict[str, Path] = {}
+    for path in sorted(folder.iterdir()):
+        field = _OTHER_NAMES.get(path.stem.lower(), path.stem.lower())
+        is_readable = path.suffix.lower() in (".py", ".md", ".txt", *tables.SUFFIXES)
+        is_field = field in fields_of_all_kinds() and is_readable and path.name != _MANIFEST
+        if is_field and found.setdefault(field, path) != path:
+            raise ValueError(f"both {found[field].name} and {path.name} are here: keep one")
+    return found
+
+
+def _manifest(path: Path) -> dict[str, Any]:
+    try:
+        manifest = long_json.loads(_text(path)) if path.is_file() else {}
+    except ValueError as error:
+        raise ValueError(f"{_MANIFEST} is not JSON: {error}") from None
+    if not isinstance(manifest, dict):
+        raise ValueError(f"{_MANIFEST} must hold one JSON object")
+    return clean_row(manifest)
+
+
+def _text(path: Path) -> str:
+    with tables.open_text(path) as file:
+        text = file.read()
+    if problem := tables.encoding_problem(text):
+        raise ValueError(f"{path.name}: {problem}")
+    return text
+
+
+def _rows(path: Path) -> list[dict[str, Any]]:
+    lines = list(tables.read_lines(path, lambda names: "args" in names or "input" in names))
+    if broken := next((line for line in lines if line.problem), None):
+        raise ValueError(f"{broken.place}: {broken.problem}")
+    return [line.row for line in lines]

@@ -1,0 +1,205 @@
+"""Loading one task or a set of them."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from rewardbox.environment import Environment
+from rewardbox.errors import InvalidTask, require, suggest
+from rewardbox.files import tables
+from rewardbox.files.spool import Spool
+from rewardbox.tasks import folders
+from rewardbox.tasks.built_in import built_in_task, list_environments
+from rewardbox.tasks.overrides import check_overrides
+from rewardbox.tasks.rows import (
+    ID_COLUMNS,
+    Columns,
+    Row,
+    check_columns,
+    formats_with,
+    id_text,
+    map_columns,
+    row_id,
+)
+from rewardbox.tasks.task_set import BuiltIn, Entry, StoredRow, TaskSet, Unreadable
+
+Place = str | os.PathLike[str]
+
+
+def load_environment(
+    name_or_path: Place, *, seed: int | None = None, **overrides: Any
+) -> Environment:
+    """Load a built-in task by its name, or a task folder. `seed` draws fresh built-in cases.
+
+    >>> load_environment("coin_change", timeout=1).timeout
+    1.0
+
+    Raises:
+        InvalidTask: There is no such task, or it is broken.
+    """
+    built_in = list_environments()
+    if name_or_path in built_in:
+        return built_in_task(str(name_or_path), seed).replace(**overrides)
+    folder = Path(name_or_path).expanduser()
+    if folder.is_file():
+        raise InvalidTask(f"{folder} is a file. Open a dataset with load_tasks.")
+    if not folder.is_dir():
+        hint = suggest(str(name_or_path), built_in) or " `rewardbox list` names the built-in ones."
+        raise InvalidTask(f"there is no task, folder or file called {str(name_or_path)!r}.{hint}")
+    if seed is not None:
+        raise InvalidTask(f"seed is for built-in tasks, and the cases in {folder} are fixed")
+    try:
+        return Environment.from_json(folders.read_folder(folder), **overrides)
+    except ValueError as error:
+        raise InvalidTask(f"{folder}: {error}") from None
+
+
+def load_tasks(
+    path_or_dataset: Place | Iterable[Row | Environment | str] | Mapping[Any, Environment],
+    *,
+    columns: Columns = None,
+    split: str | None = None,
+    config: str | None = None,
+    **overrides: Any,
+) -> TaskSet:
+    """Load a set of tasks, keyed by id.
+
+    Args:
+        path_or_dataset: A JSONL, JSON, CSV or Parquet file; a dataset's name on the Hub; rows, such
+            as a `datasets.Dataset`; a list of tasks, built-in names or files; a folder of task
+            folders; or anything that `load_environment` takes.
+        columns: For another layout, each column that we read and the one that stands for it.
+        split: Of a dataset on the Hub. By default its only one, or else `train`.
+        config: Likewise, its configuration.
+        overrides: Fields to replace in every task, such as `timeout=` and `memory_mb=`.
+
+    Raises:
+        InvalidTask: There is no such source, or not one row in it.
+    """
+    check_overrides(overrides)
+    source: Any = path_or_dataset
+    label = str(source) if isinstance(source, str | os.PathLike) else "the dataset"
+    if _is_hub_name(source):
+        source = _download(source, config, split)
+    elif split or config:
+        raise InvalidTask(f"split and config are for datasets on the Hub, and {label} is not one")
+    if isinstance(source, TaskSet):
+        return source.replace(**overrides)
+    tasks = (_index if _is_on_disk(source) else _spool)(label, source, columns)
+    if not tasks:
+        raise InvalidTask(f"{label} holds no task. {' '.join(tasks.skipped[:1])}".rstrip())
+    return tasks.replace(**overrides)
+
+
+def names_one_task(place: Place) -> bool:
+    """Whether `place` is for `load_environment`, as against `load_tasks`."""
+    path = Path(place).expanduser()
+    if place in list_environments() or not path.exists():
+        return not _is_hub_name(place)
+    return path.is_dir() and (folders.holds_a_task(path) or not _task_folders(path))
+
+
+def _task_folders(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.is_dir() and folders.holds_a_task(path))
+
+
+def _is_hub_name(source: object) -> bool:
+    """`org/name`, unless it could be a mistyped path."""
+    if not isinstance(source, str) or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source):
+        return False
+    is_file_name = source.lower().endswith((*tables.SUFFIXES, ".gz"))
+    return not is_file_name and not os.path.exists(source.partition("/")[0])
+
+
+def _download(name: str, config: str | None, split: str | None) -> Any:
+    load_dataset = require("datasets", extra="datasets").load_dataset
+    try:
+        found = load_dataset(name, config, split=split)
+    except Exception as error:
+        raise InvalidTask(f"{name} is not a path, and the Hub did not give it: {error}") from error
+    if split:
+        return found
+    if len(found) > 1 and "train" not in found:
+        raise InvalidTask(f"{name} has the splits {', '.join(found)}: choose one with split=")
+    return found["train" if "train" in found else next(iter(found))]
+
+
+def _is_on_disk(source: object) -> bool:
+    """Whether it is a `datasets.Dataset`. If that library is not loaded, it is not."""
+    return "datasets" in sys.modules and isinstance(source, sys.modules["datasets"].Dataset)
+
+
+def _index(label: str, dataset: Any, columns: Columns) -> TaskSet:
+    """Only the ids are read."""
+    check_columns(columns, dataset.column_names)
+    dataset = dataset.with_format(None)
+    wanted = {
+        *ID_COLUMNS,
+        *(tables.column_name(b) for a, b in (columns or {}).items() if a in ID_COLUMNS),
+    }
+    names = [name for name in dataset.column_names if tables.column_name(name) in wanted]
+    ids = dataset.select_columns(names).to_list() if names else [{}] * len(dataset)
+    entries = (
+        (row_id(map_columns(row, columns)), StoredRow(f"{label}, row {number}", number))
+        for number, row in enumerate(ids)
+    )
+    return TaskSet(label, dataset, columns, entries)
+
+
+def _spool(label: str, source: Any, columns: Columns) -> TaskSet:
+    """The rows are kept, and not built into tasks."""
+    rows, seen = Spool(), set[str]()
+
+    def entries() -> Iterator[tuple[str | None, Entry | Unreadable]]:
+        for task_id, item in _items(source, columns):
+            if not isinstance(item, tables.Line):
+                yield task_id, item
+            elif item.problem:
+                yield None, Unreadable(f"{item.place}: {item.problem}")
+            else:
+                seen.update(item.row)
+                stored = StoredRow(item.place, rows.append(item.row))
+                yield row_id(map_columns(item.row, columns)), stored
+
+    try:
+        tasks = TaskSet(label, rows, columns, entries())
+    except ValueError as error:
+        raise InvalidTask(str(error)) from None
+    if seen:
+        check_columns(columns, seen)
+    return tasks
+
+
+def _items(source: Any, columns: Columns) -> Iterable[tuple[str | None, tables.Line | Entry]]:
+    if isinstance(source, Mapping):
+        for task_id, env in source.items():
+            if not isinstance(env, Environment):
+                raise InvalidTask(f"{task_id!r} is not a task. Of a DatasetDict, pass one split.")
+            yield id_text(task_id), env
+    elif isinstance(source, Environment):
+        yield source.name, source
+    elif isinstance(source, str | os.PathLike) and names_one_task(source):
+        env = load_environment(source)
+        yield env.name, BuiltIn(str(source)) if source in list_environments() else env
+    elif not isinstance(source, str | os.PathLike):
+        rows = source.to_dict("records") if hasattr(source, "iterrows") else source
+        for number, row in enumerate(rows):
+            if isinstance(row, Environment | str | os.PathLike):
+                yield from _items(row, columns)
+            else:
+                yield None, tables.as_line(f"row {number}", row)
+    elif (path := Path(source).expanduser()).is_dir():
+        for folder in _task_folders(path):
+            try:
+                yield folder.name, load_environment(folder)
+            except InvalidTask as error:
+                yield folder.name, error
+    else:
+
+        def is_header(names: list[str]) -> bool:
+            return bool(formats_with(map_columns(dict.fromkeys(names, ""), columns)))
+
+        yield from ((None, line) for line in tables.read_lines(path, is_header))

@@ -1,0 +1,263 @@
+"""Which task a row, a label or an id means. Every adapter, command and server asks here."""
+
+import hashlib
+import os
+import pickle
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from rewardbox.environment import Environment, TaskOrError
+from rewardbox.errors import InvalidTask
+from rewardbox.tasks.built_in import built_in_with, list_environments
+from rewardbox.tasks.cache import task_cache
+from rewardbox.tasks.found import Found
+from rewardbox.tasks.group import EnvGroup
+from rewardbox.tasks.loading import load_environment, load_tasks, names_one_task
+from rewardbox.tasks.overrides import (
+    Overrides,
+    check_overrides,
+    may_miss,
+    reached_by,
+    warn_of_unreached,
+    with_overrides,
+)
+from rewardbox.tasks.routing import Router
+from rewardbox.tasks.rows import (
+    Columns,
+    Row,
+    check_columns,
+    clean_row,
+    environment_from_row,
+    find_format,
+    id_text,
+    map_columns,
+    row_id,
+)
+from rewardbox.tasks.task_set import TaskSet, sample_of
+
+TaskSpec = Environment | Mapping[Any, Environment] | EnvGroup | str | os.PathLike[str] | None
+"""One task, a set or a group, the name or path of one, or `None` if each row carries its own."""
+
+
+class TaskLookup:
+    """One task for all rows, a set or a group that the rows pick from, or each row's own.
+
+    >>> found = TaskLookup(EnvGroup({"sums": "two_sum"})).find_label("sums")
+    >>> found.member, found.task_id, found.task.kind
+    ('sums', 'two_sum', 'function')
+
+    Attributes:
+        given: What the user gave, loaded and with the overrides in it.
+    """
+
+    def __init__(
+        self,
+        env: TaskSpec,
+        *,
+        columns: Columns = None,
+        overrides: Overrides | None = None,
+        exact: bool = False,
+    ) -> None:
+        """With `exact`, the only task of a group's member does not answer to other ids."""
+        self._columns, self._overrides = columns, overrides or {}
+        check_overrides(self._overrides)
+        self._warned = False
+        self._unreached = may_miss(self._overrides) if env is None else set()
+        self._original: Environment | None = None
+        self.given = self._load(env)
+        self._router: Router | None = None
+        if isinstance(self.given, EnvGroup):
+            self._router = Router(self.given.members, exact=exact)
+
+    def find(self, row: Row) -> Found:
+        """The task that a dataset's row defines or names."""
+        return self.find_each([row])[0]
+
+    def find_each(self, rows: Iterable[Row]) -> list[Found]:
+        """The task of each row."""
+        found: list[Found] = []
+        before = None
+        for row in rows:
+            if self.given is None and self._columns and not found:
+                check_columns(self._columns, row)
+            cleaned = map_columns(row, self._columns)
+            # A group's rows come together, and comparing two is much cheaper than hashing one.
+            found.append(found[-1] if _are_equal(cleaned, before) else self._find(cleaned))
+            before = cleaned
+        if self._unreached and any(isinstance(each.task, Environment) for each in found):
+            unreached, self._unreached = self._unreached, set()
+            warn_of_unreached(unreached, "the tasks in the first rows")
+        return found
+
+    def find_id(self, task_id: object, member: str | None = None) -> Found:
+        """The task that has an id. `None` stands for the only one that there is."""
+        key = None if task_id is None else id_text(task_id)
+        if self._router:
+            return self._router.find_id(key, member)
+        if isinstance(self.given, Environment):
+            return Found(self.given, self.given.name)
+        if isinstance(self.given, TaskSet):
+            return _in_set(self.given, key)
+        if key in list_environments():
+            return self._own_task({"task_id": key})
+        return Found(InvalidTask(f"there is no built-in task {key!r:.80}"), key, is_absent=True)
+
+    def find_label(self, label: object, row: Row | None = None, name: str | None = None) -> Found:
+        """The task that a trainer's one label holds or names, or else that of the other columns.
+
+        Args:
+            label: A task as JSON or as data, or an id.
+            row: The other columns.
+            name: An id for a task in `label`, should neither it nor `row` have one.
+        """
+        row = clean_row(row or {})
+        readings = _readings_of(label, row_id(row) or name)
+        has_format = find_format(row) is not None
+        if not readings or has_format or row_id(row) or "task" in row:
+            readings.append(row)
+        routing: Row = {column: row[column] for column in ("task", "seed") if column in row}
+        failures = []
+        for reading in readings:
+            found = self.find({**routing, **reading})
+            if isinstance(found.task, Environment):
+                return found
+            failures.append(found)
+        return failures[-1 if has_format else 0]
+
+    def identify(self, task: TaskOrError | Found) -> Found:
+        """What can be told of a task that came without the way to it."""
+        if isinstance(task, Found):
+            return task
+        if not isinstance(task, Environment):
+            return Found(task)
+        return Found(task, task.name, self._router.member_with(task) if self._router else None)
+
+    def sample(self) -> tuple[list[Environment], bool]:
+        """Some sound tasks from all over what was given, and whether that is all of them."""
+        if isinstance(self.given, Environment):
+            return [self.given], True
+        if self.given is None:
+            return [], False
+        sets = self.given.members.values() if isinstance(self.given, EnvGroup) else [self.given]
+        sampled = [(tasks, task_id) for tasks in sets for task_id in sample_of(tasks)]
+        built = [tasks.find(task_id) for tasks, task_id in sampled]
+        sound = [task for task in built if isinstance(task, Environment)]
+        return sound, len(sampled) == sum(map(len, sets))
+
+    def _load(self, spec: TaskSpec) -> Environment | TaskSet | EnvGroup | None:
+        overrides = self._overrides
+        if spec is None:
+            return None
+        if isinstance(spec, EnvGroup):
+            return spec.replace(**overrides)
+        if isinstance(spec, str | os.PathLike) and names_one_task(spec):
+            self._original = load_environment(spec)
+        elif isinstance(spec, Environment):
+            self._original = spec
+        else:
+            return load_tasks(spec, columns=self._columns, **overrides)
+        missed = may_miss(overrides)
+        if isinstance(spec, str) and spec in list_environments():
+            env, missed = built_in_with(spec, overrides), missed - {"seed"}
+        else:
+            env = with_overrides(self._original, overrides)
+        warn_of_unreached(missed - reached_by(env, overrides), f"the fields of a {env.kind} task")
+        return env
+
+    def _find(self, row: Row) -> Found:
+        task_id = row_id(row)
+        if self.given is not None and "seed" in row and task_id in list_environments():
+            self._warn("A `seed` column draws cases only when there is no `env`, so it is ignored.")
+        if isinstance(self.given, Environment):
+            self._warn_of_ignored_tests(row, self.given)
+        elif self.given is None or (task_id is None and find_format(row)):
+            return self._own_task(row)
+        elif self._router:
+            return self._router.find(row)
+        return self.find_id(task_id)
+
+    def _own_task(self, row: Row) -> Found:
+        task = _cached_task(row, self._columns, self._overrides)
+        if self._unreached and isinstance(task, Environment):
+            drawn = {"seed"} if _names_a_built_in(row) else set()
+            self._unreached = self._unreached - reached_by(task, self._overrides) - drawn
+        name = task.name if isinstance(task, Environment) else None
+        return Found(task, row_id(row) or name)
+
+    def _warn_of_ignored_tests(self, row: Row, env: Environment) -> None:
+        if self._warned or not row:
+            return
+        if find_format(row):
+            differs = _cached_task(row, self._columns, {}) not in {env, self._original}
+        else:
+            differs = row_id(row) != env.name and row_id(row) in list_environments()
+        if differs:
+            self._warn(
+                "These rows carry their own tests or name other tasks, but every completion is "
+                f"being scored against {env.name!r}. Leave out `env` to use each row's task."
+            )
+
+    def _warn(self, message: str) -> None:
+        if not self._warned:
+            self._warned = True
+            warnings.warn(message, stacklevel=2)
+
+
+def _in_set(tasks: TaskSet, task_id: str | None) -> Found:
+    if task_id is None and len(tasks) > 1:
+        problem = InvalidTask("with a set of tasks, each row needs a 'task_id' column")
+        return Found(problem, is_absent=True)
+    key = next(iter(tasks)) if task_id is None else task_id
+    return Found(tasks.find(key), key, is_absent=key not in tasks)
+
+
+def _readings_of(label: Any, name: str | None) -> list[Row]:
+    """The rows that a label could stand for, the likeliest first."""
+    text = label.strip() if isinstance(label, str) else None
+    is_array = getattr(label, "shape", ()) != ()
+    is_data = isinstance(label, Mapping | list) or is_array
+    readings: list[Row] = []
+    if is_data or (text and text[0] in "{["):
+        readings += [{"ground_truth": label, "task_id": name}, {"ground_truth": label}]
+    if not is_data and label is not None and text != "":
+        readings.append({"task_id": label})
+    return readings
+
+
+def _are_equal(row: Row, other: Row | None) -> bool:
+    try:
+        return bool(row == other) and _types(row) == _types(other or {})
+    except ValueError:  # arrays nested in a column
+        return False
+
+
+def _types(row: Row) -> str:
+    """To Python, `[1]`, `[1.0]` and `[True]` are equal. As tests they are not."""
+    return repr([value for value in row.values() if not isinstance(value, str)])
+
+
+def _names_a_built_in(row: Row) -> bool:
+    return find_format(row) is None and row_id(row) in list_environments()
+
+
+def _cached_task(row: Row, columns: Columns, overrides: Overrides) -> TaskOrError:
+    try:
+        packed = pickle.dumps((row, columns, overrides))
+    except Exception:  # some column holds an object, so this row cannot be recognised again
+        return _build(row, columns, overrides)
+    key = hashlib.sha256(packed).digest()
+    return task_cache.get(key, lambda: (_build(row, columns, overrides), len(packed)))
+
+
+def _build(row: Row, columns: Columns, overrides: Overrides) -> TaskOrError:
+    task_id = row_id(row)
+    try:
+        if _names_a_built_in(row):
+            seed = {"seed": row["seed"]} if "seed" in row else {}
+            return built_in_with(str(task_id), {**seed, **overrides})
+        env = environment_from_row(row, columns=columns, **overrides)
+        _ = env.digest  # a task that cannot be stored fails here, and not in the middle of a batch
+        return env
+    except InvalidTask as error:
+        return InvalidTask(f"task {task_id!r}: {error}" if task_id else str(error))

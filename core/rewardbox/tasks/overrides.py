@@ -1,0 +1,81 @@
+"""Fields that the user replaces in every task that has them."""
+
+import functools
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
+
+from rewardbox import registry
+from rewardbox.environment import Environment
+from rewardbox.errors import InvalidTask, suggest
+
+Overrides = Mapping[str, Any]
+
+
+def check_overrides(overrides: Overrides) -> None:
+    """Refuse a bad override at once, before it spoils every row."""
+    for name, value in overrides.items():
+        field = Environment.model_fields.get(name) or fields_of_all_kinds().get(name)
+        if field is None:
+            raise TypeError(f"unknown option {name!r}.{suggest(name, fields_of_all_kinds())}")
+        try:
+            TypeAdapter(field.rebuild_annotation()).validate_python(value)
+        except ValidationError as error:
+            problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise InvalidTask(f"{name}={value!r}: {problem}") from None
+
+
+def overrides_for(kind: type[Environment], overrides: Overrides) -> dict[str, Any]:
+    """Those that a task of this kind is built with. In a mixed dataset, others are for others.
+
+    Whether `weights` suit a task can depend on the task, so `with_weights` adds those afterwards.
+    """
+    return {
+        name: value
+        for name, value in overrides.items()
+        if name in kind.model_fields or name not in fields_of_all_kinds()
+        if name != "weights" or kind.applies_own_weights
+    }
+
+
+def with_weights(env: Environment, overrides: Overrides) -> Environment:
+    """The task with the user's `weights`, unless they name only other kinds' components."""
+    if "weights" not in overrides or env.applies_own_weights:
+        return env
+    weights = overrides["weights"]
+    if weights and env.lists_all_components and not weights.keys() & set(env.components):
+        return env
+    return env.replace(weights=weights)
+
+
+def with_overrides(env: Environment, overrides: Overrides) -> Environment:
+    """A copy of a task, with those of the overrides that are for it."""
+    return with_weights(env.replace(**overrides_for(type(env), overrides)), overrides)
+
+
+def reached_by(env: Environment, overrides: Overrides) -> set[str]:
+    """The overrides that show in a task that was made with them."""
+    reached = overrides.keys() & type(env).model_fields.keys()
+    if overrides.get("weights") and not env.weights:
+        reached.remove("weights")
+    return reached
+
+
+def may_miss(overrides: Overrides) -> set[str]:
+    """The overrides that some tasks would not take."""
+    return {name for name in overrides if name == "weights" or name not in Environment.model_fields}
+
+
+def warn_of_unreached(names: Iterable[str], tasks: str) -> None:
+    """`tasks` says which were looked at."""
+    for name in sorted(names):
+        warnings.warn(f"`{name}` has no effect, since it applies to none of {tasks}.", stacklevel=3)
+
+
+@functools.cache
+def fields_of_all_kinds() -> dict[str, FieldInfo]:
+    kinds = registry.load_all("kinds").values()
+    return {name: field for kind in kinds for name, field in kind.model_fields.items()}

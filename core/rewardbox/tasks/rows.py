@@ -1,0 +1,158 @@
+"""From a dataset row to a task."""
+
+import functools
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rewardbox import registry
+from rewardbox.environment import Environment
+from rewardbox.errors import InvalidTask, suggest
+from rewardbox.files import long_json
+from rewardbox.files.tables import column_name
+from rewardbox.tasks.overrides import overrides_for, with_weights
+
+Row = Mapping[str, Any]
+Columns = Mapping[str, str] | None
+"""For each column that we read, the one of a dataset that stands for it."""
+
+ID_COLUMNS = ("task_id", "problem_id", "question_id", "id", "name")
+
+
+@dataclass(frozen=True)
+class RowFormat:
+    """One dataset's layout. Register it under `rewardbox.formats`.
+
+    Attributes:
+        columns: The columns, in lower case, that identify it. The fullest match wins.
+        fields: Turns a row into the fields of a task, `kind` included, or raises `InvalidTask`.
+        accepts: Looks at the values of a row that has the columns, and says whether the row is in
+            this format. If it is not, the next fullest match is tried. It should be quick.
+    """
+
+    columns: tuple[str, ...]
+    fields: Callable[[Row], Mapping[str, Any]]
+    accepts: Callable[[Row], bool] | None = None
+
+
+def environment_from_row(row: Row, *, columns: Columns = None, **overrides: Any) -> Environment:
+    """Build the task that a row defines, recognising its format by its columns.
+
+    `columns` maps names that we read to the row's own, as in `{"tests": "unit_tests"}`. Overrides,
+    such as `timeout=` and `memory_mb=`, replace the task's own fields.
+
+    >>> environment_from_row({"text": "Add.", "test_list": ["assert add(1, 2) == 3"]}).kind
+    'asserts'
+
+    Raises:
+        InvalidTask: The format is unknown, or the row is broken.
+    """
+    if not isinstance(row, Mapping):
+        raise InvalidTask(f"a row must map columns to values, and this is a {type(row).__name__}")
+    row = map_columns(row, columns)
+    mapped = [name for name in map(column_name, columns or ()) if name in row]
+    layout = _first_to_accept(row, formats_with(mapped) + formats_with(row))
+    if layout is None:
+        known = "; ".join(f"{name}: {', '.join(f.columns)}" for name, f in _formats().items())
+        seen = ", ".join(row) or "none"
+        raise InvalidTask(
+            f"no format fits the row. Its columns are: {seen}. Known formats: {known}. "
+            "Map other names with columns= (--column)."
+        )
+    try:
+        fields = {"name": row_id(row) or "", **layout.fields(row)}
+    except (TypeError, AttributeError, LookupError) as error:
+        raise InvalidTask(f"a column has the wrong shape: {error!r}") from error
+    if (mapped or overrides) and fields.get("kind") in registry.names("kinds"):
+        kind = registry.load("kinds", fields["kind"])
+        # A column that is mapped to a plain field wins over whatever the format found.
+        fields |= {
+            name: row[name]
+            for name in set(mapped) & kind.model_fields.keys() - {*layout.columns, "name"}
+            if isinstance(row[name], str | int | float)
+        }
+        env = Environment.from_json(fields, **overrides_for(kind, overrides))
+        return with_weights(env, overrides)
+    return Environment.from_json(fields, **overrides)
+
+
+def clean_row(row: Row) -> dict[str, Any]:
+    """Undo what files and Arrow do to a row: other letter case, arrays, and nulls for gaps."""
+    return {
+        column_name(column): value.tolist() if hasattr(value, "tolist") else value
+        for column, value in row.items()
+        if value is not None and not (isinstance(value, float) and math.isnan(value))
+    }
+
+
+def map_columns(row: Row, columns: Columns) -> dict[str, Any]:
+    """The clean row, with its mapped columns under our names too."""
+    row = clean_row(row)
+    pairs = [(column_name(ours), column_name(theirs)) for ours, theirs in (columns or {}).items()]
+    return row | {ours: row[theirs] for ours, theirs in pairs if theirs in row}
+
+
+def check_columns(columns: Columns, seen: Iterable[str]) -> None:
+    """Refuse a mapping from a column that no row has."""
+    known = set(map(column_name, seen))
+    for theirs in (columns or {}).values():
+        if column_name(theirs) not in known:
+            raise InvalidTask(f"there is no column {theirs!r} to map.{suggest(theirs, known)}")
+
+
+def find_format(row: Row) -> RowFormat | None:
+    """The format of a clean row, by its columns and its values."""
+    return _first_to_accept(row, formats_with(row))
+
+
+def formats_with(columns: Collection[str]) -> list[RowFormat]:
+    """The formats whose columns are among these, the fullest match first."""
+    fitting = [f for f in _formats().values() if all(column in columns for column in f.columns)]
+    return sorted(fitting, key=lambda layout: -len(layout.columns))
+
+
+def row_id(row: Row) -> str | None:
+    return next((id_text(row[column]) for column in ID_COLUMNS if column in row), None)
+
+
+def id_text(task_id: object) -> str:
+    """An id is text, though a file may have made it 7 or 7.0."""
+    if isinstance(task_id, float) and task_id.is_integer():
+        return str(int(task_id))
+    text = str(task_id).strip()
+    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
+
+
+def _first_to_accept(row: Row, layouts: list[RowFormat]) -> RowFormat | None:
+    for layout in layouts:
+        try:
+            if layout.accepts is None or layout.accepts(row):
+                return layout
+        except (TypeError, AttributeError, LookupError, ValueError):
+            continue  # a column of another shape is one more reason to decline
+    return None
+
+
+def _holds_json(row: Row) -> bool:
+    stored = row["environment"]
+    return isinstance(stored, Mapping) or stored.lstrip().startswith("{")
+
+
+def _stored_fields(row: Row) -> Mapping[str, Any]:
+    stored = row["environment"]
+    try:
+        fields: Mapping[str, Any] = long_json.loads(stored) if isinstance(stored, str) else stored
+    except ValueError as error:
+        raise InvalidTask(f"environment: it is not JSON: {error}") from None
+    return fields
+
+
+@functools.cache
+def _formats() -> dict[str, RowFormat]:
+    return {
+        "a stored task": RowFormat(("version", "kind"), dict),
+        **registry.load_all("formats"),
+        # Last, since other datasets have a column of this name too.
+        "a column of stored tasks": RowFormat(("environment",), _stored_fields, _holds_json),
+    }

@@ -1,0 +1,28 @@
+import math
+
+import pytest
+
+from rewardbox import Result
+from rewardbox.plugin import read_result, write_result
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"status": "wrong", "score": math.nan},
+        {"status": "passed", "score": math.inf},
+        {"status": "passed", "score": None},
+        {"status": "unscored", "score": 0},
+        {"status": "wrong", "score": 0, "reward_components": {"style": math.nan}},
+    ],
+)
+def test_a_result_refuses_nan_and_contradictions(fields):
+    with pytest.raises(ValueError, match=r"finite|unscored"):
+        Result(**fields)
+
+
+def test_a_failure_of_the_machine_crosses_the_wire_and_is_never_stored():
+    failed = Result.from_failure("a worker died")
+    assert read_result(write_result(failed)).machine_failed
+    assert failed == Result.unscored("a worker died")
+    assert failed.model_dump() == write_result(Result.unscored("a worker died"))

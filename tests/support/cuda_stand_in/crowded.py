@@ -1,0 +1,26 @@
+"""The same, on a GPU where a plan's buffers never fit. Neighbours hold it if nvidia-uvm says so."""
+
+import os
+from pathlib import Path
+
+import torch
+
+from rewardbox_envs.kernel.judges import runner
+from support.cuda_stand_in.judge import KernelJudge
+
+__all__ = ["KernelJudge"]
+
+TOTAL_BYTES = 80 << 30
+NEIGHBOURS = Path(os.environ["LD_LIBRARY_PATH"].partition(":")[0], "nvidia-uvm")
+Replay = runner.Replay
+
+
+def replay(plan, *rest):
+    if "def k(" in plan["kernels"][0]["source"]:  # the self-test's kernel is small enough
+        raise torch.OutOfMemoryError("CUDA out of memory")
+    return Replay(plan, *rest)
+
+
+runner.Replay = replay
+torch.cuda.memory_reserved = lambda: 1 << 28
+torch.cuda.mem_get_info = lambda: (1 << 20 if NEIGHBOURS.read_text() else 79 << 30, TOTAL_BYTES)

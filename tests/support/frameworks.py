@@ -1,0 +1,205 @@
+"""Driving each framework's own code. Only generation is scripted."""
+
+import asyncio
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import types
+import urllib.error
+import urllib.request
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+
+from support import REWARDBOX, SMALL_MODEL, JsonHandler, on_loopback, read_jsonl, run
+
+
+def export(tasks, trainer, out):
+    done = run(REWARDBOX, "export", tasks, "--for", trainer, "--out", out, "--held-out", "0")
+    assert done.returncode == 0, done.stderr
+    return out
+
+
+def pretend_installed(monkeypatch, **versions):
+    """For our own checks of a release. tests/plugins/old_trainers has the real ones."""
+    real = metadata.version
+    monkeypatch.setattr(metadata, "version", lambda name: versions.get(name) or real(name))
+
+
+def tiny_model():
+    """A random one-layer model, and SmolLM2's tokenizer."""
+    import transformers
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(SMALL_MODEL)
+    shape = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2}
+    config = transformers.LlamaConfig(vocab_size=len(tokenizer), num_hidden_layers=1, **shape)
+    return transformers.LlamaForCausalLM(config), tokenizer
+
+
+def through_trl(folder, algorithm, rewards, dataset, script):
+    """One step of a real trainer on a tiny model. Gives its log, and whether the weights moved."""
+    import torch
+    import trl
+
+    model, tokenizer = tiny_model()
+
+    def generate(input_ids, **_):
+        texts = [script[row % len(script)] + tokenizer.eos_token for row in range(len(input_ids))]
+        ids = tokenizer(texts, padding=True, padding_side="right", return_tensors="pt").input_ids
+        return torch.cat([input_ids, ids], dim=1)
+
+    model.generate = generate
+    before = model.lm_head.weight.detach().clone()
+    config = getattr(trl, f"{algorithm}Config")(
+        output_dir=str(folder),
+        use_cpu=True,
+        bf16=False,
+        gradient_checkpointing=False,
+        beta=0.0,
+        max_steps=1,
+        logging_steps=1,
+        learning_rate=1e-2,
+        num_generations=len(script),
+        per_device_train_batch_size=len(script) * len(dataset),
+        report_to="none",
+        save_strategy="no",
+    )
+    trainer = getattr(trl, f"{algorithm}Trainer")(
+        model, rewards, config, train_dataset=dataset, processing_class=tokenizer
+    )
+    trainer.train()
+    return trainer.state.log_history[0], not torch.equal(before, model.lm_head.weight)
+
+
+def verl_config(*overrides, recipe=None):
+    """What verl's own Hydra config, or a recipe on top of it, composes to."""
+    pytest.importorskip("verl", reason="verl needs Python older than 3.13")
+    import huggingface_hub
+    from hydra import compose, initialize_config_dir, initialize_config_module
+
+    model = Path(huggingface_hub.hf_hub_download(SMALL_MODEL, "tokenizer_config.json")).parent
+    for name in ("tokenizer.json", "config.json"):
+        huggingface_hub.hf_hub_download(SMALL_MODEL, name)
+    overrides = [f"actor_rollout_ref.model.path={model}", *overrides]
+    if recipe:
+        with initialize_config_dir(str(recipe.parent), version_base=None):
+            return compose(recipe.stem, overrides)
+    with initialize_config_module("verl.trainer.config", version_base=None):
+        return compose("ppo_trainer", overrides)
+
+
+def verl_worker(*overrides, recipe=None):
+    """verl's reward worker. Call it inside an event loop."""
+    config = verl_config(*overrides, recipe=recipe)
+    from verl.experimental.reward_loop import RewardLoopWorker
+
+    return RewardLoopWorker(config)
+
+
+def through_verl(parquet, responses, *overrides, recipe=None):
+    """Read a parquet file with verl's dataset, and score one response for each of its rows."""
+
+    async def main():
+        worker = verl_worker(*overrides, recipe=recipe)
+        import torch
+        from verl import DataProto
+        from verl.utils.dataset.rl_dataset import RLHFDataset, collate_fn
+
+        tokenizer, config = worker.input_tokenizer, worker.config.data
+        dataset = RLHFDataset(str(parquet), tokenizer, config)
+        texts = [response + tokenizer.eos_token for response in responses]
+        encoded = tokenizer(texts, padding=True, padding_side="right", return_tensors="pt")
+        prompts = torch.ones(len(texts), 1, dtype=torch.long)
+        tensors = {"prompts": prompts, "responses": encoded.input_ids}
+        tensors["attention_mask"] = torch.cat([prompts, encoded.attention_mask], dim=1)
+        rows = collate_fn([dataset[i] for i in range(len(dataset))])
+        return await worker.compute_score_batch(DataProto.from_single_dict(rows | tensors))
+
+    return asyncio.run(main())
+
+
+def through_openrlhf(endpoint, samples, max_length=4096):
+    """Run OpenRLHF's executor on (prompt, label, response) triples, all at once."""
+    import transformers
+    from openrlhf.datasets.prompts_dataset import preprocess_data
+    from openrlhf.utils.agent import SingleTurnAgentExecutor
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(SMALL_MODEL)
+    executor = SingleTurnAgentExecutor(str(endpoint))
+
+    async def rollout(prompt, label, response):
+        ids = tokenizer.encode(response + tokenizer.eos_token, add_special_tokens=False)
+        output = types.SimpleNamespace(
+            token_ids=ids, text=response, finish_reason="stop", logprobs=None
+        )
+
+        async def generate(*_, **__):
+            return types.SimpleNamespace(outputs=[output])
+
+        row = {"prompt": prompt, "label": label}
+        prompt, label = preprocess_data(row, None, "prompt", "label", tokenizer.apply_chat_template)
+        settings = types.SimpleNamespace(max_tokens=256, logprobs=None)
+        engine = types.SimpleNamespace(generate=generate)
+        return await executor.execute(prompt, label, settings, max_length, tokenizer, engine)
+
+    async def main():
+        return await asyncio.gather(*(rollout(*sample) for sample in samples))
+
+    return asyncio.run(main())
+
+
+@contextlib.contextmanager
+def reward_server(*arguments, **environment):
+    command = [REWARDBOX, "openrlhf", "serve", *arguments, "--port", "0"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=os.environ | environment
+    ) as server:
+        try:
+            yield server.stdout.readline().split()[1]
+        finally:
+            server.terminate()
+
+
+def request(url, body=None, **headers):
+    data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
+    message = urllib.request.Request(url, data, {"Content-Type": "application/json", **headers})
+    try:
+        with urllib.request.urlopen(message, timeout=60) as response:
+            return response.status, json.load(response)
+    except urllib.error.HTTPError as error:
+        with error:
+            return error.code, json.load(error)
+
+
+class ChatEndpoint(JsonHandler):
+    answers: dict
+
+    def do_POST(self):
+        prompt = json.loads(self.body())["messages"][-1]["content"]
+        message = {"role": "assistant", "content": self.answers[prompt]}
+        self.reply({"choices": [{"index": 0, "message": message}]})
+
+
+def lm_eval(folder, include_path, *arguments):
+    """Run the real command. Gives its metrics by task, and its samples."""
+    options = ["--include_path", include_path, "--output_path", folder / "lm_eval", "--log_samples"]
+    done = run(Path(sys.executable).with_name("lm_eval"), *arguments, *options)
+    assert done.returncode == 0, done.stderr[-3000:]
+    [summary] = folder.glob("lm_eval/**/results_*.json")
+    samples = [row for path in summary.parent.glob("samples_*") for row in read_jsonl(path)]
+    return json.loads(summary.read_text())["results"], samples
+
+
+def through_lm_eval(folder, include_path, tasks, answers):
+    """The same, with a model that gives the answer listed for each prompt."""
+    with on_loopback(ChatEndpoint, answers=answers) as url:
+        model = [
+            "--model",
+            "local-chat-completions",
+            "--model_args",
+            f"model=canned,base_url={url}",
+        ]
+        return lm_eval(folder, include_path, *model, "--tasks", tasks, "--apply_chat_template")
