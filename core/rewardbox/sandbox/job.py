@@ -29,6 +29,8 @@ class Job:
         devices: Short for that field of `profile`.
         programs: Likewise.
         timed: Report what the run cost. That waits for the answer's process to be torn down.
+        judge_timeout: If it is given, the judge's own work is free, and has this many seconds
+            between two records. Otherwise that work counts towards `timeout`.
         profile: What the job may do beyond the default.
         self_test: What must have passed on this machine before the job runs.
     """
@@ -46,6 +48,7 @@ class Job:
     timed: bool = False
     profile: Profile = field(default_factory=Profile)
     self_test: SelfTest | None = None
+    judge_timeout: float | None = None
 
     def __post_init__(self) -> None:
         if self.devices:

@@ -98,7 +98,8 @@ class WarmParent:
         journal = self._journal.fileno()
         os.ftruncate(journal, 0)
         protocol.write_all(journal, packed)
-        limits = (job.timed, job.timeout, job.run_timeout, job.memory_mb << 20)
+        seconds = (job.timeout, job.run_timeout, job.judge_timeout or 0.0)
+        limits = (job.timed, *seconds, job.memory_mb << 20)
         if new_judge:
             # The kernel's timeout: Python's adds a poll, and a wait for the GIL, to each call.
             patience = struct.pack(

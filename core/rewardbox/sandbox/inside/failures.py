@@ -47,7 +47,8 @@ def read_failure(report: Any) -> Failure:
     """A failure as the answer reports it, as JSON or parsed. It may say anything but a pass."""
     try:
         status, message = json.loads(report) if isinstance(report, bytes) else report
-        if status in ("wrong", "error", "memory"):
+        # Anything but plain text could be an object of the answer's, with methods of its own.
+        if type(status) is type(message) is str and status in ("wrong", "error", "memory"):
             return status, clip(message, _MAX_TEXT + 30)
     except (ValueError, TypeError, AttributeError, RecursionError):
         pass

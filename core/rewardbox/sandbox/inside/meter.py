@@ -20,16 +20,28 @@ class Meter:
     """
 
     def __init__(
-        self, journal: int, job_bytes: int, folder: str, case_limit: float, run_limit: float
+        self,
+        journal: int,
+        job_bytes: int,
+        folder: str,
+        case_limit: float,
+        run_limit: float,
+        judge_limit: float,
     ) -> None:
         self._journal, self._folder = journal, folder
         self._case_limit, self._run_limit = case_limit, run_limit
         self._job_bytes = self._progress = job_bytes
         self._case_seconds = self._run_seconds = self.slowest_case_seconds = 0.0
+        self._judge_limit = judge_limit
+        self._judge_seconds = self._judge_total = self._judge_clock = 0.0
         self._last: tuple[float, float] | None = None
 
     def breach(self, pids: list[int], launcher: int | None, has_shell: bool) -> bytes | None:
-        """Take a reading of the run's processes, and say which limit they have passed."""
+        """Take a reading of the run's processes, and say which limit they have passed.
+
+        The judge is the first of `pids`.
+        """
+        judges_part = self._read_judge(pids[0]) if self._judge_limit else 0.0
         if has_shell:  # its orphans become our own children
             pids = _descendants(os.getpid())
             if len(pids) > protocol.MAX_PROCESSES:
@@ -46,16 +58,28 @@ class Meter:
         last_cpu, last_time = self._last or (ended + after, now)
         cpu = max(ended + after, last_cpu)  # a process that ends during a reading is missed by it
         self._last = cpu, now
-        spent = cpu - last_cpu
+        # The judge's own work is free. So is as much again in the same tick, since a value that
+        # crosses between the two costs the answer's side about what it costs the judge's.
+        spent = max(cpu - last_cpu - 2 * judges_part, 0.0)
         # If the CPU clock moved, the two processes were handing over while their states were read.
         if b"R" not in states and after == before:
-            spent = max(spent, min(now - last_time, 2 * TICK))
+            spent = max(spent, min(now - last_time, 2 * TICK) - 2 * judges_part)
 
         progress = os.fstat(self._journal).st_size
-        self._case_seconds = self._case_seconds + spent if progress == self._progress else 0.0
+        if progress == self._progress:
+            self._case_seconds += spent
+            self._judge_seconds += judges_part
+        else:
+            self._case_seconds = self._judge_seconds = 0.0
         self._progress = progress
         if progress == self._job_bytes:
-            return protocol.TIMEOUT if self._case_seconds > _SECONDS_TO_LOAD_A_TASK else None
+            loading = self._case_seconds + self._judge_seconds
+            return protocol.TIMEOUT if loading > _SECONDS_TO_LOAD_A_TASK else None
+        self._judge_total += judges_part
+        if self._judge_seconds > self._judge_limit:
+            return protocol.TIMEOUT
+        if self._judge_total > self._judge_limit + self._run_limit:
+            return protocol.TIMEOUT
         self._run_seconds += spent
         self.slowest_case_seconds = max(self.slowest_case_seconds, self._case_seconds)
         if self._case_seconds > self._case_limit or self._run_seconds > self._run_limit:
@@ -63,6 +87,11 @@ class Meter:
         if len(states) > protocol.MAX_THREADS:
             return protocol.TOO_MANY_THREADS
         return protocol.DISK_FULL if scratch.is_overfull(self._folder, pids) else None
+
+    def _read_judge(self, pid: int) -> float:
+        """The judge's CPU time since the last reading."""
+        before, self._judge_clock = self._judge_clock, _cpu_seconds([pid])
+        return max(self._judge_clock - before, 0.0) if self._last else 0.0
 
 
 def ended_cpu_seconds(*forkers: int) -> float:

@@ -62,6 +62,7 @@ class Parent:
         timed: bool,
         case_limit: float,
         run_limit: float,
+        judge_limit: float,
         memory: int,
         job_bytes: int,
     ) -> None:
@@ -69,9 +70,8 @@ class Parent:
             self._start_judge(memory, job_bytes)
         self._ending = None
         before = ended_cpu_seconds() if timed else 0.0
-        self._meter = meter = Meter(
-            self._journal, job_bytes, self._workspace, case_limit, run_limit
-        )
+        limits = case_limit, run_limit, judge_limit
+        self._meter = meter = Meter(self._journal, job_bytes, self._workspace, *limits)
         signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
         finished = self._attend_judge(memory)
         self._meter = None

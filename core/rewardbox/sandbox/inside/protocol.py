@@ -20,9 +20,9 @@ MAX_PROCESSES = 32  # of a shell
 MAX_STACK_BYTES = 512 << 20
 MAX_RECORD_BYTES = 64 << 20  # all that a judge records in one run
 
-# Owner to parent: whether it needs a new judge, whether it is timed, the seconds for a case and for
-# the run, the bytes of memory, and the size of the job in the journal.
-RUN = struct.Struct("??ddqq")
+# Owner to parent: whether it needs a new judge, whether it is timed, the seconds for a case, for the
+# run and for the judge's own work (or 0), the bytes of memory, and the job's size in the journal.
+RUN = struct.Struct("??dddqq")
 
 # Parent to owner: how the run ended. After anything but FINISHED the judge is gone.
 FINISHED = b"f"
