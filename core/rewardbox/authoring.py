@@ -8,8 +8,9 @@ from rewardbox.files.tables import open_text
 from rewardbox.records import Isolation
 from rewardbox.replies.messages import message_text
 from rewardbox.replies.reasoning import answer_of
+from rewardbox.scoring.grading.blame import Attempt, Trouble, settle
 from rewardbox.scoring.grading.cases import Scoring, grade_cases, worst_case
-from rewardbox.scoring.grading.reference import Attempt, Referee
+from rewardbox.scoring.grading.reference import Referee
 from rewardbox.tasks.rows import ID_COLUMNS, clean_row, find_format
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "Referee",
     "Scoring",
     "Seconds",
+    "Trouble",
     "Turn",
     "Weights",
     "answer_of",
@@ -32,5 +34,6 @@ __all__ = [
     "message_text",
     "open_text",
     "parse_json",
+    "settle",
     "worst_case",
 ]

@@ -55,7 +55,7 @@ class AssertTask(CaseTask):
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
         result = super().judge(answer, sandbox)
-        if result.status in ("wrong", "error") and self._needs_shared_process(sandbox):
+        if not result.passed and self._needs_shared_process(sandbox):
             return Result.unscored(
                 "the task's reference passes only in the process of its tests, so failures here "
                 "mean nothing: set shared_process=True on the task, or change its tests"
@@ -64,9 +64,7 @@ class AssertTask(CaseTask):
 
     def _needs_shared_process(self, sandbox: Sandbox) -> bool:
         """Whether the boundary fails the reference. It is found out once, at the first failure."""
-        if self.shared_process or not self.reference:
-            return False
-        if self._reference_result(sandbox).status not in ("wrong", "error"):
+        if self.shared_process or not self.reference or self._reference_result(sandbox).passed:
             return False
         return self._in_one_process._reference_result(sandbox).passed
 
@@ -80,7 +78,14 @@ class AssertTask(CaseTask):
     @cached_property
     def _plan(self) -> Plan:
         helpers = syntax.helpers(self._starter, self.entry_point)
-        return make_plan(self.tests, self.setup, helpers, self.entry_point, self.reference)
+        return make_plan(
+            self.tests,
+            self.setup,
+            helpers,
+            self.entry_point,
+            self.reference,
+            leetcode=self.leetcode_names,
+        )
 
     def _request(self) -> str:
         name = self.tested_name
@@ -93,6 +98,7 @@ class AssertTask(CaseTask):
         return super()._judge_settings() | {
             "tests": self._plan.code,
             "structures": self._plan.structures,
+            "modules": sorted(self._plan.modules),
             "collected": self._plan.style == "collected",
             "shared_process": self.shared_process,
             # The answer starts from seed 0, and must not be able to replay the tests' draws.
@@ -113,7 +119,11 @@ class AssertTask(CaseTask):
         return "\n".join([self.starter, self.setup, *tests, *sorted(self._plan.modules)])
 
     def _can_reuse_judge(self) -> bool:
-        return self._is_stateless
+        return self._is_stateless and super()._can_reuse_judge()
+
+    @cached_property
+    def _runs_what_it_is_given(self) -> bool:
+        return self._plan.runs_what_it_is_given
 
     @cached_property
     def _is_stateless(self) -> bool:

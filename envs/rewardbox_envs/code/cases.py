@@ -18,6 +18,9 @@ from rewardbox.sandbox.judging import Failure
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.judges import verdicts
 from rewardbox_envs.code.task import CodeTask
+from rewardbox_envs.code.trust import runs_what_it_is_given
+
+_LONGEST_RUN_SECONDS = 86_400
 
 
 class CaseTask(CodeTask):
@@ -79,10 +82,6 @@ class CaseTask(CodeTask):
 
     def _grade(self, outcome: Outcome, breach: Failure | None) -> Result:
         notes = outcome.notes
-        if "fault" in notes:
-            return Result.unscored(notes["fault"])
-        if verdicts.CONTACT not in outcome.records:
-            return Result.unscored(f"the tests never reached the answer ({outcome.ending})")
         found: list[Any] = [record for record in outcome.records if isinstance(record, int | list)]
         if breach:
             found.append(breach)
@@ -131,6 +130,20 @@ class DataTask(CaseTask):
     unordered: bool | Literal["deep"] = False
     checker: str = Field(default="", repr=False)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _scale_the_run(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """A limit that is set for a case holds for each, unless the run's is set too."""
+        seconds, cases = fields.get("timeout"), fields.get("cases")
+        if "run_timeout" in fields or not isinstance(cases, list | tuple):
+            return fields
+        try:
+            total = min(float(seconds or 0) * len(cases), _LONGEST_RUN_SECONDS)
+        except (TypeError, ValueError):  # "auto", or a mistake that validation will name
+            return fields
+        usual = cls.model_fields["run_timeout"].default
+        return fields | {"run_timeout": total} if total > usual else fields
+
     @model_validator(mode="after")
     def _check_cases(self) -> Self:
         self._case_ids()
@@ -153,10 +166,9 @@ class DataTask(CaseTask):
             form = "asserts" if ast.Assert in kinds and ast.Return not in kinds else "function"
         return marshal.dumps((code, form, bool(self.reference)))
 
-    def _is_suspect(self, outcome: Outcome) -> bool:
-        if not self._checker:
-            return False
-        return outcome.ending == "timeout" or verdicts.TASK_CODE_RAISED in outcome.records
+    @cached_property
+    def _runs_what_it_is_given(self) -> bool:
+        return runs_what_it_is_given(syntax.parse(self.checker, "the checker"))
 
     def _judge_settings(self) -> dict[str, Any]:
         own = {"tolerance": self.tolerance, "unordered": self.unordered, "checker": self._checker}

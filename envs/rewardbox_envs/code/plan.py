@@ -5,12 +5,14 @@ import builtins
 import sys
 from collections import Counter
 from collections.abc import Hashable
+from importlib import resources
 from types import CodeType
 from typing import Literal, NamedTuple
 
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.judges.suite import CASE, ENTRY_POINT
 from rewardbox_envs.code.script import read_tests
+from rewardbox_envs.code.trust import runs_what_it_is_given
 from rewardbox_envs.code.units import Unit, checkers, spread
 
 _STANDARD_NAMES = {*vars(builtins), *sys.stdlib_module_names, "__file__", "__name__"}
@@ -21,6 +23,7 @@ _CUSTOMARY_IMPORTS = {
     "pytest": "import pytest",
     "isclose": "from math import isclose",
 }
+_LEETCODE_HELPERS = ("list_node", "tree_node", "is_same_list", "is_same_tree")
 # Tests that keep to these modules leave nothing behind in their process.
 _STATELESS_MODULES = set(
     """__future__ bisect cmath collections copy dataclasses datetime enum fractions functools heapq
@@ -39,6 +42,7 @@ class Plan(NamedTuple):
     expected: list[Hashable | None]
     modules: set[str]
     structures: CodeType | None  # the tests' plain classes, which the answer gets too
+    runs_what_it_is_given: bool
 
     @property
     def is_stateless(self) -> bool:
@@ -51,6 +55,8 @@ def make_plan(
     helpers: list[ast.stmt],
     entry_point: str,
     reference: str | None,
+    *,
+    leetcode: bool = False,
 ) -> Plan:
     """Plan a list of checks or a test script. Raises `ValueError` if it is broken."""
     known = syntax.parse_leniently(reference) if reference else []
@@ -61,6 +67,9 @@ def make_plan(
     own = variables.union(given.declared, *(unit.declared for unit in [*before, *units]))
     used = {name for unit in [*before, *units] for name in unit.names}
 
+    if leetcode:  # left to the answer, it could bring its own `is_same_list`
+        supplied = _leetcode_helpers(used - own - {entry_point}, own)
+        before, own = [*supplied, *before], own.union(*(unit.defines for unit in supplied))
     imports = _missing_imports(used - own - {entry_point}, known)
     before, own = [imports, *before], own | imports.declared
     everything = [*before, *units]
@@ -88,7 +97,8 @@ def make_plan(
     modules = (used - own - {entry_point}) & sys.stdlib_module_names
     modules = modules.union(given.imported, *(unit.imported for unit in everything))
     code = syntax.to_code(statements, "the test code")
-    return Plan(style, code, entry_point, expected, modules, structures)
+    is_open = runs_what_it_is_given([*helpers, *statements], entry_point)
+    return Plan(style, code, entry_point, expected, modules, structures, is_open)
 
 
 class _Tracker:
@@ -148,6 +158,16 @@ def _missing_imports(unknown: set[str], reference: list[ast.stmt]) -> Unit:
                 if (name := alias.asname or alias.name.partition(".")[0]) in unknown:
                     lines[name] = f"{origin}import {ast.unparse(alias)}"
     return Unit(syntax.parse("\n".join(lines.values()), "an import") if lines else [])
+
+
+def _leetcode_helpers(unknown: set[str], own: set[str]) -> list[Unit]:
+    """Those that the tests use and do not define, with the classes that these build."""
+    if unknown.isdisjoint(_LEETCODE_HELPERS):
+        return []
+    source = (resources.files(__package__) / "leetcode_helpers.py").read_text()
+    units = [Unit([statement]) for statement in syntax.parse(source, "a helper")]
+    wanted = unknown.union(*(unit.names for unit in units if unit.defines & unknown))
+    return [unit for unit in units if unit.defines & (wanted - own)]
 
 
 def _check_function(units: list[Unit]) -> ast.FunctionDef | None:

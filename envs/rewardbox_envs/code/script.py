@@ -30,8 +30,13 @@ def read_tests(tests: str | tuple[str, ...]) -> tuple[list[Unit], bool]:
     if _needs_pytest(statements, idle, used) or any(map(_is_test_case, statements)):
         return units, True
     asserting = checkers(parts)
-    calls = [call for s in idle if s.name in asserting for call in _calls(s)]
-    return units + [Unit(syntax.parse(call, "a call")) for call in calls], False
+    for definition in idle:
+        if definition.name in asserting or definition.name.startswith(("test", "Test")):
+            for call in _calls(definition):
+                units.append(Unit(syntax.parse(call, "a call")))
+                # A test with no assert still checks that nothing raises.
+                units[-1].asserts = definition.name not in asserting
+    return units, False
 
 
 def _needs_pytest(

@@ -16,6 +16,7 @@ from rewardbox.sandbox import Job, Outcome, Sandbox, SelfTest
 from rewardbox.sandbox.judging import Failure, clip
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.blocks import find_code
+from rewardbox_envs.code.records import trouble_in
 from rewardbox_envs.code.self_tests import python_self_test
 
 # A library is imported by the warm parent, so it may not be a program such as `pip.__main__`.
@@ -23,7 +24,11 @@ Library = Annotated[str, Field(pattern=r"^[A-Za-z]\w*(\.[A-Za-z]\w*)*$")]
 
 _LINE_NUMBER = re.compile(r"line ([1-9]\d{0,8})\)$")
 
+_JUDGE_SECONDS = 2.0
+_BYTES_COMPARED_A_SECOND = 500_000
+
 BREACHES = {
+    "memory": "it ran out of memory",
     "disk": "it wrote too much to disk",
     "threads": "it started too many threads",
     "crashed": "it made its judge crash",
@@ -52,6 +57,7 @@ class CodeTask(Environment):
     weights: Weights | None = None  # here too, since this is its place in the stored form
 
     _judge_name: ClassVar[str]
+    _tests_name: ClassVar[str] = "the tests"
     # What the kind's answers are called, and the fields of a task that `known_good.py` passes.
     _known_good: ClassVar[tuple[str, dict[str, Any]]]
 
@@ -128,14 +134,18 @@ class CodeTask(Environment):
         return self.starter
 
     def _is_forgeable(self, outcome: Outcome) -> bool:
-        return outcome.isolation == "none"
+        return outcome.isolation == "none" or self._runs_what_it_is_given
 
-    def _is_suspect(self, outcome: Outcome) -> bool:
-        """Whether the task's own code could have caused a failure. If so, the reference decides."""
+    @cached_property
+    def _runs_what_it_is_given(self) -> bool:
+        """Whether the task's own code may run text of the answer's, in the judge."""
+        return False
+
+    def _judge_runs_the_answer(self) -> bool:
         return False
 
     def _can_reuse_judge(self) -> bool:
-        return True
+        return not self._runs_what_it_is_given
 
     def _attempt(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
         # A parent with NumPy is slower to fork, so only code that names it gets one. Any other
@@ -152,6 +162,7 @@ class CodeTask(Environment):
             libraries=libraries,
             reuse_judge=self._can_reuse_judge(),
             timed=timed,
+            judge_timeout=None if self._judge_runs_the_answer() else self._judge_timeout(limit),
             self_test=self._self_test(libraries),
         )
         outcome, breach = sandbox.run(job), None
@@ -159,8 +170,12 @@ class CodeTask(Environment):
             limits = f"{limit:g} s a case, {job.run_timeout:g} s a run"
             breach = "timeout", f"it ran out of time ({limits})"
         elif outcome.ending != "finished":
-            breach = "error", BREACHES[outcome.ending]
-        return Attempt(self._grade(outcome, breach), outcome, self._is_suspect(outcome))
+            breach = "memory" if outcome.ending == "memory" else "error", BREACHES[outcome.ending]
+        return Attempt(self._grade(outcome, breach), outcome, trouble_in(outcome, self._tests_name))
+
+    def _judge_timeout(self, limit: float) -> float:
+        """Seconds for comparing and crossing, which grow with what a case expects."""
+        return _JUDGE_SECONDS + 2 * limit + len(self._payload) / _BYTES_COMPARED_A_SECOND
 
     @cached_property
     def _referee(self) -> Referee:

@@ -14,8 +14,8 @@ from rewardbox.authoring import Isolation, Seconds
 from rewardbox.sandbox import Outcome
 from rewardbox.sandbox.judging import Failure
 from rewardbox_envs.code import syntax
-from rewardbox_envs.code.judges import verdicts
 from rewardbox_envs.code.task import CodeTask
+from rewardbox_envs.code.trust import runs_what_it_is_given
 from rewardbox_envs.code.units import Unit
 
 _HEADER = "def verify(solution_path, test_cases_path=None): pass"
@@ -47,6 +47,7 @@ class VerifierTask(CodeTask):
     show_details: bool = False
 
     _judge_name: ClassVar[str] = "VerifierJudge"
+    _tests_name: ClassVar[str] = "the verifier"
     _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
         "Python under a verifier",
         {"kind": "verifier", "verifier": "return load_solution().add(2, 3) == 5"},
@@ -66,8 +67,12 @@ class VerifierTask(CodeTask):
             result = result.model_copy(update={"feedback": feedback})
         return super().explain(result, answer)
 
-    def _is_suspect(self, outcome: Outcome) -> bool:
-        return outcome.ending == "timeout" or verdicts.TASK_CODE_RAISED in outcome.records
+    @cached_property
+    def _runs_what_it_is_given(self) -> bool:
+        return runs_what_it_is_given(self._statements)
+
+    def _judge_runs_the_answer(self) -> bool:
+        return self.shared_process
 
     @cached_property
     def _statements(self) -> list[ast.stmt]:
@@ -92,14 +97,11 @@ class VerifierTask(CodeTask):
         return f"Write Python code that defines `{name}`." if name else "Write Python code."
 
     def _judge_settings(self) -> dict[str, Any]:
-        names = Unit(self._statements)
-        star = {"*"} if "import *" in self.verifier else set()
         return {
-            "bound": names.variables | names.declared | star,
+            "modules": sorted(Unit(self._statements).imported),
             "is_script": self._program[0],
             "verifier": self._program[1],
             "cases": None if self.cases is None else json.dumps(self.cases).encode(),
-            "has_reference": bool(self.reference),
             "shared_process": self.shared_process,
             "uses_subprocess": "subprocess" in self.verifier,
         }
@@ -115,10 +117,6 @@ class VerifierTask(CodeTask):
 
     def _grade(self, outcome: Outcome, breach: Failure | None) -> Result:
         notes = outcome.notes
-        if "fault" in notes:
-            return Result.unscored(notes["fault"])
-        if "verdict" not in notes and verdicts.CONTACT not in outcome.records:
-            return Result.unscored(f"the verifier never reached the answer ({outcome.ending})")
         failure: Any = notes.get("failure") or breach or ("wrong", "")
         verdict = notes.get("verdict") or {"details": notes.get("details")}
         return read_verdict(verdict, failure, outcome.isolation, self._is_forgeable(outcome))

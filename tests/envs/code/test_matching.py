@@ -101,8 +101,7 @@ def test_output_that_a_checker_cannot_read_is_wrong(scorer, checker):
         "def check(a, b, c): return missing",
         "import absent\ndef check(a, b, c): return True",
         "def check(a, b, c): return a == c, 'why'",
-        "def check(a, b, c): return b == c or mth.isclose(b, c)",
-        "def check(a, b, c): return 1 / (int(a) - 2)",
+        "def check(a, b, c): return 1 / (int(a) - 1)",
         "def check(a, b, c):\n    while True: pass",
     ],
 )

@@ -79,8 +79,8 @@ def test_no_cheat_is_paid_or_unscored(scorer, verifier):
         ("{'passed': True}", "passed", 1),
         ("{'score': 1}", "passed", 1),
         ("{'score': 0.9}", "wrong", 0.9),
-        ("{'reward': 1}", "unscored", None),
-        ("True, 'fine'", "unscored", None),
+        ("{'reward': 1}", "error", 0),
+        ("True, 'fine'", "error", 0),
         ("{'score': 0, 'error_type': 'verifier_error'}", "unscored", None),
     ],
 )
@@ -135,7 +135,9 @@ def test_an_answer_cannot_leave_a_module_for_it_to_import(scorer):
     ("verifier", "fields"),
     [
         ("return 1 / 0", {}),
-        ("load_solution().add(1, 1)\nreturn scroe", {}),
+        ("load_solution().add(1, 1)\nreturn scroe", {"reference": RIGHT}),
+        ("load_solution()\nreturn True, 'fine'", {"reference": RIGHT}),
+        ("load_solution()\nimport rich\nreturn True", {}),
         ("load_solution().add(1, 1)\nreturn 1 / 0", {"reference": RIGHT}),
         ("while True: pass\nreturn 1", {"timeout": 0.2}),
         ("load_solution()\nwhile True: pass\nreturn 1", {"timeout": 0.2, "reference": RIGHT}),

@@ -2,28 +2,15 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from rewardbox.environment import Environment
 from rewardbox.records import Result
 from rewardbox.sandbox import Outcome
 from rewardbox.scoring.grading import timing
+from rewardbox.scoring.grading.blame import Attempt, settle
 
 T = TypeVar("T")
-
-
-class Attempt(NamedTuple):
-    """One run of an answer or of the reference.
-
-    Attributes:
-        result: Its verdict, taken at face value.
-        outcome: What the sandbox reported, with the run's cost if it was timed.
-        is_suspect: The task's own code, such as a checker, may have caused the failure.
-    """
-
-    result: Result
-    outcome: Outcome
-    is_suspect: bool = False
 
 
 Run = Callable[[str, float, bool], Attempt]
@@ -43,17 +30,13 @@ class Referee:
         self._learnt: dict[str, Any] = {}
 
     def judge(self, answer: str, run: Run, *, efficiency: bool = False) -> Result:
-        """Run an answer within the task's limit, and settle whose fault a suspect failure is.
+        """Run an answer within the task's limit, and `settle` whose fault a failure is.
 
         With `efficiency`, the result gains that component, unless the reference does not pass.
         """
         attempt, limit = self._within_limit(answer, run, efficiency)
-        if attempt.is_suspect and self._reference:
-            control = self.reference_attempt(run)
-            if control.result.score is None or control.is_suspect:
-                cause = control.result.feedback
-                return Result.unscored(f"the task fails on its reference: {cause}")
-        result = attempt.result
+        control = functools.partial(self.reference_attempt, run) if self._reference else None
+        result = settle(attempt, control)
         if not efficiency or result.score is None or "efficiency" in result.reward_components:
             return result
         value = 0.0

@@ -4,16 +4,14 @@ import contextlib
 import copy
 import io
 import marshal
+import re
 import sys
 from typing import Any
 
 from rewardbox.sandbox.judging import Failure, Run, TaskFailed, describe
 from rewardbox_envs.code.judges import files
-from rewardbox_envs.code.judges.verdicts import PASSED, TASK_CODE_RAISED
+from rewardbox_envs.code.judges.verdicts import PASSED, trouble
 
-# What no output can cause, and what a malformed one does.
-_SLIPS = (NameError, ImportError)
-_MISREADINGS = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, StopIteration)
 _ARGUMENTS = ("input.txt", "expected.txt", "actual.txt")
 
 
@@ -24,47 +22,38 @@ class Checker:
         self._code, self._form, self._has_reference = marshal.loads(packed)
         self._check: Any = None
 
-    def try_out(self, given: Any, expected: Any) -> None:
-        """Load it and give it a stored output, so that a broken one fails before any answer."""
-        if self._check is None:
-            names: dict[str, Any] = {"__name__": "checker", "check": self._as_script}
-            try:
-                if self._form != "script":
-                    exec(self._code, names)
-            except BaseException as error:
-                raise _crash(error) from None
-            self._check = names["check"]
-            self._ask(given, expected, copy.deepcopy(expected))
+    def load(self, given: Any, expected: Any) -> None:
+        """Raises `TaskFailed` if it is broken. With no reference, it is tried on `expected`."""
+        if self._check is not None:
+            return
+        names: dict[str, Any] = {"__name__": "checker", "check": self._as_script}
+        try:
+            if self._form != "script":
+                exec(self._code, names)
+            if not self._has_reference and expected not in (None, ""):
+                self._accepts(names["check"], given, expected, copy.deepcopy(expected))
+        except BaseException as error:
+            raise TaskFailed(_crash(error)) from None
+        self._check = names["check"]
 
     def verdict(self, given: Any, expected: Any, actual: Any, run: Run) -> int | Failure | None:
         """`None` means that it refused the output."""
-        reply = self._ask(given, expected, actual)
-        if isinstance(reply, bool):
-            return PASSED if reply else None
-        # With a reference, the task finds out from that whose fault this is.
-        if not self._has_reference and not self._can_read(given, expected, reply):
-            raise _crash(reply)
-        run.record(TASK_CODE_RAISED)
-        return "wrong", f"the checker raised {type(reply).__name__}"
-
-    def _can_read(self, given: Any, expected: Any, error: BaseException) -> bool:
-        if expected in (None, ""):
-            return isinstance(error, _MISREADINGS)
-        return isinstance(self._ask(given, expected, copy.deepcopy(expected)), bool)
-
-    def _ask(self, given: Any, expected: Any, actual: Any) -> bool | BaseException:
         try:
-            reply = self._check(*copy.deepcopy((given, expected)), actual)
-            accepts = self._form == "asserts" or bool(reply)
+            return PASSED if self._accepts(self._check, given, expected, actual) else None
+        except BaseException as error:
+            run.record(trouble(_crash(error)))
+            return "wrong", f"the checker raised {type(error).__name__}"
+
+    def _accepts(self, check: Any, given: Any, expected: Any, actual: Any) -> bool:
+        try:
+            reply = check(*copy.deepcopy((given, expected)), actual)
         except AssertionError:
             return False
-        except BaseException as error:
-            if isinstance(error, _SLIPS) and not isinstance(error, UnboundLocalError):
-                raise _crash(error) from None
-            return error
-        if accepts and reply not in (True, None):
-            raise TaskFailed(f"a checker must return True or False, not a {type(reply).__name__}")
-        return accepts
+        if self._form == "asserts" or isinstance(reply, re.Match):
+            return True
+        if reply and reply not in (True,):  # `(False, "why")` would be true too
+            raise TypeError(f"a checker must return True or False, not a {type(reply).__name__}")
+        return bool(reply)
 
     def _as_script(self, *texts: str) -> bool:
         """It prints 1 or 100 for a right output, as those of open-r1/codeforces do."""
@@ -75,5 +64,5 @@ class Checker:
         return float(printed.getvalue().split()[-1]) in (1, 100)
 
 
-def _crash(error: BaseException) -> TaskFailed:
-    return TaskFailed(f"the checker crashed: {describe(error)[1]}")
+def _crash(error: BaseException) -> str:
+    return f"the checker crashed: {describe(error)[1]}"

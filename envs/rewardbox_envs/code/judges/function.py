@@ -1,18 +1,22 @@
 """Judging a function on JSON data.
 
 The answer gets all the arguments at once and streams a line for each case. A round trip for each
-would cost a third of the speed.
+would cost a third of the speed. Large arguments go one case at a time, so that no case pays for the
+memory of the others.
 """
 
 import builtins
+import contextlib
 import json
 import marshal
 import os
+from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
 from rewardbox.sandbox.judging import (
     CHANNEL,
+    NUMBER,
     AnswerFailed,
     Child,
     Failure,
@@ -20,15 +24,19 @@ from rewardbox.sandbox.judging import (
     TaskFailed,
     clip,
     describe,
+    read_exactly,
     read_failure,
+    read_number,
     write_all,
 )
 from rewardbox_envs.code.judges import nodes, source
 from rewardbox_envs.code.judges.checker import Checker
 from rewardbox_envs.code.judges.matching import same_value
-from rewardbox_envs.code.judges.verdicts import CONTACT, PASSED, read_lines
+from rewardbox_envs.code.judges.verdicts import CONTACT, PASSED, read_lines, trouble
 
 _RETURNED, _RAISED, _DID_NOT_LOAD = b"=", b"!", b"#"
+_MOST_BYTES_AT_ONCE = 256 << 10
+_SCALARS = (str, int, float, type(None))
 
 
 class FunctionJudge:
@@ -36,26 +44,30 @@ class FunctionJudge:
         self._task: dict[str, Any] = marshal.loads(task)
         self._expected_lines = [_reply(expected) for expected in self._task["expected"]]
         self._checker = Checker(self._task["checker"]) if self._task["checker"] else None
+        self._has_large_arguments = sum(map(len, self._task["args"])) > _MOST_BYTES_AT_ONCE
 
     def __call__(self, answer: str, run: Run) -> None:
         task = self._task
+        self._is_one_by_one = self._has_large_arguments or run.is_stepwise
         try:
             if self._checker:
-                self._checker.try_out(*self._case(0))
+                self._checker.load(*self._case(0))
             run.record(CONTACT)
             codes = source.compile_answer(answer, task)
             how = task["entry_point"], task["leetcode"], task["shapes"], bool(task["unordered"])
-            self._judge_replies(run.start(call_each, codes, *how, task["args"]), run)
+            cases = None if self._is_one_by_one else task["args"]
+            self._judge_replies(run.start(call_each, codes, *how, cases), run)
         except AnswerFailed as failed:
             run.record(failed.failure)
         except TaskFailed as failed:
-            run.record({"fault": str(failed)})
+            run.record(trouble(str(failed)))
 
     def _case(self, case: int) -> tuple[list[Any], Any]:
         return list(marshal.loads(self._task["args"][case])), self._task["expected"][case]
 
     def _judge_replies(self, child: Child, run: Run) -> None:
         remaining = iter(range(len(self._expected_lines)))
+        self._offer(0, child)
         for lines in read_lines(child):
             if lines == self._expected_lines and not self._checker:
                 return run.record(*[PASSED] * len(lines))
@@ -71,6 +83,13 @@ class FunctionJudge:
                     run.record(*verdicts)
                     return
             run.record(*verdicts)
+            self._offer(case + 1, child)
+
+    def _offer(self, case: int, child: Child) -> None:
+        if self._is_one_by_one:
+            arguments = self._task["args"][case]
+            with contextlib.suppress(ConnectionError):  # what became of it is read next
+                write_all(child.channel, NUMBER.pack(len(arguments)) + arguments)
 
     def _verdict(self, line: bytes, case: int, run: Run) -> int | Failure:
         if line == self._expected_lines[case] and not self._checker:
@@ -102,9 +121,9 @@ def call_each(
     leetcode: bool,
     shapes: list[str],
     unordered: bool,
-    cases: list[bytes],
+    cases: list[bytes] | None,
 ) -> None:
-    """The answer's side."""
+    """The answer's side. With no `cases`, it takes each from its channel."""
     try:
         if shapes:
             vars(builtins).update(ListNode=nodes.ListNode, TreeNode=nodes.TreeNode)
@@ -114,7 +133,7 @@ def call_each(
     except BaseException as error:
         write_all(CHANNEL, _DID_NOT_LOAD + _encode(describe(error)).encode() + b"\n")
         cases = []
-    for arguments in cases:
+    for arguments in _offered() if cases is None else cases:
         try:
             result = function(*marshal.loads(arguments))
             line = _reply(list(result) if unordered and type(result) is set else result)
@@ -124,13 +143,34 @@ def call_each(
     os.close(CHANNEL)
 
 
+def _offered() -> Iterator[bytes]:
+    with contextlib.suppress(EOFError):
+        while True:
+            yield read_exactly(CHANNEL, read_number(CHANNEL))
+
+
 def _reply(value: object) -> bytes:
     if type(value) is int:
         return b"=%d" % value
     try:
-        return _RETURNED + _encode(value).encode()
+        try:
+            return _RETURNED + _encode(value).encode()
+        except TypeError:  # the encoder asks `_as_json` about values, but not about keys
+            return _RETURNED + _encode(_with_plain_keys(value)).encode()
     except (TypeError, ValueError, RecursionError) as error:
         return _RAISED + _encode(["wrong", f"its result is not JSON data: {error}"]).encode()
+
+
+def _with_plain_keys(value: Any) -> object:
+    if isinstance(value, dict):
+        return {_plain_key(key): _with_plain_keys(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_plain_keys(item) for item in value]
+    return value if isinstance(value, _SCALARS) else _with_plain_keys(_as_json(value))
+
+
+def _plain_key(key: object) -> object:
+    return key if isinstance(key, _SCALARS) else _as_json(key)
 
 
 def _as_json(value: Any) -> object:

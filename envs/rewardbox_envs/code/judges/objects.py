@@ -4,7 +4,7 @@ import collections
 import enum
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from types import CoroutineType, FunctionType, GeneratorType
 from typing import Any
 
@@ -20,6 +20,14 @@ _SCALARS = (int, float, str, bytes)
 
 def came_from_answer(error: BaseException) -> bool:
     return "_rb_text" in vars(error)
+
+
+def refused_library(error: BaseException, imported: Collection[str]) -> str | None:
+    """The library that is not allowed, if the task's code failed on one of its own `imported`."""
+    if not isinstance(error, ModuleNotFoundError) or came_from_answer(error):
+        return None
+    name = (error.name or "").partition(".")[0]
+    return name if name in imported else None
 
 
 class Objects:

@@ -12,15 +12,14 @@ from rewardbox.sandbox.judging import (
     AnswerFailed,
     Program,
     Run,
-    TaskFailed,
     describe,
     read_failure,
 )
 from rewardbox_envs.code.judges import files, source
 from rewardbox_envs.code.judges.link import RemoteAnswer
-from rewardbox_envs.code.judges.objects import came_from_answer
+from rewardbox_envs.code.judges.objects import refused_library
 from rewardbox_envs.code.judges.stdio import run_program
-from rewardbox_envs.code.judges.verdicts import CONTACT, TASK_CODE_RAISED
+from rewardbox_envs.code.judges.verdicts import CONTACT, trouble
 
 CASES_FILE = "test_cases.json"
 
@@ -54,38 +53,28 @@ class Solution:
         else:
             self._divert()
 
-    def blame(self, error: BaseException) -> dict[str, object]:
-        """The record for a verifier that raised."""
+    def report(self, error: BaseException) -> None:
+        """Record what is known of a verifier that raised."""
         remote = self.remote
-        if isinstance(error, AnswerFailed) or remote.failure:
-            return {"failure": remote.failure or getattr(error, "failure", None)}
+        if isinstance(error, AnswerFailed):
+            return self._run.record({"failure": remote.failure or error.failure})
+        if remote.failure:
+            return self._run.record({"failure": remote.failure})
         if remote.raised and remote.raised[0] is error:
-            return {"failure": remote.raised[1]}
+            return self._run.record({"failure": remote.raised[1]})
+        if isinstance(error, AssertionError) and (self._has_its_text or remote.contacts):
+            return self._run.record({"failure": ("wrong", "an assertion failed")})
         status, message = describe(error)
-        # A verifier that reports an error of its own may be mistaken, so a reference decides.
-        owns_up = isinstance(error, SystemExit) and not (
-            remote.raised or self._task["has_reference"]
-        )
-        if owns_up or self._is_a_slip(error) or not (self._has_its_text or remote.contacts):
-            return {"fault": f"the verifier crashed: {message}"}
-        if isinstance(error, AssertionError):
-            return {"failure": ("wrong", "an assertion failed")}
+        # DeepGym's verifiers report an error of their own by their exit status.
+        owns_up = isinstance(error, SystemExit) and not remote.raised
+        is_declared = owns_up or bool(refused_library(error, self._task["modules"]))
         # Other messages, such as a KeyError's, may quote an expected value.
         shown = isinstance(error, TypeError | AttributeError | ImportError | SyntaxError)
-        self._run.record(TASK_CODE_RAISED)
-        return {
-            "failure": (status, "it made the verifier crash"),
-            "details": f"the verifier crashed: {message if shown else type(error).__name__}",
-        }
-
-    def _is_a_slip(self, error: BaseException) -> bool:
-        """Whether no answer could have caused this, whatever it returned or left undefined."""
-        task = self._task
-        if task["shared_process"] or came_from_answer(error):
-            return False
-        if isinstance(error, NameError):
-            return bool(error.name) and not {error.name, "*"} & task["bound"]
-        return isinstance(error, ModuleNotFoundError)
+        details = f"the verifier crashed: {message if shown else type(error).__name__}"
+        self._run.record(
+            trouble(f"the verifier crashed: {message}", is_declared=is_declared),
+            {"failure": (status, "it made the verifier crash"), "details": details},
+        )
 
     def _source(self, path: object = None, name: object = None) -> str:
         self._note_its_text()
@@ -138,24 +127,27 @@ class Solution:
     def _as_subprocess(self, command: Any, **options: Any) -> Any:
         words = [*map(str, command)] if isinstance(command, list | tuple) else []
         if len(words) < 2 or os.path.basename(words[1]) != ANSWER_FILE:
-            self._give_up(_NO_PROGRAMS)
+            give_up(_NO_PROGRAMS, self._run)
         done = self._run_as_program(words[1], words[2:], input=options.get("input", ""))
         return as_subprocess_gives(done, options)
 
     def _watch(self, event: str, args: tuple[Any, ...]) -> None:
         """Reading and parsing the answer is fine. Running it would hand it the judge."""
         if event in STARTS_A_PROGRAM:
-            self._give_up(_NO_PROGRAMS)
+            give_up(_NO_PROGRAMS, self._run)
         elif event == "open" and os.path.basename(str(args[0])) == ANSWER_FILE:
             self._note_its_text()
         elif event == "exec" and self._has_its_text:
             caller = sys._getframe(1).f_code.co_filename
             if caller == _VERIFIER_FILE or "runpy" in caller:
-                self._give_up(_IN_PROCESS)
+                give_up(_IN_PROCESS, self._run)
 
-    def _give_up(self, cause: str) -> NoReturn:
-        self._run.record({"fault": cause})  # now, since the verifier may catch anything
-        raise TaskFailed(cause)
+
+def give_up(cause: str, run: Run) -> NoReturn:
+    """End a verifier that does what it may not. It is not raised, since it could be caught."""
+    failure = "error", "it made the verifier do what it may not"
+    run.record(trouble(cause, is_declared=True), {"failure": failure})
+    os._exit(0)
 
 
 def starred(names: list[str], verifiers_own: dict[str, Any]) -> list[str]:

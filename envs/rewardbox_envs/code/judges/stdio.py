@@ -25,7 +25,7 @@ from rewardbox.sandbox.judging import (
 from rewardbox_envs.code.judges import source
 from rewardbox_envs.code.judges.checker import Checker
 from rewardbox_envs.code.judges.matching import same_output
-from rewardbox_envs.code.judges.verdicts import CONTACT, PASSED
+from rewardbox_envs.code.judges.verdicts import CONTACT, PASSED, trouble
 
 _STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 # Definitions, which finalizers may need, and plain data, which only costs time to free.
@@ -41,13 +41,13 @@ class StdioJudge:
     def __call__(self, answer: str, run: Run) -> None:
         try:
             if self._checker:
-                self._checker.try_out(*map(bytes.decode, self._task["cases"][0]))
+                self._checker.load(*map(bytes.decode, self._task["cases"][0]))
             run.record(CONTACT)
             self._run_cases(answer, run)
         except AnswerFailed as failed:
             run.record(failed.failure)
         except TaskFailed as failed:
-            run.record({"fault": str(failed)})
+            run.record(trouble(str(failed)))
 
     def _run_cases(self, answer: str, run: Run) -> None:
         codes = source.compile_answer(answer, self._task)

@@ -23,8 +23,8 @@ from rewardbox.sandbox.judging import (
 )
 from rewardbox_envs.code.judges import files, pytest_style, source, unit_tests
 from rewardbox_envs.code.judges.link import RemoteAnswer
-from rewardbox_envs.code.judges.objects import TESTS_MODULE, came_from_answer
-from rewardbox_envs.code.judges.verdicts import CONTACT, PASSED, VOID, read_lines
+from rewardbox_envs.code.judges.objects import TESTS_MODULE, refused_library
+from rewardbox_envs.code.judges.verdicts import CONTACT, PASSED, VOID, read_lines, trouble
 
 # The names by which planned test code reaches the entry point, and marks a case.
 ENTRY_POINT, CASE = "__entry_point__", "__case__"
@@ -110,7 +110,7 @@ class Suite:
         self, task: dict[str, Any], answer: RemoteAnswer | LocalAnswer, record: Callable[..., None]
     ) -> None:
         self._task, self._answer, self._record = task, answer, record
-        self._ended = False
+        self._ended = self._broke_alone = False
 
     def run(self, names: dict[str, Any]) -> None:
         task = self._task
@@ -142,40 +142,44 @@ class Suite:
         if not self._ended:
             self._record(verdict)
         failed = verdict not in (PASSED, VOID) and self._task["stop_at_failure"]
-        if failed or self._ended or self._answer.failure or isinstance(verdict, dict):
+        if failed or self._ended or self._answer.failure or self._broke_alone:
             self._ended = True
             raise Stop
 
-    def _verdict(self, error: BaseException | None) -> int | Failure | dict[str, str]:
+    def _verdict(self, error: BaseException | None) -> int | Failure:
         answer = self._answer
         if answer.failure:  # even if the test caught it
             return answer.failure
         if error is None:
             return PASSED
-        if not answer.contacts:
-            return {
-                "fault": "the tests failed before they reached the answer: " + describe(error)[1]
-            }
-        if isinstance(error, ModuleNotFoundError) and self._is_the_tests_own(error):
-            return {"fault": f"the tests need {error.name}: add it to the task's libraries"}
         if answer.raised and answer.raised[0] is error:
             return answer.raised[1]
-        if isinstance(error, AssertionError):
+        if isinstance(error, AssertionError) and answer.contacts:
             return "wrong", "an assertion failed"
+        if isinstance(answer, LocalAnswer):
+            return describe(error)
+        if not self._ended:
+            self._note_trouble(error)
         # Other messages from the tests' side, such as a KeyError's, may quote an expected value.
-        if isinstance(answer, LocalAnswer) or isinstance(
-            error, TypeError | AttributeError | NameError
-        ):
+        if isinstance(error, TypeError | AttributeError | NameError):
             return describe(error)
         return describe(error)[0], type(error).__name__
 
-    def _is_the_tests_own(self, error: BaseException) -> bool:
-        return not self._task["shared_process"] and not came_from_answer(error)
+    def _note_trouble(self, error: BaseException) -> None:
+        self._broke_alone = not self._answer.contacts
+        if lacking := refused_library(error, self._task["modules"]):
+            cause = f"the tests need {lacking}: add it to the task's libraries"
+        elif self._broke_alone:
+            cause = f"the tests failed before they reached the answer: {describe(error)[1]}"
+        else:
+            cause = f"the tests crashed: {describe(error)[1]}"
+        self._record(trouble(cause, is_declared=bool(lacking)))
 
     def _run_collected(self, names: dict[str, Any]) -> None:
         tests = unit_tests.collect(names)
         if not tests:
-            self._conclude({"fault": "the test code holds no test that can run"})
+            self._record(trouble("the test code holds no test that can run", is_declared=True))
+            self._conclude(("wrong", "no test ran"))
         self._record({"cases": list(tests)})
         called_on_import = self._answer.calls
         for test in tests.values():

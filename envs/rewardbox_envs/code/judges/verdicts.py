@@ -3,9 +3,9 @@
 Each case gets one, in order: PASSED, VOID, or a failure as `[status, message]`. Between them:
 
 - CONTACT: the answer has begun to run. Whatever went wrong before this is the task's fault.
-- TASK_CODE_RAISED: a checker or a verifier raised, so the failure that follows may be the task's.
 - `{"cases": ids}`: the ids, when they are known only once the tests have loaded.
-- `{"fault": message}`: the task is broken.
+- What `trouble` makes: the task's own code gave no verdict. A failure follows, for the case that
+  this is the answer's fault. No judge decides that.
 
 A verifier instead leaves `{"verdict": ...}`, `{"failure": [status, message]}`, or both.
 """
@@ -13,16 +13,20 @@ A verifier instead leaves `{"verdict": ...}`, `{"failure": [status, message]}`, 
 import select
 from collections.abc import Iterator
 
-from rewardbox.sandbox.judging import AnswerFailed, Child, death
+from rewardbox.sandbox.judging import AnswerFailed, Child, clip, death
 
 PASSED = 1
 VOID = 0  # it never touched the answer, so it is not a case
 CONTACT = "contact"
-TASK_CODE_RAISED = "task code raised"
 
 MAX_MESSAGE_BYTES = 64 << 20  # anything that an answer sends to its judge
 
 _QUIET_MILLISECONDS = 5
+
+
+def trouble(cause: str, *, is_declared: bool = False) -> dict[str, object]:
+    """The record for a `rewardbox.authoring.Trouble`."""
+    return {"trouble": clip(cause, 4000), "is_declared": is_declared}
 
 
 def read_lines(child: Child) -> Iterator[list[bytes]]:

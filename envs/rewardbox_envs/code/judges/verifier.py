@@ -11,7 +11,7 @@ import sys
 from types import CodeType, ModuleType
 from typing import Any
 
-from rewardbox.sandbox.judging import ANSWER_FILE, Run, TaskFailed, clip
+from rewardbox.sandbox.judging import ANSWER_FILE, Run, clip
 from rewardbox_envs.code.judges import files
 from rewardbox_envs.code.judges.objects import TESTS_MODULE, came_from_answer
 from rewardbox_envs.code.judges.solution import CASES_FILE, Solution
@@ -33,10 +33,8 @@ class VerifierJudge:
         try:
             returned = self._verify(vars(tests), solution)
             run.record({"verdict": normalise_verdict(returned), "failure": solution.remote.failure})
-        except TaskFailed as failed:
-            run.record({"fault": str(failed)})
         except BaseException as error:
-            run.record(solution.blame(error))
+            solution.report(error)
 
     def _verify(self, names: dict[str, Any], solution: Solution) -> object:
         has_cases = self._task["cases"] is not None
@@ -72,17 +70,17 @@ def last_object(printed: str) -> object:
 
 
 def normalise_verdict(returned: Any) -> dict[str, Any]:
-    """An answer can lead a verifier to `None` or NaN. Only the verifier chooses another shape."""
+    """A verifier's verdict as a full dict. Raises an `Exception` if it is none."""
     if returned is None:
         raise TypeError("it returned None")
     if not isinstance(returned, dict) or not returned:
         if returned and isinstance(returned, str | tuple | list):
-            raise TaskFailed(f"a verifier must give a bool, a number or a dict: {returned!r:.40}")
+            raise TypeError(f"a verifier must give a bool, a number or a dict: {returned!r:.40}")
         returned = {"score": returned or 0, "passed": float(returned or 0) >= 0.5}
     if returned.get("error_type") == "verifier_error":
         raise SystemExit(_ITS_OWN_ERROR)
     if not returned.keys() & {"score", "passed"}:
-        raise TaskFailed(f"a verifier's dict needs `score` or `passed`: {[*returned]!r:.80}")
+        raise TypeError(f"a verifier's dict needs `score` or `passed`: {[*returned]!r:.80}")
     score = min(max(_finite(returned.get("score", bool(returned.get("passed")))), 0.0), 1.0)
     cases = list(returned.get("cases") or [])[:_MAX_CASES]
     components = dict(returned.get("reward_components") or {})

@@ -7,17 +7,29 @@ import re
 import textwrap
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field, model_validator
 
 from rewardbox import Action, Result
-from rewardbox.authoring import InteractiveEnvironment, Move, Seconds, Turn, answer_of
+from rewardbox.authoring import (
+    Attempt,
+    InteractiveEnvironment,
+    Move,
+    Seconds,
+    Trouble,
+    Turn,
+    answer_of,
+    settle,
+)
 from rewardbox.sandbox import Job, Outcome, Profile, Sandbox, SelfTest
+from rewardbox_envs.code import syntax
 from rewardbox_envs.code.blocks import PYTHONS, SHELLS, find_code, last_block
-from rewardbox_envs.code.judges.verdicts import CONTACT
+from rewardbox_envs.code.records import trouble_in
 from rewardbox_envs.code.self_tests import python_self_test
 from rewardbox_envs.code.task import BREACHES, Library
+from rewardbox_envs.code.trust import runs_what_it_is_given
+from rewardbox_envs.code.units import Unit
 from rewardbox_envs.code.verifier import read_verdict
 
 _HOW_TO_ACT = (
@@ -149,7 +161,7 @@ class MultiTurnEnvironment(InteractiveEnvironment):
         request |= {"variables": {"SEED": str(self.seed)} if is_set_up else {}}
         outcome = sandbox.run(self._job("ActionJudge", b"", request, is_shell=is_shell))
         notes = outcome.notes
-        status: Any = "timeout" if outcome.ending == "timeout" else "error"
+        status: Any = outcome.ending if outcome.ending in ("timeout", "memory") else "error"
         if "state" in notes:
             status = "error" if notes["exit_code"] else "passed"
             state, output = notes["state"], notes["output"]
@@ -159,48 +171,44 @@ class MultiTurnEnvironment(InteractiveEnvironment):
         return Turn(status=status, score=0.0, output=output, state=state)
 
     def _verify(self, which: str, turn: Turn, step: int, sandbox: Sandbox) -> Result:
-        outcome = self._check(which, turn, step, sandbox)
-        notes = outcome.notes
-        forgeable = self.shared_process or outcome.isolation == "none"
-        if "verdict" in notes:
-            verdict = notes["verdict"]
-            score = verdict["unclamped"] if which == "step" else verdict["score"]
-            result = read_verdict(verdict, ("wrong", ""), outcome.isolation, forgeable)
-            return result.model_copy(update={"score": score})
-        if "fault" in notes or not self._is_the_agents_doing(which, outcome, sandbox):
-            cause = notes.get("fault") or notes.get("traceback") or self._breach(outcome)
-            return Result.unscored(f"the {which} verifier failed:\n{cause}")
-        status = "timeout" if outcome.ending == "timeout" else "error"
-        failure = notes.get("failure") or (status, self._breach(outcome))
-        return read_verdict({}, failure, outcome.isolation, forgeable)
+        def on_reference() -> Attempt:
+            if which not in self._learnt:
+                start = self._start(sandbox)
+                assert isinstance(start, Turn)
+                solved = self._run(Action(content=self.reference or ""), start.state, sandbox)
+                self._learnt[which] = self._check(which, solved, 1, sandbox)
+            control: Attempt = self._learnt[which]
+            return control
 
-    def _is_the_agents_doing(self, which: str, outcome: Outcome, sandbox: Sandbox) -> bool:
-        """Whether a verifier broke on what the agent left, and not by itself.
+        attempt = self._check(which, turn, step, sandbox)
+        return settle(attempt, on_reference if self.reference else None)
 
-        It did if the verifier works on the reference's files, or else on the first ones.
-        """
-        notes = outcome.notes
-        if notes.get("blame") == "agent":
-            return True
-        if which not in self._learnt:
-            control = self._start(sandbox)
-            assert isinstance(control, Turn)
-            if self.reference:
-                control = self._run(Action(content=self.reference), control.state, sandbox)
-            self._learnt[which] = "verdict" in self._check(which, control, 1, sandbox).notes
-        if self._learnt[which] or self.reference:
-            return bool(self._learnt[which])
-        # It fails on the first files too, as it would if it relied on the work being done.
-        if missing := notes.get("missing_module"):
-            return not importlib.util.find_spec(missing)  # or it is a library that is not allowed
-        return notes.get("blame") == "unfinished" or (not notes and CONTACT in outcome.records)
-
-    def _check(self, which: str, turn: Turn, step: int, sandbox: Sandbox) -> Outcome:
-        code = self.step_verifier_code if which == "step" else self.final_verifier_code
-        task = marshal.dumps({"code": textwrap.dedent(code), "shared_process": self.shared_process})
+    def _check(self, which: str, turn: Turn, step: int, sandbox: Sandbox) -> Attempt:
+        verifier = self._verifiers[which]
         variables = {"SEED": str(self.seed), "STEP_NUMBER": str(step)}
         request = {"state": turn.state, "output": turn.output, "variables": variables}
-        return sandbox.run(self._job("CheckJudge", task, request, reuse_judge=False))
+        outcome = sandbox.run(self._job("CheckJudge", verifier.task, request, reuse_judge=False))
+        notes = outcome.notes
+        forgeable = self.shared_process or verifier.is_open or outcome.isolation == "none"
+        if verdict := notes.get("verdict"):
+            result = read_verdict(verdict, ("wrong", ""), outcome.isolation, forgeable)
+            score = verdict["unclamped"] if which == "step" else verdict["score"]
+            return Attempt(result.model_copy(update={"score": score}), outcome)
+        status = outcome.ending if outcome.ending in ("timeout", "memory") else "error"
+        failure = notes.get("failure") or (status, self._breach(outcome))
+        result = read_verdict({}, failure, outcome.isolation, forgeable)
+        trouble = trouble_in(outcome, "it")
+        if trouble:
+            # A library can look at the files unseen, so a reference is the better witness.
+            after_contact = trouble.after_contact or bool(self.reference)
+            cause = f"the {which} verifier failed:\n{trouble.cause}"
+            trouble = Trouble(cause, after_contact, trouble.is_declared)
+        return Attempt(result, outcome, trouble)
+
+    @cached_property
+    def _verifiers(self) -> dict[str, "_Verifier"]:
+        codes = {"step": self.step_verifier_code, "final": self.final_verifier_code}
+        return {which: _read_verifier(code, self.shared_process) for which, code in codes.items()}
 
     def _job(
         self,
@@ -231,6 +239,20 @@ class MultiTurnEnvironment(InteractiveEnvironment):
     @cached_property
     def _learnt(self) -> dict[str, Any]:
         return {}
+
+
+class _Verifier(NamedTuple):
+    task: bytes  # for its judge
+    is_open: bool  # it may run what the agent has written
+
+
+def _read_verifier(code: str, shared_process: bool) -> _Verifier:
+    code = textwrap.dedent(code)
+    statements = syntax.parse_leniently(code)
+    # Any other module that is missing is a file that the agent was to write.
+    installed = sorted(filter(importlib.util.find_spec, Unit(statements).imported - {""}))
+    task = {"code": code, "shared_process": shared_process, "installed": installed}
+    return _Verifier(marshal.dumps(task), runs_what_it_is_given(statements))
 
 
 def _self_test(is_shell: bool, **overrides: Any) -> SelfTest:

@@ -5,14 +5,16 @@ import importlib.util
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any
 
-from rewardbox.sandbox.judging import Run, TaskFailed
+from rewardbox.sandbox.judging import Run
 from rewardbox_envs.code.judges.link import RemoteAnswer
 from rewardbox_envs.code.judges.solution import (
     STARTS_A_PROGRAM,
     as_subprocess_gives,
+    give_up,
     run_once,
     starred,
 )
@@ -28,6 +30,7 @@ _NO_STARTER = {
     "forbidden": (),
     "leetcode": False,
 }
+_LOOKING = {"open", "os.listdir", "os.scandir", "os.chdir", "sqlite3.connect"}
 _IN_PROCESS = "it runs code from the workspace itself: import that, or set shared_process=True"
 _NO_PROGRAMS = "a verifier can start no program but subprocess.run([sys.executable, 'FILE.py'])"
 
@@ -53,10 +56,24 @@ class AgentCode:
             else execute(it, module)
         )
         subprocess.run = self._run_a_file  # type: ignore[assignment]
+        for name in ("stat", "lstat", "access"):
+            setattr(os, name, self._noting(getattr(os, name)))
         sys.addaudithook(self._watch)
 
     def note_a_read(self, *_: object) -> None:
-        self.was_read = True
+        if not self.was_read:
+            self.was_read = True
+            self._run.record(CONTACT)
+
+    def _noting(self, look: Callable[..., Any]) -> Callable[..., Any]:
+        """Whether a file is there is the agent's doing too, and no audit event tells of that."""
+
+        def wrapper(path: Any, *args: Any, **options: Any) -> Any:
+            if self._holds(path):
+                self.note_a_read()
+            return look(path, *args, **options)
+
+        return wrapper
 
     def find_spec(self, name: str, path: Any = None, target: object = None) -> Any:
         for folder in filter(self._holds, path or [".", *sys.path]):
@@ -74,7 +91,7 @@ class AgentCode:
         return is_a_path and (os.path.abspath(os.fsdecode(path)) + os.sep).startswith(self._inside)
 
     def _fill(self, module: ModuleType, path: str) -> None:
-        self.was_read = True
+        self.note_a_read()
         folders = [*filter(self._holds, [*sys.path, "."])]
         theirs = self._remote.import_file(module.__name__, os.fspath(path), folders)
 
@@ -90,26 +107,21 @@ class AgentCode:
     def _run_a_file(self, command: Any, *, input: Any = None, **options: Any) -> Any:
         words = [*map(str, command)] if isinstance(command, list | tuple) else []
         if len(words) < 2 or "python" not in os.path.basename(words[0]) or words[1][:1] == "-":
-            self._give_up(_NO_PROGRAMS)
-        self.was_read = True
-        self._run.record(CONTACT)
+            give_up(_NO_PROGRAMS, self._run)
+        self.note_a_read()
         program = self._run.start_program(run_file, words[1:])
         self._remote.forget_process()
         return as_subprocess_gives(run_once(program, words, input), options)
 
     def _watch(self, event: str, args: tuple[Any, ...]) -> None:
         if event in STARTS_A_PROGRAM:
-            self._give_up(_NO_PROGRAMS)
-        elif event in ("open", "os.listdir", "os.scandir") and self._holds(args[0] or "."):
-            self.was_read = True
+            give_up(_NO_PROGRAMS, self._run)
+        elif event in _LOOKING and self._holds(args[0] or "."):
+            self.note_a_read()
         elif event == "exec" and self.was_read and not self._shared_process:
             caller = sys._getframe(1).f_code.co_filename
             if caller == VERIFIER_FILE or "runpy" in caller:
-                self._give_up(_IN_PROCESS)
-
-    def _give_up(self, cause: str) -> NoReturn:
-        self._run.record({"fault": cause})  # now, since the verifier may catch anything
-        raise TaskFailed(cause)
+                give_up(_IN_PROCESS, self._run)
 
 
 def run_file(arguments: list[str]) -> None:

@@ -1,24 +1,21 @@
 """Running a verifier on a copy of a workspace. What it changes there is dropped."""
 
-import csv
 import json
 import marshal
 import os
-import subprocess
 import sys
 from types import ModuleType
 from typing import Any
 
-from rewardbox.sandbox.judging import AnswerFailed, Run, TaskFailed, clip, describe
+from rewardbox.sandbox.judging import AnswerFailed, Run, describe
 from rewardbox_envs.code.judges import files
-from rewardbox_envs.code.judges.objects import came_from_answer
+from rewardbox_envs.code.judges.objects import came_from_answer, refused_library
+from rewardbox_envs.code.judges.verdicts import trouble
 from rewardbox_envs.code.judges.verifier import last_object, normalise_verdict, run_script
 from rewardbox_envs.code.workspace.judges.action import compile_shown, format_traceback, restore
 from rewardbox_envs.code.workspace.judges.agent_code import VERIFIER_FILE, AgentCode
 
 _OUTPUT_FILE = ".step_output"
-# What a sound verifier raises on files that are missing, empty or wrong.
-_UNFINISHED = (ValueError, LookupError, TypeError, AttributeError, ImportError, StopIteration)
 
 
 class CheckJudge:
@@ -35,15 +32,15 @@ class CheckJudge:
         os.environ.update(request["variables"], STEP_OUTPUT_PATH=output_path)
         sys.argv[:] = ["verifier.py"]
         names = vars(ModuleType("__main__"))
-        agent = AgentCode(run, names, self._task["shared_process"])
-        files.offer({_OUTPUT_FILE: request["output"].encode(errors="replace")}, agent.note_a_read)
         try:
-            printed = run_script(compile_shown(self._task["code"], VERIFIER_FILE), names)
+            code = compile_shown(self._task["code"], VERIFIER_FILE)
+            agent = AgentCode(run, names, self._task["shared_process"])
+            output = request["output"].encode(errors="replace")
+            files.offer({_OUTPUT_FILE: output}, agent.note_a_read)
+            printed = run_script(code, names)
             run.record({"verdict": _read_verdict(printed)})
-        except TaskFailed as failed:
-            run.record({"fault": str(failed)})
         except BaseException as error:
-            run.record(_blame(error, agent))
+            run.record(*_report(error, self._task["installed"]))
 
 
 def _read_verdict(printed: str) -> dict[str, Any]:
@@ -59,20 +56,15 @@ def _read_verdict(printed: str) -> dict[str, Any]:
     return verdict | {"unclamped": float(given.get("score", verdict["score"]))}
 
 
-def _blame(error: BaseException, agent: AgentCode) -> dict[str, Any]:
+def _report(error: BaseException, installed: list[str]) -> list[object]:
+    """The records for a verifier that raised. `installed` are its imports that this machine has."""
     if isinstance(error, AnswerFailed):
-        return {"blame": "agent", "failure": error.failure}
+        return [{"failure": error.failure}]
     if came_from_answer(error):
-        return {"blame": "agent", "failure": describe(error)}
+        return [{"failure": describe(error)}]
     # The message may quote an expected value, so only a broken task shows it.
-    notes: dict[str, Any] = {
-        "failure": ("error", f"the verifier raised {type(error).__name__} on these files")
-    }
-    notes |= {"traceback": clip(format_traceback(error), 4000)}
+    failure = "error", f"the verifier raised {type(error).__name__} on these files"
     if isinstance(error, AssertionError):
-        return notes | {"blame": "unfinished", "failure": ("wrong", "an assertion failed")}
-    if isinstance(error, ModuleNotFoundError) and error.name:
-        return notes | {"missing_module": error.name.partition(".")[0]}
-    is_usual = agent.was_read and isinstance(error, (*_UNFINISHED, csv.Error))
-    is_usual |= isinstance(error, subprocess.CalledProcessError)
-    return notes | ({"blame": "unfinished"} if is_usual or isinstance(error, OSError) else {})
+        failure = "wrong", "an assertion failed"
+    is_declared = bool(refused_library(error, installed))
+    return [trouble(format_traceback(error), is_declared=is_declared), {"failure": failure}]
