@@ -7,7 +7,7 @@ from rewardbox.records import Isolation
 from rewardbox.sandbox.profile import Profile
 from rewardbox.sandbox.self_test import SelfTest
 
-Ending = Literal["finished", "timeout", "disk", "threads", "crashed"]
+Ending = Literal["finished", "timeout", "memory", "disk", "threads", "crashed"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,12 +23,12 @@ class Job:
         answer: The text to judge.
         timeout: Seconds of CPU time or sleep between two records.
         run_timeout: The same, for the whole run.
-        memory_mb: Memory for the answer, beyond the interpreter and `libraries`.
+        memory_mb: Peak resident size of the answer, beyond the interpreter and `libraries`.
         libraries: Modules to make visible, and to import before the clock starts.
         reuse_judge: False gives each answer a new judge, for tests that change their process.
         devices: Short for that field of `profile`.
         programs: Likewise.
-        timed: Report what the run cost. That waits for the answer's process to be torn down.
+        timed: Report what the run cost.
         judge_timeout: If it is given, the judge's own work is free, and has this many seconds
             between two records. Otherwise that work counts towards `timeout`.
         profile: What the job may do beyond the default.

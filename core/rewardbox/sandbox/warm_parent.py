@@ -29,6 +29,8 @@ from rewardbox.sandbox.shortages import shortage_behind
 _ENDINGS: dict[bytes, Ending] = {
     protocol.FINISHED: "finished",
     protocol.TIMEOUT: "timeout",
+    protocol.OUT_OF_MEMORY: "memory",
+    protocol.OUT_OF_MEMORY_SOMEWHERE: "memory",
     protocol.DISK_FULL: "disk",
     protocol.TOO_MANY_THREADS: "threads",
     protocol.CRASHED: "crashed",
@@ -39,7 +41,7 @@ _VARIABLES = {
     "PYTHONHASHSEED": "0",
     "PYTHONCOERCECLOCALE": "0",
     "LD_BIND_NOW": "1",  # or every child would look up the same symbols again
-    "MALLOC_ARENA_MAX": "1",  # each further arena reserves 64 MB of the memory limit
+    "MALLOC_ARENA_MAX": "1",  # or a peak would depend on which threads happened to meet
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
@@ -89,7 +91,7 @@ class WarmParent:
             self.close()
             raise
 
-    def run(self, job: Job) -> Outcome:
+    def run(self, job: Job, *, stepwise: bool = False) -> Outcome:
         """Run one job. After any error but `RunVoided`, this parent must be closed."""
         self.has_served = True
         wanted = (job.judge, job.task, job.memory_mb, job.run_timeout)
@@ -99,7 +101,7 @@ class WarmParent:
         os.ftruncate(journal, 0)
         protocol.write_all(journal, packed)
         seconds = (job.timeout, job.run_timeout, job.judge_timeout or 0.0)
-        limits = (job.timed, *seconds, job.memory_mb << 20)
+        limits = (stepwise, job.timed, *seconds, job.memory_mb << 20)
         if new_judge:
             # The kernel's timeout: Python's adds a poll, and a wait for the GIL, to each call.
             patience = struct.pack(
@@ -112,6 +114,8 @@ class WarmParent:
         if ending not in _ENDINGS:
             raise SandboxError("a sandbox process was killed" if ending else "a worker died")
         times = self._read_times() if job.timed else ()
+        if ending == protocol.OUT_OF_MEMORY_SOMEWHERE:
+            return self.run(job, stepwise=True)
         size = min(os.fstat(journal).st_size - len(packed), protocol.MAX_RECORD_BYTES)
         written = os.pread(journal, max(size, 0), len(packed))
         if shortage := shortage_behind(written, str(self._folder)):

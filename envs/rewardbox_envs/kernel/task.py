@@ -220,6 +220,8 @@ class KernelTask(Environment):
             notes["fault"] = f"the task's reference did not finish ({outcome.ending})"
         if outcome.ending == "timeout":
             notes.setdefault("failure", ("timeout", f"it ran out of time {notes.get('step')}"))
+        elif outcome.ending == "memory":
+            notes["failure"] = "memory", "it ran out of memory"
         elif outcome.ending != "finished":
             notes.setdefault("failure", ("error", f"it broke a limit ({outcome.ending})"))
         return notes | {"isolation": outcome.isolation, "forgeable": outcome.isolation == "none"}

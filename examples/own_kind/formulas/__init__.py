@@ -41,7 +41,7 @@ class FormulaTask(Environment):
         outcome = sandbox.run(job)
         verdicts = list(outcome.records)
         if outcome.ending != "finished":
-            status = "timeout" if outcome.ending == "timeout" else "error"
+            status = outcome.ending if outcome.ending in ("timeout", "memory") else "error"
             verdicts.append([status, f"it broke a limit ({outcome.ending})"])
         verdicts += [["skipped", None]] * len(self.points)
         cases = [

@@ -6,7 +6,7 @@ import signal
 from collections.abc import Callable
 from typing import Any
 
-from rewardbox.sandbox.inside import linux, protocol
+from rewardbox.sandbox.inside import linux, memory, protocol
 from rewardbox.sandbox.inside.confinement import Confinement
 from rewardbox.sandbox.inside.protocol import CHANNEL, LAUNCHER, NUMBER, read_exactly, read_number
 
@@ -16,7 +16,7 @@ def answer_main() -> None:
     function(*args)
 
 
-def launcher_main(confinement: Confinement) -> None:
+def launcher_main(confinement: Confinement, ceiling: int) -> None:
     """Fork a program for each case, which is cheaper than going back to the parent each time.
 
     The launcher is confined, except that it may fork. So it never runs the answer itself.
@@ -33,7 +33,10 @@ def launcher_main(confinement: Confinement) -> None:
         if not program:
             function(*args)
             os._exit(0)
-        code = os.waitstatus_to_exitcode(os.waitpid(program, 0)[1])
+        _, status, peak = memory.wait(program)
+        if peak > ceiling:
+            os._exit(1)  # the parent finds that peak as it waits for the launcher
+        code = os.waitstatus_to_exitcode(status)
         if code == -signal.SIGKILL:
             _die_blamelessly()
         os.write(LAUNCHER, NUMBER.pack(code))

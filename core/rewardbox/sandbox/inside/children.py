@@ -1,16 +1,16 @@
-"""Forking, confining and ending a parent's children."""
+"""Forking and confining a parent's children."""
 
 import os
 import resource
-import signal
-from typing import Literal
+from typing import NoReturn
 
-from rewardbox.sandbox.inside import linux, protocol
+from rewardbox.sandbox.inside import linux, protocol, tracing
 from rewardbox.sandbox.inside.answer import answer_main, launcher_main
 from rewardbox.sandbox.inside.confinement import Confinement, limit, tie_to
 from rewardbox.sandbox.inside.judge import judge_main
-
-Role = Literal["judge", "answer", "launcher", "shell", "device"]
+from rewardbox.sandbox.inside.memory import own_sizes
+from rewardbox.sandbox.inside.process import Process, Role
+from rewardbox.sandbox.inside.shell import Shell
 
 # The number that each of a child's descriptors gets, in the order in which they are given.
 _LAYOUTS: dict[Role, tuple[int, ...]] = {
@@ -20,7 +20,9 @@ _LAYOUTS: dict[Role, tuple[int, ...]] = {
     "device": (protocol.CHANNEL,),
     "launcher": (protocol.LAUNCHER, 0, 1, protocol.CHANNEL),
 }
-_SIGKILL = int(signal.SIGKILL)
+# Address space is not charged, and this much holds the most threads with a 256 MiB stack each. It
+# is still capped, since the kernel's tables for it take memory that is not counted as resident.
+_SPARE_ADDRESS_SPACE = 64 << 30
 
 
 class Forker:
@@ -28,20 +30,40 @@ class Forker:
 
     def __init__(self, confinement: Confinement, journal: int) -> None:
         self._confinement, self._journal = confinement, journal
-        self._pid, self._own_bytes = os.getpid(), _address_space()
+        self._pid = os.getpid()
+        # No answer is charged for the interpreter and the preloaded libraries.
+        self._mapped_bytes, self._resident_bytes = own_sizes()
         self._on_device: set[Role] = {"judge", "device"} if confinement.profile.devices else set()
         self._with_family: set[Role] = {"launcher", "shell", *self._on_device}
         if confinement.name == "none":
             self._with_family = set(_LAYOUTS)
 
-    def fork(self, role: Role, descriptors: list[int], memory: int, largest_file: int) -> "Process":
-        has_family = role in self._with_family
+    def fork(self, role: Role, descriptors: list[int], memory: int, largest_file: int) -> Process:
         if pid := linux.fork():
-            return Process(pid, role, has_family)
+            ceiling = None if role in self._on_device else self._resident_bytes + memory
+            return Process(pid, role, role in self._with_family, ceiling)
+        self._become(role, descriptors, memory, largest_file)
+
+    def fork_shell(self, descriptors: list[int], memory: int, judge: Process) -> Process:
+        if self._confinement.name == "none":
+            return self.fork("shell", descriptors, memory, protocol.MAX_FILE_BYTES)
+        gate, latch = os.pipe()
+        if not (pid := linux.fork()):
+            os.close(latch)
+            os.read(gate, 1)  # it must start nothing before it is traced
+            self._become("shell", descriptors, memory, protocol.MAX_FILE_BYTES)
+        tracing.seize(pid)
+        os.close(gate)
+        os.close(latch)
+        return Shell(pid, self._resident_bytes + memory, judge)
+
+    def _become(
+        self, role: Role, descriptors: list[int], memory: int, largest_file: int
+    ) -> NoReturn:
         try:
             layout = _LAYOUTS[role]
             try:
-                if has_family:
+                if role in self._with_family:
                     os.setpgid(0, 0)
                 if role in self._on_device and self._confinement.name == "landlock":
                     # CUDA must name its threads. Landlock's rule for that is bound to an inode,
@@ -60,7 +82,7 @@ class Forker:
             if role == "judge":
                 judge_main()
             elif role == "launcher":
-                launcher_main(self._confinement)
+                launcher_main(self._confinement, self._resident_bytes + memory)
             else:
                 answer_main()
             os._exit(0)
@@ -79,50 +101,4 @@ class Forker:
         else:
             self._confinement.enter()
             self._confinement.seal(self._pid, role == "judge")
-        limit(resource.RLIMIT_AS, self._own_bytes + memory)
-
-
-class Process:
-    """A child. One that is able to fork leads a process group, which ends with it."""
-
-    def __init__(self, pid: int, role: Role, has_family: bool) -> None:
-        self.pid, self.role, self._has_family = pid, role, has_family
-        self._exit_code: int | None = None
-
-    def kill(self) -> None:
-        if self._exit_code is None:
-            _kill(self.pid)
-            if self._has_family:
-                _kill(-self.pid)
-
-    def wait(self) -> int:
-        if self._exit_code is None:
-            self._exit_code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
-            if self._has_family and _kill(-self.pid):
-                try:
-                    while True:
-                        os.waitpid(-self.pid, 0)
-                except ChildProcessError:
-                    pass
-        return self._exit_code
-
-    def end(self) -> int:
-        self.kill()
-        return self.wait()
-
-
-def _kill(pid: int) -> bool:
-    try:
-        os.kill(pid, _SIGKILL)
-    except (ProcessLookupError, PermissionError):
-        return False
-    return True
-
-
-def _address_space() -> int:
-    """What the interpreter and the preloaded libraries take, which no answer is charged for."""
-    try:
-        with open("/proc/self/statm") as file:
-            return int(file.read().split()[0]) * resource.getpagesize()
-    except OSError:
-        return 0
+        limit(resource.RLIMIT_AS, self._mapped_bytes + memory + _SPARE_ADDRESS_SPACE)

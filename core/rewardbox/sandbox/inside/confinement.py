@@ -6,7 +6,7 @@ import os
 import resource
 import sys
 
-from rewardbox.sandbox.inside import landlock, linux, mounts, renames, seccomp
+from rewardbox.sandbox.inside import landlock, linux, mounts, renames, seccomp, stand_ins
 from rewardbox.sandbox.inside.landlock import Landlock
 from rewardbox.sandbox.inside.mounts import MountTree
 from rewardbox.sandbox.inside.protocol import MAX_OPEN_FILES, MAX_STACK_BYTES
@@ -39,6 +39,10 @@ class Confinement:
         if _IS_LINUX:
             with contextlib.suppress(OSError):  # a kernel without this cannot confine either
                 linux.adopt_orphans()
+            if not profile.devices:
+                # With them, a peak would depend on the host's settings and on its free memory.
+                with contextlib.suppress(OSError):
+                    linux.forgo_huge_pages()
         if isolation != "none":
             self._prepare(isolation, scratch)
         limit(resource.RLIMIT_NOFILE, MAX_OPEN_FILES)
@@ -83,6 +87,7 @@ class Confinement:
         if profile.programs:
             self._view = with_programs(self._view, profile.readable)
         self._files = _confine_files(isolation, self._view)
+        stand_ins.install(scratch, can_fork=False)
         if not self._files.allows_moves:
             renames.fall_back_to_copying(scratch)
         try:

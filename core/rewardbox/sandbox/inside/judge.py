@@ -86,9 +86,15 @@ class Run:
 
     A child is a fork of the warm parent, so it holds nothing of the judge's but the `args` that it
     is given, which `marshal` must be able to write. Starting one ends the one before.
+
+    Attributes:
+        is_stepwise: The answer has passed its memory limit, and is being run again to find where.
+            The run will end at the first `record` after that point. So a child that would work
+            ahead of its judge should wait for each case to be recorded.
     """
 
     def __init__(self) -> None:
+        self.is_stepwise = False
         self._parent = _socket.socket(fileno=CHANNEL)
         self._channel: _socket.socket | None = None
         self._files: list[int] = []
@@ -98,6 +104,9 @@ class Run:
 
         Each call also restarts the clock for a case.
         """
+        if self.is_stepwise:
+            os.write(CHANNEL, protocol.MEASURE)
+            read_number(CHANNEL)
         write_all(JOURNAL, json.dumps(records)[1:-1].encode() + b"\n")
 
     def void(self, cause: str) -> NoReturn:
@@ -155,7 +164,8 @@ class Run:
 def judge_main() -> None:
     run = Run()
     judge: Callable[[str, Run], None] | None = None
-    while os.read(CHANNEL, 1) == protocol.JUDGE:
+    while order := os.read(CHANNEL, 1):
+        run.is_stepwise = order == protocol.JUDGE_STEPWISE
         module, name, task, answer = marshal.loads(_contents(JOURNAL))
         if judge is None:
             try:

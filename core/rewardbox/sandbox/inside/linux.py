@@ -14,6 +14,7 @@ _MFD_CLOEXEC = 1
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
+_PR_SET_THP_DISABLE = 41
 _SIGKILL = int(signal.SIGKILL)
 
 
@@ -45,6 +46,10 @@ def die_with_parent() -> None:
 
 def adopt_orphans() -> None:
     checked(libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), "prctl")
+
+
+def forgo_huge_pages() -> None:
+    checked(libc.prctl(_PR_SET_THP_DISABLE, 1, 0, 0, 0), "prctl")
 
 
 def forbid_new_privileges() -> None:

@@ -6,7 +6,9 @@ import resource
 import sys
 import time
 
-from rewardbox.sandbox.inside import protocol, scratch
+from rewardbox.sandbox.inside import procfs, protocol, scratch
+from rewardbox.sandbox.inside.process import Process
+from rewardbox.sandbox.inside.shell import Shell
 
 TICK = 0.02
 _SECONDS_TO_LOAD_A_TASK = 120.0
@@ -36,20 +38,18 @@ class Meter:
         self._judge_seconds = self._judge_total = self._judge_clock = 0.0
         self._last: tuple[float, float] | None = None
 
-    def breach(self, pids: list[int], launcher: int | None, has_shell: bool) -> bytes | None:
-        """Take a reading of the run's processes, and say which limit they have passed.
-
-        The judge is the first of `pids`.
-        """
-        judges_part = self._read_judge(pids[0]) if self._judge_limit else 0.0
-        if has_shell:  # its orphans become our own children
-            pids = _descendants(os.getpid())
+    def breach(self, judge: Process, answer: Process | None) -> bytes | None:
+        """Take a reading of the run's processes, and say which limit they have passed."""
+        pids = [judge.pid, answer.pid] if answer else [judge.pid]
+        judges_part = self._read_judge(judge.pid) if self._judge_limit else 0.0
+        if answer and answer.role == "shell":  # its orphans become our own children
+            pids = procfs.descendants(os.getpid())
             if len(pids) > protocol.MAX_PROCESSES:
                 return protocol.TOO_MANY_THREADS
             ended = ended_cpu_seconds(*pids)
-        elif launcher:
-            ended = ended_cpu_seconds(launcher)
-            pids = pids + _children(launcher)
+        elif answer and answer.role == "launcher":
+            ended = ended_cpu_seconds(answer.pid)
+            pids += procfs.children(answer.pid)
         else:
             ended = ended_cpu_seconds()
         before = _cpu_seconds(pids)
@@ -61,8 +61,11 @@ class Meter:
         # The judge's own work is free. So is as much again in the same tick, since a value that
         # crosses between the two costs the answer's side about what it costs the judge's.
         spent = max(cpu - last_cpu - 2 * judges_part, 0.0)
+        is_awake = b"R" in states
+        if isinstance(answer, Shell) and not answer.has_stopped_threads:
+            is_awake = is_awake or b"t" in states  # it is waiting for us, its tracer
         # If the CPU clock moved, the two processes were handing over while their states were read.
-        if b"R" not in states and after == before:
+        if not is_awake and after == before:
             spent = max(spent, min(now - last_time, 2 * TICK) - 2 * judges_part)
 
         progress = os.fstat(self._journal).st_size
@@ -97,29 +100,10 @@ class Meter:
 def ended_cpu_seconds(*forkers: int) -> float:
     """Of the children that this process, and those named, have waited for."""
     reaped = resource.getrusage(resource.RUSAGE_CHILDREN)
-    ticks = sum(int(n) for pid in forkers for n in _stat(f"/proc/{pid}")[13:15])  # cutime, cstime
+    ticks = sum(
+        int(n) for pid in forkers for n in procfs.stat(f"/proc/{pid}")[13:15]
+    )  # cutime, cstime
     return reaped.ru_utime + reaped.ru_stime + ticks / os.sysconf("SC_CLK_TCK")
-
-
-def _descendants(pid: int) -> list[int]:
-    found = _children(pid)
-    for child in found:
-        if len(found) <= protocol.MAX_PROCESSES:
-            found += _children(child)
-    return found
-
-
-def _children(pid: int) -> list[int]:
-    if os.path.exists("/proc/thread-self/children"):
-        found: list[int] = []
-        with contextlib.suppress(OSError):
-            for thread in os.listdir(f"/proc/{pid}/task"):
-                with contextlib.suppress(OSError), open(f"/proc/{pid}/task/{thread}/children") as f:
-                    found += map(int, f.read().split())
-        return found
-    # Not every kernel has that file.
-    others = filter(str.isdecimal, os.listdir("/proc") if os.path.isdir("/proc") else [])
-    return [int(other) for other in others if _stat(f"/proc/{other}")[1:2] == [b"%d" % pid]]
 
 
 def _cpu_seconds(pids: list[int]) -> float:
@@ -133,19 +117,7 @@ def _cpu_seconds(pids: list[int]) -> float:
 
 
 def _thread_states(pid: int) -> list[bytes]:
-    try:
-        threads = os.listdir(f"/proc/{pid}/task")
-    except OSError:
-        return []
+    threads = procfs.threads(pid)
     if len(threads) > protocol.MAX_THREADS:
         return [b"R"] * len(threads)
-    return [state for thread in threads for state in _stat(f"/proc/{pid}/task/{thread}")[:1]]
-
-
-def _stat(folder: str) -> list[bytes]:
-    """The fields of a process's or thread's `stat`, from its state on. None if it has gone."""
-    try:
-        with open(f"{folder}/stat", "rb") as file:
-            return file.read().rpartition(b") ")[2].split()
-    except OSError:
-        return []
+    return [state for thread in threads for state in procfs.stat(f"/proc/{pid}/task/{thread}")[:1]]

@@ -64,7 +64,9 @@ class MountTree:
             os.mkdir(target)
         else:
             os.close(os.open(target, os.O_CREAT | os.O_WRONLY))
-        _mount(path, target, _BIND | _RECURSIVE)
+        # A read-only mount does not stop /dev/zero from being opened to write, and then mapped
+        # as shared memory. /dev/full reads the same, and cannot be mapped.
+        _mount("/dev/full" if path == "/dev/zero" else path, target, _BIND | _RECURSIVE)
 
     def _make_read_only(self, sparing: list[str]) -> None:
         spared = {self._root + path for path in sparing}

@@ -6,10 +6,12 @@ import select
 import signal
 import struct
 
-from rewardbox.sandbox.inside import protocol, scratch
-from rewardbox.sandbox.inside.children import Forker, Process, Role
+from rewardbox.sandbox.inside import procfs, protocol, scratch
+from rewardbox.sandbox.inside.children import Forker
 from rewardbox.sandbox.inside.confinement import Confinement
 from rewardbox.sandbox.inside.meter import TICK, Meter, ended_cpu_seconds
+from rewardbox.sandbox.inside.process import Process, Role
+from rewardbox.sandbox.inside.shell import Shell
 
 _IDLE_TICK = 1.0
 _JUDGE_HEADROOM = 1 << 30
@@ -38,6 +40,7 @@ class Parent:
         self._answer: Process | None = None
         self._meter: Meter | None = None
         self._ending: bytes | None = None
+        self._is_stepwise = False
 
     def serve(self) -> None:
         """Run jobs until the owner goes away."""
@@ -59,6 +62,7 @@ class Parent:
     def _run(
         self,
         new_judge: bool,
+        stepwise: bool,
         timed: bool,
         case_limit: float,
         run_limit: float,
@@ -68,49 +72,66 @@ class Parent:
     ) -> None:
         if new_judge:
             self._start_judge(memory, job_bytes)
-        self._ending = None
+        self._ending, self._is_stepwise = None, stepwise
         before = ended_cpu_seconds() if timed else 0.0
         limits = case_limit, run_limit, judge_limit
         self._meter = meter = Meter(self._journal, job_bytes, self._workspace, *limits)
         signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
         finished = self._attend_judge(memory)
         self._meter = None
-        if self._ending or not finished:
-            self._note_death(self._end_judge())
+        self._end_answer()  # its peak is known only now
+        if self._judge and (self._ending or not finished):
+            self._judge.end()
+            self._note_death(self._judge)
+            self._end_judge()
             self._ending = self._ending or protocol.CRASHED
-        if self._answer:
-            self._answer.kill()
-        # The owner gets its news first, and reads the journal while the answer is torn down.
         os.write(self._control, self._ending or protocol.FINISHED)
-        self._end_answer()
         if timed:
             times = ended_cpu_seconds() - before, meter.slowest_case_seconds
             os.write(self._control, protocol.TIMES.pack(*times))
         scratch.empty(self._workspace)
 
     def _attend_judge(self, memory: int) -> bool:
-        """Do what the judge asks until it is done. False if it died first."""
+        """Do what the judge asks until it is done. False if it died, or a limit was passed."""
         judge = self._judge_socket
         try:
-            judge.send(protocol.JUDGE)
-            while True:
+            judge.send(protocol.JUDGE_STEPWISE if self._is_stepwise else protocol.JUDGE)
+            while not self._ending:
+                if isinstance(self._answer, Shell):
+                    self._answer.attend(judge.fileno())
                 request, attached, _, _ = judge.recvmsg(1, _DESCRIPTOR_SPACE)
                 if request in _ROLES:
                     descriptors = list(memoryview(attached[0][2]).cast("i"))
                     self._start_answer(_ROLES[request], descriptors, memory)
                 elif request == protocol.WAIT and self._answer:
-                    self._note_death(code := self._answer.wait())
+                    code = self._answer.wait()
+                    self._note_memory(self._answer)
+                    self._note_death(self._answer)
                     self._answer = None
-                    judge.send(protocol.NUMBER.pack(code))
+                    self._reply(code)
+                elif request == protocol.MEASURE:
+                    self._measure_answer()
+                    self._reply(0)
                 elif request in (protocol.EMPTY, protocol.CLEAR):
                     if request == protocol.CLEAR:
                         self._end_answer()
                     scratch.empty(self._workspace)
-                    judge.send(protocol.NUMBER.pack(0))
+                    self._reply(0)
                 else:
                     return request == protocol.DONE
         except ConnectionError:
-            return False
+            pass
+        return False
+
+    def _reply(self, number: int) -> None:
+        if not self._ending:  # or the judge would go on to record what came after the limit
+            self._judge_socket.send(protocol.NUMBER.pack(number))
+
+    def _measure_answer(self) -> None:
+        if answer := self._answer:
+            if answer.exit_code is None and not answer.measure() and procfs.threads(answer.pid):
+                answer.wait()
+            self._note_memory(answer)
 
     def _start_judge(self, memory: int, job_bytes: int) -> None:
         self._end_judge()
@@ -123,44 +144,54 @@ class Parent:
 
     def _start_answer(self, role: Role, descriptors: list[int], memory: int) -> None:
         self._end_answer()
-        self._answer = self._forker.fork(role, descriptors, memory, protocol.MAX_FILE_BYTES)
+        if role == "shell":
+            assert self._judge is not None
+            self._answer = self._forker.fork_shell(descriptors, memory, self._judge)
+        else:
+            self._answer = self._forker.fork(role, descriptors, memory, protocol.MAX_FILE_BYTES)
         for descriptor in descriptors:
             os.close(descriptor)
 
     def _tick(self, *_: object) -> None:
         if os.getpid() != self._pid:
             return  # a child inherits this handler, and perhaps a tick that was due
-        meter, answer = self._meter, self._answer
+        meter, judge, answer = self._meter, self._judge, self._answer
         # During a run the owner sends nothing, so a readable socket is a closed one.
         if os.getppid() != self._owner or (meter and select.select([self._control], [], [], 0)[0]):
             signal.setitimer(signal.ITIMER_REAL, 0)
             raise EOFError
-        if meter:
+        if meter and judge:
             self._meter = None  # a slow reading must not be interrupted by the next
-            children = [child for child in (self._judge, answer) if child]
-            launcher = answer.pid if answer and answer.role == "launcher" else None
-            pids = [child.pid for child in children]
-            has_shell = bool(answer and answer.role == "shell")
-            self._ending = self._ending or meter.breach(pids, launcher, has_shell)
+            children = [child for child in (judge, answer) if child and child.exit_code is None]
+            for child in children:
+                child.measure()
+                self._note_memory(child)
+            self._ending = self._ending or meter.breach(judge, answer)
             self._meter = meter
             if self._ending:
                 for child in children:
                     child.kill()
 
-    def _note_death(self, code: int) -> None:
-        # Confined code has no way to cause a SIGKILL.
-        if code == -signal.SIGKILL and self._is_confined:
+    def _note_memory(self, child: Process) -> None:
+        """This overrules any other ending, since that is noticed later than it happened."""
+        if child.took_too_much:
+            # Only a plain child can go past its limit and still have its work recorded.
+            is_exact = self._is_stepwise or child.role != "answer"
+            self._ending = protocol.OUT_OF_MEMORY if is_exact else protocol.OUT_OF_MEMORY_SOMEWHERE
+
+    def _note_death(self, child: Process) -> None:
+        # Confined code has no way to cause a SIGKILL without our knowing.
+        if child.was_killed and self._is_confined:
             self._ending = self._ending or protocol.KILLED
 
-    def _end_judge(self) -> int:
+    def _end_judge(self) -> None:
         judge, self._judge = self._judge, None
-        if judge is None:
-            return 0
-        code = judge.end()
-        self._judge_socket.close()
-        return code
+        if judge:
+            judge.end()
+            self._judge_socket.close()
 
     def _end_answer(self) -> None:
         if self._answer:
             self._answer.end()
+            self._note_memory(self._answer)
             self._answer = None

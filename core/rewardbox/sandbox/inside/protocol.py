@@ -20,23 +20,27 @@ MAX_PROCESSES = 32  # of a shell
 MAX_STACK_BYTES = 512 << 20
 MAX_RECORD_BYTES = 64 << 20  # all that a judge records in one run
 
-# Owner to parent: whether it needs a new judge, whether it is timed, the seconds for a case, for the
-# run and for the judge's own work (or 0), the bytes of memory, and the job's size in the journal.
-RUN = struct.Struct("??dddqq")
+# Owner to parent: whether it needs a new judge, whether it is stepwise, whether it is timed, the
+# seconds for a case, for the run and for the judge's own work (or 0), the bytes of memory, and the
+# job's size in the journal.
+RUN = struct.Struct("???dddqq")
 
 # Parent to owner: how the run ended. After anything but FINISHED the judge is gone.
 FINISHED = b"f"
 TIMEOUT = b"t"
 DISK_FULL = b"d"
 TOO_MANY_THREADS = b"h"
+OUT_OF_MEMORY = b"m"
+OUT_OF_MEMORY_SOMEWHERE = b"w"  # only a stepwise run can tell which records came before that
 CRASHED = b"c"
 KILLED = b"k"  # from outside, so through no fault of the answer
 TIMES = struct.Struct("dd")  # what follows for a timed job, as in `Outcome`
 
 # Parent to judge.
 JUDGE = b"j"
+JUDGE_STEPWISE = b"s"  # MEASURE before each record
 
-# Judge to parent. Each START carries descriptors. A NUMBER answers WAIT, EMPTY and CLEAR.
+# Judge to parent. Each START carries descriptors. A NUMBER answers the others, but for DONE.
 START = b"s"
 START_LAUNCHER = b"p"
 START_ON_DEVICE = b"g"
@@ -44,6 +48,7 @@ START_SHELL = b"b"
 WAIT = b"w"
 EMPTY = b"e"
 CLEAR = b"c"  # end the child, and then EMPTY
+MEASURE = b"m"  # end the run here if the child has passed its memory limit
 DONE = b"d"
 
 # Judge to launcher, answered by a NUMBER.

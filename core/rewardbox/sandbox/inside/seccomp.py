@@ -23,11 +23,14 @@ Program = list[Instruction]
 # For each machine: its column in `syscalls`, and its AUDIT_ARCH value.
 _MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 _NUMBERS = syscalls.HARMLESS | syscalls.IGNORED | syscalls.GUARDED | syscalls.PARENTAL
-_NUMBERS |= syscalls.FOR_PROGRAMS | syscalls.UNSUPPORTED | syscalls.ABSENT | syscalls.FOR_DEVICES
-_NUMBERS |= syscalls.FOR_A_VIEW
+_NUMBERS |= syscalls.FOR_PROGRAMS | syscalls.UNSUPPORTED | syscalls.FOR_DEVICES
+_NUMBERS |= syscalls.FOR_A_VIEW | syscalls.ABOUT_ITSELF | syscalls.FOR_TRACING
+
+# The tags of the calls that a shell's filter refers to its tracer.
+KILL, TGKILL, SETPGID = 1, 2, 3
 
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
-_ERRNO = 0x50000
+_ERRNO, _TRACE = 0x50000, 0x7FF00000
 _ALLOW: Program = [(_RETURN, 0, 0, 0x7FFF0000)]
 _IGNORE: Program = [(_RETURN, 0, 0, _ERRNO)]
 _DENY: Program = [(_RETURN, 0, 0, _ERRNO | errno.EPERM)]
@@ -38,8 +41,10 @@ _LOAD_MACHINE: Program = [(_LOAD, 0, 0, 4)]
 
 _PR_SET_SECCOMP, _MODE_FILTER = 22, 2
 _CLONE_THREAD = 0x10000
-# The flags for new namespaces, CLONE_PARENT, and the signal that a child sends as it ends.
-_CLONE_OUTWARDS = 0x7E020000 | 0x8000 | 0xFF
+# The flags for new namespaces, CLONE_PARENT, CLONE_UNTRACED, and the signal sent as a child ends.
+_CLONE_OUTWARDS = 0x7E020000 | 0x8000 | 0x800000 | 0xFF
+_SHARED_MEMORY = 0x21  # MAP_SHARED and MAP_ANONYMOUS
+_F_GETPIPE_SZ = 1032
 _FIRST_RECENT_CALL = 424
 _RLIMIT_RTTIME = 15
 _OWN_PID = 0x7EADBEEF  # a placeholder that each child overwrites
@@ -70,7 +75,9 @@ def parent_filter(profile: Profile) -> Filter:
     sly_opens = [os.O_TRUNC | os.O_RDONLY, os.O_TRUNC | os.O_ACCMODE]
     # The other commands can send signals (F_SETOWN), or stall the owner of a file (leases).
     fcntls = [fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC, fcntl.F_GETFD, fcntl.F_SETFD]
-    fcntls += [fcntl.F_GETFL, fcntl.F_SETFL]
+    fcntls += [fcntl.F_GETFL, fcntl.F_SETFL, fcntl.F_GETLK, _F_GETPIPE_SZ]
+    # A real lock on a library could stall others. Within one process these never conflict anyway.
+    locks = [fcntl.F_SETLK, fcntl.F_SETLKW]
     # The kernel enforces these two with SIGKILL, which must always mean an outside cause.
     lethal_limits = [resource.RLIMIT_CPU, _RLIMIT_RTTIME]
     # A datagram pair could send to any named socket.
@@ -79,11 +86,16 @@ def parent_filter(profile: Profile) -> Filter:
         "open": _if_argument(1, sly_opens, _DENY, mask=truncation) + _ALLOW,
         "openat": _if_argument(2, sly_opens, _DENY, mask=truncation) + _ALLOW,
         "ioctl": _if_argument(1, _PLAIN_IOCTLS, _ALLOW) + _DENY,
-        "fcntl": _if_argument(1, fcntls, _ALLOW) + _DENY,
+        "fcntl": _if_argument(1, fcntls, _ALLOW) + _if_argument(1, locks, _IGNORE) + _DENY,
         "socketpair": _if_argument(0, [AF_UNIX], stream_only) + _DENY,
         "setrlimit": _if_argument(0, lethal_limits, _DENY) + _ALLOW,
         "prlimit64": _if_argument(1, lethal_limits, _DENY) + _if_argument(0, [0], _ALLOW) + _DENY,
     }
+    if profile.starts_programs:
+        # With no `sigevent`, a timer sends SIGALRM. With one, it could send SIGKILL.
+        guarded |= {"mmap": _ALLOW, "timer_create": _if_high_half_is_zero(1, _only_zero(1))}
+    else:  # shared memory can be held without being resident, so no peak would show it
+        guarded["mmap"] = _if_shared_memory(_DENY)
     if profile.devices:  # CUDA listens on a Unix socket of its own. Nothing can connect out.
         connected = _if_argument(1, [SOCK_STREAM, SOCK_SEQPACKET], _ALLOW, mask=0xF) + _DENY
         guarded |= {"ioctl": _ALLOW, "socket": _if_argument(0, [AF_UNIX], connected) + _DENY}
@@ -92,12 +104,14 @@ def parent_filter(profile: Profile) -> Filter:
         program += _if_call([name], verdict)
     program += _if_call([*syscalls.HARMLESS, *syscalls.PARENTAL], _ALLOW)
     if profile.starts_programs:
-        program += _if_call([*syscalls.FOR_PROGRAMS], _ALLOW)
+        program += _if_call([*syscalls.FOR_PROGRAMS, *syscalls.ABOUT_ITSELF], _ALLOW)
+    else:
+        program += _if_call([*syscalls.ABOUT_ITSELF], _only_zero(0))
     if profile.devices:
         program += _if_call([*syscalls.FOR_DEVICES, *syscalls.FOR_A_VIEW], _ALLOW)
     if profile.programs:
-        program += _if_call([*syscalls.UNSUPPORTED], _UNSUPPORTED)
-        program += _if_call([*syscalls.ABSENT], _ABSENT)
+        program += _if_call([*syscalls.FOR_TRACING], _ALLOW)
+    program += _if_call([*syscalls.UNSUPPORTED], _UNSUPPORTED)
     program += _if_call([*syscalls.IGNORED], _IGNORE)
     # libc falls back from a recent call, such as clone3, only when told that it does not exist.
     return Filter(program + [(_IF_AT_LEAST, 0, 1, _FIRST_RECENT_CALL)] + _ABSENT + _DENY)
@@ -117,18 +131,41 @@ def child_filter(*, judge: bool) -> Filter:
 
 def device_filter() -> Filter:
     """A child with devices may start programs too. They stay in its group, and end with it."""
-    denied = ["setpgid", *syscalls.FOR_A_VIEW]
+    denied = ["setpgid", *syscalls.FOR_A_VIEW, *syscalls.FOR_TRACING]
     return Filter(_within_itself() + _plain_children() + _if_call(denied, _DENY) + _ALLOW)
 
 
 def shell_filter() -> Filter:
-    """A shell is hostile. It may start programs, but only as plain children in its own group."""
+    """A shell is hostile. It may start plain children, and its tracer rules on its signals.
+
+    A referred call fails if there is no tracer.
+    """
+    # One page of shared memory at a time is enough for a lock between processes.
+    one_page = [(_LOAD, 0, 0, 24), (_IF_AT_LEAST, 1, 0, resource.getpagesize() + 1)]
     return Filter(
-        _within_itself()
+        _LOAD_NUMBER
+        + _if_call(["kill"], [(_RETURN, 0, 0, _TRACE | KILL)])
+        + _if_call(["tgkill"], [(_RETURN, 0, 0, _TRACE | TGKILL)])
+        + _if_call(["setpgid"], [(_RETURN, 0, 0, _TRACE | SETPGID)])
+        + _if_call(["mmap"], _if_shared_memory(_if_high_half_is_zero(1, one_page + _ALLOW + _DENY)))
+        + _if_call(["fchmodat"], _IGNORE)
         + _plain_children()
-        + _if_call(["prctl", "setpgid", "memfd_create", "sendmsg"], _DENY)
+        + _if_call(["prctl", "memfd_create", "sendmsg", *syscalls.FOR_TRACING], _DENY)
         + _ALLOW
     )
+
+
+def _if_shared_memory(verdict: Program) -> Program:
+    return _if_argument(3, [_SHARED_MEMORY], verdict, mask=_SHARED_MEMORY) + _ALLOW
+
+
+def _only_zero(index: int) -> Program:
+    return _if_argument(index, [0], _ALLOW) + _DENY
+
+
+def _if_high_half_is_zero(index: int, verdict: Program) -> Program:
+    """For a pointer or a size, of which the kernel reads all 64 bits. Anything else is denied."""
+    return [(_LOAD, 0, 0, 20 + 8 * index), *_if_any([0], verdict), *_DENY]
 
 
 def _plain_children() -> Program:

@@ -10,7 +10,7 @@ import sys
 from typing import Any
 
 from rewardbox.errors import MachineUnfit
-from rewardbox.sandbox.inside import heap, protocol, scratch
+from rewardbox.sandbox.inside import heap, protocol, scratch, stand_ins
 from rewardbox.sandbox.inside.confinement import Confinement, Unavailable
 from rewardbox.sandbox.inside.parent import Parent
 from rewardbox.sandbox.profile import Profile
@@ -25,8 +25,10 @@ def main(settings: dict[str, Any]) -> None:
         workspace = os.path.join(folder, "scratch")
         os.mkdir(workspace)
         os.chdir(workspace)
-        _warm_up(settings["judges"], settings["libraries"], settings["library_paths"], folder)
-        confinement = Confinement(settings["isolation"], workspace, Profile(*settings["profile"]))
+        profile = Profile(*settings["profile"])
+        _offer_libraries(settings["library_paths"], folder, to_shells=profile.programs)
+        _warm_up(settings["judges"], settings["libraries"])
+        confinement = Confinement(settings["isolation"], workspace, profile)
         _greet(control, isolation=confinement.name)
         os.dup2(1, 2)
         parent = Parent(control, journal, workspace, settings["owner"], confinement)
@@ -59,14 +61,20 @@ def _greet(control: int, **news: str) -> None:
     protocol.write_all(control, json.dumps(news).encode() + b"\n")
 
 
-def _warm_up(judges: str, libraries: list[str], library_paths: list[str], folder: str) -> None:
-    if library_paths:
-        # A folder of links offers these libraries without the rest of site-packages.
+def _offer_libraries(paths: list[str], folder: str, *, to_shells: bool) -> None:
+    """A folder of links offers these libraries without the rest of site-packages."""
+    targets = {os.path.basename(path): path for path in paths}
+    if to_shells:
+        targets["sitecustomize.py"] = stand_ins.__file__
+    if targets:
         links = os.path.join(folder, "libraries")
         os.mkdir(links)
-        for name, path in {os.path.basename(path): path for path in library_paths}.items():
+        for name, path in targets.items():
             os.symlink(path, os.path.join(links, name))
         sys.path.append(links)
+
+
+def _warm_up(judges: str, libraries: list[str]) -> None:
     for name in [judges, *libraries]:
         importlib.import_module(name)
     getattr(sys.modules[judges], "rehearse", lambda: None)()

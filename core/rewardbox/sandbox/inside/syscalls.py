@@ -25,12 +25,14 @@ HARMLESS: Numbers = {
     "fchdir": (81, 50), "umask": (95, 166), "mkdir": (83, None), "mkdirat": (258, 34),
     "rmdir": (84, None), "unlink": (87, None), "unlinkat": (263, 35), "rename": (82, None),
     "renameat": (264, 38), "renameat2": (316, 276), "symlink": (88, None),
-    "symlinkat": (266, 36), "ftruncate": (77, 46),
+    "symlinkat": (266, 36), "ftruncate": (77, 46), "link": (86, None), "linkat": (265, 37),
+    "creat": (85, None), "fadvise64": (221, 223), "copy_file_range": (326, 285),
     # memory and threads
-    "brk": (12, 214), "mmap": (9, 222), "munmap": (11, 215), "mremap": (25, 216),
+    "brk": (12, 214), "munmap": (11, 215), "mremap": (25, 216),
     "mprotect": (10, 226), "madvise": (28, 233), "msync": (26, 227), "futex": (202, 98),
     "set_robust_list": (273, 99), "rseq": (334, 293), "membarrier": (324, 283),
     "sched_yield": (24, 124), "sched_getaffinity": (204, 123), "getcpu": (309, 168),
+    "sched_get_priority_max": (146, 125), "sched_get_priority_min": (147, 126),
     # signals and time
     "rt_sigaction": (13, 134), "rt_sigprocmask": (14, 135), "rt_sigreturn": (15, 139),
     "rt_sigpending": (127, 136), "rt_sigsuspend": (130, 133), "rt_sigtimedwait": (128, 137),
@@ -38,15 +40,17 @@ HARMLESS: Numbers = {
     "alarm": (37, None), "getitimer": (36, 102), "setitimer": (38, 103),
     "nanosleep": (35, 101), "clock_nanosleep": (230, 115), "clock_gettime": (228, 113),
     "clock_getres": (229, 114), "gettimeofday": (96, 169), "time": (201, None),
-    "times": (100, 153),
+    "times": (100, 153), "timerfd_create": (283, 85), "timerfd_settime": (286, 86),
+    "timerfd_gettime": (287, 87),
     # the process itself
     "getrusage": (98, 165), "getrlimit": (97, 163), "getpid": (39, 172), "getppid": (110, 173),
     "gettid": (186, 178), "getuid": (102, 174), "geteuid": (107, 175), "getgid": (104, 176),
     "getegid": (108, 177), "getrandom": (318, 278), "uname": (63, 160), "sysinfo": (99, 179),
-    "exit": (60, 93), "exit_group": (231, 94),
+    "getpgrp": (111, None), "getgroups": (115, 158), "getresuid": (118, 148),
+    "getresgid": (120, 150), "exit": (60, 93), "exit_group": (231, 94),
     # the parent's, and useless to a child that has no capabilities and no children
-    "wait4": (61, 260), "capset": (126, 91), "chroot": (161, 51), "umount2": (166, 39),
-    "landlock_restrict_self": (446, 446),
+    "wait4": (61, 260), "waitid": (247, 95), "capset": (126, 91), "chroot": (161, 51),
+    "umount2": (166, 39), "landlock_restrict_self": (446, 446),
 }
 
 # Landlock does not govern these. They succeed and do nothing, so `shutil.copy` still works.
@@ -54,7 +58,7 @@ IGNORED: Numbers = {
     "chmod": (90, None), "fchmod": (91, 52), "fchmodat2": (452, 452), "chown": (92, None),
     "fchown": (93, 55), "lchown": (94, None), "fchownat": (260, 54), "utime": (132, None),
     "utimes": (235, None), "futimesat": (261, None), "utimensat": (280, 88),
-    "fsync": (74, 82), "fdatasync": (75, 83), "flock": (73, 32),
+    "fsync": (74, 82), "fdatasync": (75, 83), "flock": (73, 32), "sync": (162, 81),
     "listxattr": (194, 11), "llistxattr": (195, 12), "flistxattr": (196, 13),
 }
 
@@ -62,7 +66,13 @@ IGNORED: Numbers = {
 GUARDED: Numbers = {
     "open": (2, None), "openat": (257, 56), "ioctl": (16, 29), "fcntl": (72, 25),
     "socketpair": (53, 199), "prlimit64": (302, 261), "setrlimit": (160, 164),
-    "socket": (41, 198),
+    "socket": (41, 198), "mmap": (9, 222), "timer_create": (222, 107),
+}
+
+# Allowed when their first argument is 0, which means the caller.
+ABOUT_ITSELF: Numbers = {
+    "getpgid": (121, 155), "getsid": (124, 156), "sched_getparam": (143, 121),
+    "sched_getscheduler": (145, 120),
 }
 
 # The parent needs these. Each child gives them up.
@@ -75,26 +85,24 @@ PARENTAL: Numbers = {
 # These exist only under a parent that has devices or allows shells.
 FOR_PROGRAMS: Numbers = {
     "execve": (59, 221), "vfork": (58, None), "arch_prctl": (158, None),
-    "set_tid_address": (218, 96), "getpgrp": (111, None), "getgroups": (115, 158),
-    "getresuid": (118, 148), "getresgid": (120, 150), "fadvise64": (221, 223),
-    "copy_file_range": (326, 285), "waitid": (247, 95), "creat": (85, None),
+    "set_tid_address": (218, 96), "timer_settime": (223, 110), "timer_delete": (226, 111),
 }
+
+# A parent that allows shells traces them. Each child gives this up.
+FOR_TRACING: Numbers = {"ptrace": (101, 117)}
 
 # Programs do without these, if told that they are not supported.
 UNSUPPORTED: Numbers = {
     "getxattr": (191, 8), "lgetxattr": (192, 9), "fgetxattr": (193, 10), "setxattr": (188, 5),
-    "lsetxattr": (189, 6), "fsetxattr": (190, 7),
+    "lsetxattr": (189, 6), "fsetxattr": (190, 7), "fallocate": (285, 47),
 }
-ABSENT: Numbers = {"timer_create": (222, 107)}
 
 # CUDA needs these too.
 FOR_DEVICES: Numbers = {
     "mlock": (149, 228), "munlock": (150, 229),
     "mincore": (27, 232), "get_mempolicy": (239, 236), "set_mempolicy": (238, 237),
-    "mbind": (237, 235), "getpriority": (140, 141), "sched_getparam": (143, 121),
-    "sched_getscheduler": (145, 120), "sched_get_priority_max": (146, 125),
-    "sched_get_priority_min": (147, 126), "timerfd_create": (283, 85),
-    "timerfd_settime": (286, 86), "bind": (49, 200), "listen": (50, 201), "setsockopt": (54, 208),
+    "mbind": (237, 235), "getpriority": (140, 141), "bind": (49, 200), "listen": (50, 201),
+    "setsockopt": (54, 208),
 }
 
 # With these, a child on a device makes its own view of the files. It then gives them up.

@@ -7,8 +7,17 @@ from typing import NamedTuple
 
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _SYSTEM_FILES = ["/dev/urandom", "/dev/zero", "/etc/ld.so.cache", "/usr/share/zoneinfo"]
+_SYSTEM_FILES += ["/dev/random", "/usr/lib/locale", "/etc/protocols", "/etc/services"]
+# `mimetypes` reads each of these that exists, and Landlock does not hide that a file exists.
+_SYSTEM_FILES += [
+    f"{folder}/mime.types"
+    for folder in (
+        *("/etc", "/etc/httpd", "/etc/httpd/conf", "/etc/apache", "/etc/apache2"),
+        *("/usr/local/etc", "/usr/local/etc/httpd/conf", "/usr/local/lib/netscape"),
+    )
+]
 _PROGRAM_FOLDERS = ["/bin", "/usr/bin", "/usr/lib/git-core", "/usr/libexec/git-core"]
-_PROGRAM_FOLDERS += ["/etc/alternatives", "/usr/lib/locale", "/usr/share/git-core"]
+_PROGRAM_FOLDERS += ["/etc/alternatives", "/usr/share/git-core"]
 _HARDWARE_FOLDERS = ["/sys/bus", "/sys/class", "/sys/devices", "/sys/kernel/mm", "/sys/module"]
 
 

@@ -170,7 +170,7 @@ def _with_plain_keys(value: Any) -> object:
 
 
 def _plain_key(key: object) -> object:
-    return key if isinstance(key, _SCALARS) else _as_json(key)
+    return key.tolist() if hasattr(key, "tolist") else key
 
 
 def _as_json(value: Any) -> object:

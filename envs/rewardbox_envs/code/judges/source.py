@@ -2,6 +2,7 @@
 
 import builtins
 import importlib
+import os
 import sys
 import textwrap
 from collections.abc import Iterable
@@ -11,6 +12,9 @@ from typing import Any
 from rewardbox.sandbox.judging import ANSWER_FILE, AnswerFailed
 
 MODULE = "solution"
+
+# Writing the answer's file takes time, so only code that could want to read it gets one.
+_WAYS_TO_ITS_FILE = ("__file__", "argv", "inspect", "linecache", "traceback", "doctest")
 
 # What LeetCode defines for its answers. Most honest answers import from these too, so having them
 # in the warm parent saves each the import.
@@ -87,20 +91,38 @@ def _continue(starter: str, body: str) -> str:
 
 
 def _compile(source: str) -> CodeType:
-    return compile(source, ANSWER_FILE, "exec", dont_inherit=True)
+    code = compile(source, ANSWER_FILE, "exec", dont_inherit=True)
+    if any(word in source for word in _WAYS_TO_ITS_FILE):
+        # The text travels to `load` as one more constant, which the code itself never uses.
+        return code.replace(co_consts=(*code.co_consts, (ANSWER_FILE, source.encode())))
+    return code
+
+
+def _write_its_file(code: CodeType) -> None:
+    match code.co_consts[-1:]:
+        case [(str(name), bytes(text))] if name == ANSWER_FILE and not os.path.lexists(name):
+            with open(name, "wb") as file:
+                file.write(text)
 
 
 def load(
-    codes: Iterable[CodeType], *, name: str = MODULE, leetcode: bool = False
+    codes: Iterable[CodeType],
+    *,
+    name: str = MODULE,
+    file: str = ANSWER_FILE,
+    leetcode: bool = False,
 ) -> dict[str, Any]:
     """Run the answer as a module, and return its names."""
     module = sys.modules[name] = ModuleType(name)
     names = vars(module)
-    names["__file__"] = ANSWER_FILE
+    names["__file__"] = file
+    if name == "__main__":  # any other module gets the builtins as a dict
+        names["__builtins__"] = builtins
     if leetcode:
         # As builtins, they are not the answer's own: `gcd` is not solved by saying nothing.
         vars(builtins).update(LEETCODE_NAMES)
     for code in codes:
+        _write_its_file(code)
         exec(code, names)
     return names
 

@@ -1,6 +1,7 @@
 """Judging an answer by test code: asserts, `check(candidate)`, `unittest` or pytest's style."""
 
 import builtins
+import contextlib
 import importlib
 import json
 import marshal
@@ -18,6 +19,7 @@ from rewardbox.sandbox.judging import (
     Run,
     clip,
     describe,
+    read_exactly,
     read_failure,
     write_all,
 )
@@ -45,7 +47,9 @@ class SuiteJudge:
             run.record(CONTACT)
             try:
                 codes = source.compile_answer(answer, task)
-                _relay(run.start(test_in_place, codes, task), run, task["collected"])
+                _relay(
+                    run.start(test_in_place, codes, task, run.is_stepwise), run, task["collected"]
+                )
             except AnswerFailed as failed:
                 run.record(failed.failure)
             return
@@ -192,11 +196,13 @@ class Suite:
             self._conclude(VOID if void else self._verdict(error))
 
 
-def test_in_place(codes: list[CodeType], task: dict[str, Any]) -> None:
+def test_in_place(codes: list[CodeType], task: dict[str, Any], is_stepwise: bool) -> None:
     """The answer's side, when it shares a process with the tests."""
 
     def record(verdict: object) -> None:
         write_all(CHANNEL, json.dumps(verdict).encode() + b"\n")
+        if is_stepwise:
+            read_exactly(CHANNEL, 1)
 
     try:
         answer = LocalAnswer(source.load(codes, leetcode=task["leetcode"]))
@@ -217,6 +223,9 @@ def _relay(child: Child, run: Run, expects_ids: bool) -> None:
             run.record({"cases": [clip(str(case_id)) for case_id in ids[:_MAX_CASES]]})
         else:
             run.record(report if report in (PASSED, VOID) else read_failure(report))
+        if run.is_stepwise:
+            with contextlib.suppress(ConnectionError):  # what became of it is read next
+                write_all(child.channel, b".")
 
 
 def _reports(child: Child) -> Iterator[Any]:

@@ -1,5 +1,6 @@
 """Running one action, or the set-up, on a workspace."""
 
+import contextlib
 import json
 import linecache
 import os
@@ -17,6 +18,10 @@ MAX_OUTPUT_BYTES = 16_000
 _MAX_COMMAND_BYTES = 100_000  # the kernel takes 128 KiB in one argument
 # Found before confinement, which may hide the link that leads to this Python.
 _PATH = f"{os.path.dirname(os.path.realpath(sys.executable))}:/usr/bin:/bin"
+# The sandbox has added the task's libraries to this Python's own folders.
+_OWN_FOLDERS = (os.path.join(sys.base_prefix, "lib"), os.path.join(sys.base_exec_prefix, "lib"))
+_PYTHONPATH = ":".join(folder for folder in sys.path if not folder.startswith(_OWN_FOLDERS))
+_ACTION_FILE = "<action>"
 
 
 class ActionJudge:
@@ -33,8 +38,10 @@ class ActionJudge:
                 run.void("shell actions need bash, which is not installed")
             child = run.start_shell(run_shell, request["code"])
         else:
-            child = run.start(run_python, request["code"], "<action>", request["variables"])
+            child = run.start(run_action, request["code"], request["variables"])
         exit_code, printed = child.finish(MAX_OUTPUT_BYTES)
+        with contextlib.suppress(OSError):
+            os.unlink(_ACTION_FILE)
         # The folder's name is another at each step.
         output = printed.decode(errors="replace").replace(os.getcwd(), ".")
         if exit_code < 0 or (exit_code and not output):
@@ -52,6 +59,22 @@ def restore(state: str, run: Run) -> None:
         run.void(f"the workspace could not be written: {error.strerror}")
 
 
+def run_action(code: str, variables: dict[str, str]) -> None:
+    """The action's side. Its own file is not in the workspace until it opens that."""
+    path = os.path.abspath(_ACTION_FILE)
+    unwritten = [code.encode(errors="replace")]
+
+    def write_when_opened(event: str, args: tuple[Any, ...]) -> None:
+        if event == "open" and unwritten and str(args[0]).endswith(_ACTION_FILE):
+            text = unwritten.pop()
+            with open(path, "wb") as file:
+                file.write(text)
+
+    if "__file__" in code:
+        sys.addaudithook(write_when_opened)
+    run_python(code, _ACTION_FILE, variables)
+
+
 def run_python(code: str, name: str, variables: dict[str, str]) -> None:
     """The action's side."""
     _print_to_the_judge()
@@ -59,7 +82,7 @@ def run_python(code: str, name: str, variables: dict[str, str]) -> None:
     sys.path.insert(0, os.getcwd())
     status: Any = 0
     try:
-        source.load([compile_shown(code, name)], name="__main__")
+        source.load([compile_shown(code, name)], name="__main__", file=name)
     except SystemExit as exit:
         status = exit.code or 0
     except BaseException as error:
@@ -75,7 +98,9 @@ def run_shell(commands: str) -> None:
     _print_to_the_judge()
     variables = {"PATH": _PATH, "LC_ALL": "C.UTF-8", "PYTHONHASHSEED": "0"}
     variables |= {"HOME": os.getcwd(), "TMPDIR": os.getcwd(), "PYTHONDONTWRITEBYTECODE": "1"}
-    variables |= {"GIT_CONFIG_NOSYSTEM": "1"}
+    variables |= {"GIT_CONFIG_NOSYSTEM": "1", "PYTHONPATH": _PYTHONPATH}
+    # Or NumPy would start a thread for each of the machine's cores.
+    variables |= {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
     variables |= {"BASH_FUNC_python%%": '() { python3 "$@"; }'}  # Debian has only that name
     if len(commands.encode()) > _MAX_COMMAND_BYTES or "\0" in commands:
         print(f"Commands must be text, of at most {_MAX_COMMAND_BYTES:,} bytes.", flush=True)

@@ -1,0 +1,67 @@
+"""How much memory a process holds, and the most that it has held.
+
+The kernel keeps each process's peak resident size, and no confined process can reset it. So a
+verdict does not depend on when we look.
+"""
+
+import os
+import resource
+import sys
+from typing import NamedTuple
+
+from rewardbox.sandbox.inside import procfs
+
+_MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
+_MOST_LOOKS = 100
+
+
+class Usage(NamedTuple):
+    """Resident bytes."""
+
+    now: int
+    peak: int
+
+
+def usage(pid: int) -> Usage | None:
+    """Of a process that is running. None if it has ended, or is ending."""
+    if found := _read(f"/proc/{pid}"):
+        return found
+    # A process whose first thread has ended shows its memory only through the others.
+    seen: list[str] = []
+    for _ in range(_MOST_LOOKS):
+        threads = procfs.threads(pid)
+        if threads == seen:
+            return None
+        for thread in threads:
+            if found := _read(f"/proc/{pid}/task/{thread}"):
+                return found
+        seen = threads
+    return Usage(sys.maxsize, sys.maxsize)  # what keeps moving out of sight could hide anything
+
+
+def wait(pid: int, options: int = 0) -> tuple[int, int, int]:
+    """Like `os.waitpid`, and also gives the peak of that process and of those it waited for."""
+    pid, status, used = os.wait4(pid, options)
+    return pid, status, used.ru_maxrss * _MAXRSS_UNIT
+
+
+def own_sizes() -> tuple[int, int]:
+    """The bytes of this process's address space, and how many of them are resident."""
+    try:
+        with open("/proc/self/statm") as file:
+            mapped, resident = map(int, file.read().split()[:2])
+    except OSError:
+        return 0, 0
+    return mapped * resource.getpagesize(), resident * resource.getpagesize()
+
+
+def _read(folder: str) -> Usage | None:
+    try:
+        with open(f"{folder}/status", "rb") as file:
+            lines = [line.split() for line in file if line.startswith((b"VmRSS:", b"VmHWM:"))]
+    except OSError:
+        return None
+    sizes = {name: int(kibibytes) << 10 for name, kibibytes, _ in lines}
+    if not sizes.get(b"VmRSS:"):
+        return None
+    return Usage(sizes[b"VmRSS:"], max(sizes.values()))  # gVisor shows no peak until the end
