@@ -46,10 +46,12 @@ def test_confinement_holds(user, denial, isolation):
         pytest.skip("the tests are not running as root")
     if not host_offers(isolation, user):
         pytest.skip(f"this machine has no {isolation}")
-    tests = Path(__file__).with_name("test_confinement.py")
+    names = "test_confinement.py", "test_memory.py", "test_standard_library.py"
+    tests = [Path(__file__).with_name(name) for name in names]
+    tests.append(ROOT / "tests/envs/code/workspace/test_shell.py")
     done = restricted(
         f"{user},{denial}",
-        *(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", tests),
+        *(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests),
         env=os.environ | {"EXPECTED_ISOLATION": isolation},
         cwd=ROOT,
     )

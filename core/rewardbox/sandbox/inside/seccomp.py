@@ -87,6 +87,7 @@ def parent_filter(profile: Profile) -> Filter:
         "openat": _if_argument(2, sly_opens, _DENY, mask=truncation) + _ALLOW,
         "ioctl": _if_argument(1, _PLAIN_IOCTLS, _ALLOW) + _DENY,
         "fcntl": _if_argument(1, fcntls, _ALLOW) + _if_argument(1, locks, _IGNORE) + _DENY,
+        "getpriority": _if_argument(0, [os.PRIO_PROCESS], _only_zero(1)) + _DENY,
         "socketpair": _if_argument(0, [AF_UNIX], stream_only) + _DENY,
         "setrlimit": _if_argument(0, lethal_limits, _DENY) + _ALLOW,
         "prlimit64": _if_argument(1, lethal_limits, _DENY) + _if_argument(0, [0], _ALLOW) + _DENY,
@@ -99,6 +100,7 @@ def parent_filter(profile: Profile) -> Filter:
     if profile.devices:  # CUDA listens on a Unix socket of its own. Nothing can connect out.
         connected = _if_argument(1, [SOCK_STREAM, SOCK_SEQPACKET], _ALLOW, mask=0xF) + _DENY
         guarded |= {"ioctl": _ALLOW, "socket": _if_argument(0, [AF_UNIX], connected) + _DENY}
+        guarded["getpriority"] = _ALLOW
     program = _LOAD_MACHINE + [(_IF_EQUAL, 1, 0, _machine()[1])] + _DENY + _LOAD_NUMBER
     for name, verdict in guarded.items():
         program += _if_call([name], verdict)

@@ -22,7 +22,7 @@ _SEMAPHORE_BYTES = 64  # room for a `sem_t`
 def install(home: str, *, can_fork: bool) -> None:
     """Change the standard library in this process and its forks."""
     changes: dict[str, Callable[[Any], None]] = {
-        "os": _truncate_by_descriptor,
+        "os": _change_file_calls,
         "pwd": lambda pwd: _know_one_user(pwd, home),
         "grp": _know_one_group,
         "_multiprocessing": _use_nameless_semaphores,
@@ -64,20 +64,38 @@ class _Loader:
             self._change(module)
 
 
-def _truncate_by_descriptor(module: Any) -> None:
+def _change_file_calls(module: Any) -> None:
+    changed = {name: _only_if_present(getattr(os, name)) for name in ("chmod", "chown", "utime")}
+    abilities = os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks
+    for name, function in (changed | {"truncate": _truncate}).items():
+        for able in abilities:
+            if getattr(os, name) in able:
+                able.add(function)
+        setattr(module, name, function)
+        setattr(sys.modules["posix"], name, function)
+
+
+def _only_if_present(ignored: Callable[..., None]) -> Callable[..., None]:
+    """These calls always succeed, but `Path.touch` creates a file only if `utime` fails."""
+
+    def call(path: Any, *args: Any, **options: Any) -> None:
+        where = {name: options[name] for name in ("dir_fd", "follow_symlinks") if name in options}
+        ignored(path, *args, **options)
+        os.stat(path, **where)
+
+    call.__name__ = call.__qualname__ = ignored.__name__
+    return call
+
+
+def _truncate(path: Any, length: int) -> None:
     """Before Linux 6.2, Landlock governs opening a file to write, but not truncating a path."""
-
-    def truncate(path: Any, length: int) -> None:
-        if isinstance(path, int):
-            return os.ftruncate(path, length)
-        descriptor = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
-        try:
-            return os.ftruncate(descriptor, length)
-        finally:
-            os.close(descriptor)
-
-    module.truncate = truncate
-    module.supports_fd.add(truncate)
+    if isinstance(path, int):
+        return os.ftruncate(path, length)
+    descriptor = os.open(path, os.O_WRONLY | os.O_NONBLOCK)
+    try:
+        return os.ftruncate(descriptor, length)
+    finally:
+        os.close(descriptor)
 
 
 def _know_one_user(pwd: Any, home: str) -> None:
@@ -153,4 +171,6 @@ def _map_memory_privately(module: Any) -> None:
 
 
 if __name__ == "sitecustomize":
+    # Installed packages can be listed but not read, and should look absent.
+    sys.path[:] = [path for path in sys.path if not path.endswith("-packages")]
     install(os.environ.get("HOME", os.curdir), can_fork=True)

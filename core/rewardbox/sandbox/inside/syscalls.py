@@ -67,6 +67,7 @@ GUARDED: Numbers = {
     "open": (2, None), "openat": (257, 56), "ioctl": (16, 29), "fcntl": (72, 25),
     "socketpair": (53, 199), "prlimit64": (302, 261), "setrlimit": (160, 164),
     "socket": (41, 198), "mmap": (9, 222), "timer_create": (222, 107),
+    "getpriority": (140, 141),
 }
 
 # Allowed when their first argument is 0, which means the caller.
@@ -101,7 +102,7 @@ UNSUPPORTED: Numbers = {
 FOR_DEVICES: Numbers = {
     "mlock": (149, 228), "munlock": (150, 229),
     "mincore": (27, 232), "get_mempolicy": (239, 236), "set_mempolicy": (238, 237),
-    "mbind": (237, 235), "getpriority": (140, 141), "bind": (49, 200), "listen": (50, 201),
+    "mbind": (237, 235), "bind": (49, 200), "listen": (50, 201),
     "setsockopt": (54, 208),
 }
 

@@ -1,6 +1,7 @@
 import os
 import signal
 import socket
+import subprocess
 import threading
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from support import children, descendants, is_running, wait_until
 ENV = MultiTurnEnvironment(final_verifier_code="print(len(open('out').read()) / 2)", max_steps=20)
 
 
-@pytest.fixture(params=["landlock", "mount"])
+@pytest.fixture(params=os.environ.get("EXPECTED_ISOLATION", "landlock mount").split())
 def shell(request):
     def run(commands, env=ENV):
         try:
@@ -64,10 +65,74 @@ def test_it_cannot_signal_its_parent_or_leave_its_group(shell):
 
 
 @pytest.mark.parametrize(
+    ("commands", "last_line"),
+    [
+        ("timeout 0.1 sleep 60; echo $?", "124"),
+        ("timeout -s KILL 0.1 sleep 60; echo $?", "137"),
+        ("timeout 0.1 bash -c 'sleep 60; :' | cat; echo after", "after"),
+        ("timeout 0.2 python3 -c 'while True: pass'; echo $?", "124"),
+        ("sleep 60 & sleep 0.1; kill $!; wait $!; echo $?", "143"),
+        ("sleep 60 & kill -9 %1; wait $!; echo $?", "137"),
+        ("sleep 0.1 & kill -STOP $!; sleep 0.3; kill -CONT $! && echo waited; wait", "waited"),
+        ("set -m; sleep 60 | cat & sleep 0.1; kill -- -$(jobs -p); wait; echo after", "after"),
+        ("python -c 'import subprocess as s; p = s.Popen([\"cat\"], stdin=-1); p.kill(); print(p.wait())'", "-9"),
+    ],
+)  # fmt: skip
+def test_a_child_can_be_stopped(shell, commands, last_line):
+    assert shell(commands, ENV.replace(timeout=5)).splitlines()[-1] == last_line
+
+
+def test_it_cannot_signal_or_join_anything_else(shell):
+    with subprocess.Popen(["sleep", "60"], start_new_session=True) as canary:
+        try:
+            shell("true")  # so that its parent and its judge are among our descendants
+            others = " ".join(f"{pid} -{pid}" for pid in descendants(os.getpid()))
+            probes = f"for pid in {others}; do kill -0 -- $pid && echo reached; done 2> /dev/null"
+            joins = (
+                'python -c "import os; os.setpgid(0, $PPID); print(1)" 2> /dev/null && echo joined'
+            )
+            assert shell(f"{probes}; {joins}; kill {canary.pid} 2> /dev/null; echo end") == "end\n"
+            assert canary.poll() is None
+        finally:
+            canary.kill()
+
+
+@pytest.mark.parametrize("commands", ["kill -9 $$", "kill -9 0", "timeout -s KILL 0.1 sleep 60"])
+def test_it_cannot_become_unscored_by_a_signal(shell, commands):
+    assert "Killed" in shell(commands)
+    assert shell.episode.result().score == 0
+
+
+def test_its_python_has_the_tasks_libraries_and_no_others(shell):
+    commands = "python -c 'import numpy; print(numpy.arange(3).sum())'"
+    assert shell(commands, ENV.replace(libraries=["numpy"])) == "3\n"
+    assert "No module named 'numpy'" in shell(commands)
+
+
+def test_its_python_has_the_standard_library(shell):
+    code = """
+import multiprocessing, os, pathlib, sqlite3
+pathlib.Path("a").touch()
+os.truncate("a", 0)
+sqlite3.connect("a").execute("create table t(a)")
+with multiprocessing.Pool(2) as pool:
+    print(pool.map(abs, [-1, -2]))
+"""
+    assert shell(f"python -c '{code}'") == "[1, 2]\n"
+
+
+def test_a_brief_peak_of_any_of_its_programs_counts(shell):
+    commands = "dd if=/dev/zero of=/dev/null bs={}M count=1 status=none; echo fits"
+    assert shell(commands.format(8), ENV.replace(memory_mb=16)) == "fits\n"
+    assert "out of memory" in shell(commands.format(48), ENV.replace(memory_mb=16))
+
+
+@pytest.mark.parametrize(
     ("commands", "cause"),
     [
         ("for i in $(seq 60); do (sleep 30 &); done; sleep 30", "too many"),
         ("(while :; do :; done) & wait", "ran out of time"),
+        ("kill -STOP $$", "ran out of time"),
         ("for i in $(seq 100000); do /bin/true; done", "ran out of time"),
     ],
 )
@@ -88,6 +153,8 @@ def sleepers():
 def test_nothing_outlives_an_action_even_if_its_worker_is_killed():
     episode = Episode(ENV.replace(timeout=3), safe_mode=False)
     assert episode.step("```sh\nsleep 30 & echo started\n```").content == "started\n"
+    assert not sleepers()
+    episode.step("```sh\ntimeout 30 sleep 30 & sleep 0.1\n```")  # in a group of its own
     assert not sleepers()
     step = threading.Thread(target=episode.step, args=["```sh\nsleep 30 & wait\n```"])
     step.start()
