@@ -47,7 +47,7 @@ import os, unittest
 for call, argument in [(os.chmod, 0o600), (os.utime, None), (os.truncate, 0)]:
     unittest.TestCase().assertRaises(FileNotFoundError, call, "absent", argument)
 """,
-    "links": "import os\nopen('a', 'w').close()\nos.link('a', 'b')\nassert os.path.samefile('a', 'b')",
+    "links": "import os\nopen('a', 'w')\nos.link('a', 'b')\nassert os.path.samefile('a', 'b')",
     "allocation": """
 import os
 os.posix_fallocate(os.open("a", os.O_RDWR | os.O_CREAT), 0, 9)
