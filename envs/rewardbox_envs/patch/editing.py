@@ -5,12 +5,14 @@ from collections.abc import Iterator, Mapping
 
 from rewardbox_envs.patch.matching import Budget
 from rewardbox_envs.patch.parsing import MAX_LINES, BadEdit, Edit
-from rewardbox_envs.patch.paths import file_for
+from rewardbox_envs.patch.paths import UNNAMED, file_for
 
 MAX_CHARACTERS = 1 << 19
 MAX_FILES = 1000
 
 _WORK_FOR_A_CHARACTER = 4  # of a file, for each edit to it
+_MAX_INDENTS = 4
+_MAX_PLACES = 200
 
 
 def size_problem(files: Mapping[str, str], slack: float = 1) -> str | None:
@@ -37,6 +39,9 @@ def apply(
             path = file_for(edit, framed, path)
             text = framed.get(path, "\n")
             budget.spend(_WORK_FOR_A_CHARACTER * len(text))
+            if edit.action != "change":
+                framed |= _whole_files(edit, path, framed)
+                continue
             near = _place(text, edit.start, added_lines[path])
             framed[path] = _edited(text, edit, near, unique_match)
         except BadEdit as error:
@@ -54,6 +59,18 @@ def _framed(text: str) -> str:
     return f"\n{text}\n" if text and not text.endswith("\n") else f"\n{text}"
 
 
+def _whole_files(edit: Edit, path: str, framed: Mapping[str, str]) -> dict[str, str]:
+    """The files that a deletion, a renaming or a copy changes. One that is gone is empty."""
+    if edit.action == "delete":
+        return {path: "\n"}
+    if path == UNNAMED:
+        raise BadEdit("the file has no path, so it cannot be given another")
+    if framed.get(edit.other_path, "").strip():
+        raise BadEdit(f"there is already a file {edit.other_path!r:.100}")
+    left = framed[path] if edit.action == "copy" else "\n"
+    return {path: left, edit.other_path: framed[path]}
+
+
 def _edited(text: str, edit: Edit, near: int | None, unique_match: bool) -> str:
     search, replace = f"\n{edit.search}", f"\n{edit.replace}"
     if near is not None and text.startswith(search, near):
@@ -62,7 +79,7 @@ def _edited(text: str, edit: Edit, near: int | None, unique_match: bool) -> str:
         if text.strip():
             raise BadEdit("an empty search is only for a new or empty file")
         return replace
-    for search, replace in _readings(edit):  # noqa: B007 - the last one tried is used below
+    for search, replace in _readings(edit, text):  # noqa: B007 - the last one tried is used below
         if (at := text.find(search)) >= 0:
             break
     else:
@@ -77,8 +94,11 @@ def _edited(text: str, edit: Edit, near: int | None, unique_match: bool) -> str:
     return head + replace + tail
 
 
-def _readings(edit: Edit) -> Iterator[tuple[str, str]]:
-    """What to seek and what to put: whole lines, then without blank ones around, then any text."""
+def _readings(edit: Edit, text: str) -> Iterator[tuple[str, str]]:
+    """What to seek and what to put, from the most exact reading to the least.
+
+    They are whole lines, those without blank ones around, those at another depth, and any text.
+    """
     yield f"\n{edit.search}", f"\n{edit.replace}"
     if not edit.is_hunk:
         search, replace = edit.search.strip("\n"), edit.replace.removesuffix("\n")
@@ -86,7 +106,41 @@ def _readings(edit: Edit) -> Iterator[tuple[str, str]]:
         replace = replace.rstrip("\n") if edit.search.endswith("\n\n") else replace
         if search != edit.search[:-1]:
             yield f"\n{search}\n", f"\n{replace}\n" if replace else "\n"
+        yield from _at_other_depths(search, replace, text)
         yield search, replace
+
+
+def _at_other_depths(search: str, replace: str, text: str) -> Iterator[tuple[str, str]]:
+    """Both sides, moved alike to each depth at which the file has the first line to be sought."""
+    first = search.partition("\n")[0]
+    own = min((_indent(line) for line in search.split("\n") if line.strip()), key=len)
+    deeper = _indent(first).removeprefix(own)
+    # Each piece but the last ends with what stands before that line's text in the file.
+    pieces = text.split(first.lstrip(" \t") + "\n", _MAX_PLACES)[:-1]
+    margins = (piece.rpartition("\n")[2] for piece in pieces)
+    depths = dict.fromkeys(margin.removesuffix(deeper) for margin in margins if not margin.strip())
+    for depth in list(depths)[:_MAX_INDENTS]:
+        if "\n" in search or not _is_indented_but_for_its_start(replace, depth):
+            moved = _moved(replace, own, depth)
+            yield f"\n{_moved(search, own, depth)}\n", f"\n{moved}\n" if moved else "\n"
+
+
+def _is_indented_but_for_its_start(replace: str, depth: str) -> bool:
+    """Whether it is written to stand after the indentation that the file already has."""
+    first, *others = replace.split("\n")
+    least = len(depth) + first.rstrip().endswith((":", "(", "[", "{"))
+    depths = [len(_indent(line)) for line in others if line.strip()]
+    return bool(depths) and not _indent(first) and depths[0] >= least and min(depths) >= len(depth)
+
+
+def _moved(lines: str, old: str, new: str) -> str:
+    if lines.count("\n") * len(new) > MAX_CHARACTERS:
+        raise BadEdit(f"it holds over {MAX_CHARACTERS:,} characters once it is indented")
+    return "\n".join(new + x.removeprefix(old) if x.strip() else x for x in lines.split("\n"))
+
+
+def _indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
 
 
 def _place(text: str, start: int | str | None, added_lines: int) -> int | None:

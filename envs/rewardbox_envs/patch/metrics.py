@@ -11,6 +11,10 @@ Metric = Callable[[Files, Files, Files, Budget], float]
 """Takes the files before, as predicted, and as they truly became. A missing file is empty."""
 
 _TOKEN = re.compile(r"^[ \t]*+(?=\S)|\w+|\S", re.M)
+_STRING = re.compile(
+    r"""(?<!\w)[rbfuRBFU]{0,2}+(?:"(?:[^"\\\n]|\\.){0,500}+"|'(?:[^'\\\n]|\\.){0,500}+')"""
+)
+_TOKEN_IN_A_STRING = re.compile(r"[ \t]*+(?:\w+|\S)")
 # Token distances are sought within a band, which is widened until they fit.
 _NARROWEST_BAND = 256
 _TO_TOKENISE_A_CHARACTER = 120
@@ -49,7 +53,7 @@ METRICS: dict[str, Metric] = {"lines": lines, "swe_rl": swe_rl, "tokens": tokens
 
 def same_tokens(first: str, second: str) -> bool:
     same_marks = "".join(first.split()) == "".join(second.split())
-    return same_marks and _TOKEN.findall(first) == _TOKEN.findall(second)
+    return same_marks and _tokens(first) == _tokens(second)
 
 
 def diff_lines(
@@ -89,9 +93,21 @@ def _compare_diffs(
     return sum(scores) / len(scores)
 
 
+def _tokens(text: str) -> list[str]:
+    """Words, single marks and each line's indentation. In a string, spacing is part of each."""
+    found: list[str] = []
+    position = 0
+    for string in _STRING.finditer(text):
+        # Up to the string's first character, so that indentation before it is seen as such.
+        found += _TOKEN.findall(text, position, string.start() + 1)[:-1]
+        found += _TOKEN_IN_A_STRING.findall(string[0])
+        position = string.end()
+    return found + _TOKEN.findall(text, position)
+
+
 def _tokenised(texts: list[str]) -> list[tuple[int, ...]]:
-    """Words, single marks and each line's indentation, as numbers."""
-    found = [_TOKEN.findall(text) for text in texts]
+    """The tokens of each text, as numbers."""
+    found = [_tokens(text) for text in texts]
     numbers = {token: n for n, token in enumerate(dict.fromkeys(chain.from_iterable(found)))}
     return [tuple(map(numbers.__getitem__, tokens)) for tokens in found]
 

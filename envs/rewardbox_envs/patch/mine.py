@@ -105,7 +105,7 @@ def _task(
     if diff.count("\n+") + diff.count("\n-") - 2 * len(before) + 1 > limits.max_changed_lines:
         raise Unsuitable("more than --max-changed-lines")
     if not task.judge(extract_answer(diff, task) or "").passed:
-        raise Unsuitable("the change holds tags that a reply cannot, such as </think>")
+        raise Unsuitable("its own diff does not give the change")
     return task
 
 

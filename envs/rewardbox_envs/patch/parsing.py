@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import islice, pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 MAX_EDITS = 200
 MAX_LINES = 20_000
@@ -14,6 +14,10 @@ _HUNK = re.compile(
     r"^@@(?: -(\d{1,9})(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@.*|[ .@](.*))?$", re.M
 )
 _ENDS_A_HUNK = re.compile(r"```|~~~|diff --git |\*\*\* ")
+_WHOLE_MARKER = re.compile(rf"^[ \t]*+(?:{_OPENS}[ \t]*+$|({_CLOSES}))", re.M)
+_ENVELOPE = re.compile(r"\*\*\* (?<![^\n].{4})(Add File|Update File|Delete File|Move to): *+(.++)")
+_GIT_RENAME = re.compile(r"\n(rename|copy) from (.++)\n\1 to (.++)")
+_GIT_DELETION = re.compile(r"diff --git (?<![^\n].{11})a/(\S++) .*+\ndeleted file mode")
 _BULLET = re.compile(r"[-+] \S")
 _LONGEST_HEADING = 1000
 
@@ -31,16 +35,26 @@ class Edit(NamedTuple):
     is_hunk: bool = False
     start: int | str | None = None  # a hunk's line from 0, or some text that it comes after
     ends_in_newline: bool | None = None  # if a hunk says how the file is to end
+    other_path: str = ""  # the second path of a hunk's header, or where a file is to go
+    action: Literal["change", "delete", "rename", "copy"] = "change"
 
 
 def holds_edits(text: str) -> bool:
-    return _OPENS in text or ("@@" in text and bool(_HUNK.search(text)))
+    return _OPENS in text or _holds_a_diff(text)
+
+
+def _holds_a_diff(text: str) -> bool:
+    if "@@" in text and _HUNK.search(text):
+        return True
+    return any(each.search(text) for each in (_ENVELOPE, _GIT_DELETION)) or (
+        "diff --git " in text and bool(_GIT_RENAME.search(text))
+    )
 
 
 def parse_edits(text: str) -> list[Edit]:
-    """The SEARCH/REPLACE blocks, or if there are none, the hunks of a unified diff."""
+    """The SEARCH/REPLACE blocks, or if there are none, those of a diff or a `*** Begin Patch`."""
     # A diff may itself add or remove such a block.
-    is_diff = _OPENS not in text or (f"\n{_OPENS}" not in f"\n{text}" and _HUNK.search(text))
+    is_diff = _OPENS not in text or (f"\n{_OPENS}" not in f"\n{text}" and _holds_a_diff(text))
     edits = list(islice(_hunks(text) if is_diff else _blocks(text), MAX_EDITS + 1))
     if not edits:
         raise BadEdit("there is no complete edit")
@@ -53,11 +67,16 @@ def _blocks(text: str) -> Iterator[Edit]:
     """A last block that was cut short is left out."""
     inside: list[re.Match[str]] = []
     number, since, heading, indent = 1, 0, "", ""
+    following = _WHOLE_MARKER.search(text)
     for count, marker in enumerate(_MARKER.finditer(text)):
         if count > MAX_LINES:
             raise BadEdit("there are too many markers")
+        if following and following.end() < marker.end():
+            following = _WHOLE_MARKER.search(text, following.end())
         if marker[2] and (not inside or marker[0].rstrip() not in (_DIVIDES, indent + _DIVIDES)):
             continue  # an underline, in the prose or in the code
+        if not marker[2] and _is_quoted(text, marker, len(inside), following):
+            continue
         if marker.lastindex != len(inside) + 1:
             due = (_OPENS, _DIVIDES, _CLOSES)[len(inside)]
             raise BadEdit(f"block {number} has `{marker[0].strip()}` where `{due}` is due")
@@ -74,20 +93,75 @@ def _blocks(text: str) -> Iterator[Edit]:
             inside, number, since = [], number + 1, closes.end()
 
 
+def _is_quoted(
+    text: str, marker: re.Match[str], markers_seen: int, following: re.Match[str] | None
+) -> bool:
+    """Whether a marker is only text. After other text on its line, it counts only if it is needed.
+
+    `following` is the next marker, from this one on, that starts a line.
+    """
+    if following and following.start() <= marker.start():
+        return False
+    if marker[3]:
+        return markers_seen < 2 or bool(following and following[1])
+    if markers_seen:
+        return True
+    # Prose may name the marker before the block that has it.
+    return following is not None and text.find(f"\n{_DIVIDES}", marker.end(), following.start()) < 0
+
+
 def _hunks(text: str) -> Iterator[Edit]:
     lines = text.split("\n", 3 * MAX_LINES)
     if len(lines) > 3 * MAX_LINES:
         raise BadEdit("the diff has too many lines")
-    path, is_fenced = "", False
+    path, other_path, is_fenced = "", "", False
+    is_gone = is_renamed = False  # by the header of the file in hand
     for at, line in enumerate(lines):
         is_fenced ^= line.startswith("```")
         if _starts_a_file(lines, at):
             old, new = (header[4:].partition("\t")[0].strip() for header in lines[at : at + 2])
             path = new.removeprefix("b/") if old in ("/dev/null", f"a/{new[2:]}") else old
-        elif header := _HUNK.match(line):
+            other_path = "" if new == "/dev/null" else new
+            if is_renamed:
+                path = new
+            is_gone = is_gone and new == "/dev/null"
+        elif (header := _HUNK.match(line)) and not is_gone:
             body = _up_to_the_next_part(lines, at + 1)
             end = len(body) if is_fenced else max(_counted_end(body, header), _apparent_end(body))
-            yield _as_edit(path, header, body[:end])
+            yield _as_edit(path, header, body[:end])._replace(other_path=other_path)
+        elif section := _ENVELOPE.match(line):
+            verb, named = section[1], section[2].strip()
+            yield from _section(verb, named, path, _up_to_the_next_part(lines, at + 1))
+            path, other_path, is_gone = named, "", verb == "Delete File"
+        elif line.startswith("diff --git "):
+            whole_file = _git_header("\n".join(lines[at : at + 6]))
+            is_gone = whole_file is not None and whole_file.action == "delete"
+            is_renamed = whole_file is not None and not is_gone
+            if whole_file:
+                path, other_path = whole_file.other_path, ""
+                yield whole_file
+
+
+def _section(verb: str, path: str, previous_path: str, body: list[str]) -> Iterator[Edit]:
+    """What a `*** ` line does, and the lines under it that have no `@@` of their own."""
+    if verb == "Delete File":
+        yield Edit(path, "", "", True, action="delete")
+        return
+    if verb == "Move to":
+        yield Edit(previous_path, "", "", True, other_path=path, action="rename")
+    if any(line.startswith(("+", "-")) for line in body):
+        yield _as_edit(path, None, body)
+
+
+def _git_header(lines: str) -> Edit | None:
+    """What the lines under `diff --git` do to a whole file."""
+    header = lines.partition("\ndiff --git ")[0]
+    if deletion := _GIT_DELETION.match(header):
+        return Edit(deletion[1], "", "", True, action="delete")
+    if move := _GIT_RENAME.search(header):
+        edit = Edit(move[2], "", "", True, other_path=move[3], action="rename")
+        return edit._replace(action="copy") if move[1] == "copy" else edit
+    return None
 
 
 def _starts_a_file(lines: list[str], at: int) -> bool:
@@ -122,13 +196,15 @@ def _apparent_end(body: list[str]) -> int:
     return len(body)
 
 
-def _as_edit(path: str, header: re.Match[str], body: list[str]) -> Edit:
+def _as_edit(path: str, header: re.Match[str] | None, body: list[str]) -> Edit:
     while body and body[-1][:1] not in (" ", "+", "-", "\\"):
         body.pop()
     unended = {line[:1] for line, after in pairwise(body) if after.startswith("\\")}
     # A line of context may have lost its space.
     signed = [line if line.startswith((" ", "+", "-", "\\")) else f" {line}" for line in body]
     search, replace = ("".join(f"{x[1:]}\n" for x in signed if x[0] in f" {s}") for s in "-+")
+    if header is None:
+        return Edit(path, search, replace, True)
     anchor = (header[4] or "").strip(" .@") or None
     start = max(int(header[1]) - (header[2] != "0"), 0) if header[1] else anchor
     return Edit(path, search, replace, True, start, unended == {"-"} if unended else None)

@@ -17,6 +17,12 @@ def file_for(edit: Edit, files: Mapping[str, str], previous: str | None) -> str:
     last_line = heading.rpartition("\n")[2].strip("#*`: ")
     if UNNAMED in files:
         return UNNAMED
+    if edit.is_hunk and edit.heading and (edit.search.strip() or edit.action != "change"):
+        if named_in_header := _in_header(edit, files):
+            return named_in_header
+        # A header may have mere labels, as in `--- before`.
+        if edit.action != "change" or not edit.other_path or _PATH.search(edit.heading[-200:]):
+            raise BadEdit(f"there is no file {edit.heading!r:.100}")
     if not edit.search.strip():
         return _file_to_fill(edit, files, heading, last_line)
     if len(files) == 1:
@@ -32,11 +38,26 @@ def file_for(edit: Edit, files: Mapping[str, str], previous: str | None) -> str:
     return previous if previous in fitting else fitting[0]
 
 
+def _in_header(edit: Edit, files: Mapping[str, str]) -> str | None:
+    """The file whose path a diff gives, with or without the folders that lead to it."""
+    paths = [edit.heading, edit.other_path] if edit.action == "change" else [edit.heading]
+    for given in filter(None, paths):
+        if given in files:
+            return given
+        if within := [path for path in files if given.endswith(f"/{path}")]:
+            return max(within, key=len)
+        ending = "/" + given.removeprefix("a/").removeprefix("b/").removeprefix("./")
+        fitting = [path for path in files if path.endswith(ending)]
+        if fitting:
+            return next((path for path in fitting if edit.search in files[path]), fitting[0])
+    return None
+
+
 def _file_to_fill(edit: Edit, files: Mapping[str, str], heading: str, last_line: str) -> str:
     """For an edit that replaces nothing: a new file, an empty one, or a hunk that only inserts."""
     empty = [path for path, text in files.items() if not text.strip()]
     if edit.is_hunk and edit.heading:
-        return [*(_named(heading, files) if edit.start else []), edit.heading][0]
+        return (_in_header(edit, files) if edit.start else None) or edit.heading
     if len(files) == 1 and (empty or edit.is_hunk):
         return next(iter(files))
     if named := [path for path in _named(heading, files) if path in empty]:
