@@ -18,7 +18,7 @@ from rewardbox.errors import (
 )
 from rewardbox.logs import log_level, setup_logging
 from rewardbox.records import BatchResult, CaseResult, Completion, Result, Status
-from rewardbox.replies.reasoning import extract_answer
+from rewardbox.replies.answers import extract_answer
 from rewardbox.rewards.advantages import group_advantages
 from rewardbox.rewards.function import AsyncRewardFunction, RewardFunction
 from rewardbox.scoring.scorer import AsyncScorer, Scorer

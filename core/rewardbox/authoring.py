@@ -6,8 +6,9 @@ from rewardbox.files.long_json import loads as parse_json
 from rewardbox.files.splits import hold_out
 from rewardbox.files.tables import open_text
 from rewardbox.records import Isolation
+from rewardbox.replies.answers import Fragment, answer_of
+from rewardbox.replies.fences import PYTHON_LITERAL, Fence, find_fences
 from rewardbox.replies.messages import message_text
-from rewardbox.replies.reasoning import answer_of
 from rewardbox.scoring.grading.blame import Attempt, Trouble, settle
 from rewardbox.scoring.grading.cases import Scoring, grade_cases, worst_case
 from rewardbox.scoring.grading.reference import Referee
@@ -15,7 +16,10 @@ from rewardbox.tasks.rows import ID_COLUMNS, clean_row, find_format
 
 __all__ = [
     "ID_COLUMNS",
+    "PYTHON_LITERAL",
     "Attempt",
+    "Fence",
+    "Fragment",
     "InteractiveEnvironment",
     "Isolation",
     "Move",
@@ -28,6 +32,7 @@ __all__ = [
     "Weights",
     "answer_of",
     "clean_row",
+    "find_fences",
     "find_format",
     "grade_cases",
     "hold_out",

@@ -2,6 +2,7 @@
 
 from rewardbox.cli.options import (
     add_limit_options,
+    add_reasoning_option,
     add_scorer_options,
     add_task_options,
     given_options,
@@ -27,6 +28,7 @@ from rewardbox.remote.wire import (
     read_result,
     write_result,
 )
+from rewardbox.replies.messages import opens_reasoning
 from rewardbox.rewards.adapters import (
     as_number,
     installed_if_older,
@@ -54,6 +56,7 @@ __all__ = [
     "Verdicts",
     "Work",
     "add_limit_options",
+    "add_reasoning_option",
     "add_scorer_options",
     "add_split_options",
     "add_task_options",
@@ -66,6 +69,7 @@ __all__ = [
     "load_extractor",
     "open_group",
     "open_tasks",
+    "opens_reasoning",
     "positive_integer",
     "print_lines",
     "read_lines",

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from rewardbox.replies.reasoning import Extractor, extract_answer
+from rewardbox.replies.answers import Extractor, extract_answer
 from rewardbox.scoring.scorer import ISOLATIONS
 from rewardbox.tasks.group import EnvGroup
 from rewardbox.tasks.loading import load_tasks
@@ -83,6 +83,16 @@ def add_scorer_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--workers", metavar="N", type=int, help="answers to run at once (default: the cores)")
     add("--isolation", choices=ISOLATIONS, help="'none' runs code unconfined (default: auto)")
+
+
+def add_reasoning_option(parser: argparse.ArgumentParser) -> None:
+    """Add `--starts-in-reasoning`, which is an argument of `Scorer` and of `RewardFunction`."""
+    parser.add_argument(
+        "--starts-in-reasoning",
+        action="store_true",
+        default=None,
+        help="the chat template opens the reasoning, so a reply must close it",
+    )
 
 
 def load_extractor(name: str | None) -> Extractor:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rewardbox.cli.options import (
+    add_reasoning_option,
     add_scorer_options,
     add_task_options,
     given_options,
@@ -20,7 +21,8 @@ from rewardbox.cli.terminal import complain
 from rewardbox.environment import TaskOrError
 from rewardbox.errors import InvalidTask
 from rewardbox.files import tables
-from rewardbox.replies.messages import completion_text
+from rewardbox.records import Completion
+from rewardbox.replies.messages import as_chat, assistant_messages, opens_reasoning
 from rewardbox.scoring.scorer import Scorer
 from rewardbox.tasks.lookup import TaskLookup
 from rewardbox.tasks.rows import clean_row
@@ -30,15 +32,16 @@ class Sample(NamedTuple):
     place: str
     task_id: object
     task: TaskOrError
-    text: str
+    completion: Completion
     extractor: str
 
     @property
     def fingerprint(self) -> str:
         """What `--resume` knows this row by."""
         task = "" if isinstance(self.task, InvalidTask) else self.task.digest
+        text = "\0".join(message.marked_text for message in assistant_messages(self.completion))
         return hashlib.sha256(
-            (task + self.extractor + self.text).encode(errors="surrogatepass")
+            (task + self.extractor + text).encode(errors="surrogatepass")
         ).hexdigest()[:16]
 
 
@@ -51,6 +54,7 @@ def add_command(commands: Any) -> None:
     add("--out", metavar="RESULTS", type=Path, required=True, help="the JSONL file to write")
     add_task_options(parser)
     add_scorer_options(parser)
+    add_reasoning_option(parser)
     add("--extractor", metavar="MODULE:NAME", help="your own function to find each answer")
     existing = parser.add_mutually_exclusive_group().add_argument
     existing("--resume", action="store_true", help="go on from the rows that RESULTS holds")
@@ -71,7 +75,7 @@ def run(arguments: argparse.Namespace) -> int:
     ):
         raise ValueError(f"{out} is one of the inputs. Choose another --out.")
 
-    samples = (_sample(line, tasks, arguments.extractor or "") for line in _read(source))
+    samples = (_sample(line, tasks, arguments) for line in _read(source))
     existing = {"resume": arguments.resume, "overwrite": arguments.overwrite}
     with scorer, Tally(out, total, "Scoring", **existing) as tally:
         for row in tally.file.kept_rows():
@@ -79,7 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
             tally.count(row)
         ahead, behind = itertools.tee(samples)
         try:
-            for result in scorer.stream((sample.task, sample.text) for sample in ahead):
+            for result in scorer.stream((sample.task, sample.completion) for sample in ahead):
                 sample = next(behind)
                 tally.add(sample.task_id, result, sample.place, input=sample.fingerprint)
         except KeyboardInterrupt:
@@ -92,19 +96,20 @@ def _read(path: Path) -> Iterator[tables.Line]:
     return tables.read_lines(path, is_header=lambda names: "completion" in names)
 
 
-def _sample(line: tables.Line, tasks: TaskLookup, extractor: str) -> Sample:
+def _sample(line: tables.Line, tasks: TaskLookup, arguments: argparse.Namespace) -> Sample:
     row = clean_row({name: "" if value is None else value for name, value in line.row.items()})
     found = tasks.find_id(row.get("task_id"))
     task_id = row.get("task_id", found.task_id) if row else None
     problem = line.problem
+    starts_in_reasoning = arguments.starts_in_reasoning or opens_reasoning(row.get("prompt"))
     try:
-        text = completion_text(row.get("completion"))
+        completion = as_chat(row.get("completion"), starts_in_reasoning)
     except TypeError as error:
-        text, problem = "", str(error)
+        completion, problem = [], str(error)
     if not problem and (task_id is None or "completion" not in row):
         problem = f"it needs task_id and completion, and has {', '.join(row) or 'nothing':.200}"
     task = InvalidTask(f"{line.place}: {problem}") if problem else found.task
-    return Sample(line.place, task_id, task, text, extractor)
+    return Sample(line.place, task_id, task, completion, arguments.extractor or "")
 
 
 def _count_rows(path: Path) -> int:

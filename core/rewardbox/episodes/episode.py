@@ -13,7 +13,14 @@ from rewardbox.episodes.moves import (
 )
 from rewardbox.errors import EpisodeOver, InvalidTask
 from rewardbox.records import Completion, Result
-from rewardbox.replies.messages import MAX_COMPLETION_CHARACTERS, completion_text
+from rewardbox.replies.answers import find_answer
+from rewardbox.replies.messages import (
+    MAX_COMPLETION_CHARACTERS,
+    as_chat,
+    assistant_messages,
+    check_switch,
+    completion_text,
+)
 from rewardbox.scoring.scorer import BaseScorer, Scorer, open_batch
 
 _ATTEMPTS = 3
@@ -47,6 +54,7 @@ class Episode:
         *,
         max_steps: int | None = None,
         safe_mode: bool = True,
+        starts_in_reasoning: bool | None = None,
     ) -> None:
         """Start an episode.
 
@@ -55,12 +63,18 @@ class Episode:
             scorer: Where and how to run things. By default, locally.
             max_steps: By default the task's own, or else 3.
             safe_mode: False allows shell actions, which are confined too.
+            starts_in_reasoning: Whether the chat template opens the reasoning of each reply. By
+                default, as the scorer says.
         """
         if not isinstance(env, Environment | InvalidTask):
             raise TypeError(f"expected a task, such as load_environment gives, not {env!r:.60}")
         if max_steps is not None and max_steps < 1:
             raise ValueError(f"max_steps must be at least 1, not {max_steps}")
         self.env, self._scorer, self._safe_mode = env, scorer or Scorer(), safe_mode
+        check_switch(starts_in_reasoning)
+        if starts_in_reasoning is None:
+            starts_in_reasoning = self._scorer.starts_in_reasoning
+        self._starts_in_reasoning = starts_in_reasoning
         usual = env.max_steps if isinstance(env, InteractiveEnvironment) else _ATTEMPTS
         self.max_steps: int = max_steps or usual
         # Tuples, so that a copy of an episode goes its own way.
@@ -92,14 +106,14 @@ class Episode:
         if isinstance(action, Action):
             if action.action_type == "bash" and self._safe_mode:
                 raise ValueError("a bash action needs safe_mode=False")
-        elif isinstance(self.env, InteractiveEnvironment):
-            action = self.env.read_action(completion_text(action), self._safe_mode)
+            reply = as_chat(action.content, False)
         else:
-            action = Action(content=completion_text(action))
+            reply = as_chat(action, self._starts_in_reasoning)
+            action = self._action_in(reply)
 
         number = self.observation.step + 1
         is_interactive = isinstance(self.env, InteractiveEnvironment)
-        turn = self._act(action, number) if is_interactive else self._attempt(action)
+        turn = self._act(action, number) if is_interactive else self._attempt(action, reply)
         self._steps += ((self.observation, action),)
         self._rewards += (turn.score,)
         self.truncated = number >= self.max_steps and not turn.done
@@ -127,15 +141,21 @@ class Episode:
             steps=[*self._steps], final_observation=self.observation, step_rewards=[*self._rewards]
         )
 
-    def _attempt(self, action: Action) -> Turn:
+    def _action_in(self, reply: Completion) -> Action:
+        if isinstance(self.env, InteractiveEnvironment):
+            return self.env.read_action(assistant_messages(reply)[-1].marked_text, self._safe_mode)
+        return Action(content=completion_text(reply))
+
+    def _attempt(self, action: Action, reply: Completion) -> Turn:
         assert isinstance(self.env, Environment)
         if action.action_type == "done":
             return Turn(status=self.result().status, score=0.0, done=True)
         if action.action_type == "bash":
             raise ValueError("only a MultiTurnEnvironment takes bash actions")
-        [result] = open_batch(self._scorer).score(self.env, [action.content]).results
+        [result] = open_batch(self._scorer).score(self.env, [reply]).results
         self._result = result
-        answer = self._scorer.extractor(action.content, self.env) if result.isolation else None
+        messages, extractor = assistant_messages(reply), self._scorer.extractor
+        answer = find_answer(messages, self.env, extractor) if result.isolation else None
         output = "It passed." if result.passed else self.env.explain(result, answer or "")
         return Turn(status=result.status, score=result.score, output=output, done=result.passed)
 

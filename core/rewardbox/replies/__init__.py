@@ -1,5 +1,9 @@
 """From a completion to the text of its answer.
 
-Read `messages`, which takes the text out of a chat, and then `reasoning`, which leaves only the
-part in which a task may look for its answer.
+Read them in this order:
+
+1. `messages` takes the assistant's text out of a chat.
+2. `reasoning` leaves only what the model said. `marks` lists what the chat templates write, and
+   `fences` finds the code, in which no mark counts.
+3. `answers` lets the task look for its answer in what is left, from the end.
 """

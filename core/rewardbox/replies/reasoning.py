@@ -1,94 +1,207 @@
-"""Dropping a reply's reasoning and end tokens. Every entry point finds its answer through here.
-
-A completion is hostile, so every pattern is linear in its length, and nothing parses it as code.
-"""
+"""Telling what a model said from its reasoning, its tool calls and the turns of others."""
 
 import re
-from collections import deque
-from collections.abc import Callable
-from itertools import islice
+from collections.abc import Container, Iterator
+from typing import NamedTuple
 
-from rewardbox.environment import Environment
-from rewardbox.records import Completion
-from rewardbox.replies.messages import MAX_COMPLETION_CHARACTERS, completion_text
+from rewardbox.replies import marks
+from rewardbox.replies.fences import Layout
 
-Extractor = Callable[[str, Environment], str | None]
-"""Takes the text of a completion and its task. Returns the answer, or `None` if it has none."""
+Mark = re.Match[str]
 
-_THOUGHT = r"(?:think|thinking|thought|reasoning)"
-_REASONING_OPENS = re.compile(rf"^[ \t]*(?:<{_THOUGHT}>|\[THINK\]|<\|channel\|>analysis)", re.M)
-_REASONING_CLOSES = re.compile(rf"</{_THOUGHT}>|\[/THINK\]|<\|channel\|>final<\|message\|>")
-_END_TOKEN = re.compile(
-    r"<\|(?:im_end|endoftext|eot_id|eom_id|end_of_text|end|return|EOT)\|>"
-    r"|<\uff5cend\u2581of\u2581sentence\uff5c>|<end_of_turn>|</s>|<eos>"
+_MAX_MARKS = 4000  # outside code. What follows so many is not read
+_MAX_DOUBTS = 16
+_NEAR = 200
+
+_SENTENCE_GOES_ON = re.compile(
+    r"[.,;:)]|\s*+\Z| (?!def |class |import |from )[a-z]++(?:[.,;:]|\s*+\Z| [\w`\"'(<])"
 )
-# Every model family has end tokens of its own, but they come in few shapes.
-_TRAILING_TOKENS = re.compile(r"(?:(?:<\|?\w++\|>|<\w++:\w++>|\[\|\w++\|\])\s*+)++\Z")
-_ANSWER_OPENS = re.compile(r"<(?:answer|solution)>|^<code>$|\[PYTHON\]", re.M)
-_ANSWER_CLOSES = re.compile(r"</(?:answer|solution|code)>|\[/PYTHON\]")
-_END_OF_A_TAG = re.compile(r"[>\]](?<=[\w|\uff5c].)")  # far quicker to seek than the tags above
-_LONGEST_STRING_LITERAL = 200
-_MAX_QUOTED = 500
+_APOSTROPHE = re.compile(r"'(?<=[^\Wrbf]')(?=[a-z])")  # one after a prefix such as `r` is a quote
+_NEXT_FENCE = re.compile(r"```++(\w)?|<<<<<<< (S)EARCH|(>>>>>>> REPLACE)")
 
 
-def extract_answer(text: str, env: Environment) -> str | None:
-    """The default extractor: drop reasoning and end tokens, then let the task find its answer.
+class Passage(NamedTuple):
+    """Text that a model said without a break. `tagged` is what it put in `<answer>` tags."""
 
-    >>> from rewardbox import load_environment
-    >>> extract_answer("<think>Hm.</think>```py\\nx = 1\\n```", load_environment("coin_change"))
-    'x = 1\\n'
-    """
-    return answer_of(text, env.extract)
+    text: str
+    tagged: str = ""
 
 
-def answer_of(completion: Completion, extract: Callable[[str], str | None]) -> str | None:
-    """The answer in a completion, where there is no task. `extract` stands for a task's method."""
-    text = completion_text(completion)
-    if len(text) > MAX_COMPLETION_CHARACTERS:
+def read_passages(text: str) -> list[Passage]:
+    """The passages of one message, in order. Reasoning that never closes leaves none after it."""
+    return _Reader(text).passages()
+
+
+def ends_in_reasoning(prompt: str) -> bool:
+    """Whether a prompt, with its chat template applied, leaves the model inside its reasoning."""
+    layout, position = Layout(prompt), max(len(prompt) - 10 * _NEAR, 0)
+    is_open, header_end = False, None
+    while mark := layout.first(marks.MARKS, position):
+        position = mark.end()
+        if mark.lastgroup == "thinks":
+            # An instruction may name the tag, so it must end the prompt or start the model's turn.
+            starts_turn = header_end is not None and not prompt[header_end : mark.start()].strip()
+            is_open = starts_turn or not prompt[position:].strip()
+        elif mark.lastgroup in ("speaks", "resumes"):
+            is_open, header_end = False, position
+        elif mark.lastgroup in ("thought", "yields", "listens"):
+            is_open = False
+    return is_open
+
+
+class _Reader:
+    """Goes through a message once, from each mark that counts to the next."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self._layout = text, Layout(text)
+        self._marks_left, self._doubts_left = _MAX_MARKS, _MAX_DOUBTS
+        self._read_until = len(text)
+
+    def passages(self) -> list[Passage]:
+        passages: list[Passage] = []
+        position: int | None = 0
+        if word := marks.FIRST_WORD.match(self._text):
+            position = self._resumption(word)
+        while position is not None:
+            passage, mark = self._passage(position)
+            # A mark that only closes says that what stands before it was not the model's answer.
+            if mark is None or mark.lastgroup not in ("thought", "shown"):
+                passages.append(passage)
+            position = self._resumption(mark) if mark else None
+        return [passage for passage in passages if passage.text.strip()]
+
+    def _passage(self, start: int) -> tuple[Passage, Mark | None]:
+        """The passage that starts here, and the mark that ends it."""
+        opening = closing = ending = None
+        for mark in self._marks_outside_code(start):
+            if mark.lastgroup == "answers":
+                opening, closing = mark, None
+            elif mark.lastgroup == "answered":
+                closing = closing or mark
+            elif self._ends_a_passage(mark, start):
+                ending = mark
+                break
+        end = ending.start() if ending else self._end_without_tokens(start)
+        tagged = self._text[opening.end() : closing.start() if closing else end] if opening else ""
+        text = self._text[start:end]
+        return Passage(_unpadded(text) if start else text, tagged.lstrip(" ")), ending
+
+    def _ends_a_passage(self, mark: Mark, start: int) -> bool:
+        before, after = self._around(mark, start)
+        if mark.lastgroup == "listens":  # a word alone is a header only if the model speaks again
+            has_tags = self._text.startswith("\n<tool_response>", mark.end())
+            return not has_tags and bool(self._layout.first([marks.BARE_ASSISTANT], mark.end()))
+        if mark.lastgroup == "thinks" and mark[0].startswith(("<", "[")):
+            starts_line = not before.strip() or before.rstrip().endswith(("```", ">"))
+            return starts_line or mark[0].replace(mark[0][0], mark[0][0] + "/", 1) in after
+        return mark.lastgroup not in ("resumes", "called")
+
+    def _resumption(self, mark: Mark) -> int | None:
+        """Where the model speaks again after this mark, if it does."""
+        kind, position = mark.lastgroup, mark.end()
+        if kind == "thinks":
+            return self._end_of({"thought"}, position)
+        if kind == "calls":
+            end = self._end_of({"called"}, position)
+            turn = marks.TOOL_TURN.match(self._text, end) if end else None
+            return self._end_of({"speaks", "resumes"}, turn.end()) if turn else end
+        if kind == "shows":
+            return self._after_header(self._end_of({"shown"}, position))
+        if kind == "yields":
+            return self._after_turns(position)
+        if kind == "listens":
+            return self._end_of({"speaks", "resumes"}, position)
+        return None if kind == "stops" else position
+
+    def _after_turns(self, position: int) -> int | None:
+        """The model's next turn. Some templates give it no header after a tool's output."""
+        for mark in self._marks_outside_code(position):
+            if mark.lastgroup == "stops":
+                return None
+            is_final_channel = mark[0].startswith("<|channel|>final")
+            if mark.lastgroup == "speaks" or is_final_channel:
+                return mark.end()
+            if mark.lastgroup == "shows":
+                return mark.start()
         return None
-    text = text.replace("\r\n", "\n").removeprefix("\ufeff")
-    if not _END_OF_A_TAG.search(text):
-        return extract(text)
-    closes = _marker(_REASONING_CLOSES, text, last=True)
-    if closes is None:
-        return _answer_in(text, extract)
-    if answer := _answer_in(text[closes.end() :].lstrip(" "), extract):
-        return answer
-    # The answer may come first, with a section of reasoning after it.
-    opens = _marker(_REASONING_OPENS, text[: closes.start()], last=True)
-    before = text[: opens.start()] if opens else ""
-    earlier = _marker(_REASONING_CLOSES, before, last=True)
-    return _answer_in(before[earlier.end() :] if earlier else before, extract)
+
+    def _after_header(self, position: int | None) -> int | None:
+        header = marks.BARE_HEADER.match(self._text, position) if position else None
+        return header.end() if header else position
+
+    def _end_of(self, kinds: Container[str], start: int) -> int | None:
+        """The end of the first mark of these kinds that closes what was opened at `start`."""
+        for mark in self._marks_outside_code(start):
+            if mark.lastgroup in kinds:
+                return mark.end()
+        # A draft may leave a fence or a string open, which then seems to hold the mark.
+        for mark in self._marks(start):
+            if mark.lastgroup in kinds and self._doubts_left and not self._is_mention(mark, start):
+                self._doubts_left -= 1
+                if self._is_followed_by_whole_blocks(mark):
+                    return mark.end()
+        return None
+
+    def _is_followed_by_whole_blocks(self, mark: Mark) -> bool:
+        following = _NEXT_FENCE.search(self._text, mark.end())
+        if following is None or following[1] or following[2]:
+            return True
+        return not following[3] and self._text.count("```", mark.end()) % 2 == 0
+
+    def _marks(self, position: int) -> Iterator[Mark]:
+        while self._marks_left and (mark := self._layout.first(marks.MARKS, position)):
+            self._marks_left -= 1
+            position = mark.end()
+            yield mark
+
+    def _marks_outside_code(self, start: int) -> Iterator[Mark]:
+        literals, position = self._layout.literals(start), start
+        code_start = code_end = start
+        while mark := self._layout.first(marks.MARKS, position):
+            if not self._marks_left:
+                self._read_until = min(self._read_until, mark.start())
+                return
+            while code_end <= mark.start():
+                code_start, code_end = next(literals, (len(self._text), len(self._text)))
+            # Generation stops on an end token, even in the middle of a comment or a hunk.
+            is_last = mark.lastgroup in ("yields", "stops") and mark.end() == len(self._text)
+            if code_start <= mark.start() and not is_last:
+                position = max(mark.end(), min(code_end, len(self._text) - _NEAR))
+                continue
+            self._marks_left -= 1
+            position = mark.end()
+            if is_last or not self._is_mention(mark, start):
+                yield mark
+
+    def _around(self, mark: Mark, start: int) -> tuple[str, str]:
+        """The nearby text on the mark's line, before it and after it."""
+        before = self._text[max(mark.start() - _NEAR, start) : mark.start()].rpartition("\n")[2]
+        return before, self._text[mark.end() : mark.end() + _NEAR].partition("\n")[0]
+
+    def _is_mention(self, mark: Mark, start: int) -> bool:
+        """Whether it is in inline code, in quotes, in a comment, or a word of a sentence."""
+        if "\n" in mark[0]:
+            before = self._around(mark, start)[0]
+            return mark[0] == "assistant\n" and before.endswith(" ")
+        before, after = self._around(mark, start)
+        opened, rest = _APOSTROPHE.sub("", before).replace("```", ""), after.replace("```", "")
+        for quote in "`\"'":
+            if opened.count(quote) % 2 and _APOSTROPHE.sub("", rest).count(quote) % 2:
+                return True
+        if mark[0] == "</s>" and "<s>" in before:
+            return True
+        if not before.strip() or not before.endswith((" ", "(")):
+            return False
+        in_comment = " # " in f" {before}"
+        return in_comment or bool(_SENTENCE_GOES_ON.match(self._text, mark.end()))
+
+    def _end_without_tokens(self, start: int) -> int:
+        end = self._read_until
+        tokens = marks.LAST_TOKENS.search(self._text, max(end - _NEAR, start), end)
+        is_word = tokens is not None and self._text.endswith(" ", 0, tokens.start())
+        return tokens.start() if tokens and not is_word else end
 
 
-def _answer_in(text: str, extract: Callable[[str], str | None]) -> str | None:
-    if opens := _REASONING_OPENS.search(text):
-        text = text[: opens.start()]
-    if end := _marker(_END_TOKEN, text):
-        text = text[: end.start()]
-    if end := _TRAILING_TOKENS.search(text, max(len(text) - _LONGEST_STRING_LITERAL, 0)):
-        text = text[: end.start()]
-    if opens := _marker(_ANSWER_OPENS, text, last=True):
-        tagged = text[opens.end() :].lstrip(" ")
-        closes = _marker(_ANSWER_CLOSES, tagged)
-        if answer := extract(tagged[: closes.start()] if closes else tagged):
-            return answer
-    return extract(text)
-
-
-def _marker(pattern: re.Pattern[str], text: str, *, last: bool = False) -> re.Match[str] | None:
-    """A match that is markup. Code that handles such tags has them in string literals."""
-    found = pattern.finditer(text)
-    matches = reversed(deque(found, _MAX_QUOTED)) if last else islice(found, _MAX_QUOTED)
-    return next((match for match in matches if not _is_quoted(text, match)), None)
-
-
-def _is_quoted(text: str, match: re.Match[str]) -> bool:
-    start, end = match.span()
-    before = text[max(start - _LONGEST_STRING_LITERAL, 0) : start].rpartition("\n")[2]
-    after = text[end : end + _LONGEST_STRING_LITERAL].partition("\n")[0]
-    if match.re is _END_TOKEN and "# " in before and text[end : end + 1] not in ("", "<"):
-        return True  # in a comment
-    # An apostrophe within a word opens no string, but one after a prefix such as `r` does.
-    opened = re.sub(r"(?<=[^\Wrbf])'(?=[a-z])", "", before)
-    return any(opened.count(quote) % 2 and quote in after for quote in "\"'")
+def _unpadded(text: str) -> str:
+    """Without the one space that may follow a mark. More of them indent a function's body."""
+    return text if text.startswith("  ") else text.removeprefix(" ")

@@ -10,6 +10,7 @@ from packaging.version import Version
 from rewardbox.environment import TaskOrError
 from rewardbox.episodes.episode import Episode
 from rewardbox.records import BatchResult, Result, Status
+from rewardbox.replies.messages import as_chat
 from rewardbox.rewards.function import RewardFunction
 from rewardbox.scoring.scorer import Scorer
 from rewardbox.tasks.found import Found
@@ -72,16 +73,22 @@ def as_number(reward: RewardFunction, result: Result) -> float:
 def start_episode(reward: RewardFunction, task: Found | TaskOrError, **options: Any) -> Episode:
     """An episode on the reward's scorer. For a broken task, one that is over and unscored."""
     found = reward.lookup.identify(task)
+    options.setdefault("starts_in_reasoning", reward.starts_in_reasoning)
     episode = _FoundEpisode(found.task, reward.scorer, **options)
     episode.found = found
     return episode
 
 
-def reply_to(episode: Episode, text: str) -> str:
-    """Step with what a model wrote, and give text that is safe to put in its chat."""
+def reply_to(episode: Episode, text: str, *, starts_in_reasoning: bool | None = None) -> str:
+    """Step with what a model wrote, and give text that is safe to put in its chat.
+
+    `starts_in_reasoning` takes the place of the episode's own for this step. It is False for the
+    argument of a tool call.
+    """
     if episode.observation.done:
         return "The episode is over."
-    seen = episode.step(text)
+    reply = text if starts_in_reasoning is None else as_chat(text, starts_in_reasoning)
+    seen = episode.step(reply)
     ending = "\nThe episode is over." if seen.done else ""
     # What an answer printed must not become the chat's own control tokens.
     return _CONTROL_TOKEN.sub("< ", seen.content.rstrip() or "It printed nothing.") + ending

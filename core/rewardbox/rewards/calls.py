@@ -1,7 +1,7 @@
 """The rows in a trainer's call, which gives them as a list for each column."""
 
 import operator
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 from rewardbox.environment import TaskOrError
@@ -39,6 +39,14 @@ def find_in_columns(lookup: TaskLookup, count: int, keywords: Mapping[str, Any])
     rows = ({name: values[i] for name, values in columns.items()} for i in range(count))
     found = lookup.find_each(rows)
     return [_with_note(each, misfits) for each in found] if misfits else found
+
+
+def prompts_in(keywords: Mapping[str, Any], count: int) -> Sequence[object] | None:
+    """The prompt of each of `count` rows, if the call has them."""
+    for name in ("prompts", "prompt"):
+        if _is_list(prompts := keywords.get(name, "")) and len(prompts) == count:
+            return list(prompts)
+    return None
 
 
 def _is_list(values: Any) -> bool:

@@ -12,8 +12,9 @@ from typing import Any
 from rewardbox.environment import Environment, TaskOrError
 from rewardbox.errors import InvalidTask
 from rewardbox.records import BatchResult, Completion, Result
+from rewardbox.replies.messages import as_chat, check_switch, opens_reasoning
 from rewardbox.rewards import run_log
-from rewardbox.rewards.calls import FoundTasks, find_in_columns
+from rewardbox.rewards.calls import FoundTasks, find_in_columns, prompts_in
 from rewardbox.rewards.unscored import UnscoredWatch
 from rewardbox.scoring.scorer import BaseScorer, Scorer, open_batch
 from rewardbox.tasks.found import Found
@@ -30,6 +31,7 @@ class BaseRewardFunction:
     Attributes:
         lookup: Finds the task of a row, a label or an id.
         scorer: Where and how it scores.
+        starts_in_reasoning: The switch as it was given.
     """
 
     def __init__(
@@ -43,6 +45,7 @@ class BaseRewardFunction:
         log_dir: str | os.PathLike[str] | None = None,
         name: str | None = None,
         columns: Columns = None,
+        starts_in_reasoning: bool | None = None,
         **overrides: Any,
     ) -> None:
         """Set up a reward.
@@ -59,11 +62,16 @@ class BaseRewardFunction:
                 `$REWARDBOX_LOG_DIR`, if that is set. A call's `step=` is logged too.
             name: The `__name__` that trainers log this reward under.
             columns: For rows of another layout, each column that we read and its name in them.
+            starts_in_reasoning: Whether the chat template opens the reasoning, so that a reply
+                which never closes it has no answer. By default it does if the scorer says so, or
+                if a call's `prompts` show it.
             overrides: Fields to replace in every task, such as `timeout=` and `memory_mb=`.
         """
         self._watch = UnscoredWatch(max_unscored_rate)
         if unscored_reward is not None and not _is_finite(unscored_reward):
             raise ValueError(f"unscored_reward must be a finite number, not {unscored_reward!r}")
+        check_switch(starts_in_reasoning)
+        self.starts_in_reasoning = starts_in_reasoning
         self.lookup = TaskLookup(env, columns=columns, overrides=overrides)
         self.scorer = scorer or Scorer()
         self._max_parallel = max_parallel
@@ -93,6 +101,21 @@ class BaseRewardFunction:
         """Put results that were found elsewhere in the log, and in the watch on unscored ones."""
         self._log(self._identify(tasks, len(completions)), completions, batch, step, None)
         self._watch.add(batch.results)
+
+    def _as_replies(
+        self, completions: Sequence[Completion], prompts: Sequence[object] | None
+    ) -> Sequence[Completion]:
+        """The completions, of which each says for itself if it starts in reasoning."""
+        if isinstance(completions, str):
+            return completions  # the batch refuses it
+        if prompts is not None and len(prompts) != len(completions):
+            raise ValueError(f"got {len(prompts)} prompts for {len(completions)} completions")
+        if self.starts_in_reasoning is not None or self.scorer.starts_in_reasoning:
+            return [as_chat(each, self.starts_in_reasoning is not False) for each in completions]
+        if prompts is None:
+            return completions
+        pairs = zip(completions, prompts, strict=True)
+        return [as_chat(each, True) if opens_reasoning(prompt) else each for each, prompt in pairs]
 
     def _identify(self, tasks: Tasks | Found | TaskOrError, count: int) -> Sequence[Found]:
         if isinstance(tasks, Found | Environment | InvalidTask):
@@ -163,10 +186,19 @@ class RewardFunction(BaseRewardFunction):
         return self._run(completions, columns, shaped=True)
 
     def run_batch(
-        self, tasks: Tasks, completions: Sequence[Completion], *, step: Any = None
+        self,
+        tasks: Tasks,
+        completions: Sequence[Completion],
+        *,
+        step: Any = None,
+        prompts: Sequence[object] | None = None,
     ) -> BatchResult:
-        """Score against what was found, with the log and the watch on unscored samples."""
+        """Score against what was found, with the log and the watch on unscored samples.
+
+        `prompts`, one for each completion, show whether the chat template opened the reasoning.
+        """
         started, found = time.perf_counter(), self._identify(tasks, len(completions))
+        completions = self._as_replies(completions, prompts)
         scoring = open_batch(self.scorer, self._max_parallel)
         batch = scoring.score([each.task for each in found], completions)
         self._log(found, completions, batch, step, time.perf_counter() - started)
@@ -189,7 +221,8 @@ class RewardFunction(BaseRewardFunction):
         self, completions: Sequence[Completion], columns: dict[str, Any], shaped: bool = False
     ) -> BatchResult:
         tasks = self._find(len(completions), columns, shaped)
-        return self.run_batch(tasks, completions, step=columns.get("step"))
+        prompts = prompts_in(columns, len(completions))
+        return self.run_batch(tasks, completions, step=columns.get("step"), prompts=prompts)
 
 
 class AsyncRewardFunction(BaseRewardFunction):
@@ -206,9 +239,15 @@ class AsyncRewardFunction(BaseRewardFunction):
         return await self._run(completions, columns, shaped=True)
 
     async def run_batch(
-        self, tasks: Tasks, completions: Sequence[Completion], *, step: Any = None
+        self,
+        tasks: Tasks,
+        completions: Sequence[Completion],
+        *,
+        step: Any = None,
+        prompts: Sequence[object] | None = None,
     ) -> BatchResult:
         started, found = time.perf_counter(), self._identify(tasks, len(completions))
+        completions = self._as_replies(completions, prompts)
         scoring = open_batch(self.scorer, self._max_parallel)
         batch = await scoring.score_async([each.task for each in found], completions)
         if self._log_dir:
@@ -231,7 +270,8 @@ class AsyncRewardFunction(BaseRewardFunction):
         self, completions: Sequence[Completion], columns: dict[str, Any], shaped: bool = False
     ) -> BatchResult:
         tasks = await asyncio.to_thread(self._find, len(completions), columns, shaped)
-        return await self.run_batch(tasks, completions, step=columns.get("step"))
+        prompts = prompts_in(columns, len(completions))
+        return await self.run_batch(tasks, completions, step=columns.get("step"), prompts=prompts)
 
 
 def _is_finite(value: object) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rewardbox.environment import Environment
 from rewardbox.records import Completion, Result
-from rewardbox.replies.messages import completion_text
+from rewardbox.replies.messages import as_chat, assistant_messages
 from rewardbox.tasks.found import Found
 
 logger = logging.getLogger(__name__)
@@ -36,13 +36,16 @@ def append(
     }
     lines = []
     for found, completion, result in rows:
-        row = {
+        messages = assistant_messages(completion)
+        row: dict[str, object] = {
             **shared,
             "member": found.member,
             "task_id": found.task_id,
             "task_hash": found.task.digest if isinstance(found.task, Environment) else None,
-            "completion": completion_text(completion),
+            "completion": messages[-1].text,
         }
+        if len(messages) > 1 or messages[0].starts_in_reasoning:  # the text alone would mislead
+            row["replies"] = as_chat(completion, False)
         # pydantic writes the result several times faster than `json` would.
         lines.append(f'{json.dumps(row)[:-1]}, "result": {result.model_dump_json()}}}\n')
     _writer.write(folder, "".join(lines).encode())

@@ -20,8 +20,8 @@ from rewardbox.errors import (
     RewardboxError,
 )
 from rewardbox.records import BatchResult, Completion, Result
-from rewardbox.replies.messages import MAX_COMPLETION_CHARACTERS, completion_text
-from rewardbox.replies.reasoning import Extractor
+from rewardbox.replies.answers import Extractor, find_answer, is_too_long
+from rewardbox.replies.messages import MAX_COMPLETION_CHARACTERS, Message, assistant_messages
 
 _REMEMBERED_ANSWERS = 8192  # repeats come close together, and a stream must not grow
 
@@ -49,11 +49,17 @@ class Batch:
     """The completions of one call. Repeats share a result."""
 
     def __init__(
-        self, backend: Backend, extractor: Extractor, retries: int, max_parallel: int | None
+        self,
+        backend: Backend,
+        extractor: Extractor,
+        retries: int,
+        max_parallel: int | None,
+        starts_in_reasoning: bool = False,
     ) -> None:
         if max_parallel is not None and max_parallel < 1:
             raise ValueError(f"max_parallel must be at least 1, not {max_parallel}")
         self._backend, self._extractor, self._retries = backend, extractor, retries
+        self._starts_in_reasoning = starts_in_reasoning
         self._max_parallel = max_parallel or float("inf")
         self._seen: FIFOCache[tuple[str, str], Future[Result]] = FIFOCache(_REMEMBERED_ANSWERS)
         self._lock = threading.Lock()
@@ -88,7 +94,7 @@ class Batch:
 
     def add(self, env: TaskOrError, completion: Completion) -> Future[Result]:
         """Start scoring a completion."""
-        answer = self._find_answer(env, completion_text(completion))
+        answer = self._find_answer(env, assistant_messages(completion, self._starts_in_reasoning))
         return _settled(answer) if isinstance(answer, Result) else self.add_answer(env, answer)
 
     def add_answer(self, env: TaskOrError, answer: str) -> Future[Result]:
@@ -142,17 +148,17 @@ class Batch:
             raise ValueError(f"got {len(tasks)} tasks for {len(completions)} completions")
         return [self.add(env, output) for env, output in zip(tasks, completions, strict=True)]
 
-    def _find_answer(self, env: TaskOrError, text: str) -> str | Result:
+    def _find_answer(self, env: TaskOrError, messages: Sequence[Message]) -> str | Result:
         if isinstance(env, InvalidTask):
             return Result.unscored(str(env))
         if not isinstance(env, Environment):
             raise TypeError(
                 f"expected a task, such as load_environment(name) gives, not {env!r:.60}"
             )
-        if len(text) > MAX_COMPLETION_CHARACTERS:
+        if is_too_long(messages):
             return env.no_answer(f"The reply is over {MAX_COMPLETION_CHARACTERS:,} characters.")
         try:
-            answer = self._extractor(text, env)
+            answer = find_answer(messages, env, self._extractor)
         except Exception as error:
             return Result.unscored(f"the extractor raised {error!r}")
         if not isinstance(answer, str | None):

@@ -10,7 +10,8 @@ from typing import Any, Literal, Self
 from rewardbox import registry
 from rewardbox.environment import Environment, TaskOrError
 from rewardbox.records import BatchResult, Completion, Result
-from rewardbox.replies.reasoning import Extractor, extract_answer
+from rewardbox.replies.answers import Extractor, extract_answer
+from rewardbox.replies.messages import check_switch
 from rewardbox.scoring.batch import Backend, Batch, Tasks
 from rewardbox.scoring.pool import local_pool
 
@@ -30,6 +31,7 @@ class BaseScorer:
         isolation: Literal["auto", "landlock", "mount", "none"] = "auto",
         extractor: Extractor = extract_answer,
         retries: int = 2,
+        starts_in_reasoning: bool = False,
         **options: Any,
     ) -> None:
         """Nothing starts until the first completion arrives.
@@ -41,6 +43,8 @@ class BaseScorer:
             isolation: How files are confined. `"none"` runs code with no confinement at all.
             extractor: Finds the answer in a completion.
             retries: How often to try again after a failure of ours, before giving `unscored`.
+            starts_in_reasoning: The chat template opens the reasoning, so a reply that never
+                closes it has no answer.
             options: For a remote backend, such as `api_key=` and `deadline=`.
         """
         if api_url and mode not in (None, "server"):
@@ -61,6 +65,8 @@ class BaseScorer:
             )
         if retries < 0:
             raise ValueError(f"retries must be 0 or more, not {retries}")
+        check_switch(starts_in_reasoning)
+        self.starts_in_reasoning = bool(starts_in_reasoning)
         self._mode, self._options = mode, {"workers": workers, "isolation": isolation, **options}
         self.extractor, self._retries = extractor, retries
         self._backend: Backend | None = self._open_backend()  # bad options show now
@@ -143,4 +149,6 @@ class AsyncScorer(BaseScorer):
 def open_batch(scorer: BaseScorer, max_parallel: int | None = None) -> Batch:
     """A batch on either kind of scorer, which its caller may wait for or await."""
     scorer._backend = scorer._backend or scorer._open_backend()
-    return Batch(scorer._backend, scorer.extractor, scorer._retries, max_parallel)
+    return Batch(
+        scorer._backend, scorer.extractor, scorer._retries, max_parallel, scorer.starts_in_reasoning
+    )

@@ -25,7 +25,10 @@ _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 
 
 def parse_answer(
-    completion: Completion, *, keys: Collection[str] = tuple(DEFAULT_WEIGHTS)
+    completion: Completion,
+    *,
+    keys: Collection[str] = tuple(DEFAULT_WEIGHTS),
+    starts_in_reasoning: bool = False,
 ) -> dict[str, Any] | None:
     """The last object in the answer that holds one of `keys`, or else the last that holds a number.
 
@@ -35,7 +38,9 @@ def parse_answer(
     >>> parse_answer("{'num_warps': 8, 'why': {'a': '}'},} and {} for the rest")
     {'num_warps': 8, 'why': {'a': '}'}}
     """
-    text = answer_of(completion, lambda text: find_config(text, keys))
+    text = answer_of(
+        completion, lambda text: find_config(text, keys), starts_in_reasoning=starts_in_reasoning
+    )
     config: dict[str, Any] = json.loads(text or "{}")
     is_finite = all(math.isfinite(value) for value in config.values() if type(value) is float)
     are_integers = all(type(config[key]) is int for key in keys if key in config)

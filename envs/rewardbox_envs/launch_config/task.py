@@ -167,10 +167,11 @@ def reward(
     best_config: str | Mapping[str, Any],
     *,
     weights: Mapping[str, float] | None = None,
+    starts_in_reasoning: bool = False,
 ) -> float:
     """`config_reward` of the config in a completion. `best_config` may be JSON."""
     task = _task(best_config, weights)
-    answer = answer_of(completion, task.extract)
+    answer = answer_of(completion, task.extract, starts_in_reasoning=starts_in_reasoning)
     return (task.judge(answer).score or 0.0) if answer else 0.0
 
 

@@ -145,6 +145,7 @@ def patch_reward(
     *,
     metric: MetricName = "lines",
     unique_match: bool = False,
+    starts_in_reasoning: bool = False,
 ) -> float:
     """What a `PatchTask` gives: a similarity from 0 to 1, or -1 if the edits are of no use.
 
@@ -157,19 +158,26 @@ def patch_reward(
     task = PatchTask(
         before_code=before_code, after_code=after_code, metric=metric, unique_match=unique_match
     )
-    answer = answer_of(completion, _edits_in)
+    answer = answer_of(completion, _edits_in, starts_in_reasoning=starts_in_reasoning)
     score = task.judge(answer).score if answer else None
     return -1.0 if score is None else score
 
 
-def apply_edits(code: Code, completion: Completion, *, unique_match: bool = False) -> Code | None:
+def apply_edits(
+    code: Code,
+    completion: Completion,
+    *,
+    unique_match: bool = False,
+    starts_in_reasoning: bool = False,
+) -> Code | None:
     """The code after a completion's edits, or `None` if it has none or one cannot be applied.
 
     >>> apply_edits("a\\nb\\n", "@@ -2 +2 @@\\n-b\\n+c")
     'a\\nc\\n'
     """
+    answer = answer_of(completion, _edits_in, starts_in_reasoning=starts_in_reasoning)
     try:
-        edits = parse_edits(answer_of(completion, _edits_in) or "")
+        edits = parse_edits(answer or "")
         edited = editing.apply(_as_files(code, UNNAMED), edits, Budget(), unique_match=unique_match)
     except BadEdit:
         return None

@@ -5,7 +5,7 @@ import importlib
 from pathlib import Path
 from typing import Any
 
-from rewardbox.plugin import add_scorer_options, add_task_options
+from rewardbox.plugin import add_reasoning_option, add_scorer_options, add_task_options
 
 _TASKS = "a built-in task, a task folder or a dataset"
 
@@ -39,6 +39,7 @@ def add_rescore_command(commands: Any) -> None:
     add("tasks", metavar="[NAME=]TASKS", nargs="+", help=f"{_TASKS}; for a group, each member")
     add("--extractor", metavar="MODULE:NAME", help="the run's own function to find each answer")
     add("--out", metavar="MOVED", type=Path, help="write each verdict that moved, as JSONL")
+    add_reasoning_option(parser)
     add_task_options(parser)
     add_scorer_options(parser)
 

@@ -31,6 +31,7 @@ class Scored(BaseModel):
     member: str | None = None
     task_hash: str | None = None
     completion: str | None = None
+    replies: list[dict[str, Any]] | None = None
     reward: str = ""
     step: Annotated[int, Field(gt=-(2**63), lt=2**63)] | None = None
     time: Number | None = None

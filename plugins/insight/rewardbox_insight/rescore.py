@@ -8,7 +8,15 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TextIO
 
-from rewardbox import EnvGroup, Environment, InvalidTask, MultiTurnEnvironment, Result, Scorer
+from rewardbox import (
+    Completion,
+    EnvGroup,
+    Environment,
+    InvalidTask,
+    MultiTurnEnvironment,
+    Result,
+    Scorer,
+)
 from rewardbox.plugin import (
     Found,
     TaskLookup,
@@ -31,13 +39,16 @@ def run(arguments: argparse.Namespace) -> int:
     check_outputs([arguments.out], [*rows.files, *sources], arguments.overwrite)
     matcher, moves = Matcher(open_group(arguments)), Moves()
     extractor = load_extractor(arguments.extractor)
-    scorer = Scorer(**given_options(arguments, "workers", "isolation"), extractor=extractor)
+    scorer = Scorer(
+        **given_options(arguments, "workers", "isolation", "starts_in_reasoning"),
+        extractor=extractor,
+    )
     ahead, behind = itertools.tee(matcher.match(rows))
     with contextlib.ExitStack() as stack:
         stack.enter_context(scorer)
         partial = arguments.out and stack.enter_context(replacing(arguments.out))
         file = partial and stack.enter_context(partial.open("w"))
-        results = scorer.stream((env, row.completion) for row, env in ahead)
+        results = scorer.stream((env, _completion(row, scorer)) for row, env in ahead)
         for result, (row, _) in zip(progress(results, "Scoring"), behind, strict=True):
             if moves.add(row, result) and file:
                 _write(file, row, result)
@@ -48,6 +59,13 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.out:
         print_lines(f"Each move is in {arguments.out}.")
     return 0
+
+
+def _completion(row: Scored, scorer: Scorer) -> Completion:
+    """What was scored. The switch overrules what the log says of the reasoning."""
+    if row.replies and scorer.starts_in_reasoning:
+        return [{"content": reply.get("content")} for reply in row.replies]
+    return row.replies or row.completion
 
 
 class Matcher:

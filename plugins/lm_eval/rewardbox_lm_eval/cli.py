@@ -4,7 +4,12 @@ import argparse
 import os
 from typing import Any
 
-from rewardbox.plugin import add_limit_options, add_scorer_options, given_options
+from rewardbox.plugin import (
+    add_limit_options,
+    add_reasoning_option,
+    add_scorer_options,
+    given_options,
+)
 from rewardbox_lm_eval.registration import write_tasks
 
 
@@ -17,6 +22,7 @@ def add_command(commands: Any) -> None:
     path.add_argument("--prefix", help="for the names of tasks and metrics (default: rewardbox)")
     add_limit_options(path)
     add_scorer_options(path)
+    add_reasoning_option(path)
 
 
 def _path(arguments: argparse.Namespace) -> int:
@@ -24,10 +30,6 @@ def _path(arguments: argparse.Namespace) -> int:
         dict([text.split("=", 1)]) if "=" in text and not os.path.exists(text) else text
         for text in arguments.datasets
     ]
-    print(
-        write_tasks(
-            *datasets,
-            **given_options(arguments, "timeout", "memory_mb", "workers", "isolation", "prefix"),
-        )
-    )
+    names = ("timeout", "memory_mb", "workers", "isolation", "starts_in_reasoning", "prefix")
+    print(write_tasks(*datasets, **given_options(arguments, *names)))
     return 0

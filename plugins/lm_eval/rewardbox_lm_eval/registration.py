@@ -23,8 +23,8 @@ def register_tasks(*datasets: Source | Mapping[str, Source], **options: Any) -> 
     Args:
         datasets: Files or task folders, to register beside the built-in tasks. `my-set.jsonl`
             becomes `rewardbox_my_set`, and `{"name": path}` becomes `rewardbox_name`.
-        options: `workers`, `isolation`, and overrides for the tasks, such as `timeout=`. `prefix`
-            takes the place of `rewardbox` in the names of tasks and metrics.
+        options: `workers`, `isolation`, `starts_in_reasoning`, and overrides for the tasks, such
+            as `timeout=`. `prefix` takes the place of `rewardbox` in names of tasks and metrics.
     """
     manager = require("lm_eval.tasks", extra="lm-eval").TaskManager
     folder = write_tasks(*datasets, **options)
@@ -54,7 +54,8 @@ def write_tasks(
     """Write the YAML files into the user's cache, and return their folder."""
     if not re.fullmatch(r"[A-Za-z]\w*", prefix):
         raise ValueError(f"prefix must be one word, not {prefix!r}")
-    scorer = {name: options.pop(name) for name in ("workers", "isolation") if name in options}
+    scoring = ("workers", "isolation", "starts_in_reasoning")
+    scorer = {name: options.pop(name) for name in scoring if name in options}
     # Mistakes should show now, not after the model has loaded.
     RewardFunction(None, Scorer(**scorer), **options)
     sources = {name: name for name in list_environments()}

@@ -6,7 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from rewardbox import Scorer
-from rewardbox.plugin import add_limit_options, add_scorer_options, given_options, require
+from rewardbox.plugin import (
+    add_limit_options,
+    add_reasoning_option,
+    add_scorer_options,
+    given_options,
+    require,
+)
 from rewardbox_openrlhf.router import create_openrlhf_router
 
 # A variable and not an option, since any user can read a command line.
@@ -35,6 +41,7 @@ def add_command(commands: Any) -> None:
     add("--max-unscored-rate", metavar="SHARE", type=float, help="fail past this (default: 0.1)")
     add_limit_options(serve)
     add_scorer_options(serve)
+    add_reasoning_option(serve)
 
 
 def _path(arguments: argparse.Namespace) -> int:
@@ -50,7 +57,9 @@ def _serve(arguments: argparse.Namespace) -> int:
     if not 0 <= arguments.port < 1 << 16:
         raise ValueError(f"--port must be from 0 to 65535, not {arguments.port}")
     names = ("timeout", "memory_mb", "log_dir", "unscored_reward", "max_unscored_rate")
-    with Scorer(**given_options(arguments, "workers", "isolation")) as scorer:
+    with Scorer(
+        **given_options(arguments, "workers", "isolation", "starts_in_reasoning")
+    ) as scorer:
         router = create_openrlhf_router(arguments.tasks, scorer, **given_options(arguments, *names))
         server.serve(router, arguments.host, arguments.port, credentials)
     return 0

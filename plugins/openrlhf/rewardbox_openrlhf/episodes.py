@@ -8,6 +8,7 @@ from rewardbox import RewardboxError, RewardFunction, Scorer, TaskSpec
 from rewardbox.plugin import (
     as_number,
     installed_if_older,
+    opens_reasoning,
     record_episode,
     reply_to,
     start_episode,
@@ -65,6 +66,7 @@ class EpisodeExecutor(AgentExecutorBase):
         engine = _TurnLimit(llm_engine, sampling_params.max_tokens)
         # OpenRLHF builds its agent with no arguments, so they go in the class.
         attributes = {"episode": episode, "tokenizer": hf_tokenizer, "engine": engine}
+        attributes["follows_prompt"] = self._reward.starts_in_reasoning is None
         agent = type("Agent", (_Agent,), attributes)
         # The executor writes to these, and all the rollouts of a prompt are given the same object.
         sampling_params = copy.copy(sampling_params)
@@ -102,21 +104,26 @@ class _Agent(AgentInstanceBase):
     engine: _TurnLimit
     episode: Any
     tokenizer: Any
+    follows_prompt: bool
 
     def __init__(self) -> None:
-        pass
+        self._last_prompt = ""
 
     async def reset(self, states: dict[str, Any], **_: Any) -> dict[str, Any]:
-        first = self.episode.observation
+        first, self._last_prompt = self.episode.observation, states["observation"]
         if first.metadata["setup_output"]:
             prompt = self.episode.env.prompt
             return {"observation": states["observation"].replace(prompt, first.content, 1)}
         return states
 
     async def step(self, states: dict[str, Any], **_: Any) -> dict[str, Any]:
-        text = await asyncio.to_thread(reply_to, self.episode, states["action_text"])
+        is_open = self.follows_prompt and opens_reasoning(self._last_prompt)
+        text = await asyncio.to_thread(
+            reply_to, self.episode, states["action_text"], starts_in_reasoning=is_open or None
+        )
         done = self.episode.observation.done
         feedback = "" if done else self._as_next_message(text)
+        self._last_prompt = feedback
         return {"rewards": torch.tensor(0.0), "environment_feedback": feedback, "done": done}
 
     def _as_next_message(self, text: str) -> str:

@@ -73,18 +73,23 @@ class OpenRlhfReward:
             found._replace(task=mismatch) if response is None else found
             for found, response in zip(self._tasks(labels, len(queries)), responses, strict=True)
         ]
-        return self._score(tasks, responses)
+        return self._score(tasks, responses, prompts)
 
     def score_responses(
-        self, responses: Sequence[str], labels: Sequence[Any] | None = None
+        self,
+        responses: Sequence[str],
+        labels: Sequence[Any] | None = None,
+        prompts: Sequence[str] | None = None,
     ) -> dict[str, Any]:
-        return self._score(self._tasks(labels, len(responses)), responses)
+        return self._score(self._tasks(labels, len(responses)), responses, prompts)
 
     def _tasks(self, labels: Sequence[Any] | None, count: int) -> list[Found]:
         return [self._reward.lookup.find_label(label) for label in labels or [None] * count]
 
-    def _score(self, tasks: Sequence[Found], responses: Sequence[str | None]) -> dict[str, Any]:
-        results = self._reward.run_batch(tasks, responses).results
+    def _score(
+        self, tasks: Sequence[Found], responses: Sequence[str | None], prompts: Sequence[str] | None
+    ) -> dict[str, Any]:
+        results = self._reward.run_batch(tasks, responses, prompts=prompts).results
         rewards = [as_number(self._reward, result) for result in results]
         flags = [status_flags(result) for result in results]
         logs = {status: [row[status] for row in flags] for status in status_flags(None)}

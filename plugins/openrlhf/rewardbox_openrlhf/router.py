@@ -39,7 +39,7 @@ class ScoreRequest(BaseModel):
         if (self.outputs is None) == (self.query is None):
             raise ValueError("query, outputs: give exactly one of them")
         count = len(self.query or self.outputs or [])
-        if self.query is not None and len(self.prompts) != count:
+        if (self.query is not None or self.prompts) and len(self.prompts) != count:
             raise ValueError(
                 f"prompts: expected {count}, one for each query, not {len(self.prompts)}"
             )
@@ -93,7 +93,7 @@ def create_openrlhf_router(
 def _with_logs(reward: OpenRlhfReward, request: ScoreRequest) -> dict[str, Any]:
     if request.query is not None:
         return reward(request.query, request.prompts, request.labels)
-    return reward.score_responses(request.outputs or [], request.labels)
+    return reward.score_responses(request.outputs or [], request.labels, request.prompts or None)
 
 
 def _lists_without_logs(reward: OpenRlhfReward, request: ScoreRequest) -> dict[str, Any]:
@@ -101,7 +101,9 @@ def _lists_without_logs(reward: OpenRlhfReward, request: ScoreRequest) -> dict[s
     if request.query is not None:
         reply = reward.score_queries(request.query, request.prompts, request.labels)
     else:
-        reply = reward.score_responses(request.outputs or [], request.labels)
+        reply = reward.score_responses(
+            request.outputs or [], request.labels, request.prompts or None
+        )
     return {"rewards": reply["rewards"], "scores": reply["scores"]}
 
 

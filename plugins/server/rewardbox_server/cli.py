@@ -5,7 +5,13 @@ import json
 from pathlib import Path
 from typing import Any
 
-from rewardbox.plugin import add_scorer_options, add_task_options, positive_integer, require
+from rewardbox.plugin import (
+    add_reasoning_option,
+    add_scorer_options,
+    add_task_options,
+    positive_integer,
+    require,
+)
 
 
 def add_serve_command(commands: Any) -> None:
@@ -41,6 +47,7 @@ def add_serve_command(commands: Any) -> None:
     add("--log-file", metavar="FILE", help="log here as well")
     add_task_options(parser)
     add_scorer_options(parser)
+    add_reasoning_option(parser)
 
 
 def add_eval_command(commands: Any) -> None:
@@ -82,6 +89,7 @@ def add_eval_command(commands: Any) -> None:
     add("--overwrite", action="store_true", help="replace RESULTS")
     add_task_options(parser)
     add_scorer_options(parser)
+    add_reasoning_option(parser)
 
 
 def _object(text: str) -> dict[str, Any]:

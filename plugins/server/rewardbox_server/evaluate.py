@@ -91,7 +91,7 @@ async def _evaluate(
 
 @contextlib.asynccontextmanager
 async def _here(arguments: argparse.Namespace, group: EnvGroup) -> AsyncIterator[Play]:
-    scorer = Scorer(**given_options(arguments, "workers", "isolation"))
+    scorer = Scorer(**given_options(arguments, "workers", "isolation", "starts_in_reasoning"))
     lookup = TaskLookup(group)
     yield lambda asked: roll_out(lookup.find_id(asked.task_id, asked.task).task, asked, scorer)
 
@@ -125,6 +125,8 @@ def _passed_on(arguments: argparse.Namespace) -> list[str]:
     names = ("timeout", "memory_mb", "max_cases", "split", "config", "workers", "isolation")
     flags = [f"--{k.replace('_', '-')}={v}" for k, v in given_options(arguments, *names).items()]
     flags += [f"--{k}={a}={b}" for k in ("set", "column") for a, b in getattr(arguments, k) or ()]
+    if arguments.starts_in_reasoning:
+        flags.append("--starts-in-reasoning")
     endpoint = "=".join(filter(None, [arguments.base_url, arguments.api_key_var]))
     return [*flags, f"--endpoint={endpoint}", "--drain-seconds=0"]
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 
@@ -12,9 +12,15 @@ from rewardbox_server.connections import http_client
 from rewardbox_server.messages import Rollout, RolloutRequest
 from rewardbox_server.retry_after import retry_after
 
+_REASONING_FIELDS = ("reasoning_content", "reasoning")
 _PASSING_STATUSES = {408, 409, 425, 429, 500, 502, 503, 504}
 _FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_WAIT = 0.5, 30.0, 300.0
 _NO_DEADLINE = 1e9  # each try has its own timeout, and `_Patience` bounds the tries
+
+
+class _Reply(NamedTuple):
+    text: str
+    has_reasoning_apart: bool
 
 
 class EndpointFailed(Exception):
@@ -78,8 +84,11 @@ async def _play(
         while not episode.observation.done:
             messages.append({"role": "user", "content": text})
             reply = await _complete(messages, request, http)
-            messages.append({"role": "assistant", "content": reply})
-            text = await asyncio.to_thread(reply_to, episode, reply)
+            messages.append({"role": "assistant", "content": reply.text})
+            is_open = False if reply.has_reasoning_apart else None
+            text = await asyncio.to_thread(
+                reply_to, episode, reply.text, starts_in_reasoning=is_open
+            )
     except EndpointFailed as failure:
         cause = f"{request.client_config.base_url} gave no completion: {failure}"
         why: Any = "rate_limit" if isinstance(failure, StillLimited) else "failure"
@@ -87,14 +96,16 @@ async def _play(
     return Rollout(messages=messages, result=await asyncio.to_thread(episode.result))
 
 
-async def _complete(messages: list[Any], request: RolloutRequest, http: httpx.AsyncClient) -> str:
+async def _complete(
+    messages: list[Any], request: RolloutRequest, http: httpx.AsyncClient
+) -> _Reply:
     config = request.client_config
     key = os.environ.get(config.api_key_var or "", "").strip()
     body = {**request.sampling_args, "model": request.model, "messages": messages, "stream": False}
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     patience = _Patience(config.max_retries)
 
-    async def attempt() -> str:
+    async def attempt() -> _Reply:
         try:
             response = await http.post(
                 "chat/completions", json=body, headers=headers, timeout=config.timeout
@@ -119,10 +130,13 @@ async def _complete(messages: list[Any], request: RolloutRequest, http: httpx.As
     return await Retries(_NO_DEADLINE).run(attempt)
 
 
-def _content(response: httpx.Response) -> str:
+def _content(response: httpx.Response) -> _Reply:
     try:
-        content = response.json()["choices"][0]["message"]["content"] or ""
-        parts = [content] if isinstance(content, str) else [p.get("text") for p in content]
-        return "".join(filter(None, parts))
+        message = response.json()["choices"][0]["message"]
+        content = message["content"] or ""
+        parts = [{"text": content}] if isinstance(content, str) else content
+        said = [part for part in parts if part.get("type") not in ("reasoning", "thinking")]
+        is_apart = len(said) < len(parts) or any(map(message.get, _REASONING_FIELDS))
+        return _Reply("".join(part.get("text") or "" for part in said), is_apart)
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise EndpointFailed(f"that is no chat completion ({type(error).__name__})") from None

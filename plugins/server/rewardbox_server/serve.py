@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     service = Service(
         open_group(arguments) if arguments.tasks else None,
-        given_options(arguments, "workers", "isolation"),
+        given_options(arguments, "workers", "isolation", "starts_in_reasoning"),
         key=key,
         max_queue=arguments.max_queue,
         libraries={"numpy", *arguments.library},

@@ -35,6 +35,8 @@ def make_trl_environment_factory(
             'Run: pip install "trl>=1.8". make_trl_reward_fn works as it is.'
         )
     reward = RewardFunction(env, scorer, **options)
+    if reward.starts_in_reasoning:
+        raise ValueError("a tool's argument holds no reasoning: leave out starts_in_reasoning")
     return functools.partial(RewardboxEpisode, reward, max_steps=max_steps, safe_mode=safe_mode)
 
 
@@ -55,7 +57,7 @@ class RewardboxEpisode:
         Args:
             answer: The code, or the answer in the form that the task asks for.
         """
-        return reply_to(self._episode, str(answer))
+        return reply_to(self._episode, str(answer), starts_in_reasoning=False)
 
     def get_reward(self) -> float | None:
         score = record_episode(self._reward, self._episode).score

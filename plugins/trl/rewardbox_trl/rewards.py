@@ -23,6 +23,7 @@ from rewardbox import (
 )
 from rewardbox.plugin import installed_if_older
 from rewardbox_trl.components import USUAL, ComponentCheck, own_components
+from rewardbox_trl.templates import with_template_read
 
 Reward = RewardFunction | AsyncRewardFunction
 Tasks = Sequence[Environment | InvalidTask]
@@ -41,8 +42,10 @@ def make_trl_reward_fn(
             row's own columns define its task.
         scorer: Where and how to score. By default, locally.
         options: As for `RewardFunction`, such as `name=`, `timeout=` and `max_unscored_rate=`.
+            TRL shows a reward no chat template, so for a chat dataset pass the trainer's
+            `tokenizer=` and any `chat_template_kwargs=`, or else `starts_in_reasoning=`.
     """
-    return TrlReward(RewardFunction(env, scorer, **options))
+    return TrlReward(RewardFunction(env, scorer, **with_template_read(options)))
 
 
 def make_trl_async_reward_fn(
@@ -57,7 +60,7 @@ def make_trl_async_reward_fn(
             f"TRL {version} does not await a reward. Use make_trl_reward_fn, which gives the same "
             'rewards, or run: pip install "trl>=0.27"'
         )
-    return AsyncTrlReward(AsyncRewardFunction(env, scorer, **options))
+    return AsyncTrlReward(AsyncRewardFunction(env, scorer, **with_template_read(options)))
 
 
 def make_trl_component_reward_fns(
@@ -76,7 +79,10 @@ def make_trl_component_reward_fns(
     """
     if isinstance(components, str) or not components:
         raise ValueError(f"components must be a list of names, not {components!r}")
-    reward, check = RewardFunction(env, scorer, **options), ComponentCheck(components)
+    reward, check = (
+        RewardFunction(env, scorer, **with_template_read(options)),
+        ComponentCheck(components),
+    )
     tasks, are_all = reward.lookup.sample()
     check.see_tasks(tasks, are_all=are_all)
     if components is USUAL:
@@ -95,7 +101,7 @@ class TrlReward:
     def __call__(self, completions: Sequence[Completion], **kwargs: Any) -> list[float | None]:
         started = time.perf_counter()
         tasks = self._reward.find_tasks(len(completions), **_columns(kwargs))
-        batch = self._reward.run_batch(tasks, completions, step=_step(kwargs))
+        batch = self._reward.run_batch(tasks, completions, **_call(kwargs))
         _report(self._reward, batch, started, kwargs)
         return _fill_unscored(self._reward, batch.scores, tasks, kwargs)
 
@@ -109,7 +115,7 @@ class AsyncTrlReward:
     ) -> list[float | None]:
         started, find = time.perf_counter(), self._reward.find_tasks
         tasks = await asyncio.to_thread(find, len(completions), **_columns(kwargs))
-        batch = await self._reward.run_batch(tasks, completions, step=_step(kwargs))
+        batch = await self._reward.run_batch(tasks, completions, **_call(kwargs))
         _report(self._reward, batch, started, kwargs)
         return _fill_unscored(self._reward, batch.scores, tasks, kwargs)
 
@@ -136,9 +142,12 @@ class SharedScoring:
         found = [each.shaped for each in rows]
         tasks = [each.task for each in found]
         ids = [task.digest if isinstance(task, Environment) else None for task in tasks]
-        call, last = (_step(kwargs), repr(completions), ids), self._last
+        call, last = (
+            (_step(kwargs), repr(completions), repr(kwargs.get("prompts")), ids),
+            self._last,
+        )
         if last is None or last[0] != call:
-            self._last = last = call, self.reward.run_batch(found, completions, step=_step(kwargs))
+            self._last = last = call, self.reward.run_batch(found, completions, **_call(kwargs))
             _report(self.reward, last[1], started, kwargs)
             passes = [result for result in last[1].results if result.passed]
             self._check.see_passes(
@@ -170,6 +179,10 @@ def _columns(kwargs: dict[str, Any]) -> dict[str, Any]:
     """The dataset's columns under their own names. TRL has renamed `prompt`."""
     kept = {name: value for name, value in kwargs.items() if name not in _NOT_COLUMNS}
     return {"prompt": kept.pop("prompts", None), **kept}
+
+
+def _call(kwargs: dict[str, Any]) -> dict[str, Any]:
+    return {"step": _step(kwargs), "prompts": kwargs.get("prompts") or None}
 
 
 def _step(kwargs: dict[str, Any]) -> Any:

@@ -31,6 +31,8 @@ class Config(vf.TasksetConfig):
     """By default 1, or a multi-turn task's own."""
     safe_mode: bool = True
     """False allows shell actions."""
+    starts_in_reasoning: bool = False
+    """The chat template opens the reasoning, and the endpoint leaves it in each reply's text."""
     overrides: dict[str, Any] = {}  # noqa: RUF012 - pydantic copies it
     """Fields to replace in every task, such as `timeout`."""
 
@@ -39,6 +41,7 @@ class Data(vf.TaskData):
     environment: str
     max_steps: int
     safe_mode: bool
+    starts_in_reasoning: bool = False
 
 
 class RewardboxTask(vf.Task[Data]):
@@ -46,6 +49,11 @@ class RewardboxTask(vf.Task[Data]):
         task = _reward().find_task({"environment": self.data.environment})
         limits = {"max_steps": self.data.max_steps, "safe_mode": self.data.safe_mode}
         return start_episode(_reward(), task, **limits)
+
+    def play(self, episode: Episode, message: Any) -> str:
+        """Step with a message. An endpoint that gives the reasoning apart has closed it."""
+        is_open = self.data.starts_in_reasoning and not message.reasoning_content
+        return reply_to(episode, message.content or "", starts_in_reasoning=is_open)
 
     @vf.metric
     async def status(self, trace: vf.Trace) -> dict[str, float]:
@@ -63,7 +71,7 @@ class RewardboxTask(vf.Task[Data]):
         if _RESULT not in trace.info:
             episode = await asyncio.to_thread(self.start)
             for message in trace.assistant_messages[-episode.max_steps :]:
-                await asyncio.to_thread(reply_to, episode, message.content or "")
+                await asyncio.to_thread(self.play, episode, message)
             await self.keep(episode, trace)
         return Result.model_validate_json(trace.info[_RESULT])
 
@@ -85,6 +93,7 @@ class RewardboxTaskset(vf.Taskset[RewardboxTask, Config]):
                 environment=env.to_json(),
                 max_steps=config.max_steps or usual,
                 safe_mode=config.safe_mode,
+                starts_in_reasoning=config.starts_in_reasoning,
             )
             yield RewardboxTask(data, config.task)
 
@@ -100,8 +109,8 @@ class RewardboxEnv(vf.Env[SingleAgentEnvConfig]):
                 if segment.terminated:
                     break
                 # `last_reply` is stripped, which would lose the indentation of a function's body.
-                reply = interaction.trace.assistant_messages[-1].content or ""
-                feedback = await asyncio.to_thread(reply_to, episode, reply)
+                reply = interaction.trace.assistant_messages[-1]
+                feedback = await asyncio.to_thread(task.play, episode, reply)
             await task.keep(episode, interaction.trace)
 
 

@@ -150,7 +150,10 @@ class ComputeScore:
 
         if waiting:
             responses = [samples[index].response for index in waiting]
-            batch = self._reward.run_batch(list(waiting.values()), responses, step=samples[0].step)
+            prompts = [(samples[index].extra_info or {}).get("raw_prompt") for index in waiting]
+            batch = self._reward.run_batch(
+                list(waiting.values()), responses, step=samples[0].step, prompts=prompts
+            )
             for index, result in zip(waiting, batch.results, strict=True):
                 metrics[index] = self._metrics(result)
         in_order = [metrics[index] for index in range(len(samples))]
@@ -186,7 +189,8 @@ class BatchReward:
             label = row.pop("ground_truth", (row.pop("reward_model", 0) or {}).get("ground_truth"))
             info = row | dict(row.pop("extra_info", None) or {})
             tasks.append(_find_task(self._reward, row.get("data_source"), label, info))
-        results = self._reward.run_batch(tasks, list(responses)).results
+        prompts = [row.get("prompts", row.get("prompt")) for row in _rows(batch, len(responses))]
+        results = self._reward.run_batch(tasks, list(responses), prompts=prompts).results
         return [as_number(self._reward, result) for result in results]
 
 

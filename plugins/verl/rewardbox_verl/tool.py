@@ -47,6 +47,8 @@ class SubmitTool(BaseTool):
         options = {name: value for name, value in config.items() if name != "type"}
         self._settings = {k: options.pop(k) for k in {"max_steps", "safe_mode"} & {*options}}
         self._reward = reward_from_config(options)
+        if self._reward.starts_in_reasoning:
+            raise ValueError("a tool's argument holds no reasoning: leave out starts_in_reasoning")
         self._rollouts: weakref.WeakKeyDictionary[Any, tuple[asyncio.Lock, list[Episode]]] = (
             weakref.WeakKeyDictionary()
         )
@@ -73,6 +75,6 @@ class SubmitTool(BaseTool):
             output = (started[0].observation.metadata or {}).get("setup_output", "")
         [episode] = started
         taken = episode.observation.step
-        text = output + reply_to(episode, answer)
+        text = output + reply_to(episode, answer, starts_in_reasoning=False)
         rollout.extra_fields[EPISODE_RESULT] = episode.result().model_dump_json()
         return text, sum(filter(None, episode.trajectory.step_rewards[taken:]), 0.0)
