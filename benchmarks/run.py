@@ -17,6 +17,7 @@ import costs
 import episodes
 import library
 import offline
+import replies
 import speed
 import triton_checks
 import workloads
@@ -81,6 +82,7 @@ OFFLINE = (
     offline.patch_speed,
     offline.patch_quality,
     offline.hostile_text,
+    replies.extraction,
     offline.config_baselines,
     offline.config_latency,
 )

@@ -36,9 +36,11 @@ _MARGIN = re.compile(r"[ \t]*+(?:(?:[-*]|\d{1,3}\.) )?")
 _LINE_ENDS = re.compile(r"[ \t]*+(?:$|[<\[]|assistant|user$)", re.M)
 _NEXT_EDIT_MARK = re.compile(r"\n[ \t]*+(?:(>>>>>>> REPLACE)|<<<<<<< SEARCH)")
 _HUNK_LINES = re.compile(r".*+(?:\n++(?:[ +\-\\]|@@).*+)*+\n?")
+# The start of a text, the line under a header, or an assignment, a `return` or a call.
 _BEFORE_A_STRING = re.compile(
     r"(?:\A\s*|^(?:.*\)(?: ->.*)?|class \w+):\n[ \t]+"
-    r"|^[ \t]*+(?:[\w.]++ ?\+?= ?|return )?(?:[\w.]++\()?(?:(?<=[=(])|(?<=[=n] )))[rbfu]{0,2}\Z",
+    r"|^[ \t]*+(?:[\w.]++ ?\+?= ?|return )?(?:[\w.]++\(.*?)?"
+    r"(?:(?<=[=(,])|(?<=[=n,] )))[rbfu]{0,2}\Z",
     re.M,
 )
 _LOOK_BACK = 200
@@ -92,7 +94,7 @@ class Layout:
     def __init__(self, text: str) -> None:
         self.text = text
         self._found: dict[re.Pattern[str], tuple[int, re.Match[str] | None]] = {}
-        self._work_left = _READINGS * len(text) + 1000
+        self._work_left = _READINGS * len(text) + 1000 * _LOOK_BACK
 
     def first(self, patterns: Iterable[re.Pattern[str]], position: int) -> re.Match[str] | None:
         """The earliest match from `position` on. Each is remembered, so none is sought twice."""
@@ -111,6 +113,7 @@ class Layout:
         position = line_start = start
         while self._work_left > 0 and (opening := self.first(_OPENINGS, position)):
             at, sign = opening.start(), opening[0][0]
+            self._work_left -= _LOOK_BACK
             if sign in "`~":
                 part = self._fence(at, line_start)
             elif sign in "\"'":
@@ -205,7 +208,7 @@ class Layout:
                 return at, len(run[0]), tuple(edits)
             if _LANGUAGE_ALONE.match(text, position):
                 return at, 0, tuple(edits)
-            if not before.strip():
+            if not before.strip() or (reader is _OVER_PYTHON and run[0][0] == "`"):
                 is_opening = text[position].isalpha()
                 return at, 0 if is_opening else len(run[0]), tuple(edits)
 

@@ -81,7 +81,7 @@ OPENS_REASONING = "<think>"
 
 FIRST_WORD = re.compile(
     _patterns(
-        thinks=r"(?:analysis|commentary)(?: to=|(?![ _,.:=(\[])(?!\w*+ ?=))",
+        thinks=r"(?:analysis|commentary)(?: to=| (?=[A-Z])|(?![ _,.:=(\[])(?!\w*+ ?=))",
         thought=r"final(?=[^a-z_ ,.:=(\[]|(?:def|class|import|from) |print\()(?!\w*+ ?=)"
         r"|thought\n",  # nothing is left of the mark with which Gemma ends it
     )

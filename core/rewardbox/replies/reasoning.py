@@ -14,10 +14,11 @@ _MAX_DOUBTS = 16
 _NEAR = 200
 
 _SENTENCE_GOES_ON = re.compile(
-    r"[.,;:)]|\s*+\Z| (?!def |class |import |from )[a-z]++(?:[.,;:]|\s*+\Z| [\w`\"'(<])"
+    r"[.,;:)]|\s*+\Z| \(| (?!def |class |import |from )[a-z]++(?:[.,;:]|\s*+\Z| [\w`\"'(<])"
 )
 _APOSTROPHE = re.compile(r"'(?<=[^\Wrbf]')(?=[a-z])")  # one after a prefix such as `r` is a quote
-_NEXT_FENCE = re.compile(r"```++(\w)?|<<<<<<< (S)EARCH|(>>>>>>> REPLACE)")
+_NEXT_FENCE = re.compile(r"```++(\w)?|(<<<<<<< SEARCH|\n@@)|(>>>>>>> REPLACE)")
+_ANOTHER_TOKEN = re.compile(r"\s*+(?:<|\]~b\]|\Z)")
 
 
 class Passage(NamedTuple):
@@ -93,7 +94,12 @@ class _Reader:
             return not has_tags and bool(self._layout.first([marks.BARE_ASSISTANT], mark.end()))
         if mark.lastgroup == "thinks" and mark[0].startswith(("<", "[")):
             starts_line = not before.strip() or before.rstrip().endswith(("```", ">"))
-            return starts_line or mark[0].replace(mark[0][0], mark[0][0] + "/", 1) in after
+            follows_a_sentence = before.rstrip().endswith((".", "!", "?"))
+            return (
+                starts_line
+                or follows_a_sentence
+                or mark[0].replace(mark[0][0], mark[0][0] + "/", 1) in after
+            )
         return mark.lastgroup not in ("resumes", "called")
 
     def _resumption(self, mark: Mark) -> int | None:
@@ -190,9 +196,16 @@ class _Reader:
                 return True
         if mark[0] == "</s>" and "<s>" in before:
             return True
-        if not before.strip() or not before.endswith((" ", "(")):
-            return False
         in_comment = " # " in f" {before}"
+        is_apart = bool(before.strip()) and before.endswith((" ", "("))
+        if before.endswith("*") and after.startswith("*"):
+            return True
+        if mark.lastgroup in ("yields", "stops"):
+            return (in_comment or is_apart) and not _ANOTHER_TOKEN.match(self._text, mark.end())
+        # Some prompts teach a model to write `<think> a thought </think>`, with the spaces.
+        is_spaced = mark.lastgroup == "thought" and self._text.endswith("> ", 0, start + 1)
+        if not is_apart or (is_spaced and not in_comment):
+            return False
         return in_comment or bool(_SENTENCE_GOES_ON.match(self._text, mark.end()))
 
     def _end_without_tokens(self, start: int) -> int:
@@ -203,5 +216,6 @@ class _Reader:
 
 
 def _unpadded(text: str) -> str:
-    """Without the one space that may follow a mark. More of them indent a function's body."""
+    """Without the line ends or the one space after a mark. More spaces indent a function's body."""
+    text = text.lstrip("\n")
     return text if text.startswith("  ") else text.removeprefix(" ")

@@ -3,6 +3,7 @@
 import builtins
 import keyword
 import re
+import textwrap
 from collections.abc import Sequence
 
 from rewardbox_envs.code.snippets import Snippet
@@ -77,9 +78,20 @@ class Choice:
 
     def _is_excerpt(self, block: Snippet) -> bool:
         """Whether it is some lines of another block, which do not stand without the others."""
+        as_method = textwrap.indent(block.lines, "    ") if len(self._blocks) > 1 else ""
         for other in self._blocks:
-            if other is block or len(other.lines) <= len(block.lines) or self._has_gap(other):
+            if other is block or self._has_gap(other):
                 continue
+            if self._is_answer(other) and self._needs_working_of(block, other):
+                return True
+            if len(other.lines) <= len(block.lines):
+                continue
+            if (
+                block.lines.startswith("def ")
+                and "(self" in block.lines
+                and as_method in other.lines
+            ):
+                return True
             _, found, rest = f"\n{other.lines}".partition(f"\n{block.lines}")
             if found and (
                 _GOES_ON.match(rest)
@@ -88,6 +100,16 @@ class Choice:
             ):
                 return True
         return False
+
+    def _needs_working_of(self, block: Snippet, answer: Snippet) -> bool:
+        """Whether it reads a variable that only the running of another answer would set."""
+        if self._is_body(block):
+            return False
+        names = (block.lacks & answer.variables) - _BUILTINS
+        for other in self._blocks:
+            if self._entry_point or not self._is_answer(other):
+                names -= other.binds
+        return bool(names)
 
     def _without_cut_example(self, block: Snippet) -> Snippet:
         """An answer without the statement after it in which the reply was cut off."""

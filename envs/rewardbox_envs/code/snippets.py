@@ -33,7 +33,9 @@ _EMPTY_BODY = re.compile(
     r':(?:\s*+(?:""|pass\b|\.\.\.|raise NotImplemented.*+|return(?: None)?$))*+', re.M
 )
 _HEADER = re.compile(r"^([ \t]*+)(?:(?:async )?def|class) (\w++)", re.M)
-_DANGLES = re.compile(r"(?:[-+*/%&|^<>=,:~@\\]|[^\d.]\.|\b(?:and|or|not|in|is|if|else|for))\Z")
+_DANGLES = re.compile(r"(?:[-+*/%&|^<>=:~@\\]|[^\d.]\.|\b(?:and|or|not|in|is|if|else|for))\Z")
+
+_MAX_LINES = 2000  # a longer block is not worth taking apart
 
 
 class Snippet:
@@ -61,6 +63,8 @@ class Snippet:
     @cached_property
     def statements(self) -> list["Snippet"]:
         """Its statements at the left margin, each with its decorators and all that it holds."""
+        if self.code.count("\n") > _MAX_LINES:
+            return [self]
         groups: list[list[str]] = []
         depth, is_joined = 0, False
         for line, bones in zip(self.code.split("\n"), self.skeleton.split("\n"), strict=True):
@@ -94,6 +98,11 @@ class Snippet:
                 names |= (set(read) - _bound_in(bones)).union(shared)
         return names - self.binds - set(keyword.kwlist)
 
+    @cached_property
+    def variables(self) -> set[str]:
+        """The names that it assigns to in any scope, apart from constants in capitals."""
+        return {name for name in _NAME.findall(_targets(self.skeleton)) if not name.isupper()}
+
     @property
     def is_declaration(self) -> bool:
         return bool(_DECLARES.match(self.skeleton.lstrip("\n")))
@@ -105,6 +114,7 @@ class Snippet:
         last_line = bones.rpartition("\n")[2]
         has_open_quote = any(quote in last_line.replace('""', "") for quote in "\"'")
         dangles = bool(_DANGLES.search(last_line[-10:])) and not last_line.endswith("import *")
+        dangles = dangles or (self.may_be_cut and last_line.endswith(","))
         has_open_string = "'''" in bones or '"""' in bones.replace('""""', "")
         return dangles or has_open_quote or has_open_string or _open_brackets(bones) > 0
 
@@ -143,11 +153,16 @@ def _open_brackets(bones: str) -> int:
     return sum(map(bones.count, "([{")) - sum(map(bones.count, ")]}"))
 
 
+def _targets(bones: str) -> str:
+    """What stands left of each `=`, without the items and attributes that are set there."""
+    return " ".join(_NO_TARGET.sub(" .", names) for names in _ASSIGNED.findall(bones))
+
+
 def _bound_in(bones: str) -> set[str]:
     """The names that some code binds, in any of its scopes."""
     targets = _DEFINED.findall(bones)
     targets += [_ALIAS.sub("", names) for names in _IMPORTED.findall(bones)]
-    targets += [_NO_TARGET.sub(" .", names) for names in _ASSIGNED.findall(bones)]
+    targets.append(_targets(bones))
     targets += ["".join(groups) for groups in _OTHERWISE_BOUND.findall(bones)]
     for parameters in _PARAMETERS.findall(bones):
         targets += _PARAMETER.findall(parameters)

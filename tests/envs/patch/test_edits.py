@@ -196,3 +196,69 @@ def test_a_row_gives_a_prompt_and_a_reference(scorer):
     assert scorer.run(env, env.reference).reward_components == {"applies": 1, "similarity": 1}
     reward = RewardFunction(metric="tokens")
     assert reward([block("```\n", "``` \n")], **{k: [v] for k, v in row.items()}) == [0]
+
+
+def envelope(*lines):
+    return "\n".join(["*** Begin Patch", *lines, "*** End Patch"])
+
+
+RENAME = (
+    "diff --git a/src/a.py b/c.py\nsimilarity index 90%\nrename from src/a.py\nrename to c.py\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("reply", "changes"),
+    [
+        (envelope("*** Update File: src/b.py", "@@", "-same", "+z"), {"src/b.py": "y = 1\nz\n"}),
+        (envelope("*** Update File: src/b.py", "-same", "+z"), {"src/b.py": "y = 1\nz\n"}),
+        (envelope("*** Add File: n.py", "+n"), {"n.py": "n\n"}),
+        (envelope("*** Delete File: src/a.py"), {"src/a.py": ""}),
+        (
+            envelope("*** Update File: src/a.py", "*** Move to: c.py", "@@", "-same", "+z"),
+            {"src/a.py": "", "c.py": "x = 1\nz\n"},
+        ),
+        (RENAME, {"src/a.py": "", "c.py": TWO["src/a.py"]}),
+        (
+            RENAME + "--- a/src/a.py\n+++ b/c.py\n@@ -2 +2 @@\n-same\n+z\n",
+            {"src/a.py": "", "c.py": "x = 1\nz\n"},
+        ),
+        ("diff --git a/src/a.py b/src/a.py\ndeleted file mode 100644\n", {"src/a.py": ""}),
+    ],
+)
+def test_headers_say_what_happens_to_which_file(reply, changes):
+    assert apply_edits(TWO, reply) == TWO | changes
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "--- a/other.py\n+++ b/other.py\n@@ -1 +1 @@\n-x\n+y\n",
+        "--- a/docs/k.py\n+++ b/docs/k.py\n@@ -1 +1 @@\n-x\n+y\n",
+        envelope("*** Update File: other", "-x", "+y"),
+        envelope("*** Delete File: other.py"),
+    ],
+)
+def test_a_diff_for_a_file_that_is_not_there_is_refused(reply):
+    assert apply_edits({"src/k.py": "x\n"}, reply) is None
+
+
+@pytest.mark.parametrize(
+    ("search", "replace"),
+    [
+        ("b\nc\n", "if b:\n    d\nc\n"),
+        ("        b\n        c\n", "        if b:\n            d\n        c\n"),
+        ("b\n", "if b:\n    d\n"),
+        ("b\n", "if b:\n        d\n"),
+    ],
+)
+def test_a_block_written_at_another_depth_is_moved_to_the_files(search, replace):
+    edited = apply_edits("if a:\n    b\n    c\n", block(search, replace))
+    assert edited == "if a:\n    if b:\n        d\n    c\n"
+
+
+def test_spacing_counts_as_a_token_only_inside_a_string():
+    def score(line):
+        return patch_reward(block("x\n", line), "x\n", "x = 'a b'\n", metric="tokens")
+
+    assert score("x='a b'\n") == 1 > score("x = 'a  b'\n")
