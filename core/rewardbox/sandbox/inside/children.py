@@ -23,6 +23,7 @@ _LAYOUTS: dict[Role, tuple[int, ...]] = {
 # Address space is not charged, and this much holds the most threads with a 256 MiB stack each. It
 # is still capped, since the kernel's tables for it take memory that is not counted as resident.
 _SPARE_ADDRESS_SPACE = 64 << 30
+_NO_CEILING = 1 << 63
 
 
 class Forker:
@@ -40,7 +41,7 @@ class Forker:
 
     def fork(self, role: Role, descriptors: list[int], memory: int, largest_file: int) -> Process:
         if pid := linux.fork():
-            ceiling = None if role in self._on_device else self._resident_bytes + memory
+            ceiling = _NO_CEILING if role in self._on_device else self._resident_bytes + memory
             return Process(pid, role, role in self._with_family, ceiling)
         self._become(role, descriptors, memory, largest_file)
 

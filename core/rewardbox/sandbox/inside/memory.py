@@ -4,13 +4,16 @@ The kernel keeps each process's peak resident size, and no confined process can 
 verdict does not depend on when we look.
 """
 
-import os
+import ctypes
+import errno
 import resource
 import sys
 from typing import NamedTuple
 
-from rewardbox.sandbox.inside import procfs
+from rewardbox.sandbox.inside import linux, procfs
 
+_STATUS, _RUSAGE = (ctypes.c_int * 1)(), (ctypes.c_long * 18)()
+_MAXRSS = 4  # its place in a `struct rusage`
 _MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
 _MOST_LOOKS = 100
 
@@ -41,8 +44,11 @@ def usage(pid: int) -> Usage | None:
 
 def wait(pid: int, options: int = 0) -> tuple[int, int, int]:
     """Like `os.waitpid`, and also gives the peak of that process and of those it waited for."""
-    pid, status, used = os.wait4(pid, options)
-    return pid, status, used.ru_maxrss * _MAXRSS_UNIT
+    # `os.wait4` builds many objects, and after a fork each page that they touch is a fault.
+    while (found := linux.libc.wait4(pid, _STATUS, options, _RUSAGE)) < 0:
+        if ctypes.get_errno() != errno.EINTR:
+            linux.checked(found, "wait4")
+    return found, _STATUS[0], _RUSAGE[_MAXRSS] * _MAXRSS_UNIT
 
 
 def own_sizes() -> tuple[int, int]:
@@ -57,11 +63,14 @@ def own_sizes() -> tuple[int, int]:
 
 def _read(folder: str) -> Usage | None:
     try:
-        with open(f"{folder}/status", "rb") as file:
-            lines = [line.split() for line in file if line.startswith((b"VmRSS:", b"VmHWM:"))]
+        with open(f"{folder}/status", "rb", buffering=0) as file:
+            status = file.read()
     except OSError:
         return None
-    sizes = {name: int(kibibytes) << 10 for name, kibibytes, _ in lines}
-    if not sizes.get(b"VmRSS:"):
-        return None
-    return Usage(sizes[b"VmRSS:"], max(sizes.values()))  # gVisor shows no peak until the end
+    now, peak = _size(status, b"\nVmRSS:"), _size(status, b"\nVmHWM:")
+    return Usage(now, max(now, peak)) if now else None  # gVisor shows no peak until the end
+
+
+def _size(status: bytes, label: bytes) -> int:
+    kibibytes = status.partition(label)[2].partition(b"kB")[0]
+    return int(kibibytes or 0) << 10

@@ -36,6 +36,7 @@ class Parent:
         self._pid, self._owner = os.getpid(), owner
         self._forker = Forker(confinement, journal)
         self._is_confined = confinement.name != "none"
+        self._has_shells = confinement.profile.programs
         self._judge: Process | None = None
         self._answer: Process | None = None
         self._meter: Meter | None = None
@@ -97,7 +98,7 @@ class Parent:
         try:
             judge.send(protocol.JUDGE_STEPWISE if self._is_stepwise else protocol.JUDGE)
             while not self._ending:
-                if isinstance(self._answer, Shell):
+                if self._has_shells and isinstance(self._answer, Shell):
                     self._answer.attend(judge.fileno())
                 request, attached, _, _ = judge.recvmsg(1, _DESCRIPTOR_SPACE)
                 if request in _ROLES:
@@ -174,7 +175,7 @@ class Parent:
 
     def _note_memory(self, child: Process) -> None:
         """This overrules any other ending, since that is noticed later than it happened."""
-        if child.took_too_much:
+        if child.peak > child.ceiling:
             # Only a plain child can go past its limit and still have its work recorded.
             is_exact = self._is_stepwise or child.role != "answer"
             self._ending = protocol.OUT_OF_MEMORY if is_exact else protocol.OUT_OF_MEMORY_SOMEWHERE

@@ -19,14 +19,10 @@ class Process:
         peak: The most that one of them is known to have held.
     """
 
-    def __init__(self, pid: int, role: Role, has_family: bool, ceiling: int | None) -> None:
+    def __init__(self, pid: int, role: Role, has_family: bool, ceiling: int) -> None:
         self.pid, self.role, self._has_family = pid, role, has_family
         self.ceiling, self.peak = ceiling, 0
         self.exit_code: int | None = None
-
-    @property
-    def took_too_much(self) -> bool:
-        return self.ceiling is not None and self.peak > self.ceiling
 
     @property
     def was_killed(self) -> bool:
@@ -54,7 +50,9 @@ class Process:
     def wait(self) -> int:
         if self.exit_code is None:
             _, status, peak = memory.wait(self.pid)
-            self.exit_code, self.peak = os.waitstatus_to_exitcode(status), max(self.peak, peak)
+            self.exit_code = os.waitstatus_to_exitcode(status)
+            if peak > self.peak:
+                self.peak = peak
             if self._has_family and kill(-self.pid):
                 try:
                     while True:

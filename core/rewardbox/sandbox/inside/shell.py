@@ -19,7 +19,7 @@ _CEILINGS_FOR_ALL = 2
 class Shell(Process):
     """Its processes stop at each fork and signal, so the parent must `attend` or `wait`."""
 
-    def __init__(self, pid: int, ceiling: int | None, judge: Process) -> None:
+    def __init__(self, pid: int, ceiling: int, judge: Process) -> None:
         super().__init__(pid, "shell", True, ceiling)
         self._judge = judge
         self._has_sent_sigkill = False
