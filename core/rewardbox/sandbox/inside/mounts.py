@@ -50,7 +50,8 @@ class MountTree:
                 os.makedirs(self._root + os.path.realpath(link), exist_ok=True)
             for path in [*view.readable, os.devnull, *view.writable, view.scratch]:
                 self._bind(path)
-            self._make_read_only(sparing=[*view.writable, view.scratch])
+            # gVisor would not open /dev/null to write on a read-only mount.
+            self._make_read_only(sparing=[os.devnull, *view.writable, view.scratch])
         except BaseException:
             self.close()  # or removing the parent's folder would reach the real files
             raise

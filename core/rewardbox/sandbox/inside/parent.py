@@ -5,6 +5,7 @@ import os
 import select
 import signal
 import struct
+import time
 
 from rewardbox.sandbox.inside import procfs, protocol, scratch
 from rewardbox.sandbox.inside.children import Forker
@@ -13,7 +14,7 @@ from rewardbox.sandbox.inside.meter import TICK, Meter, ended_cpu_seconds
 from rewardbox.sandbox.inside.process import Process, Role
 from rewardbox.sandbox.inside.shell import Shell
 
-_IDLE_TICK = 1.0
+_IDLE_TICK, _LONGEST_TICK = 1.0, 0.25
 _JUDGE_HEADROOM = 1 << 30
 # Parsed data takes up to this many times the space of its packed form.
 _JUDGE_BYTES_FOR_EACH_JOB_BYTE = 32
@@ -163,11 +164,15 @@ class Parent:
             raise EOFError
         if meter and judge:
             self._meter = None  # a slow reading must not be interrupted by the next
+            began = time.monotonic()
             children = [child for child in (judge, answer) if child and child.exit_code is None]
             for child in children:
                 child.measure()
                 self._note_memory(child)
             self._ending = self._ending or meter.breach(judge, answer)
+            if isinstance(answer, Shell):  # it waits for us, so slow readings would starve it
+                pause = min(max(time.monotonic() - began, TICK), _LONGEST_TICK)
+                signal.setitimer(signal.ITIMER_REAL, pause, TICK)
             self._meter = meter
             if self._ending:
                 for child in children:

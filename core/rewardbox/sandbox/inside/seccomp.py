@@ -27,7 +27,7 @@ _NUMBERS |= syscalls.FOR_PROGRAMS | syscalls.UNSUPPORTED | syscalls.FOR_DEVICES
 _NUMBERS |= syscalls.FOR_A_VIEW | syscalls.ABOUT_ITSELF | syscalls.FOR_TRACING
 
 # The tags of the calls that a shell's filter refers to its tracer.
-KILL, TGKILL, SETPGID = 1, 2, 3
+KILL, TGKILL, SETPGID, TIMER = 1, 2, 3, 4
 
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 _ERRNO, _TRACE = 0x50000, 0x7FF00000
@@ -93,8 +93,7 @@ def parent_filter(profile: Profile) -> Filter:
         "prlimit64": _if_argument(1, lethal_limits, _DENY) + _if_argument(0, [0], _ALLOW) + _DENY,
     }
     if profile.starts_programs:
-        # With no `sigevent`, a timer sends SIGALRM. With one, it could send SIGKILL.
-        guarded |= {"mmap": _ALLOW, "timer_create": _if_high_half_is_zero(1, _only_zero(1))}
+        guarded["mmap"] = _ALLOW
     else:  # shared memory can be held without being resident, so no peak would show it
         guarded["mmap"] = _if_shared_memory(_DENY)
     if profile.devices:  # CUDA listens on a Unix socket of its own. Nothing can connect out.
@@ -149,6 +148,7 @@ def shell_filter() -> Filter:
         + _if_call(["kill"], [(_RETURN, 0, 0, _TRACE | KILL)])
         + _if_call(["tgkill"], [(_RETURN, 0, 0, _TRACE | TGKILL)])
         + _if_call(["setpgid"], [(_RETURN, 0, 0, _TRACE | SETPGID)])
+        + _if_call(["timer_create"], [(_RETURN, 0, 0, _TRACE | TIMER)])
         + _if_call(["mmap"], _if_shared_memory(_if_high_half_is_zero(1, one_page + _ALLOW + _DENY)))
         + _if_call(["fchmodat"], _IGNORE)
         + _plain_children()
@@ -166,7 +166,7 @@ def _only_zero(index: int) -> Program:
 
 
 def _if_high_half_is_zero(index: int, verdict: Program) -> Program:
-    """For a pointer or a size, of which the kernel reads all 64 bits. Anything else is denied."""
+    """For a size, of which the kernel reads all 64 bits. Anything else is denied."""
     return [(_LOAD, 0, 0, 20 + 8 * index), *_if_any([0], verdict), *_DENY]
 
 

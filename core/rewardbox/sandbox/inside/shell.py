@@ -22,12 +22,12 @@ class Shell(Process):
     def __init__(self, pid: int, ceiling: int, judge: Process) -> None:
         super().__init__(pid, "shell", True, ceiling)
         self._judge = judge
-        self._has_sent_sigkill = False
+        self._may_send_sigkill = False
         self._stopped: set[int] = set()
 
     @property
     def was_killed(self) -> bool:
-        return super().was_killed and not self._has_sent_sigkill
+        return super().was_killed and not self._may_send_sigkill
 
     @property
     def has_stopped_threads(self) -> bool:
@@ -85,6 +85,9 @@ class Shell(Process):
         return bool(thread)
 
     def _rule_on(self, call: tracing.Referral) -> None:
+        if call.tag == seccomp.TIMER:  # it signals only its owner, but with any signal
+            self._may_send_sigkill = True
+            return
         target, second, third = call.arguments
         if call.tag == seccomp.SETPGID:  # the kernel lets it move only itself or a child
             is_allowed = second == 0 or self._has_process(second) or self._has_group(second)
@@ -96,7 +99,7 @@ class Shell(Process):
             call.refuse()
         elif call.tag != seccomp.SETPGID:
             number = third if call.tag == seccomp.TGKILL else second
-            self._has_sent_sigkill |= number == signal.SIGKILL
+            self._may_send_sigkill |= number == signal.SIGKILL
 
     def _has_process(self, pid: int) -> bool:
         """The parent leads a session, which nothing can join or leave."""

@@ -66,8 +66,7 @@ IGNORED: Numbers = {
 GUARDED: Numbers = {
     "open": (2, None), "openat": (257, 56), "ioctl": (16, 29), "fcntl": (72, 25),
     "socketpair": (53, 199), "prlimit64": (302, 261), "setrlimit": (160, 164),
-    "socket": (41, 198), "mmap": (9, 222), "timer_create": (222, 107),
-    "getpriority": (140, 141),
+    "socket": (41, 198), "mmap": (9, 222), "getpriority": (140, 141),
 }
 
 # Allowed when their first argument is 0, which means the caller.
@@ -89,8 +88,8 @@ FOR_PROGRAMS: Numbers = {
     "set_tid_address": (218, 96), "timer_settime": (223, 110), "timer_delete": (226, 111),
 }
 
-# A parent that allows shells traces them. Each child gives this up.
-FOR_TRACING: Numbers = {"ptrace": (101, 117)}
+# A parent that allows shells traces them. Only a shell keeps timers, and no child keeps ptrace.
+FOR_TRACING: Numbers = {"ptrace": (101, 117), "timer_create": (222, 107)}
 
 # Programs do without these, if told that they are not supported.
 UNSUPPORTED: Numbers = {

@@ -39,7 +39,7 @@ def resume(thread: int, status: int) -> bool:
 
 
 class Referral:
-    """A call that waits for our ruling. Its first argument names a process.
+    """A call that waits for our ruling.
 
     Raises:
         OSError: The caller has been killed meanwhile.
@@ -56,7 +56,7 @@ class Referral:
         self.arguments = [ctypes.c_int(registers[index]).value for index in _ARGUMENTS]
 
     def refuse(self) -> None:
-        """Make it fail as it would if there were no such process."""
+        """Make it fail, as it would if its first argument named no process."""
         self._registers[_ARGUMENTS[0]] = _NO_SUCH_PROCESS
         self._transfer(_SET_REGISTERS)
 

@@ -82,6 +82,10 @@ def test_a_child_can_be_stopped(shell, commands, last_line):
     assert shell(commands, ENV.replace(timeout=5)).splitlines()[-1] == last_line
 
 
+def test_timeout_takes_parts_of_a_second(shell):
+    assert shell("timeout 0.05 sleep 0.9; echo $?") == "124\n"
+
+
 def test_it_cannot_signal_or_join_anything_else(shell):
     with subprocess.Popen(["sleep", "60"], start_new_session=True) as canary:
         try:
