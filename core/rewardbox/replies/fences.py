@@ -94,6 +94,8 @@ class Layout:
     def __init__(self, text: str) -> None:
         self.text = text
         self._found: dict[re.Pattern[str], tuple[int, re.Match[str] | None]] = {}
+        # Looking for one character costs next to nothing, and spares most of the searches.
+        self._openings = [each for each in _OPENINGS if each.pattern.lstrip("\\")[0] in text]
         self._work_left = _READINGS * len(text) + 1000 * _LOOK_BACK
 
     def first(self, patterns: Iterable[re.Pattern[str]], position: int) -> re.Match[str] | None:
@@ -111,7 +113,7 @@ class Layout:
     def parts(self, start: int) -> Iterator[Part]:
         """The code from `start` on, which counts as the start of a line of prose."""
         position = line_start = start
-        while self._work_left > 0 and (opening := self.first(_OPENINGS, position)):
+        while self._work_left > 0 and (opening := self.first(self._openings, position)):
             at, sign = opening.start(), opening[0][0]
             self._work_left -= _LOOK_BACK
             if sign in "`~":

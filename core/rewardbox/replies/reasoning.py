@@ -211,8 +211,11 @@ class _Reader:
     def _end_without_tokens(self, start: int) -> int:
         end = self._read_until
         tokens = marks.LAST_TOKENS.search(self._text, max(end - _NEAR, start), end)
-        is_word = tokens is not None and self._text.endswith(" ", 0, tokens.start())
-        return tokens.start() if tokens and not is_word else end
+        if tokens is None:
+            return end
+        # The last line of an edit may end in a token of its own, but then the line is finished.
+        in_code = any(low <= tokens.start() < high for low, high in self._layout.literals(start))
+        return end if in_code and "\n" in tokens[0] else tokens.start()
 
 
 def _unpadded(text: str) -> str:
