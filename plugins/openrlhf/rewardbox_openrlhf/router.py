@@ -39,7 +39,7 @@ class ScoreRequest(BaseModel):
         if (self.outputs is None) == (self.query is None):
             raise ValueError("query, outputs: give exactly one of them")
         count = len(self.query or self.outputs or [])
-        if (self.query is not None or self.prompts) and len(self.prompts) != count:
+        if self.query is not None and len(self.prompts) != count:
             raise ValueError(
                 f"prompts: expected {count}, one for each query, not {len(self.prompts)}"
             )
@@ -48,6 +48,13 @@ class ScoreRequest(BaseModel):
                 f"labels: expected {count}, one for each sample, not {len(self.labels)}"
             )
         return self
+
+    @property
+    def prompt_of_each_output(self) -> list[str] | None:
+        """One prompt stands for all the outputs. Any other number must pair up to tell anything."""
+        count = len(self.outputs or [])
+        prompts = self.prompts * count if len(self.prompts) == 1 else self.prompts
+        return prompts if len(prompts) == count else None
 
 
 _Reply = Callable[[OpenRlhfReward, ScoreRequest], dict[str, Any]]
@@ -93,7 +100,9 @@ def create_openrlhf_router(
 def _with_logs(reward: OpenRlhfReward, request: ScoreRequest) -> dict[str, Any]:
     if request.query is not None:
         return reward(request.query, request.prompts, request.labels)
-    return reward.score_responses(request.outputs or [], request.labels, request.prompts or None)
+    return reward.score_responses(
+        request.outputs or [], request.labels, request.prompt_of_each_output
+    )
 
 
 def _lists_without_logs(reward: OpenRlhfReward, request: ScoreRequest) -> dict[str, Any]:
@@ -102,7 +111,7 @@ def _lists_without_logs(reward: OpenRlhfReward, request: ScoreRequest) -> dict[s
         reply = reward.score_queries(request.query, request.prompts, request.labels)
     else:
         reply = reward.score_responses(
-            request.outputs or [], request.labels, request.prompts or None
+            request.outputs or [], request.labels, request.prompt_of_each_output
         )
     return {"rewards": reply["rewards"], "scores": reply["scores"]}
 
