@@ -4,6 +4,7 @@ import abc
 import functools
 import hashlib
 import inspect
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
@@ -145,6 +146,8 @@ class Environment(Record, abc.ABC):
         if result.passed and (unknown := self.weights.keys() - known.keys()):
             return Result.unscored(f"weights: the task has no component {min(unknown)!r}")
         score = sum(weight * known.get(name, 0.0) for name, weight in self.weights.items())
+        if not math.isfinite(score):
+            return Result.unscored(f"weights: their sum is {score}")
         return result.model_copy(update={"score": score, "reward_components": components})
 
     def explain(self, result: Result, answer: str) -> str:

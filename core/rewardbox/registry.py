@@ -29,12 +29,15 @@ def load(group: Group, name: str) -> Any:
 
 
 @functools.cache
-def load_all(group: Group) -> dict[str, Any]:
+def load_all(group: Group, expected: type = object) -> dict[str, Any]:
     """All that is registered in a group. What cannot be imported is left out, with a warning."""
     loaded = {}
     for name in names(group):
         try:
-            loaded[name] = load(group, name)
+            if not isinstance(found := load(group, name), expected):
+                mistake = TypeError(f"it is not a {expected.__name__}")
+                raise BrokenEntryPoint(describe_failure(group, name, mistake))
+            loaded[name] = found
         except BrokenEntryPoint as error:
             warnings.warn(f"{error} It is left out.", stacklevel=2)
     return loaded

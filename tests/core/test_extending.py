@@ -25,6 +25,9 @@ BROKEN = """
 lost = absent_module:Kind
 [rewardbox.formats]
 lost = absent_module:FORMAT
+mistaken = stranger:sphinx
+[rewardbox.tasks]
+lost = absent_module:make
 [rewardbox.commands]
 lost = absent_module:add_command
 mistaken = stranger:sphinx
@@ -52,7 +55,8 @@ def test_a_broken_entry_point_warns_and_the_rest_works(tmp_path):
     files = EXAMPLES / "tasks.jsonl", EXAMPLES / "completions.jsonl"
     scored = run(REWARDBOX, "score", *files, "--set=scoring=all", "--out", out, env=environment)
     assert scored.returncode == 0
-    assert scored.stderr.count("reinstall or remove stranger") == 4
+    assert scored.stderr.count("reinstall or remove stranger") == 5
+    assert run(REWARDBOX, "list", env=environment).returncode == 0
     assert "unscored" not in {row["status"] for row in read_jsonl(out)}
     assert run(REWARDBOX, "doctor", env=environment).returncode == 0
 

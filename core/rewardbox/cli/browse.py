@@ -4,12 +4,12 @@ import argparse
 import textwrap
 from typing import Any
 
+from rewardbox import registry
 from rewardbox.cli.options import add_scorer_options, add_task_options, given_options, open_tasks
 from rewardbox.cli.terminal import print_lines, stdout
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask
 from rewardbox.scoring.scorer import Scorer
-from rewardbox.tasks.built_in import list_environments
 from rewardbox.tasks.loading import load_tasks
 from rewardbox.tasks.lookup import TaskLookup
 
@@ -32,7 +32,9 @@ def add_show_command(commands: Any) -> None:
 
 
 def _list(arguments: argparse.Namespace) -> int:
-    tasks = open_tasks(arguments) if arguments.tasks else load_tasks(list_environments())
+    tasks = (
+        open_tasks(arguments) if arguments.tasks else load_tasks(list(registry.load_all("tasks")))
+    )
     width, broken = min(max(map(len, tasks)), 40), len(tasks.skipped)
     for task_id in tasks:
         found = tasks.find(task_id)

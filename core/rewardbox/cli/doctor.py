@@ -76,7 +76,7 @@ def _show_confinement(isolation: str) -> bool:
 
 def _show_kinds(sandbox: Sandbox, overrides: Mapping[str, Any]) -> Iterator[bool]:
     """For each self-test, whether it leaves the machine in good standing."""
-    for name, kind in registry.load_all("kinds").items():
+    for name, kind in registry.load_all("kinds", type).items():
         try:
             asked = overrides_for(kind, overrides)
             tests = kind.self_tests(**asked)

@@ -101,9 +101,9 @@ class BaseRewardFunction:
             return tasks.found
         return [self.lookup.identify(task) for task in tasks]
 
-    def _find(self, count: int, columns: dict[str, Any], shaped: bool) -> Sequence[Found]:
+    def _find(self, count: int, columns: dict[str, Any], shaped: bool) -> list[TaskOrError]:
         found = self.find_rows(count, columns)
-        return [each.shaped for each in found] if shaped else found
+        return FoundTasks([each.shaped if shaped else each for each in found])
 
     def _log(
         self,

@@ -181,8 +181,7 @@ class Batch:
             if attempt.cancelled():
                 entry.result.cancel()
             elif (error := attempt.exception()) is None:
-                env, result = entry.env, attempt.result()
-                entry.result.set_result(result if env.applies_own_weights else env.weigh(result))
+                entry.result.set_result(_finished(entry.env, attempt.result()))
             elif isinstance(error, AccessDenied | IsolationUnavailable | MachineUnfit):
                 entry.result.set_exception(error)
             elif entry.tries_left and not isinstance(error, InvalidTask):
@@ -196,6 +195,12 @@ class Batch:
         with self._lock:
             self._in_flight.discard(attempt)
         self._submit_waiting()
+
+
+def _finished(env: Environment, result: Result) -> Result:
+    if not isinstance(result, Result):
+        return Result.unscored(f"the judge of {env.kind!r} gave a {type(result).__name__}")
+    return result if env.applies_own_weights else env.weigh(result)
 
 
 def _settled(result: Result) -> Future[Result]:

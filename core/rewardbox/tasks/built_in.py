@@ -1,9 +1,8 @@
 """The tasks that have a name of their own, ours or another package's."""
 
 import functools
+import numbers
 from typing import Any
-
-from pydantic import TypeAdapter, ValidationError
 
 from rewardbox import registry
 from rewardbox.environment import Environment
@@ -17,8 +16,11 @@ def list_environments() -> list[str]:
 
 
 def built_in_task(name: str, seed: Any = None) -> Environment:
-    """`seed` draws fresh cases. It may be a cell of a file, such as `"7"` or `7.0`."""
-    return _make(name, None if seed is None else _as_seed(seed))
+    """`seed` draws fresh cases. It may be any cell of a file."""
+    is_usable = isinstance(seed, numbers.Real | str | None)
+    if not is_usable:
+        raise InvalidTask(f"seed must be a number or text, not {seed!r:.40}")
+    return _make(name, seed)
 
 
 def built_in_with(name: str, overrides: Overrides) -> Environment:
@@ -26,18 +28,11 @@ def built_in_with(name: str, overrides: Overrides) -> Environment:
     return with_overrides(built_in_task(name, overrides.get("seed")), overrides)
 
 
-def _as_seed(cell: Any) -> int:
-    try:
-        return cell if type(cell) is int else TypeAdapter(int).validate_python(cell)
-    except ValidationError:
-        raise InvalidTask(f"seed must be a whole number, not {cell!r:.40}") from None
-
-
 @functools.lru_cache(64)
-def _make(name: str, seed: int | None) -> Environment:
+def _make(name: str, seed: Any) -> Environment:
     make = registry.load("tasks", name)
     try:
         env: Environment = make() if seed is None else make(seed=seed)
-    except TypeError as error:
+    except (TypeError, OverflowError) as error:
         raise InvalidTask(f"{name} cannot be made with seed={seed}: {error}") from error
     return env

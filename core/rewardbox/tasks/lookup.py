@@ -112,7 +112,7 @@ class TaskLookup:
             name: An id for a task in `label`, should neither it nor `row` have one.
         """
         row = clean_row(row or {})
-        readings = _readings_of(label, row_id(row) or name)
+        readings = _readings_of(label, row, name)
         has_format = find_format(row) is not None
         if not readings or has_format or row_id(row) or "task" in row:
             readings.append(row)
@@ -182,8 +182,11 @@ class TaskLookup:
         if self._unreached and isinstance(task, Environment):
             drawn = {"seed"} if _names_a_built_in(row) else set()
             self._unreached = self._unreached - reached_by(task, self._overrides) - drawn
-        name = task.name if isinstance(task, Environment) else None
-        return Found(task, row_id(row) or name)
+        found = self.identify(task)
+        # A task's own name says more than a column that may be the row's number.
+        if "task_id" in row or not found.task_id:
+            return found._replace(task_id=row_id(row) or found.task_id)
+        return found
 
     def _warn_of_ignored_tests(self, row: Row, env: Environment) -> None:
         if self._warned or not row:
@@ -212,14 +215,15 @@ def _in_set(tasks: TaskSet, task_id: str | None) -> Found:
     return Found(tasks.find(key), key, is_absent=key not in tasks)
 
 
-def _readings_of(label: Any, name: str | None) -> list[Row]:
+def _readings_of(label: Any, row: Row, name: str | None) -> list[Row]:
     """The rows that a label could stand for, the likeliest first."""
     text = label.strip() if isinstance(label, str) else None
     is_array = getattr(label, "shape", ()) != ()
     is_data = isinstance(label, Mapping | list) or is_array
     readings: list[Row] = []
     if is_data or (text and text[0] in "{["):
-        readings += [{"ground_truth": label, "task_id": name}, {"ground_truth": label}]
+        naming = {"task_id": row["task_id"]} if "task_id" in row else {"name": row_id(row) or name}
+        readings += [{"ground_truth": label, **naming}, {"ground_truth": label}]
     if not is_data and label is not None and text != "":
         readings.append({"task_id": label})
     return readings
@@ -255,7 +259,7 @@ def _build(row: Row, columns: Columns, overrides: Overrides) -> TaskOrError:
     try:
         if _names_a_built_in(row):
             seed = {"seed": row["seed"]} if "seed" in row else {}
-            return built_in_with(str(task_id), {**seed, **overrides})
+            return built_in_with(str(task_id), {**overrides, **seed})
         env = environment_from_row(row, columns=columns, **overrides)
         _ = env.digest  # a task that cannot be stored fails here, and not in the middle of a batch
         return env

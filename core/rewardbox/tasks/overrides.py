@@ -37,17 +37,25 @@ def overrides_for(kind: type[Environment], overrides: Overrides) -> dict[str, An
         name: value
         for name, value in overrides.items()
         if name in kind.model_fields or name not in fields_of_all_kinds()
-        if name != "weights" or kind.applies_own_weights
+        if name != "weights" or not _shares_out_weights(kind)
     }
 
 
 def with_weights(env: Environment, overrides: Overrides) -> Environment:
-    """The task with the user's `weights`, unless they name only other kinds' components."""
-    if "weights" not in overrides or env.applies_own_weights:
+    """The task with those of the user's `weights` that are for it. In a mix, others are for others.
+
+    A name that looks like a misspelling of one of its components is kept, and so is refused.
+    """
+    if "weights" not in overrides or not _shares_out_weights(type(env)):
         return env
     weights = overrides["weights"]
-    if weights and env.lists_all_components and not weights.keys() & set(env.components):
-        return env
+    if weights and env.lists_all_components:
+        known = (
+            [*env.components, "efficiency"] if "correctness" in env.components else env.components
+        )
+        weights = {name: weight for name, weight in weights.items() if suggest(name, known)}
+        if not weights:
+            return env
     return env.replace(weights=weights)
 
 
@@ -59,14 +67,14 @@ def with_overrides(env: Environment, overrides: Overrides) -> Environment:
 def reached_by(env: Environment, overrides: Overrides) -> set[str]:
     """The overrides that show in a task that was made with them."""
     reached = overrides.keys() & type(env).model_fields.keys()
-    if overrides.get("weights") and not env.weights:
-        reached.remove("weights")
-    return reached
+    return reached | _weight_names(env.weights)
 
 
 def may_miss(overrides: Overrides) -> set[str]:
-    """The overrides that some tasks would not take."""
-    return {name for name in overrides if name == "weights" or name not in Environment.model_fields}
+    """The overrides that some tasks would not take. Each of `weights` counts as one."""
+    return (overrides.keys() - Environment.model_fields.keys()) | _weight_names(
+        overrides.get("weights")
+    )
 
 
 def warn_of_unreached(names: Iterable[str], tasks: str) -> None:
@@ -77,5 +85,14 @@ def warn_of_unreached(names: Iterable[str], tasks: str) -> None:
 
 @functools.cache
 def fields_of_all_kinds() -> dict[str, FieldInfo]:
-    kinds = registry.load_all("kinds").values()
+    kinds = registry.load_all("kinds", type).values()
     return {name: field for kind in kinds for name, field in kind.model_fields.items()}
+
+
+def _shares_out_weights(kind: type[Environment]) -> bool:
+    """False for a kind to which `weights` may mean something of its own."""
+    return kind.lists_all_components or not kind.applies_own_weights
+
+
+def _weight_names(weights: object) -> set[str]:
+    return {f"weights[{name!r}]" for name in weights} if isinstance(weights, Mapping) else set()

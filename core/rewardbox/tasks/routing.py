@@ -24,9 +24,11 @@ class Router:
             # Beside a lone task, a column such as `id` is the row's own number.
             is_ours = "task_id" in row or len(self._members[task]) > 1
             return self._in_member(task, task_id if is_ours else None)
-        if task and self._prefix_of(task_id) is None:  # in some datasets it is the problem's text
-            return self._no_member(task, task_id)
-        return self.find_id(task_id)
+        # In some datasets `task` is the problem's text. A bare id is not enough here: a row's
+        # number could be some member's id by chance.
+        if member := self._prefix_of(task_id):
+            return self._in_member(member, task_id)
+        return self._no_member(task, task_id)
 
     def find_id(self, task_id: str | None, member: str | None = None) -> Found:
         """Without a member, the id must be `member/task_id`, or one that only one member has."""
@@ -35,13 +37,10 @@ class Router:
                 return self._no_member(member, task_id)
             return self._in_member(member, task_id)
         owners = [name for name, tasks in self._members.items() if task_id in tasks]
-        if member := self._prefix_of(task_id):
-            rest = str(task_id)[len(member) + 1 :]
-            # HumanEval/0 is an id of its own, even in a member that is called HumanEval.
-            if rest in self._members[member] or len(owners) != 1:
-                return self._in_member(member, rest or None)
         if len(owners) == 1:
             return self._in_member(owners[0], task_id)
+        if member := self._prefix_of(task_id):
+            return self._in_member(member, task_id)
         if owners:
             problem = f"{task_id!r:.80} is a task that several members have: give `task` too"
             return Found(InvalidTask(problem), task_id, is_absent=True)
@@ -64,7 +63,11 @@ class Router:
         return None
 
     def _in_member(self, member: str, task_id: str | None) -> Found:
+        """The id may start with the member's name. HumanEval/0 is also an id of its own."""
         tasks = self._members[member]
+        if task_id and task_id not in tasks and f"{task_id}/".startswith(f"{member}/"):
+            rest = task_id[len(member) + 1 :]
+            task_id = (rest or None) if rest in tasks or not rest else task_id
         if len(tasks) == 1 and not (task_id and self._exact):
             [only] = tasks
             if task_id and task_id not in tasks and member not in self._warned:

@@ -53,6 +53,12 @@ def environment_from_row(row: Row, *, columns: Columns = None, **overrides: Any)
     row = map_columns(row, columns)
     mapped = [name for name in map(column_name, columns or ()) if name in row]
     layout = _first_to_accept(row, formats_with(mapped) + formats_with(row))
+    if layout is None and (fitting := formats_with(row)):
+        name = next(name for name, known in _formats().items() if known is fitting[0])
+        raise InvalidTask(
+            f"the row has the columns of {name} ({', '.join(fitting[0].columns)}), but not values "
+            "of the shape that this format takes"
+        )
     if layout is None:
         known = "; ".join(f"{name}: {', '.join(f.columns)}" for name, f in _formats().items())
         seen = ", ".join(row) or "none"
@@ -152,7 +158,7 @@ def _stored_fields(row: Row) -> Mapping[str, Any]:
 def _formats() -> dict[str, RowFormat]:
     return {
         "a stored task": RowFormat(("version", "kind"), dict),
-        **registry.load_all("formats"),
+        **registry.load_all("formats", RowFormat),
         # Last, since other datasets have a column of this name too.
         "a column of stored tasks": RowFormat(("environment",), _stored_fields, _holds_json),
     }

@@ -108,6 +108,12 @@ def test_a_call_that_is_larger_than_the_window_counts_whole():
         RewardFunction(load_tasks(ROWS))([""] * 4000, task_id=[9] * 3000 + [1] * 1000)
 
 
+def test_the_end_of_a_large_call_is_not_held_against_the_next():
+    reward = RewardFunction(load_tasks(ROWS))
+    reward([""] * 4000, task_id=[1] * 3850 + [9] * 150)
+    assert reward([""] * 8, task_id=[9] + [1] * 7).count(None) == 1
+
+
 def test_a_low_rate_of_unscored_never_raises():
     reward = RewardFunction(load_tasks(ROWS))
     for _ in range(30):

@@ -59,21 +59,48 @@ def test_an_id_that_two_members_have_or_none_has_is_absent():
     assert unknown.is_absent and "is not served by add or set or again" in str(unknown.task)
 
 
+def test_a_rows_own_number_never_picks_a_members_task():
+    reward = RewardFunction(GROUP)
+    assert reward([RIGHT], id=[7]) == reward([RIGHT], task_id=[7]) == [None]
+    assert reward.lookup.find_label("7", {"task_id": "set/total"})[1:3] == ("total", "set")
+
+
+def test_a_stored_task_keeps_its_name_and_member_whatever_its_row_is_called():
+    named = ADD.replace(name="7")
+    lookup = TaskLookup(EnvGroup({"one": named, "other": "two_sum"}))
+    assert lookup.find_label(named.to_json(), {"id": 3}, "x/3")[1:3] == ("7", "one")
+    assert TaskLookup(None).find({"id": 3, "environment": ADD.to_json()}).task_id == "add"
+
+
+def test_a_subclass_still_gets_plain_tasks_in_run_batch(tmp_path):
+    class Naming(RewardFunction):
+        def run_batch(self, tasks, completions, **options):
+            self.names = [task.name for task in tasks]
+            return super().run_batch(tasks, completions, **options)
+
+    reward = Naming({"key": ADD}, log_dir=tmp_path)
+    assert (reward([RIGHT]), reward.names, logged(tmp_path, "task_id")) == (
+        [1],
+        ["add"],
+        [("key",)],
+    )
+
+
 def test_a_wrong_id_for_a_members_only_task_warns_once():
     reward = RewardFunction(GROUP)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        assert reward([RIGHT] * 2, task=["add"] * 2, task_id=["add", None]) == [1, 1]
+        assert reward([RIGHT] * 3, task=["add"] * 3, task_id=["add", None, "add/add"]) == [1] * 3
         assert not caught
         assert reward([RIGHT] * 2, task=["add"] * 2, task_id=["sub", "mul"]) == [1, 1]
     assert ["'sub'" in str(warning.message) for warning in caught] == [True]
 
 
 def test_one_bad_seed_leaves_only_its_row_unscored():
-    seeds = [7, "7", 7.0, "seven", [7], 7.5]
+    seeds = [7, "7", 7.0, "run-a", [7], {"n": 7}]
     batch = RewardFunction().call_with_details([""] * 6, task_id=["two_sum"] * 6, seed=seeds)
-    assert batch.scores == [0, 0, 0, None, None, None]
-    assert "seed must be a whole number, not 'seven'" in batch.results[3].feedback
+    assert batch.scores == [0, 0, 0, 0, None, None]
+    assert "seed must be a number or text, not [7]" in batch.results[4].feedback
 
 
 def test_a_column_of_the_wrong_length_is_named_with_both_lengths():

@@ -2,7 +2,7 @@ import warnings
 
 import pytest
 
-from rewardbox import EnvGroup, RewardFunction, load_environment, load_tasks
+from rewardbox import EnvGroup, InvalidTask, RewardFunction, load_environment, load_tasks
 from support import ADD, ADD_TESTS, EXAMPLES, HALF_RIGHT, PATCH, REWARDBOX, RIGHT, block, run
 
 EDIT = block("x = 1\n", "x = 2\n")
@@ -33,6 +33,18 @@ def test_weights_reach_a_patch(env):
 def test_in_a_mix_weights_are_for_the_kinds_with_those_components():
     reward = RewardFunction(EnvGroup({"add": ADD, "patch": PATCH}), weights={"correctness": 4})
     assert reward([HALF_RIGHT, EDIT], task=["add", "patch"]) == [2, 1]
+    both = RewardFunction(reward.lookup.given, weights={"correctness": 4, "similarity": 3})
+    assert both([HALF_RIGHT, EDIT], task=["add", "patch"]) == [2, 3]
+
+
+def test_a_misspelt_weight_is_refused():
+    with pytest.raises(InvalidTask, match="not 'corectness'"):
+        RewardFunction(ADD, weights={"corectness": 1})
+
+
+def test_a_rows_seed_wins_over_the_override():
+    [found] = RewardFunction(seed=7).find_tasks(1, task_id=["two_sum"], seed=[1])
+    assert found == load_environment("two_sum", seed=1)
 
 
 @pytest.mark.parametrize(
@@ -46,7 +58,7 @@ def test_in_a_mix_weights_are_for_the_kinds_with_those_components():
     ],
 )
 def test_an_override_that_reaches_no_task_warns(env, override):
-    with pytest.warns(UserWarning, match=f"`{next(iter(override))}` has no effect") as caught:
+    with pytest.warns(UserWarning, match=f"`{next(iter(override))}.*` has no effect") as caught:
         RewardFunction(env, **override)
     assert len(caught) == 1
 

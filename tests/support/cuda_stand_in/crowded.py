@@ -1,14 +1,17 @@
 """The same, on a GPU where a plan's buffers never fit. Neighbours hold it if nvidia-uvm says so."""
 
+import importlib
 import os
 from pathlib import Path
 
 import torch
 
-from rewardbox_envs.kernel.judges import runner
 from support.cuda_stand_in.judge import KernelJudge
 
 __all__ = ["KernelJudge"]
+
+# Its packages exist only once the judge above has been imported.
+runner = importlib.import_module("rewardbox_envs.kernel.judges.runner")
 
 TOTAL_BYTES = 80 << 30
 NEIGHBOURS = Path(os.environ["LD_LIBRARY_PATH"].partition(":")[0], "nvidia-uvm")

@@ -46,7 +46,7 @@ def grade_cases(
         status = "wrong"
         if (worst := worst_case(cases)) and worst.status != "skipped":
             status = worst.status
-            feedback = f"{passes} of {len(cases)} cases passed. {worst.id}: {worst.error}"
+            feedback = f"{passes} of {len(cases)} cases passed. {worst.id}: {worst.error or status}"
     return Result(
         status=status,
         score=score,
