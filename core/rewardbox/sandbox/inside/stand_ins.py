@@ -136,7 +136,7 @@ def _use_nameless_semaphores(module: Any) -> None:
             if ctypes.CDLL(None, use_errno=True).sem_init(ctypes.c_void_p(address), 1, value):
                 raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
             lock = cls._rebuild(address, kind, maxvalue, None)
-            lock._memory = memory
+            lock.memory = memory  # it must live as long as the lock
             return lock
 
     module.SemLock = SemLock
