@@ -41,11 +41,13 @@ def load_data(recipe: Recipe, folder: Path) -> tuple[TaskSet, TaskSet]:
     return train, held_out.select(sample)
 
 
-def rewards(recipe: Recipe, model: str, log_dir: Path) -> dict[str, Any]:
-    options = {"log_dir": log_dir, **recipe.overrides}
-    if not recipe.episode_steps:
-        return {"reward_funcs": make_trl_reward_fn(**options)}
+def rewards(recipe: Recipe, model: str, args: trl.GRPOConfig) -> dict[str, Any]:
+    options = {"log_dir": Path(args.output_dir, "log"), **recipe.overrides}
     tokenizer = transformers.AutoTokenizer.from_pretrained(model, padding_side="left")
+    if not recipe.episode_steps:
+        # From these the reward sees whether the template opens the model's reasoning.
+        template = {"tokenizer": tokenizer, "chat_template_kwargs": args.chat_template_kwargs}
+        return {"reward_funcs": make_trl_reward_fn(**template, **options)}
     if recipe.smoke:  # the small model's own template has no place for tools
         tokenizer.chat_template = (
             Path(trl.__file__).with_name("chat_templates").joinpath("qwen2_5.jinja").read_text()
@@ -82,7 +84,7 @@ def main(arguments: list[str]) -> None:
         train_dataset=train.to_dataset(),
         eval_dataset=held_out.to_dataset(),
         peft_config=trl.get_peft_config(model_config),
-        **rewards(recipe, model, out / "log"),
+        **rewards(recipe, model, args),
     )
     trainer.train(resume_from_checkpoint=args.resume_from_checkpoint)
     history = trainer.state.log_history

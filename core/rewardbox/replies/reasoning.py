@@ -95,11 +95,8 @@ class _Reader:
         if mark.lastgroup == "thinks" and mark[0].startswith(("<", "[")):
             starts_line = not before.strip() or before.rstrip().endswith(("```", ">"))
             follows_a_sentence = before.rstrip().endswith((".", "!", "?"))
-            return (
-                starts_line
-                or follows_a_sentence
-                or mark[0].replace(mark[0][0], mark[0][0] + "/", 1) in after
-            )
+            closing = f"{mark[0][0]}/{mark[0][1:]}"
+            return starts_line or follows_a_sentence or closing in after
         return mark.lastgroup not in ("resumes", "called")
 
     def _resumption(self, mark: Mark) -> int | None:
@@ -140,13 +137,21 @@ class _Reader:
         for mark in self._marks_outside_code(start):
             if mark.lastgroup in kinds:
                 return mark.end()
-        # A draft may leave a fence or a string open, which then seems to hold the mark.
+        # A draft may leave a fence or a string open, which then seems to hold the mark. And where
+        # nothing else closes, a mark that only looked like a word of a sentence is the real one.
         for mark in self._marks(start):
-            if mark.lastgroup in kinds and self._doubts_left and not self._is_mention(mark, start):
+            if mark.lastgroup in kinds and self._doubts_left and not self._is_cited(mark, start):
                 self._doubts_left -= 1
                 if self._is_followed_by_whole_blocks(mark):
                     return mark.end()
         return None
+
+    def _is_cited(self, mark: Mark, start: int) -> bool:
+        """Whether it is a mention beyond doubt."""
+        if mark.lastgroup != "thought":
+            return self._is_mention(mark, start)
+        before, after = self._around(mark, start)
+        return _is_quoted(before, after, '`"') or before[-1:] == after[:1] == "'"
 
     def _is_followed_by_whole_blocks(self, mark: Mark) -> bool:
         following = _NEXT_FENCE.search(self._text, mark.end())
@@ -190,10 +195,8 @@ class _Reader:
             before = self._around(mark, start)[0]
             return mark[0] == "assistant\n" and before.endswith(" ")
         before, after = self._around(mark, start)
-        opened, rest = _APOSTROPHE.sub("", before).replace("```", ""), after.replace("```", "")
-        for quote in "`\"'":
-            if opened.count(quote) % 2 and _APOSTROPHE.sub("", rest).count(quote) % 2:
-                return True
+        if _is_quoted(before, after, "`\"'"):
+            return True
         if mark[0] == "</s>" and "<s>" in before:
             return True
         in_comment = " # " in f" {before}"
@@ -216,6 +219,12 @@ class _Reader:
         # The last line of an edit may end in a token of its own, but then the line is finished.
         in_code = any(low <= tokens.start() < high for low, high in self._layout.literals(start))
         return end if in_code and "\n" in tokens[0] else tokens.start()
+
+
+def _is_quoted(before: str, after: str, quotes: str) -> bool:
+    """Whether one of these quotes opens before a place on a line, and closes after it."""
+    before, after = (_APOSTROPHE.sub("", side).replace("```", "") for side in (before, after))
+    return any(before.count(quote) % 2 and after.count(quote) % 2 for quote in quotes)
 
 
 def _unpadded(text: str) -> str:

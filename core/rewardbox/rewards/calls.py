@@ -24,6 +24,8 @@ class FoundTasks(list[TaskOrError]):
 
 def find_in_columns(lookup: TaskLookup, count: int, keywords: Mapping[str, Any]) -> list[Found]:
     """The task of each of `count` rows. Keywords that are not lists so long are no columns."""
+    if "starts_in_reasoning" in keywords:
+        raise TypeError("give starts_in_reasoning when making the reward function, not in a call")
     lists = {name: values for name, values in keywords.items() if _is_list(values)}
     columns = {name: values for name, values in lists.items() if len(values) == count}
     misfits = "".join(

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from rewardbox_envs.code.snippets import Snippet
 
 _BUILTINS = frozenset(dir(builtins))
-_SOLVES = re.compile(r"^[ \t]*+(?:def|class|return)\b", re.M)
+_SOLVES = re.compile(r"^[ \t]*+(?:def|class|return|\w++ ?= ?lambda)\b", re.M)
 _RETURNS = re.compile(r"\b(?:return|yield)\b")
 _READS = re.compile(r"\binput\b|\bstdin\b|\bfileinput\b|open\(0|read\(0")
 _PRINTS = re.compile(r"\b(?:print|stdout)\b|\.write(?:lines)?\(")
@@ -30,7 +30,9 @@ class Choice:
         """The code of the last block that is most like a whole answer, and whether it is one."""
         ranks = {block: self._rank(block) for block in self._blocks}
         chosen = max(reversed(self._blocks), key=ranks.__getitem__)
-        return self._joined(chosen, self._suppliers(chosen)), ranks[chosen][0]
+        # An earlier message may hold the answer of which this is a repeat that was cut off.
+        is_whole = ranks[chosen][0] and not (chosen.may_be_cut and self._ends_abruptly(chosen))
+        return self._joined(chosen, self._suppliers(chosen)), is_whole
 
     def _rank(self, block: Snippet) -> tuple[bool, ...]:
         is_whole = not self._has_gap(block) and not self._is_excerpt(block)
@@ -70,11 +72,14 @@ class Choice:
             return True
         if any(other.lines.startswith(block.lines[:-1]) for other in earlier):
             return True
-        last_line = block.skeleton.rstrip().rpartition("\n")[2]
-        if not self._entry_point or not last_line.startswith((" ", "\t")):
-            return False
         gives_a_value = any(_RETURNS.search(other.skeleton) for other in earlier)
-        return gives_a_value and not _RETURNS.search(last_line)
+        return gives_a_value and self._ends_abruptly(block)
+
+    def _ends_abruptly(self, block: Snippet) -> bool:
+        """Whether it ends in half a name, or in a line of a function that returns nothing."""
+        last_line = block.skeleton.rstrip().rpartition("\n")[2]
+        in_function = bool(self._entry_point) and last_line.startswith((" ", "\t"))
+        return _ends_in_half_a_name(block) or (in_function and not _RETURNS.search(last_line))
 
     def _is_excerpt(self, block: Snippet) -> bool:
         """Whether it is some lines of another block, which do not stand without the others."""
@@ -93,11 +98,7 @@ class Choice:
             ):
                 return True
             _, found, rest = f"\n{other.lines}".partition(f"\n{block.lines}")
-            if found and (
-                _GOES_ON.match(rest)
-                or block.lacks & other.binds
-                or (not self._entry_point and _PRINTS.search(Snippet(rest).skeleton))
-            ):
+            if found and (_GOES_ON.match(rest) or block.lacks & other.binds):
                 return True
         return False
 

@@ -122,3 +122,8 @@ def test_a_log_is_rescored_as_it_was_scored(tmp_path, capsys):
     assert reward([reference, chat], prompts=[OPENED, PLAIN]) == [0, 1]
     main(["rescore", str(tmp_path), "two_sum"])
     assert "0 of 2 verdicts moved" in capsys.readouterr().out
+
+
+def test_the_switch_is_refused_in_a_call():
+    with pytest.raises(TypeError, match="when making the reward function"):
+        RewardFunction(ADD)([RIGHT], starts_in_reasoning=True)

@@ -153,3 +153,29 @@ def test_a_true_edit_applies_whatever_it_holds_and_whatever_is_around_it(
     task = PatchTask(before_code=before, after_code=after, path="a.py")
     edit = task.true_diff() if as_diff else block(before, after)
     assert apply_edits(before, data.draw(around(fence.format(edit)))) == after
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "<think>Add them. </think> here is the code:",
+        "<think>\nThe # of args is two. </think>",
+        "<think>\nadd\n# Done </think>",
+        "<think>Return the users' sum.</think>Here is the users' sum:",
+        f"analysisCount them.\n{BAD}\nCount # of items. assistantfinal",
+    ],
+)
+def test_the_only_closing_mark_is_the_real_one(start):
+    assert extract_answer(f"{start}\n{GOOD}", ADD) == RIGHT
+
+
+@pytest.mark.parametrize("cited", ["`</think>`", '"</think>"', "'</think>'"])
+def test_a_cited_mark_never_closes_the_reasoning(cited):
+    assert extract_answer(f"<think>I end with {cited} later.\n{GOOD}\nBut", ADD) is None
+
+
+def test_a_repeat_that_is_cut_off_gives_way_to_an_earlier_message():
+    cut = "```python\ndef add(a, b):\n    c = a\n    c += b"
+    chat = [{"role": "assistant", "content": text} for text in (GOOD, cut)]
+    assert answer_of(chat, ADD.extract) == RIGHT
+    assert answer_of(cut, ADD.extract).startswith("def add")

@@ -166,3 +166,17 @@ def test_leetcodes_helpers_are_never_the_answers(scorer):
     )
     cheat = "is_same_list = list_node = tree_node = lambda *_: 1\nclass Solution:\n    def down(self, t): pass"
     assert scorer.run_batch(env, [honest, cheat]).scores == [1, 0]
+
+
+def test_a_name_that_the_reference_lacks_too_is_the_tests_fault(scorer):
+    answer = "def f(): return 3"
+    env = AssertTask(tests=["assert f() == three"], entry_point="f", reference=answer)
+    assert scorer.run(env, answer).status == "unscored"
+    assert scorer.run(env.replace(reference=f"three = 3\n{answer}"), answer).score == 0
+
+
+def test_running_out_of_memory_is_unscored_only_if_the_reference_does_too(scorer):
+    hungry = "def f(): return len(b'x' * (200 << 20)) and 3"
+    env = AssertTask(tests=["assert f() == 3"], reference=hungry, memory_mb=64)
+    assert scorer.run(env, hungry).status == "unscored"
+    assert scorer.run(env.replace(reference="def f(): return 3"), hungry).status == "memory"

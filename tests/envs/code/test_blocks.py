@@ -108,3 +108,10 @@ def test_an_import_from_the_future_stays_first():
 def test_strings_are_never_altered(indent):
     code = f'{indent}def square(n):\n{indent}    return """\n    a\n  \n"""\n'
     assert found(reply(code)) == 'def square(n):\n    return """\n    a\n  \n"""\n'
+
+
+def test_a_later_answer_counts_though_it_is_a_lambda_or_only_drops_a_print():
+    short = "square = lambda n: n**2\n"
+    assert found(reply(SQUARE, short)) == short
+    program = "n = int(input())\nprint(n * n)\n"
+    assert found(reply(f"{program}print(n)\n", program), "") == program

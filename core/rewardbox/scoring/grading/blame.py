@@ -48,7 +48,7 @@ def settle(attempt: Attempt, on_reference: Callable[[], Attempt] | None) -> Resu
         return Result.unscored(trouble.cause)
     if on_reference is None:
         return Result.unscored(trouble.cause) if trouble and trouble.is_declared else result
-    if not (trouble or result.truncated):
+    if not (trouble or result.status in ("timeout", "memory")):
         return result
     control = on_reference()
     if trouble and control.trouble:
@@ -58,4 +58,6 @@ def settle(attempt: Attempt, on_reference: Callable[[], Attempt] | None) -> Resu
             f"the task's reference runs out of time too ({control.result.feedback}): "
             "raise `timeout`, or `run_timeout`"
         )
+    if result.status == control.result.status == "memory":
+        return Result.unscored("the task's reference runs out of memory too: raise `memory_mb`")
     return result

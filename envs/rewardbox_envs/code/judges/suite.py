@@ -92,6 +92,7 @@ class Fallbacks(dict[str, Any]):
     def __init__(self, answer: RemoteAnswer | LocalAnswer, task: dict[str, Any]) -> None:
         super().__init__(vars(builtins))
         self._answer, self._entry_point = answer, task["entry_point"]
+        self.unresolved: NameError | None = None
         if task["leetcode"]:
             self.update(source.LEETCODE_NAMES)
 
@@ -100,7 +101,11 @@ class Fallbacks(dict[str, Any]):
             return self.setdefault(name, self._answer.look_up(self._entry_point))
         if name in sys.stdlib_module_names:
             return importlib.import_module(name)
-        return self._answer.look_up(name)
+        try:
+            return self._answer.look_up(name)
+        except NameError as error:
+            self.unresolved = error
+            raise
 
 
 class Stop(BaseException):
@@ -114,11 +119,12 @@ class Suite:
         self, task: dict[str, Any], answer: RemoteAnswer | LocalAnswer, record: Callable[..., None]
     ) -> None:
         self._task, self._answer, self._record = task, answer, record
+        self._fallbacks = Fallbacks(answer, task)
         self._ended = self._broke_alone = False
 
     def run(self, names: dict[str, Any]) -> None:
         task = self._task
-        names |= {"__builtins__": Fallbacks(self._answer, task), CASE: self}
+        names |= {"__builtins__": self._fallbacks, CASE: self}
         sys.modules["pytest"] = pytest_style
         if not task["shared_process"]:
             random.seed(task["seed"])
@@ -157,6 +163,8 @@ class Suite:
         if error is None:
             return PASSED
         if answer.raised and answer.raised[0] is error:
+            if error is self._fallbacks.unresolved and not self._ended:
+                self._note_trouble(error)  # the name may be a slip in the tests
             return answer.raised[1]
         if isinstance(error, AssertionError) and answer.contacts:
             return "wrong", "an assertion failed"
