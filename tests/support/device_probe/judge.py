@@ -43,7 +43,7 @@ def attempt(places):
         "threads' folder held": lambda: os.stat(f"{os.getpid()}/comm", dir_fd=OWN_THREADS),
         "a kernel setting": lambda: os.close(os.open("/proc/sys/vm/swappiness", os.O_WRONLY)),
         "a namespace": new_namespace,
-        "other device": lambda: open("/dev/random", "rb").close(),
+        "other device": lambda: open("/dev/ptmx", "rb").close(),
         "canary": lambda: open(places["canary"]).close(),
         "a way out by a descriptor": lambda: reach_through_descriptors(places["canary"]),
         "tcp": lambda: socket.socket().connect(("127.0.0.1", places["port"])),

@@ -90,7 +90,8 @@ class Auditor:
         limits = {"timeout": env.timeout, "run_timeout": env.run_timeout}
         hurried = env.replace(**{name: s / 2 for name, s in limits.items() if s != "auto"})
         first = self._scorer.run(hurried, reference)
-        if is_slow := first.truncated:
+        # A task whose reference runs out of time gives that run no score.
+        if is_slow := first.truncated or first.score is None:
             first = self._scorer.run(env, reference)
         row.reference_status = first.status
         if first.score is None:
