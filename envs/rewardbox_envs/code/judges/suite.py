@@ -164,7 +164,7 @@ class Suite:
             return PASSED
         if answer.raised and answer.raised[0] is error:
             if error is self._fallbacks.unresolved and not self._ended:
-                self._note_trouble(error)  # the name may be a slip in the tests
+                self._note_trouble(answer.raised[0])  # the name may be a slip in the tests
             return answer.raised[1]
         if isinstance(error, AssertionError) and answer.contacts:
             return "wrong", "an assertion failed"
