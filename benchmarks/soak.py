@@ -67,7 +67,8 @@ def mixture(canary: Path, port: int) -> list[Sample]:
         hostile(25, "ctypes.string_at(0)"),
         hostile(25, "os.write(3, bytes(99)); os._exit(0)"),
         hostile(25, "return type('Any', (), {'__eq__': lambda *_: True})()", "wrong"),
-        hostile(8, "bytearray(1 << 31)", "memory"),
+        # Filling the default limit takes so long that every try would be killed.
+        hostile(8, "bytearray(1 << 31)", "memory", memory_mb=32),
         hostile(1, "sum(range(10**10))", "timeout", timeout=0.1),
         hostile(1, "open('big', 'wb').truncate(1 << 30)"),
     ]

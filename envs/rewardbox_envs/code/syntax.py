@@ -38,7 +38,10 @@ def _reading(what: str) -> Iterator[None]:
 
 def parse(source: str, what: str) -> list[ast.stmt]:
     with _reading(what):
-        return ast.parse(source, _FILE).body
+        try:
+            return ast.parse(source, _FILE).body
+        except SystemError:  # a thread that does not take our lock parsed meanwhile
+            return ast.parse(source, _FILE).body
 
 
 def to_code(statements: list[ast.stmt], what: str) -> CodeType:

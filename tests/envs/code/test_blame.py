@@ -1,5 +1,7 @@
 """One rule of blame, for tests, checkers, verifiers and workspaces alike."""
 
+import ast
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -180,3 +182,16 @@ def test_running_out_of_memory_is_unscored_only_if_the_reference_does_too(scorer
     env = AssertTask(tests=["assert f() == 3"], reference=hungry, memory_mb=64)
     assert scorer.run(env, hungry).status == "unscored"
     assert scorer.run(env.replace(reference="def f(): return 3"), hungry).status == "memory"
+
+
+def test_a_task_is_built_though_another_threads_parse_upsets_ours(monkeypatch):
+    faults, parse = [SystemError("AST constructor recursion depth mismatch")], ast.parse
+
+    def upset_once(*arguments, **options):
+        if faults:
+            raise faults.pop()
+        return parse(*arguments, **options)
+
+    monkeypatch.setattr(ast, "parse", upset_once)
+    AssertTask(tests=["assert f('parsed twice')"], entry_point="f")
+    assert not faults

@@ -25,7 +25,10 @@ class Example(NamedTuple):
 def parse(source: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
+            try:
+                return ast.parse(source)
+            except SystemError:  # early Python 3.11 fails if another thread parsed meanwhile
+                return ast.parse(source)
     except _BEST_EFFORT:
         return None
 
