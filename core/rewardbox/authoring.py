@@ -1,6 +1,6 @@
 """What task kinds and row formats may use, beyond the names that `rewardbox` exports."""
 
-from rewardbox.environment import Needs, Seconds, Weights
+from rewardbox.environment import OMITTED_AT_DEFAULT, Needs, Seconds, Weights
 from rewardbox.episodes.moves import InteractiveEnvironment, Move, Turn
 from rewardbox.files.long_json import loads as parse_json
 from rewardbox.files.splits import hold_out
@@ -12,13 +12,16 @@ from rewardbox.replies.messages import message_text
 from rewardbox.scoring.grading.blame import Attempt, Trouble, settle
 from rewardbox.scoring.grading.cases import Scoring, grade_cases, worst_case
 from rewardbox.scoring.grading.reference import Referee
+from rewardbox.tasks.folders import FolderFormat
 from rewardbox.tasks.rows import ID_COLUMNS, clean_row, find_format
 
 __all__ = [
     "ID_COLUMNS",
+    "OMITTED_AT_DEFAULT",
     "PYTHON_LITERAL",
     "Attempt",
     "Fence",
+    "FolderFormat",
     "Fragment",
     "InteractiveEnvironment",
     "Isolation",

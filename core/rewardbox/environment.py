@@ -24,6 +24,9 @@ FORMAT_VERSION = 1
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Weights = Annotated[dict[str, FiniteFloat], Field(min_length=1)]
 
+OMITTED_AT_DEFAULT = "omitted at its default"
+"""Annotate a field that a kind gains with this, so that older tasks keep their stored form."""
+
 
 class Needs(NamedTuple):
     """What a task takes from the machine that judges it.
@@ -165,8 +168,9 @@ class Environment(Record, abc.ABC):
 
     def to_json(self) -> str:
         """The versioned form in which a task is stored and sent."""
-        is_default = self.weights is None and not self.applies_own_weights
-        return self.model_dump_json(exclude={"weights"} if is_default else None)
+        defaults = _omitted_defaults(type(self))
+        omitted = {name for name, default in defaults.items() if vars(self)[name] == default}
+        return self.model_dump_json(exclude=omitted or None)
 
     @staticmethod
     def from_json(stored: str | bytes | Mapping[str, Any], **overrides: Any) -> "Environment":
@@ -238,6 +242,16 @@ TaskOrError = Environment | InvalidTask
 @functools.cache
 def never_stored(kind: type[Environment]) -> list[str]:
     return [name for name, field in kind.model_fields.items() if field.exclude]
+
+
+@functools.cache
+def _omitted_defaults(kind: type[Environment]) -> dict[str, Any]:
+    defaults = {
+        name: field.default
+        for name, field in kind.model_fields.items()
+        if OMITTED_AT_DEFAULT in field.metadata
+    }
+    return defaults if kind.applies_own_weights else defaults | {"weights": None}
 
 
 def _explain(error: ValidationError, kind: type[Environment]) -> str:

@@ -1,8 +1,10 @@
 """A task as a folder: `task.json` holds any fields, and other files hold one field each."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from rewardbox import registry
 from rewardbox.files import long_json, tables
 from rewardbox.tasks.overrides import fields_of_all_kinds
 from rewardbox.tasks.rows import clean_row, find_format, formats_with
@@ -11,17 +13,33 @@ _MANIFEST = "task.json"
 _OTHER_NAMES = {"reference_solution": "reference", "prompt": "task"}
 
 
+class FolderFormat(NamedTuple):
+    """Another project's layout of a task's folder. Register it under `rewardbox.folders`.
+
+    Attributes:
+        marker: The path, within such a folder, of a file that identifies it.
+        fields: Turns the folder into the fields of a task, `kind` included, or raises `ValueError`.
+    """
+
+    marker: str
+    fields: Callable[[Path], Mapping[str, Any]]
+
+
 def holds_a_task(folder: Path) -> bool:
-    return (folder / _MANIFEST).is_file() or bool(formats_with(_field_files(folder)))
+    if (folder / _MANIFEST).is_file() or _other_format(folder):
+        return True
+    return bool(formats_with(_field_files(folder)))
 
 
 def read_folder(folder: Path) -> dict[str, Any]:
     """The task's fields. Raises `ValueError` if they cannot be read."""
     fields = {"name": folder.resolve().name, **_manifest(folder / _MANIFEST)}
+    if other := _other_format(folder):
+        return {**other.fields(folder), **fields}
     for field, path in _field_files(folder).items():
         if field in fields:
             raise ValueError(f"{field!r} is both in {_MANIFEST} and in {path.name}: keep one")
-        fields[field] = _rows(path) if path.suffix.lower() in tables.SUFFIXES else _text(path)
+        fields[field] = _content(path)
     if layout := find_format({k: v for k, v in fields.items() if k not in ("kind", "version")}):
         return {**fields, **layout.fields(fields)}
     if (folder / "state.json").is_file():
@@ -31,15 +49,29 @@ def read_folder(folder: Path) -> dict[str, Any]:
     return fields
 
 
+def _other_format(folder: Path) -> FolderFormat | None:
+    known = registry.load_all("folders", FolderFormat).values()
+    return next((layout for layout in known if (folder / layout.marker).is_file()), None)
+
+
 def _field_files(folder: Path) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
         field = _OTHER_NAMES.get(path.stem.lower(), path.stem.lower())
         is_readable = path.suffix.lower() in (".py", ".md", ".txt", *tables.SUFFIXES)
+        if field.endswith("_files"):
+            is_readable = path.is_dir()
         is_field = field in fields_of_all_kinds() and is_readable and path.name != _MANIFEST
         if is_field and found.setdefault(field, path) != path:
             raise ValueError(f"both {found[field].name} and {path.name} are here: keep one")
     return found
+
+
+def _content(path: Path) -> Any:
+    if path.is_dir():
+        files = (file for file in sorted(path.rglob("*")) if "__pycache__" not in file.parts)
+        return {file.relative_to(path).as_posix(): _text(file) for file in files if file.is_file()}
+    return _rows(path) if path.suffix.lower() in tables.SUFFIXES else _text(path)
 
 
 def _manifest(path: Path) -> dict[str, Any]:

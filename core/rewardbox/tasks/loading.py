@@ -24,7 +24,7 @@ from rewardbox.tasks.rows import (
     map_columns,
     row_id,
 )
-from rewardbox.tasks.task_set import BuiltIn, Entry, StoredRow, TaskSet, Unreadable
+from rewardbox.tasks.task_set import BuiltIn, Entry, Folder, StoredRow, TaskSet, Unreadable
 
 Place = str | os.PathLike[str]
 
@@ -194,9 +194,9 @@ def _items(source: Any, columns: Columns) -> Iterable[tuple[str | None, tables.L
     elif (path := Path(source).expanduser()).is_dir():
         for folder in _task_folders(path):
             try:
-                yield folder.name, load_environment(folder)
-            except InvalidTask as error:
-                yield folder.name, error
+                yield folder.name, Folder(str(folder), folders.read_folder(folder))
+            except ValueError as error:
+                yield folder.name, InvalidTask(f"{folder}: {error}")
     else:
 
         def is_header(names: list[str]) -> bool:

@@ -221,7 +221,8 @@ def _readings_of(label: Any, row: Row, name: str | None) -> list[Row]:
     is_array = getattr(label, "shape", ()) != ()
     is_data = isinstance(label, Mapping | list) or is_array
     readings: list[Row] = []
-    if is_data or (text and text[0] in "{["):
+    # No id has a line break or starts so, while test code and JSON do.
+    if is_data or (text and (text.startswith(("{", "[", '"', "assert ")) or "\n" in text)):
         naming = {"task_id": row["task_id"]} if "task_id" in row else {"name": row_id(row) or name}
         readings += [{"ground_truth": label, **naming}, {"ground_truth": label}]
     if not is_data and label is not None and text != "":

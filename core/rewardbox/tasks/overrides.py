@@ -59,6 +59,14 @@ def with_weights(env: Environment, overrides: Overrides) -> Environment:
     return env.replace(weights=weights)
 
 
+def from_fields(fields: Mapping[str, Any], overrides: Overrides) -> Environment:
+    """A new task, with those of the overrides that are for it."""
+    if not overrides or fields.get("kind") not in registry.names("kinds"):
+        return Environment.from_json(fields, **overrides)
+    kind = registry.load("kinds", fields["kind"])
+    return with_weights(Environment.from_json(fields, **overrides_for(kind, overrides)), overrides)
+
+
 def with_overrides(env: Environment, overrides: Overrides) -> Environment:
     """A copy of a task, with those of the overrides that are for it."""
     return with_weights(env.replace(**overrides_for(type(env), overrides)), overrides)

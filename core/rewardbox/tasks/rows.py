@@ -11,7 +11,7 @@ from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask, suggest
 from rewardbox.files import long_json
 from rewardbox.files.tables import column_name
-from rewardbox.tasks.overrides import overrides_for, with_weights
+from rewardbox.tasks.overrides import from_fields
 
 Row = Mapping[str, Any]
 Columns = Mapping[str, str] | None
@@ -70,7 +70,7 @@ def environment_from_row(row: Row, *, columns: Columns = None, **overrides: Any)
         fields = {"name": row_id(row) or "", **layout.fields(row)}
     except (TypeError, AttributeError, LookupError) as error:
         raise InvalidTask(f"a column has the wrong shape: {error!r}") from error
-    if (mapped or overrides) and fields.get("kind") in registry.names("kinds"):
+    if mapped and fields.get("kind") in registry.names("kinds"):
         kind = registry.load("kinds", fields["kind"])
         # A column that is mapped to a plain field wins over whatever the format found.
         fields |= {
@@ -78,9 +78,7 @@ def environment_from_row(row: Row, *, columns: Columns = None, **overrides: Any)
             for name in set(mapped) & kind.model_fields.keys() - {*layout.columns, "name"}
             if isinstance(row[name], str | int | float)
         }
-        env = Environment.from_json(fields, **overrides_for(kind, overrides))
-        return with_weights(env, overrides)
-    return Environment.from_json(fields, **overrides)
+    return from_fields(fields, overrides)
 
 
 def clean_row(row: Row) -> dict[str, Any]:

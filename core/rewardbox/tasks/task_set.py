@@ -15,6 +15,7 @@ from rewardbox.tasks.cache import task_cache
 from rewardbox.tasks.overrides import (
     Overrides,
     check_overrides,
+    from_fields,
     may_miss,
     reached_by,
     warn_of_unreached,
@@ -45,13 +46,20 @@ class BuiltIn(NamedTuple):
     name: str
 
 
+class Folder(NamedTuple):
+    """What a task's folder holds. Whether that makes a task may depend on the overrides."""
+
+    place: str
+    fields: Mapping[str, Any]
+
+
 class Unreadable(NamedTuple):
     """A line of a file that is no row. It takes up a number, and has no id."""
 
     problem: str
 
 
-Entry = StoredRow | BuiltIn | Environment | InvalidTask
+Entry = StoredRow | BuiltIn | Folder | Environment | InvalidTask
 
 
 class TaskSet(Mapping[str, Environment]):
@@ -176,15 +184,19 @@ class TaskSet(Mapping[str, Environment]):
         return clean_row(self._rows[entry.number]) if isinstance(entry, StoredRow) else entry
 
     def _place_of(self, entry: Entry) -> str:
-        return entry.place if isinstance(entry, StoredRow) else self._source
+        return entry.place if isinstance(entry, StoredRow | Folder) else self._source
 
-    def _build(self, key: str, entry: StoredRow | BuiltIn | Environment) -> tuple[TaskOrError, int]:
+    def _build(
+        self, key: str, entry: StoredRow | BuiltIn | Folder | Environment
+    ) -> tuple[TaskOrError, int]:
         try:
             if isinstance(entry, StoredRow):
                 row = self._rows[entry.number]
                 env = environment_from_row(row, columns=self._columns, **self._overrides)
             elif isinstance(entry, BuiltIn):
                 env = built_in_with(entry.name, self._overrides)
+            elif isinstance(entry, Folder):
+                env = from_fields(entry.fields, self._overrides)
             else:
                 env = with_overrides(entry, self._overrides)
             env = env if env.name else env.replace(name=key)

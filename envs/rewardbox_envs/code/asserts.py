@@ -1,21 +1,27 @@
 """An answer that is checked by test code."""
 
+import sys
 import zlib
 from collections.abc import Hashable, Sequence
-from functools import cached_property, partial
-from typing import Any, ClassVar, Literal, Self
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from rewardbox import Result
-from rewardbox.authoring import Scoring
-from rewardbox.sandbox import Outcome, Sandbox
-from rewardbox_envs.code import syntax
+from rewardbox.authoring import OMITTED_AT_DEFAULT, Scoring
+from rewardbox.sandbox import Sandbox
+from rewardbox_envs.code import libraries, syntax
 from rewardbox_envs.code.cases import CaseTask
+from rewardbox_envs.code.judges.source import Surroundings
 from rewardbox_envs.code.plan import Plan, make_plan
+from rewardbox_envs.code.sharing import MayShareItsProcess, Sharing
+from rewardbox_envs.code.supplies import Problem
+from rewardbox_envs.code.task_files import Files, as_bytes, top_name
+from rewardbox_envs.code.trust import runs_what_it_is_given
 
 
-class AssertTask(CaseTask):
+class AssertTask(MayShareItsProcess, CaseTask):
     """Runs test code in one process and the answer in another.
 
     Attributes:
@@ -23,7 +29,11 @@ class AssertTask(CaseTask):
             pytest's style, or that defines `check(candidate)`, which is all or nothing by default.
         setup: Code that runs before the tests.
         shared_process: Run the tests in the answer's process, as `mock.patch` on its internals
-            needs. It stays confined, but could forge its verdict, and results say so.
+            needs. It stays confined, but could forge its verdict, and results say so. With `auto`,
+            they run there only if the task shows that they cannot work apart.
+        module_name: The name under which the tests import the answer, besides `solution`. It is
+            inferred if it is not given.
+        hidden_files: Like `extra_files`, but only the tests can read or import these.
 
     >>> from rewardbox import Scorer
     >>> task = AssertTask(tests=["assert half(4) == 2", "assert half(5) == 2.5"])
@@ -34,7 +44,9 @@ class AssertTask(CaseTask):
     kind: Literal["asserts"] = "asserts"
     tests: str | tuple[str, ...] = Field(repr=False)
     setup: str = Field(default="", repr=False)
-    shared_process: bool = False
+    shared_process: Sharing = False
+    module_name: Annotated[str, OMITTED_AT_DEFAULT] = ""
+    hidden_files: Annotated[Files, OMITTED_AT_DEFAULT] = Field(default={}, repr=False)
 
     _judge_name: ClassVar[str] = "SuiteJudge"
     _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
@@ -45,7 +57,16 @@ class AssertTask(CaseTask):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self._plan.style == "collected" and self.scoring == "balanced":
+        if self.module_name and not self.module_name.isidentifier():
+            raise ValueError(f"module_name: {self.module_name!r:.40} cannot be imported")
+        if both := self.hidden_files.keys() & self.extra_files.keys():
+            raise ValueError(f"{min(both)!r} is in both hidden_files and extra_files: keep one")
+        if self._plan.lacking and not self.shared_process:
+            raise ValueError(
+                f"the tests need pytest's {self._plan.lacking}, which they get only in the "
+                'answer\'s process: set shared_process="auto"'
+            )
+        if self._is_collected and self.scoring == "balanced":
             raise ValueError("scoring='balanced' needs plain asserts, not unittest or pytest")
         return self
 
@@ -55,37 +76,47 @@ class AssertTask(CaseTask):
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
         result = super().judge(answer, sandbox)
-        if not result.passed and self._needs_shared_process(sandbox):
-            return Result.unscored(
-                "the task's reference passes only in the process of its tests, so failures here "
-                "mean nothing: set shared_process=True on the task, or change its tests"
-            )
+        # In one process, nothing else tells the tests' imports from the answer's.
+        missing = libraries.missing_in(result.feedback) if self._shares_its_process else None
+        if missing in self._plan.modules and not self._is_available(str(missing)):
+            return Result.unscored(f"the tests cannot run: {result.feedback}")
         return result
 
-    def _needs_shared_process(self, sandbox: Sandbox) -> bool:
-        """Whether the boundary fails the reference. It is found out once, at the first failure."""
-        if self.shared_process or not self.reference or self._reference_result(sandbox).passed:
-            return False
-        return self._in_one_process._reference_result(sandbox).passed
+    def _is_available(self, module: str) -> bool:
+        allowed = {name.partition(".")[0] for name in self.libraries}
+        return module in {*allowed, *self._own_modules(), *sys.stdlib_module_names}
 
-    def _reference_result(self, sandbox: Sandbox) -> Result:
-        return self._referee.reference_attempt(partial(self._attempt, sandbox)).result
+    @property
+    def _shares_its_process(self) -> bool:
+        return self.shared_process is True or bool(self._plan.lacking)
+
+    @property
+    def _seems_to_need_one_process(self) -> bool:
+        return self._plan.reaches_into_the_answer
+
+    @property
+    def _is_collected(self) -> bool:
+        return self._plan.style in ("collected", "pytest")
 
     @cached_property
-    def _in_one_process(self) -> Self:
-        return self.replace(shared_process=True)
+    def _has_real_pytest(self) -> bool:
+        uses_it = self._plan.style == "pytest" or "pytest" in self._plan.modules
+        return uses_it and self._shares_its_process
 
     @cached_property
     def _plan(self) -> Plan:
-        helpers = syntax.helpers(self._starter, self.entry_point)
-        return make_plan(
-            self.tests,
-            self.setup,
-            helpers,
-            self.entry_point,
-            self.reference,
+        problem = Problem(
+            words=f"{self.task}\n{self.starter}",
+            entry_point=self.entry_point,
+            module_name=self.module_name,
+            own_modules={*map(top_name, self.extra_files | self.hidden_files)},
+            reference=syntax.parse_leniently(self.reference) if self.reference else [],
+            helpers=syntax.helpers(self._starter, self.entry_point),
             leetcode=self.leetcode_names,
         )
+        # What each case expects is known only if we run them, and `balanced` needs that.
+        prefers_pytest = self.shared_process is True and self.scoring != "balanced"
+        return make_plan(self.tests, self.setup, problem, prefers_pytest=prefers_pytest)
 
     def _request(self) -> str:
         name = self.tested_name
@@ -99,11 +130,23 @@ class AssertTask(CaseTask):
             "tests": self._plan.code,
             "structures": self._plan.structures,
             "modules": sorted(self._plan.modules),
-            "collected": self._plan.style == "collected",
-            "shared_process": self.shared_process,
+            "withheld": self._plan.withheld,
+            "hidden_files": as_bytes(self.hidden_files),
+            "collected": self._is_collected,
+            "real_pytest": self._has_real_pytest,
+            "runs_under_pytest": self._plan.style == "pytest",
+            "shared_process": self._shares_its_process,
             # The answer starts from seed 0, and must not be able to replay the tests' draws.
             "seed": zlib.crc32(self._own_code().encode()),
         }
+
+    def _surroundings(self) -> Surroundings:
+        name = self._plan.module_name
+        return super()._surroundings() | ({"module_name": name} if name else {})
+
+    def _libraries_for(self, answer: str) -> tuple[str, ...]:
+        loaded = super()._libraries_for(answer)
+        return (*loaded, "pytest") if self._has_real_pytest else loaded
 
     def _case_ids(self) -> Sequence[str]:
         return [f"test_{number}" for number in range(len(self._plan.expected))]
@@ -114,20 +157,30 @@ class AssertTask(CaseTask):
     def _scoring(self) -> Scoring:
         return self.scoring or ("all" if self._plan.style == "check" else "share")
 
-    def _own_code(self) -> str:
+    @property
+    def _test_code(self) -> list[str]:
         tests = [self.tests] if isinstance(self.tests, str) else self.tests
-        return "\n".join([self.starter, self.setup, *tests, *sorted(self._plan.modules)])
+        return [self.setup, *tests, *self.hidden_files.values()]
+
+    def _own_code(self) -> str:
+        return "\n".join([self.starter, *self._test_code, *sorted(self._plan.modules)])
+
+    def _code_that_imports(self) -> list[str]:
+        return [*super()._code_that_imports(), *self._test_code]
+
+    def _own_modules(self) -> set[str]:
+        return {*super()._own_modules(), self._plan.module_name, *map(top_name, self.hidden_files)}
 
     def _can_reuse_judge(self) -> bool:
         return self._is_stateless and super()._can_reuse_judge()
 
     @cached_property
     def _runs_what_it_is_given(self) -> bool:
-        return self._plan.runs_what_it_is_given
+        files = (self.extra_files | self.hidden_files).items()
+        modules = [syntax.parse_leniently(text) for path, text in files if path.endswith(".py")]
+        return self._plan.runs_what_it_is_given or any(map(runs_what_it_is_given, modules))
 
     @cached_property
     def _is_stateless(self) -> bool:
-        return self._plan.is_stateless and "mock" not in self._own_code()
-
-    def _is_forgeable(self, outcome: Outcome) -> bool:
-        return self.shared_process or super()._is_forgeable(outcome)
+        has_files = bool(self.extra_files or self.hidden_files)
+        return self._plan.is_stateless and not has_files and "mock" not in self._own_code()

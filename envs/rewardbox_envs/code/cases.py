@@ -177,6 +177,9 @@ class DataTask(CaseTask):
     def _own_code(self) -> str:
         return self.starter + self.checker
 
+    def _code_that_imports(self) -> list[str]:
+        return [*super()._code_that_imports(), self.checker]
+
 
 def _takes_three(parameters: ast.arguments) -> bool:
     most = len(parameters.posonlyargs + parameters.args)

@@ -5,7 +5,8 @@ import marshal
 import re
 import reprlib
 from collections.abc import Hashable, Sequence
-from typing import Any, ClassVar, Literal, Self
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -18,8 +19,11 @@ from pydantic import (
 )
 from pydantic_core import to_jsonable_python
 
+from rewardbox.authoring import OMITTED_AT_DEFAULT
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.cases import DataTask, case_ids
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 
 _BRIEF = reprlib.Repr()
 _BRIEF.maxlist = _BRIEF.maxdict = 30
@@ -54,6 +58,8 @@ class FunctionTask(DataTask):
     Attributes:
         cases: What to call it with.
         accept_unwrapped: Where `[x]` is expected, accept `x` too. Some datasets wrap results so.
+        integer_keys: Where an argument is a dict whose keys are all integers as text, in every
+            case, give the answer the integers. JSON cannot hold them.
 
     >>> from rewardbox import Scorer
     >>> task = FunctionTask(entry_point="double", cases=[Call(args=[2], expected=4)])
@@ -64,6 +70,7 @@ class FunctionTask(DataTask):
     kind: Literal["function"] = "function"
     cases: tuple[Call, ...] = Field(repr=False)
     accept_unwrapped: bool = False
+    integer_keys: Annotated[bool, OMITTED_AT_DEFAULT] = False
 
     _judge_name: ClassVar[str] = "FunctionJudge"
     _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
@@ -93,10 +100,15 @@ class FunctionTask(DataTask):
         empty: Any = [] if shapes and shapes[-1] else None  # data has no tree as null or as []
         return super()._judge_settings() | {
             "shapes": shapes,
-            "args": [marshal.dumps(case.args) for case in self.cases],
+            "args": [*map(marshal.dumps, self._arguments)],
             "expected": [empty if c.expected is None else c.expected for c in self.cases],
             "accept_unwrapped": self.accept_unwrapped,
         }
+
+    @cached_property
+    def _arguments(self) -> list[tuple[Any, ...]]:
+        calls = [case.args for case in self.cases]
+        return _with_integer_keys(calls) if self.integer_keys else calls
 
     def _shapes(self) -> list[str]:
         """How each argument and the result are made of nodes. If none is, the list is empty."""
@@ -110,13 +122,29 @@ class FunctionTask(DataTask):
         return []
 
     def _case_input(self, number: int) -> str:
-        return f"{self.entry_point}({', '.join(map(_BRIEF.repr, self.cases[number].args))})"
+        return f"{self.entry_point}({', '.join(map(_BRIEF.repr, self._arguments[number]))})"
 
     def _case_ids(self) -> Sequence[str]:
         return case_ids([case.id for case in self.cases])
 
     def _expected_values(self) -> Sequence[Hashable]:
         return [_frozen(case.expected) for case in self.cases]
+
+
+def _with_integer_keys(calls: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    places_with_text = {
+        place
+        for args in calls
+        for place, argument in enumerate(args)
+        if isinstance(argument, dict) and not all(map(_INTEGER.fullmatch, argument))
+    }
+
+    def restored(place: int, argument: Any) -> Any:
+        if not isinstance(argument, dict) or place in places_with_text:
+            return argument
+        return {int(key): item for key, item in argument.items()}
+
+    return [tuple(restored(*each) for each in enumerate(args)) for args in calls]
 
 
 def _listed(value: Any) -> Any:

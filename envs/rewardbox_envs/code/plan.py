@@ -1,48 +1,45 @@
 """Finding the cases in test code, and marking them so that each gets its own verdict."""
 
 import ast
-import builtins
 import sys
 from collections import Counter
 from collections.abc import Hashable
-from importlib import resources
 from types import CodeType
 from typing import Literal, NamedTuple
 
-from rewardbox_envs.code import syntax
+from rewardbox_envs.code import answer_module, supplies, syntax
+from rewardbox_envs.code.judges import contest_names
+from rewardbox_envs.code.judges.source import MODULE
 from rewardbox_envs.code.judges.suite import CASE, ENTRY_POINT
 from rewardbox_envs.code.script import read_tests
+from rewardbox_envs.code.supplies import STANDARD_NAMES, Problem
 from rewardbox_envs.code.trust import runs_what_it_is_given
 from rewardbox_envs.code.units import Unit, checkers, spread
 
-_STANDARD_NAMES = {*vars(builtins), *sys.stdlib_module_names, "__file__", "__name__"}
-# Tests often use these without importing them.
-_CUSTOMARY_IMPORTS = {
-    "np": "import numpy as np",
-    "numpy": "import numpy",
-    "pytest": "import pytest",
-    "isclose": "from math import isclose",
-}
-_LEETCODE_HELPERS = ("list_node", "tree_node", "is_same_list", "is_same_tree")
 # Tests that keep to these modules leave nothing behind in their process.
 _STATELESS_MODULES = set(
     """__future__ bisect cmath collections copy dataclasses datetime enum fractions functools heapq
     itertools json math numpy operator pytest random re statistics string typing unittest""".split()
 )
+_NEED_ONE_PROCESS = {"mock", "patch", "Mock", "MagicMock", "threading", "ThreadPoolExecutor"}
 
-
-Style = Literal["asserts", "check", "collected"]
+# Our own runner finds the tests of "collected" as it goes. Those of "pytest" are left to pytest.
+Style = Literal["asserts", "check", "collected", "pytest"]
 
 
 class Plan(NamedTuple):
     style: Style
     code: CodeType
     entry_point: str
+    module_name: str
     # For each case, a key for the value that it expects. Collected cases are not known yet.
     expected: list[Hashable | None]
     modules: set[str]
     structures: CodeType | None  # the tests' plain classes, which the answer gets too
+    withheld: set[str]  # what would decide a check, and is defined by nothing that we trust
+    lacking: str  # a part of pytest that the tests use, and that our own runner lacks
     runs_what_it_is_given: bool
+    reaches_into_the_answer: bool
 
     @property
     def is_stateless(self) -> bool:
@@ -50,64 +47,101 @@ class Plan(NamedTuple):
 
 
 def make_plan(
-    tests: str | tuple[str, ...],
-    setup: str,
-    helpers: list[ast.stmt],
-    entry_point: str,
-    reference: str | None,
-    *,
-    leetcode: bool = False,
+    tests: str | tuple[str, ...], setup: str, problem: Problem, *, prefers_pytest: bool = False
 ) -> Plan:
     """Plan a list of checks or a test script. Raises `ValueError` if it is broken."""
-    known = syntax.parse_leniently(reference) if reference else []
     before = [Unit([statement]) for statement in syntax.parse(setup, "the set-up")]
-    units, collected = read_tests(tests)
-    given = Unit(helpers)
-    variables = {name for unit in [*before, *units] for name in unit.variables}
-    own = variables.union(given.declared, *(unit.declared for unit in [*before, *units]))
-    used = {name for unit in [*before, *units] for name in unit.names}
-
-    if leetcode:  # left to the answer, it could bring its own `is_same_list`
-        supplied = _leetcode_helpers(used - own - {entry_point}, own)
-        before, own = [*supplied, *before], own.union(*(unit.defines for unit in supplied))
-    imports = _missing_imports(used - own - {entry_point}, known)
-    before, own = [imports, *before], own | imports.declared
+    script = read_tests(tests, prefers_pytest)
+    units = script.units
+    if module_name := problem.module_name or answer_module.infer([*before, *units], problem):
+        before, units = (answer_module.rename(each, module_name) for each in (before, units))
+    given = Unit(problem.helpers)
+    before, withheld = _with_supplies(before, units, given, problem)
     everything = [*before, *units]
-    entry_point = entry_point or _infer_entry_point(units, own, known)
-    if ENTRY_POINT in used and not entry_point:
+    own = withheld.union(given.binds, *(unit.binds for unit in everything))
+    unknown = _globals(everything) - own - STANDARD_NAMES
+    if problem.leetcode:
+        unknown -= contest_names.FOR_TESTS - problem.defined - {problem.entry_point}
+
+    entry_point = problem.entry_point or _infer_entry_point(units, own, unknown, problem)
+    if ENTRY_POINT in unknown and not entry_point:
         raise ValueError("check(candidate) needs an entry_point to be called with")
-    if entry_point not in variables:
+    if not any(entry_point in unit.assigned for unit in everything):
         for unit in everything:
             unit.rename(entry_point, ENTRY_POINT)  # so that it wins over builtins and imports
-    tracker = _Tracker(everything, own, variables)
+    tracker = _Tracker(everything, unknown | {ENTRY_POINT})
     for unit in before:
         tracker.reaches_answer(unit)
 
     module = _statements(units)
     structures = syntax.structures(_statements(everything))
     style: Style
-    if collected:
-        style, expected = "collected", list[Hashable | None]()
+    if script.runner:
+        style, expected = script.runner, list[Hashable | None]()
     elif check := _check_function(units):
         tracker.touched.add(check.args.args[0].arg)
         style, (check.body, expected) = "check", tracker.mark_cases([Unit([s]) for s in check.body])
     else:
         style, (module, expected) = "asserts", tracker.mark_cases(units)
     statements = sorted([*_statements(before), *module], key=_is_not_a_future_import)
-    modules = (used - own - {entry_point}) & sys.stdlib_module_names
-    modules = modules.union(given.imported, *(unit.imported for unit in everything))
-    code = syntax.to_code(statements, "the test code")
-    is_open = runs_what_it_is_given([*helpers, *statements], entry_point)
-    return Plan(style, code, entry_point, expected, modules, structures, is_open)
+    modules = (_globals(everything) - own) & sys.stdlib_module_names
+    return Plan(
+        style=style,
+        code=syntax.to_code(statements, "the test code"),
+        entry_point=entry_point,
+        module_name=module_name,
+        expected=expected,
+        modules=modules.union(given.imported, *(unit.imported for unit in everything)),
+        structures=structures,
+        withheld=withheld,
+        lacking=script.lacking,
+        runs_what_it_is_given=runs_what_it_is_given([*problem.helpers, *statements], entry_point),
+        reaches_into_the_answer=_reaches_into(unknown | {ENTRY_POINT}, everything),
+    )
+
+
+def _with_supplies(
+    before: list[Unit], units: list[Unit], given: Unit, problem: Problem
+) -> tuple[list[Unit], set[str]]:
+    """The set-up with what the tests lack, and the names to withhold from the answer."""
+
+    def unknown() -> set[str]:
+        everything = [*before, *units]
+        bound = given.binds.union(*(unit.binds for unit in everything))
+        return _globals(everything) - bound - {problem.entry_point}
+
+    lacking = unknown() - supplies.imports(unknown(), problem).binds
+    if problem.leetcode:
+        lacking -= contest_names.FOR_TESTS
+    asked = lacking | {problem.entry_point} - {""}
+    deciding = supplies.deciding_names(_statements(units), asked, problem)
+    already = given.binds.union(*(unit.binds for unit in [*before, *units]))
+    defined = [u for u in supplies.definitions(deciding, lacking, problem) if not u.binds & already]
+    if taken := deciding.union(*(unit.binds for unit in defined)):
+        answer_module.withhold([*before, *units], taken)
+    before = [*defined, *before]
+    return [supplies.imports(unknown(), problem), *before], deciding & unknown()
+
+
+def _globals(units: list[Unit]) -> set[str]:
+    return {name for unit in units for name in unit.globals}
+
+
+def _reaches_into(answers_names: set[str], units: list[Unit]) -> bool:
+    """Whether tests mock, use threads, or subclass the answer's classes."""
+    classes = [s for s in _statements(units) if isinstance(s, ast.ClassDef)]
+    if any(getattr(base, "id", "") in answers_names for s in classes for base in s.bases):
+        return True
+    return any(_NEED_ONE_PROCESS & (unit.globals | unit.attributes) for unit in units)
 
 
 class _Tracker:
     """Follows which names hold, or have been handed to, something of the answer's."""
 
-    def __init__(self, units: list[Unit], own: set[str], variables: set[str]) -> None:
-        self._variables, self._checkers = variables, checkers(units)
+    def __init__(self, units: list[Unit], unknown: set[str]) -> None:
+        self._variables = {name for unit in units for name in unit.variables}
+        self._checkers = checkers(units)
         self._definitions = [unit for unit in units if unit.defines]
-        unknown = {name for unit in units for name in unit.names} - own - _STANDARD_NAMES
         self.touched = spread(unknown, units)
 
     def reaches_answer(self, unit: Unit) -> bool:
@@ -147,29 +181,6 @@ def _as_case(statements: list[ast.stmt]) -> ast.stmt:
     return ast.copy_location(ast.With([ast.withitem(marker)], statements), statements[0])
 
 
-def _missing_imports(unknown: set[str], reference: list[ast.stmt]) -> Unit:
-    """Imports that the tests rely on. Left to the answer, it could bring its own `isclose`."""
-    unknown = unknown - {s.name for s in reference if isinstance(s, syntax.Definition)}
-    lines = {name: line for name, line in _CUSTOMARY_IMPORTS.items() if name in unknown}
-    for statement in reference:
-        if isinstance(statement, ast.Import | ast.ImportFrom):
-            origin = f"from {statement.module} " if isinstance(statement, ast.ImportFrom) else ""
-            for alias in statement.names:
-                if (name := alias.asname or alias.name.partition(".")[0]) in unknown:
-                    lines[name] = f"{origin}import {ast.unparse(alias)}"
-    return Unit(syntax.parse("\n".join(lines.values()), "an import") if lines else [])
-
-
-def _leetcode_helpers(unknown: set[str], own: set[str]) -> list[Unit]:
-    """Those that the tests use and do not define, with the classes that these build."""
-    if unknown.isdisjoint(_LEETCODE_HELPERS):
-        return []
-    source = (resources.files(__package__) / "leetcode_helpers.py").read_text()
-    units = [Unit([statement]) for statement in syntax.parse(source, "a helper")]
-    wanted = unknown.union(*(unit.names for unit in units if unit.defines & unknown))
-    return [unit for unit in units if unit.defines & (wanted - own)]
-
-
 def _check_function(units: list[Unit]) -> ast.FunctionDef | None:
     """HumanEval's `check(candidate)`, if one call of it is all the checking that there is."""
     asserting = checkers(units)
@@ -184,13 +195,13 @@ def _check_function(units: list[Unit]) -> ast.FunctionDef | None:
     return None
 
 
-def _infer_entry_point(units: list[Unit], own: set[str], reference: list[ast.stmt]) -> str:
+def _infer_entry_point(
+    units: list[Unit], own: set[str], unknown: set[str], problem: Problem
+) -> str:
     """The name that most checks call first, among those that the reference defines if any do."""
-    defined = {s.name for s in reference if isinstance(s, syntax.Definition)}
-    unknown = (
-        {name for unit in units for name in unit.names} - own - _STANDARD_NAMES - {ENTRY_POINT}
-    )
-    calls = [unit.called for unit in units]
+    aliases, defined = answer_module.aliases(units), problem.defined
+    unknown = {aliases.get(name, name) for name in unknown} - {ENTRY_POINT, MODULE}
+    calls = [[aliases.get(name, name) for name in unit.called] for unit in units]
     passed_to_check = [[use.id for use in unit.uses] for unit in units if "check" in unit.called]
     choices = [
         (defined - own, calls),

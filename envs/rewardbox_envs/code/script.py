@@ -2,6 +2,7 @@
 
 import ast
 import re
+from typing import Literal, NamedTuple
 
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.judges import pytest_style
@@ -13,11 +14,22 @@ _PYTEST_HOOKS = {"setup_method", "teardown_method"}
 _OTHER_HOOKS = {"setup", "setup_class", "setup_function", "setup_module"}
 
 
-def read_tests(tests: str | tuple[str, ...]) -> tuple[list[Unit], bool]:
-    """A unit for each item of a list or each statement of a script, then one for each idle test.
+class Script(NamedTuple):
+    """Test code, as it was read.
 
-    Also whether the tests are to be collected as they run, as `unittest` and pytest do it.
+    Attributes:
+        units: One for each item of a list or each statement of a script. If there is no runner,
+            then also one that calls each idle test.
+        runner: What finds the tests as they run: our own code, pytest, or nothing.
+        lacking: A part of pytest that the tests use, and that our own runner lacks.
     """
+
+    units: list[Unit]
+    runner: Literal["collected", "pytest"] | None = None
+    lacking: str = ""
+
+
+def read_tests(tests: str | tuple[str, ...], prefers_pytest: bool) -> Script:
     if isinstance(tests, str):
         groups = [[statement] for statement in _runnable(syntax.parse(tests, "the test code"))]
     else:
@@ -27,22 +39,31 @@ def read_tests(tests: str | tuple[str, ...]) -> tuple[list[Unit], bool]:
     used = {name for part in parts for name in part.names - part.defines}
     statements = [statement for group in groups for statement in group]
     idle = [s for s in statements if isinstance(s, syntax.Definition) and s.name not in used]
-    if _needs_pytest(statements, idle, used) or any(map(_is_test_case, statements)):
-        return units, True
+    uses_pytest, lacking = _use_of_pytest(statements, idle, used)
+    has_classes = any(map(_is_test_case, statements))
     asserting = checkers(parts)
+    has_idle_tests = any(definition.name.startswith(("test", "Test")) for definition in idle)
+    has_loose_checks = any(not p.only_defines and (p.asserts or p.names & asserting) for p in parts)
+    is_in_pytests_style = uses_pytest or (
+        "pytest" in used if has_classes else has_idle_tests and not has_loose_checks
+    )
+    if lacking or (prefers_pytest and is_in_pytests_style):
+        return Script(units, "pytest", lacking)
+    if uses_pytest or has_classes:
+        return Script(units, "collected")
     for definition in idle:
         if definition.name in asserting or definition.name.startswith(("test", "Test")):
             for call in _calls(definition):
                 units.append(Unit(syntax.parse(call, "a call")))
                 # A test with no assert still checks that nothing raises.
                 units[-1].asserts = definition.name not in asserting
-    return units, False
+    return Script(units)
 
 
-def _needs_pytest(
+def _use_of_pytest(
     statements: list[ast.stmt], idle: list[syntax.Definition], used: set[str]
-) -> bool:
-    """Whether the tests use pytest's helpers or fixtures. Those that we lack raise `ValueError`."""
+) -> tuple[bool, str]:
+    """Whether the tests use pytest's helpers or fixtures, and one that our own runner lacks."""
     classes = [s for s in idle if isinstance(s, ast.ClassDef) and not _is_test_case(s)]
     members = [m for s in classes if s.name.startswith("Test") for m in s.body]
     functions = [s for s in [*idle, *members] if isinstance(s, syntax.Function)]
@@ -63,11 +84,11 @@ def _needs_pytest(
         known = {*defined, *pytest_style.BUILT_IN_FIXTURES, *re.findall(r"\w+", decorators)}
         lacking |= set() if "patch" in decorators else set(_required(test)) - known
     if any("mark." in ast.unparse(d) for s in classes for d in s.decorator_list):
-        raise ValueError("the tests put one of pytest's marks on a class: put it on the methods")
+        return True, "marks on a class"
     if lacking:
-        raise ValueError(f"the tests need pytest's {min(lacking)!r}, which is not provided here")
+        return True, repr(min(lacking))
     wants_more = any(_required(test) or test.decorator_list for test in tests)
-    return bool(tests and (helpers or wants_more or defined & _PYTEST_HOOKS))
+    return bool(tests and (helpers or wants_more or defined & _PYTEST_HOOKS)), ""
 
 
 def _is_fixture(function: syntax.Function) -> bool:
@@ -100,20 +121,27 @@ def _by_statement(unit: Unit) -> list[Unit]:
 def _runnable(statements: list[ast.stmt]) -> list[ast.stmt]:
     """Open up `if __name__ == "__main__":`, and leave out what starts a test runner."""
     runs_itself = not any(map(_is_test_case, statements))
-    kept = []
+    kept: list[ast.stmt] = []
+    outcomes: set[str] = set()  # the variables that hold what a runner gave
     for statement in statements:
-        if (
-            isinstance(statement, ast.If)
-            and ast.unparse(statement.test) == "__name__ == '__main__'"
-        ):
-            kept += _runnable(statement.body) if runs_itself else []
-        elif not isinstance(statement, ast.Expr) or not _starts_a_runner(statement):
+        if _is_main_guard(statement):
+            kept += _runnable(getattr(statement, "body", [])) if runs_itself else []
+        elif _starts_a_runner(statement) or (outcomes and outcomes & Unit([statement]).globals):
+            outcomes |= Unit([statement]).assigned
+        else:
             kept.append(statement)
     return kept
 
 
-def _starts_a_runner(statement: ast.Expr) -> bool:
-    source = ast.unparse(statement)
+def _is_main_guard(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'"
+
+
+def _starts_a_runner(statement: ast.stmt) -> bool:
+    value = getattr(statement, "value", None) or getattr(statement, "exc", None)
+    if not isinstance(value, ast.Call | ast.Attribute | ast.UnaryOp):
+        return False
+    source = ast.unparse(value)
     return any(runner in source for runner in _RUNNERS)
 
 

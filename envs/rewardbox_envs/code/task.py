@@ -8,16 +8,18 @@ import re
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rewardbox import Environment, Result
-from rewardbox.authoring import Attempt, Referee, Weights, worst_case
+from rewardbox.authoring import OMITTED_AT_DEFAULT, Attempt, Needs, Referee, Weights, worst_case
 from rewardbox.sandbox import Job, Outcome, Sandbox, SelfTest
 from rewardbox.sandbox.judging import Failure, clip
-from rewardbox_envs.code import syntax
+from rewardbox_envs.code import libraries, syntax
 from rewardbox_envs.code.blocks import find_code
+from rewardbox_envs.code.judges import source
 from rewardbox_envs.code.records import trouble_in
 from rewardbox_envs.code.self_tests import python_self_test
+from rewardbox_envs.code.task_files import Files, as_bytes, top_name
 
 # A library is imported by the warm parent, so it may not be a program such as `pip.__main__`.
 Library = Annotated[str, Field(pattern=r"^[A-Za-z]\w*(\.[A-Za-z]\w*)*$")]
@@ -39,13 +41,16 @@ class CodeTask(Environment):
     """The base of the kinds whose answer is Python.
 
     Attributes:
-        libraries: What the answer and the tests may import, besides the standard library.
+        libraries: What the answer and the tests may import, besides the standard library. By
+            default it is NumPy, and the installed packages that the task's own code imports.
         entry_point: The function or class that is tested.
         starter: Code that the answer may continue. Its imports and helpers are defined either way.
         leetcode_names: Define what LeetCode does, such as `List` and `Counter`, without imports.
         forbidden_names: Builtins, attributes and modules that the answer may not name.
         efficiency: Add that component, which compares a correct answer's CPU time with the
             reference's.
+        recursion_limit: How deep the answer may recurse. Python's own limit is 1,000.
+        extra_files: Texts by their paths, which the answer and the tests can read or import.
     """
 
     libraries: tuple[Library, ...] = ("numpy",)
@@ -55,24 +60,34 @@ class CodeTask(Environment):
     forbidden_names: tuple[str, ...] = ()
     efficiency: bool = False
     weights: Weights | None = None  # here too, since this is its place in the stored form
+    recursion_limit: Annotated[int | None, OMITTED_AT_DEFAULT] = Field(default=None, ge=100, le=10**7)
+    extra_files: Annotated[Files, OMITTED_AT_DEFAULT] = Field(default={}, repr=False)
 
     _judge_name: ClassVar[str]
     _tests_name: ClassVar[str] = "the tests"
     # What the kind's answers are called, and the fields of a task that `known_good.py` passes.
     _known_good: ClassVar[tuple[str, dict[str, Any]]]
 
+    @model_validator(mode="after")
+    def _infer_libraries(self) -> Self:
+        if "libraries" not in self.model_fields_set:
+            found = libraries.imported_by(self._code_that_imports(), self._own_modules())
+            usual = libraries.OUR_OWN if self.leetcode_names else self.libraries
+            vars(self)["libraries"] = tuple(dict.fromkeys([*usual, *found]))
+        return self
+
     @classmethod
     def self_tests(cls, **overrides: Any) -> list[SelfTest]:
-        libraries = overrides.pop("libraries", ("numpy",))
+        wanted = overrides.pop("libraries", ("numpy",))
         return [
             python_self_test(*cls._known_good, libraries=allowed, **overrides)
-            for allowed in dict.fromkeys([(), tuple(libraries)])
+            for allowed in dict.fromkeys([(), tuple(wanted)])
         ]
 
     @classmethod
     @functools.cache
-    def _self_test(cls, libraries: tuple[str, ...]) -> SelfTest:
-        return python_self_test(*cls._known_good, libraries=libraries)
+    def _self_test(cls, allowed: tuple[str, ...]) -> SelfTest:
+        return python_self_test(*cls._known_good, libraries=allowed)
 
     @property
     def prompt(self) -> str:
@@ -95,6 +110,10 @@ class CodeTask(Environment):
     def shaped(self) -> Self:
         return self if self._is_timed or not self.reference else self.replace(efficiency=True)
 
+    def machine_needs(self) -> Needs:
+        # Nobody need be asked to trust this one, since it comes with rewardbox.
+        return Needs(tuple(name for name in self.libraries if name != "sortedcontainers"))
+
     def extract(self, text: str) -> str | None:
         return find_code(text, self.tested_name, continues=bool(self.starter))
 
@@ -116,7 +135,10 @@ class CodeTask(Environment):
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
         run = functools.partial(self._attempt, sandbox)
-        return self.weigh(self._referee.judge(answer, run, efficiency=self._is_timed))
+        result = self._referee.judge(answer, run, efficiency=self._is_timed)
+        if (feedback := libraries.with_advice(result.feedback, self.libraries)) != result.feedback:
+            result = result.model_copy(update={"feedback": feedback})
+        return self.weigh(result)
 
     @abc.abstractmethod
     def _request(self) -> str:
@@ -133,6 +155,14 @@ class CodeTask(Environment):
     def _own_code(self) -> str:
         return self.starter
 
+    def _code_that_imports(self) -> list[str]:
+        modules = [text for path, text in self.extra_files.items() if path.endswith(".py")]
+        return [self.reference or "", self.starter, *modules]
+
+    def _own_modules(self) -> set[str]:
+        """The names of modules that the task brings, or that stand for the answer."""
+        return {source.MODULE, "pytest", *map(top_name, self.extra_files)}
+
     def _is_forgeable(self, outcome: Outcome) -> bool:
         return outcome.isolation == "none" or self._runs_what_it_is_given
 
@@ -148,22 +178,20 @@ class CodeTask(Environment):
         return not self._runs_what_it_is_given
 
     def _attempt(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
-        # A parent with NumPy is slower to fork, so only code that names it gets one. Any other
-        # library is always loaded: were it missing, naming it would be a way to go unscored.
-        needs_libraries = self._always_needs_libraries or "numpy" in answer
-        libraries = self.libraries if needs_libraries else ()
+        loaded = self._libraries_for(answer)
+        limit, run_limit = self._limits(limit)
         job = Job(
             judge=f"rewardbox_envs.code.judges:{self._judge_name}",
             task=self._payload,
             answer=answer,
             timeout=limit,
-            run_timeout=max(self.run_timeout, limit),
+            run_timeout=run_limit,
             memory_mb=self.memory_mb,
-            libraries=libraries,
+            libraries=loaded,
             reuse_judge=self._can_reuse_judge(),
             timed=timed,
             judge_timeout=None if self._judge_runs_the_answer() else self._judge_timeout(limit),
-            self_test=self._self_test(libraries),
+            self_test=self._self_test(loaded),
         )
         outcome, breach = sandbox.run(job), None
         if outcome.ending == "timeout":
@@ -172,6 +200,14 @@ class CodeTask(Environment):
         elif outcome.ending != "finished":
             breach = "memory" if outcome.ending == "memory" else "error", BREACHES[outcome.ending]
         return Attempt(self._grade(outcome, breach), outcome, trouble_in(outcome, self._tests_name))
+
+    def _libraries_for(self, answer: str) -> tuple[str, ...]:
+        is_needed = self._always_needs_libraries or libraries.are_named(answer, self.leetcode_names)
+        return self.libraries if is_needed else ()
+
+    def _limits(self, for_a_case: float) -> tuple[float, float]:
+        """The seconds for a case and for the run."""
+        return for_a_case, max(self.run_timeout, for_a_case)
 
     def _judge_timeout(self, limit: float) -> float:
         """Seconds for comparing and crossing, which grow with what a case expects."""
@@ -187,7 +223,13 @@ class CodeTask(Environment):
 
     @cached_property
     def _always_needs_libraries(self) -> bool:
-        return self.libraries != ("numpy",) or "numpy" in self._own_code()
+        """A parent with our own is slower to fork, so only code that names them gets one.
+
+        Any other is always loaded: were it missing, naming it would be a way to go unscored.
+        """
+        own_code = "\n".join([self._own_code(), *self.extra_files.values()])
+        has_others = not set(self.libraries) <= set(libraries.OUR_OWN)
+        return has_others or libraries.are_named(own_code, self.leetcode_names)
 
     @cached_property
     def _starter(self) -> list[ast.stmt]:
@@ -195,13 +237,22 @@ class CodeTask(Environment):
 
     @cached_property
     def _payload(self) -> bytes:
+        return marshal.dumps(self._answer_settings() | self._judge_settings())
+
+    def _surroundings(self) -> source.Surroundings:
+        """It holds only what is set, since most answers then have nothing to arrange."""
+        settings = {"recursion_limit": self.recursion_limit, "files": as_bytes(self.extra_files)}
+        return {name: value for name, value in settings.items() if value}
+
+    def _answer_settings(self) -> dict[str, Any]:
+        """What any judge needs in order to compile and load an answer."""
         helpers = syntax.helpers(self._starter, self.tested_name)
-        shared = {
+        return {
             "entry_point": self.tested_name,
             "starter": self.starter,
             "helpers": syntax.to_code(helpers, "the starter code") if helpers else None,
             "structures": None,
             "leetcode": self.leetcode_names,
             "forbidden": self.forbidden_names,
+            "surroundings": self._surroundings(),
         }
-        return marshal.dumps(shared | self._judge_settings())

@@ -14,14 +14,14 @@ from rewardbox.authoring import Isolation, Seconds
 from rewardbox.sandbox import Outcome
 from rewardbox.sandbox.judging import Failure
 from rewardbox_envs.code import syntax
-from rewardbox_envs.code.task import CodeTask
+from rewardbox_envs.code.sharing import MayShareItsProcess, Sharing
 from rewardbox_envs.code.trust import runs_what_it_is_given
 from rewardbox_envs.code.units import Unit
 
 _HEADER = "def verify(solution_path, test_cases_path=None): pass"
 
 
-class VerifierTask(CodeTask):
+class VerifierTask(MayShareItsProcess):
     """Runs a verifier, confined, in one process and the answer in another.
 
     Attributes:
@@ -30,6 +30,7 @@ class VerifierTask(CodeTask):
             or a dict of `score`, `passed`, `details`, `reward_components` and `cases`.
         cases: Data for the verifier to read from `test_cases_path`. The answer cannot.
         shared_process: Let the verifier run the answer in its own process, and mark the results.
+            With `auto`, it does so only if it cannot work apart.
         show_details: Give the verifier's own words to the model in an episode. Set it only if they
             hold no expected value.
 
@@ -43,7 +44,7 @@ class VerifierTask(CodeTask):
     timeout: Seconds | Literal["auto"] = 30.0
     verifier: str = Field(repr=False)
     cases: tuple[JsonValue, ...] | None = Field(default=None, repr=False)
-    shared_process: bool = False
+    shared_process: Sharing = False
     show_details: bool = False
 
     _judge_name: ClassVar[str] = "VerifierJudge"
@@ -72,7 +73,11 @@ class VerifierTask(CodeTask):
         return runs_what_it_is_given(self._statements)
 
     def _judge_runs_the_answer(self) -> bool:
-        return self.shared_process
+        return self._shares_its_process
+
+    @property
+    def _seems_to_need_one_process(self) -> bool:
+        return self._runs_what_it_is_given or "runpy" in self.verifier
 
     @cached_property
     def _statements(self) -> list[ast.stmt]:
@@ -102,15 +107,15 @@ class VerifierTask(CodeTask):
             "is_script": self._program[0],
             "verifier": self._program[1],
             "cases": None if self.cases is None else json.dumps(self.cases).encode(),
-            "shared_process": self.shared_process,
+            "shared_process": self._shares_its_process,
             "uses_subprocess": "subprocess" in self.verifier,
         }
 
     def _own_code(self) -> str:
         return self.starter + self.verifier
 
-    def _is_forgeable(self, outcome: Outcome) -> bool:
-        return self.shared_process or super()._is_forgeable(outcome)
+    def _code_that_imports(self) -> list[str]:
+        return [*super()._code_that_imports(), self.verifier]
 
     def _can_reuse_judge(self) -> bool:
         return False

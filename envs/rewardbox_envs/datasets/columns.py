@@ -10,6 +10,7 @@ from typing import Any
 
 from rewardbox import InvalidTask
 from rewardbox.authoring import message_text, parse_json
+from rewardbox_envs.code.blocks import find_code
 
 
 def text(row: Mapping[str, Any], *columns: str) -> str:
@@ -21,6 +22,21 @@ def text(row: Mapping[str, Any], *columns: str) -> str:
     if not isinstance(value, str):
         raise InvalidTask(f"{columns[0]}: expected text, and found {type(value).__name__}")
     return value.replace("\r\n", "\n")
+
+
+def problem(row: Mapping[str, Any]) -> str:
+    """The problem in words, under whichever of the usual names it has."""
+    return text(row, "question", "problem", "description", "prompt", "task", "instruction")
+
+
+def solution(row: Mapping[str, Any], entry_point: str = "") -> str | None:
+    """The code of a row's first solution. It may be one text or a list, and fenced or not."""
+    value = row.get("solutions", row.get("solution"))
+    if isinstance(value, list) or (isinstance(value, str) and value.lstrip().startswith("[")):
+        value = next(iter(nested({"solutions": value}, "solutions")), None)
+    if not isinstance(value, str) or not value.strip():
+        return None
+    return find_code(value, entry_point, continues=False) if "```" in value else value
 
 
 def nested(row: Mapping[str, Any], column: str) -> Any:

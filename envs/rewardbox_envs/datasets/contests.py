@@ -5,8 +5,7 @@ from typing import Any
 
 from rewardbox import InvalidTask, RowFormat
 from rewardbox_envs.code.blocks import find_code
-from rewardbox_envs.datasets import columns
-from rewardbox_envs.datasets.apps import from_lists
+from rewardbox_envs.datasets import columns, conventions, shapes
 
 _PYTHON_3 = (3, "PYTHON3")
 _SECTIONS = {"input_format": "Input", "output_format": "Output", "note": "Note"}
@@ -19,17 +18,20 @@ def _code_contests(row: Mapping[str, Any]) -> dict[str, Any]:
     solutions = [s for s in columns.records(row, "solutions") if s["language"] in _PYTHON_3]
     duration = columns.nested(row, "time_limit") or {}
     seconds = (duration.get("seconds") or 0) + (duration.get("nanos") or 0) / 1e9
+    cases = [case for name in sets for case in columns.records(row, name)]
     return {
         "task": columns.text(row, "description"),
         "reference": solutions[0]["solution"] if solutions else None,
         **columns.limits(seconds, f"{row.get('memory_limit_bytes')} bytes"),
-        **_from_cases([case for name in sets for case in columns.records(row, name)]),
+        **shapes.read({"tests": cases}, "tests", conventions.CODE_CONTESTS),
     }
 
 
 def _codeforces(row: Mapping[str, Any]) -> dict[str, Any]:
     if row.get("input_mode", "stdio") != "stdio" or row.get("interaction_format"):
         raise InvalidTask("the problem is interactive, or uses files in place of standard input")
+    if str(row.get("executable")).lower() == "false":
+        raise InvalidTask("executable: it is false, so these tests fail accepted solutions")
     parts = [columns.text(row, "description", "prompt")]
     parts += [f"{title}\n\n{row[name]}" for name, title in _SECTIONS.items() if row.get(name)]
     for case in columns.records(row, "examples"):
@@ -38,7 +40,7 @@ def _codeforces(row: Mapping[str, Any]) -> dict[str, Any]:
         "task": "\n\n".join(parts),
         "checker": columns.text(row, "generated_checker"),
         **columns.limits(row.get("time_limit"), row.get("memory_limit")),
-        **_from_cases(columns.records(row, "official_tests")),
+        **shapes.read(row, "official_tests", conventions.Judge({})),
     }
 
 
@@ -46,19 +48,13 @@ def _verifiable(row: Mapping[str, Any]) -> dict[str, Any]:
     info = columns.nested(row, "verification_info") or {}
     if (language := info.get("language") or "python") != "python":
         raise InvalidTask(f"the problem is for {language!r:.40}, and answers here are Python")
-    cases = columns.records(info, "test_cases")
-    function = next((case["fn_name"] for case in cases if case.get("fn_name")), None)
+    fields = shapes.read(info, "test_cases")
     gold = columns.text(row, "gold_standard_solution")
     return {
         "task": columns.text(row, "problem_statement", "problem", "prompt"),
-        "reference": find_code(gold, function or "", continues=False),
-        **_from_cases(cases, function),
+        "reference": find_code(gold, fields.get("entry_point", ""), continues=False),
+        **fields,
     }
-
-
-def _from_cases(cases: list[dict[str, Any]], function: str | None = None) -> dict[str, Any]:
-    inputs, outputs = ([case[side] for case in cases] for side in ("input", "output"))
-    return from_lists(inputs, outputs, function, may_be_wrapped=True)
 
 
 CODE_CONTESTS = RowFormat(("description", "public_tests"), _code_contests)

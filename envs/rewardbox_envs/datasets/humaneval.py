@@ -6,10 +6,12 @@ from typing import Any
 from rewardbox import RowFormat
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.blocks import find_code
-from rewardbox_envs.datasets import columns
+from rewardbox_envs.datasets import columns, evalplus, leetcode
 
 
 def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
+    if evalplus.has_its_script(row):
+        return evalplus.from_script(row)
     prompt, entry_point = columns.text(row, "prompt"), columns.text(row, "entry_point").strip()
     task, starter = "Complete this function.", prompt
     if not syntax.parse_leniently(prompt):  # it has been reworded as an instruction
@@ -25,4 +27,6 @@ def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-FORMAT = RowFormat(("prompt", "test", "entry_point"), _fields)
+FORMAT = RowFormat(
+    ("prompt", "test", "entry_point"), _fields, lambda row: not leetcode.names_a_method(row)
+)

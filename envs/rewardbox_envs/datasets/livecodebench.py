@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rewardbox import InvalidTask, RowFormat
-from rewardbox_envs.datasets import columns
-from rewardbox_envs.datasets.apps import from_lists
+from rewardbox_envs.datasets import columns, conventions, shapes
 
 MAX_UNPACKED_BYTES = 1 << 30
 
@@ -21,14 +20,8 @@ def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(private, str) and private.lstrip()[:1] not in ("", "["):
         row = {**row, "private_test_cases": unpack(private)}
     cases = columns.records(row, "public_test_cases") + columns.records(row, "private_test_cases")
-    function = (columns.nested(row, "metadata") or {}).get("func_name")
-    if not function and any(case.get("testtype") == "functional" for case in cases):
-        raise InvalidTask("metadata: functional tests need a func_name")
-    inputs, outputs = ([case[side] for case in cases] for side in ("input", "output"))
-    return {
-        "task": columns.text(row, "question_content"),
-        **from_lists(inputs, outputs, function, columns.text(row, "starter_code")),
-    }
+    fields = shapes.read({**row, "tests": cases}, "tests", conventions.LIVECODEBENCH)
+    return {"task": columns.text(row, "question_content"), **fields}
 
 
 def unpack(packed: str) -> str:

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from rewardbox import RowFormat
-from rewardbox_envs.datasets import columns
+from rewardbox_envs.datasets import columns, evalplus
 
 
 def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
+    if evalplus.has_its_script(row):
+        return evalplus.from_script(row)
     setup = [*columns.strings(row, "test_imports"), columns.text(row, "test_setup_code")]
     return {
         "kind": "asserts",

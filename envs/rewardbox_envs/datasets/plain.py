@@ -13,10 +13,11 @@ from rewardbox_envs.code import (
     VerifierTask,
     syntax,
 )
-from rewardbox_envs.datasets import columns
-from rewardbox_envs.datasets.apps import as_stream, from_lists
+from rewardbox_envs.datasets import columns, shapes
+from rewardbox_envs.datasets.shapes import as_stream, from_lists
 
-_NESTED = ("libraries", "forbidden_names", "weights")
+_KINDS: dict[str, type[Environment]] = {"asserts": AssertTask, "function": FunctionTask, "stdio": StdioTask}
+_NESTED = ("libraries", "forbidden_names", "weights", "extra_files", "hidden_files")
 
 
 def _shared(row: Mapping[str, Any], kind: type[Environment]) -> dict[str, Any]:
@@ -24,16 +25,29 @@ def _shared(row: Mapping[str, Any], kind: type[Environment]) -> dict[str, Any]:
         n: v for n, v in row.items() if n in kind.model_fields and n not in (*ID_COLUMNS, "version")
     }
     own |= {name: columns.nested(row, name) for name in _NESTED if name in row}
-    task = columns.text(row, "question", "problem", "description", "prompt", "task")
-    return {"kind": kind.model_fields["kind"].default, **own, "task": task}
+    return {"kind": kind.model_fields["kind"].default, **own, "task": columns.problem(row)}
 
 
 def _tests(row: Mapping[str, Any]) -> dict[str, Any]:
-    is_script = isinstance(row["tests"], str) and not row["tests"].lstrip().startswith("[")
-    tests = columns.text(row, "tests") if is_script else columns.nested(row, "tests")
-    if isinstance(tests, list) and any(isinstance(test, dict) for test in tests):
+    """These are DeepCoder's rows too, which have a `problem`, and tests in a dataset's shape."""
+    tests = shapes.value_of(row, "tests")
+    if _are_own_cases(tests) and not _is_from_deepcoder(row, tests):
         return _cases({k: v for k, v in row.items() if k != "tests"} | {"cases": tests})
-    return _shared(row, AssertTask) | {"tests": tests}
+    fields = shapes.read({"fn_name": row.get("entry_point"), **row, "tests": tests}, "tests")
+    reference = columns.solution(row, fields.get("entry_point", ""))
+    own = _shared({k: v for k, v in row.items() if k != "tests"}, _KINDS[fields["kind"]])
+    return {"reference": reference, **fields, **own}
+
+
+def _are_own_cases(tests: Any) -> bool:
+    cases = [test for test in tests if isinstance(test, dict)] if isinstance(tests, list) else []
+    keys = {key for case in cases for key in case if case[key] is not None}
+    return bool(cases) and keys.isdisjoint(["type", "testtype", "fn_name", "metadata"])
+
+
+def _is_from_deepcoder(row: Mapping[str, Any], cases: list[Any]) -> bool:
+    is_bare = all(isinstance(case, dict) and case.keys() == {"input", "output"} for case in cases)
+    return is_bare and "problem" in row and row.keys().isdisjoint(["entry_point", "verifier"])
 
 
 def _verifier(row: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,24 +1,39 @@
 """KodCode and AceCode: questions and tests that were written by models."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
 from rewardbox import RowFormat
-from rewardbox_envs.datasets import columns
-from rewardbox_envs.datasets.apps import from_lists
+from rewardbox_envs.code import supplies, syntax
+from rewardbox_envs.code.units import Unit
+from rewardbox_envs.datasets import columns, conventions, shapes
 
 
-def _kodcode(row: Mapping[str, Any]) -> dict[str, Any]:
-    task, tests = columns.text(row, "question"), columns.text(row, "test")
-    shared = {"task": task, "reference": columns.text(row, "solution") or None}
-    if tests.lstrip().startswith("{"):  # the style `online_judge`
-        streams = columns.nested(row, "test")
-        return shared | from_lists(streams["stdin"], streams["stdout"])
-    # A question often leaves out the names that its tests call.
-    headers = [info.get("function_declaration") for info in columns.records(row, "test_info")]
-    if unsaid := "\n".join(header for header in headers if header and header not in task):
-        shared["task"] = f"{task}\n\nThe tests use:\n```python\n{unsaid}\n```"
-    return shared | {"kind": "asserts", "tests": tests}
+def _kodcode(tests_column: str, row: Mapping[str, Any]) -> dict[str, Any]:
+    task, solution = columns.problem(row), columns.text(row, "solution", "response")
+    fields = shapes.read(row, tests_column)
+    if fields["kind"] == "asserts":  # the style `online_judge` has programs
+        fields = conventions.KODCODE.applied_to(fields)
+        # A question often leaves out the names that its tests call.
+        if unsaid := "\n".join(_unsaid_headers(row, task, solution, str(fields["tests"]))):
+            task = f"{task}\n\nThe tests use:\n```python\n{unsaid}\n```"
+    return {"task": task, "reference": solution or None, **fields}
+
+
+def _unsaid_headers(row: Mapping[str, Any], task: str, solution: str, tests: str) -> list[str]:
+    """The model is not asked for a helper with which the tests judge it."""
+    infos = columns.records(row, "test_info")
+    headers = {info.get("function_name"): info.get("function_declaration") for info in infos}
+    unsaid = {name: header for name, header in headers.items() if header and header not in task}
+    if unsaid and len(headers) > 1:
+        script = Unit(syntax.parse_leniently(tests))
+        problem = supplies.Problem(task, syntax.parse_leniently(solution), [], set())
+        for name in supplies.deciding_names(
+            script.statements, script.globals - script.binds, problem
+        ):
+            unsaid.pop(name, None)
+    return list(unsaid.values())
 
 
 def _acecode(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -26,5 +41,6 @@ def _acecode(row: Mapping[str, Any]) -> dict[str, Any]:
     return {"kind": "asserts", "task": columns.text(row, "question"), "tests": list(distinct)}
 
 
-KODCODE = RowFormat(("question", "test"), _kodcode)
+KODCODE = RowFormat(("question", "test"), functools.partial(_kodcode, "test"))
+KODCODE_FILES = RowFormat(("test_code",), functools.partial(_kodcode, "test_code"))
 ACECODE = RowFormat(("question", "test_cases"), _acecode)

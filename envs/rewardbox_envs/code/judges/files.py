@@ -1,11 +1,13 @@
-"""Files that a task's own code may open, and that the answer, in the same folder, cannot."""
+"""A task's files. Its own code takes them from memory, since the answer shares its folder."""
 
 import builtins
 import io
 import os
 import sys
 from collections.abc import Callable
-from typing import Any
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, cast
 
 from rewardbox.sandbox.judging import anonymous_file, write_all
 
@@ -27,6 +29,41 @@ def offer(files: dict[str, bytes], on_open: Callable[[str], None] = lambda name:
         return _open(descriptor, *args, **kwargs)
 
     builtins.open = io.open = open_offered
+
+
+def write(files: dict[str, bytes]) -> None:
+    """Put those files into the scratch folder that are not there."""
+    for name, content in files.items():
+        if not os.path.lexists(name):
+            os.makedirs(os.path.dirname(name) or os.curdir, exist_ok=True)
+            with _open(name, "wb") as file:
+                file.write(content)
+
+
+def offer_modules(files: dict[str, bytes]) -> None:
+    """Have `import` in this process find the Python files among these."""
+    sys.meta_path.insert(0, _Modules(files))
+
+
+class _Modules:
+    def __init__(self, files: dict[str, bytes]) -> None:
+        self._files = {name: text for name, text in files.items() if name.endswith(".py")}
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        path, loader = name.replace(".", "/"), cast(Any, self)
+        if f"{path}.py" in self._files:
+            return ModuleSpec(name, loader, origin=f"{path}.py")
+        if any(file.startswith(f"{path}/") for file in self._files):
+            return ModuleSpec(name, loader, origin=f"{path}/__init__.py", is_package=True)
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        path = vars(module)["__spec__"].origin
+        module.__file__ = os.path.abspath(path)
+        exec(compile(self._files.get(path, b""), path, "exec", dont_inherit=True), vars(module))
 
 
 class _NoModules:

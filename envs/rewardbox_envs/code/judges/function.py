@@ -11,7 +11,6 @@ import json
 import marshal
 import os
 from collections.abc import Iterator
-from types import CodeType
 from typing import Any
 
 from rewardbox.sandbox.judging import (
@@ -53,10 +52,10 @@ class FunctionJudge:
             if self._checker:
                 self._checker.load(*self._case(0))
             run.record(CONTACT)
-            codes = source.compile_answer(answer, task)
-            how = task["entry_point"], task["leetcode"], task["shapes"], bool(task["unordered"])
+            compiled = source.compile_answer(answer, task)
+            how = task["entry_point"], task["shapes"], bool(task["unordered"])
             cases = None if self._is_one_by_one else task["args"]
-            self._judge_replies(run.start(call_each, codes, *how, cases), run)
+            self._judge_replies(run.start(call_each, compiled, *how, cases), run)
         except AnswerFailed as failed:
             run.record(failed.failure)
         except TaskFailed as failed:
@@ -116,9 +115,8 @@ class FunctionJudge:
 
 
 def call_each(
-    codes: list[CodeType],
+    compiled: source.Compiled,
     entry_point: str,
-    leetcode: bool,
     shapes: list[str],
     unordered: bool,
     cases: list[bytes] | None,
@@ -127,7 +125,7 @@ def call_each(
     try:
         if shapes:
             vars(builtins).update(ListNode=nodes.ListNode, TreeNode=nodes.TreeNode)
-        names = source.load(codes, leetcode=leetcode)
+        names = source.load(*compiled)
         function = source.look_up(names, entry_point)
         function = nodes.on_lists(function, shapes, names) if shapes else function
     except BaseException as error:

@@ -3,7 +3,7 @@
 import operator
 from collections import UserDict, UserList, UserString, deque
 from collections.abc import Callable, Iterator, Mapping, Set
-from typing import Any
+from typing import Any, Union
 
 from rewardbox_envs.code.judges import values
 
@@ -126,6 +126,8 @@ def _fields_of(value: Any) -> Any:
 
 def _binary(operation: Callable[[Any, Any], Any], reflected: bool = False) -> Callable[..., Any]:
     def method(self: Handle, other: Any) -> Any:
+        if operation is operator.or_ and "class" in self._rb_traits:  # as in an annotation
+            return Union[self, other]  # noqa: UP007
         if self._rb_base is None:
             return NotImplemented
         mine, theirs = _plain(self), _plain(other)
@@ -179,6 +181,8 @@ PASSED_ON: dict[str, Callable[..., Any]] = {
     "enter": lambda manager: type(manager).__enter__(manager),
 }
 
+# This class has its own, so `__getattr__` would never be asked.
+Handle.__doc__ = property(lambda self: self.__getattr__("__doc__"))  # type: ignore[assignment]
 for _name in PASSED_ON:
     setattr(Handle, f"__{_name}__", _passed_on(_name))
 for _name in ("eq", "ne", "lt", "le", "gt", "ge"):

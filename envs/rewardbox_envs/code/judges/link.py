@@ -7,7 +7,7 @@ import io
 import os
 import sys
 from collections.abc import Callable
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
 from rewardbox.sandbox.judging import (
@@ -25,6 +25,7 @@ from rewardbox.sandbox.judging import (
 )
 from rewardbox_envs.code.judges import handle, source
 from rewardbox_envs.code.judges.codec import Exchange, Malformed
+from rewardbox_envs.code.judges.fingerprints import fingerprint
 from rewardbox_envs.code.judges.objects import AnswerObjects, JudgeObjects, Objects
 from rewardbox_envs.code.judges.verdicts import CONTACT, MAX_MESSAGE_BYTES
 
@@ -53,6 +54,7 @@ def _public_method(owner: object, name: str) -> object:
 _JUDGE_OPERATIONS: Operations = {"call": _call, "next": next, "getattr": _public_method}
 _ANSWER_OPERATIONS: Operations = handle.PASSED_ON | {
     "call": _call,
+    "fingerprint": lambda function, args: fingerprint(function(*args)),
     "getattr": getattr,
     "iter": iter,
     "bool": bool,
@@ -151,6 +153,10 @@ class RemoteAnswer:
     def import_file(self, name: str, path: str, folders: list[str]) -> Any:
         return self._request("import_file", name, path, folders)
 
+    def fingerprint(self, function: Any, args: list[Any]) -> Any:
+        """That of a call's result, which is not sent."""
+        return self._request("fingerprint", function, tuple(args))
+
     def forget_process(self) -> None:
         """Another child has taken its place, so the next contact starts it again."""
         self._link = None
@@ -185,13 +191,13 @@ class RemoteAnswer:
 
     def _start(self) -> Link:
         self._run.record(CONTACT)
-        codes = source.compile_answer(self._answer, self._task)
-        self._child = self._run.start(serve_answer, codes, self._task["leetcode"])
+        compiled = source.compile_answer(self._answer, self._task)
+        self._child = self._run.start(serve_answer, compiled)
         self._link = Link(self._child.channel, self._objects, _JUDGE_OPERATIONS)
         return self._link
 
 
-def serve_answer(codes: list[CodeType], leetcode: bool) -> None:
+def serve_answer(compiled: source.Compiled) -> None:
     """The answer's side."""
 
     def request(operation: str, *args: Any) -> Any:
@@ -208,7 +214,7 @@ def serve_answer(codes: list[CodeType], leetcode: bool) -> None:
     }
     link = Link(CHANNEL, objects, _ANSWER_OPERATIONS | own)
     try:
-        objects.names = source.load(codes, leetcode=leetcode)
+        objects.names = source.load(*compiled)
     except BaseException as error:
         link._receive()
         link._send(_REPLY, Exchange(objects).encode((None, describe(error), "")))

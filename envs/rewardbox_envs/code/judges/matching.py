@@ -1,13 +1,14 @@
 """Whether a result is the one that was expected."""
 
+import functools
 import math
 import re
-from itertools import repeat
 from typing import Any
 
 Unordered = bool | str  # false, true for the outermost level, or "deep"
 
 _NUMBER = re.compile(rb"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
+_EXACT_FLOATS = 2**53  # from here on, a float cannot tell one integer from the next
 _LINE = re.compile(rb"\S[^\n]*")
 
 
@@ -43,7 +44,11 @@ def _order(value: Any, deep: bool) -> tuple[int, Any]:
 
 
 def same_output(
-    actual: bytes, expected: bytes, tolerance: float, unordered: Unordered = False
+    actual: bytes,
+    expected: bytes,
+    tolerance: float,
+    unordered: Unordered = False,
+    numbers_by_value: bool = False,
 ) -> bool:
     """Compare word by word within lines, ignoring spacing and blank lines."""
     if actual.rstrip() == expected.rstrip():
@@ -63,9 +68,9 @@ def same_output(
     if unordered:
         for rows in (printed, wanted):
             rows.sort(key=lambda words: list(map(_word_order, words)))
+    same_word = functools.partial(_same_word, tolerance=tolerance, by_value=numbers_by_value)
     return all(
-        ours == theirs
-        or (len(ours) == len(theirs) and all(map(_same_word, ours, theirs, repeat(tolerance))))
+        ours == theirs or (len(ours) == len(theirs) and all(map(same_word, ours, theirs)))
         for ours, theirs in zip(printed, wanted, strict=True)
     )
 
@@ -74,11 +79,23 @@ def _word_order(word: bytes) -> tuple[float, bytes]:
     return float(word) if _NUMBER.fullmatch(word) else math.inf, word
 
 
-def _same_word(actual: bytes, expected: bytes, tolerance: float) -> bool:
-    """Only a number that is expected with a decimal point has a tolerance."""
+def _same_word(actual: bytes, expected: bytes, tolerance: float, by_value: bool) -> bool:
+    """Only a number that is expected with a decimal point has a relative tolerance."""
     if actual == expected:
         return True
-    if b"." not in expected or not (_NUMBER.fullmatch(expected) and _NUMBER.fullmatch(actual)):
+    if not (_NUMBER.fullmatch(expected) and _NUMBER.fullmatch(actual)):
         return False
+    if b"." not in expected:
+        return by_value and _has_value(actual, expected, tolerance)
     close = math.isclose(float(actual), float(expected), rel_tol=tolerance, abs_tol=tolerance)
     return close and math.isfinite(float(expected))
+
+
+def _has_value(actual: bytes, expected: bytes, tolerance: float) -> bool:
+    """Whether a number with a point or an exponent is the one that is expected without a point."""
+    if actual.lstrip(b"+-").isdigit() and expected.lstrip(b"+-").isdigit():
+        return False  # 0011 is not 11 where the digits are the answer
+    if abs(float(expected)) < _EXACT_FLOATS:
+        return abs(float(actual) - float(expected)) <= tolerance
+    whole, _, fraction = actual.partition(b".")
+    return whole == expected and not fraction.strip(b"0")

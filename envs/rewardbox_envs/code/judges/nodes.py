@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+CLASSES = ("ListNode", "TreeNode")
+
 _MAX_NODES = 1_000_000  # so that a cycle ends
 
 

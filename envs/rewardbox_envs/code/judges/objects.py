@@ -70,6 +70,7 @@ class Objects:
         kind, base = type(value), handle.base_type(value)
         traits = {
             "iterator": isinstance(value, Iterator),
+            "class": isinstance(value, type),
             "coroutine": kind is CoroutineType,
             "fields": handle.defines_equality(kind),
             "true": not hasattr(kind, "__bool__") and not hasattr(kind, "__len__"),

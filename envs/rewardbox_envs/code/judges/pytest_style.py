@@ -1,7 +1,8 @@
-"""Enough of pytest to run the test files of datasets, with no need for pytest itself.
+"""Enough of pytest to run the test files of datasets quickly, and apart from the answer.
 
 It has `raises`, `approx`, `fail`, `skip`, `mark.parametrize`, `mark.skip`, fixtures that the file
 defines, and `capsys` and `tmp_path`. This module is what such tests get from `import pytest`.
+It is not to grow: tests that need more share the answer's process, and get pytest itself.
 """
 
 import contextlib
@@ -92,8 +93,9 @@ def skip(reason: str = "") -> None:
     raise importlib.import_module("unittest").SkipTest(reason)
 
 
-def param(*values: Any, **_: Any) -> Any:
-    return values if len(values) > 1 else values[0]
+class param:
+    def __init__(self, *values: Any, **_: Any) -> None:
+        self.values = values
 
 
 def fixture(function: Test | None = None, *, autouse: bool = False, **_: Any) -> Any:
@@ -105,8 +107,11 @@ def fixture(function: Test | None = None, *, autouse: bool = False, **_: Any) ->
 
 class _Marks:
     def parametrize(self, names: Any, rows: Any, **_: Any) -> Callable[[Test], Test]:
+        # Rows are bare values only for one name that is given as text.
+        is_bare = isinstance(names, str) and "," not in names
         names = re.findall(r"\w+", names) if isinstance(names, str) else list(names)
-        given = [dict(zip(names, row if len(names) > 1 else [row], strict=True)) for row in rows]
+        rows = [row.values if type(row) is param else [row] if is_bare else row for row in rows]
+        given = [dict(zip(names, row, strict=True)) for row in rows]
 
         def add(test: Test) -> Test:
             vars(test).setdefault("parameters", []).append(given)

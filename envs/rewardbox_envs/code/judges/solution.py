@@ -47,6 +47,8 @@ class Solution:
             # On disk the cases are only zeros, since the answer can read this folder.
             with open(name, "wb") as file:
                 file.write(content) if name == ANSWER_FILE else file.truncate(len(content))
+        files.write(extra_files := task["surroundings"].get("files", {}))
+        files.offer_modules(extra_files)
         files.offer(offered, lambda name: self._note_its_text() if name == ANSWER_FILE else None)
         if task["shared_process"]:
             self._note_its_text()
@@ -108,8 +110,8 @@ class Solution:
         self, path: object = None, args: Any = (), *, input: str | bytes = "", **_: object
     ) -> Any:
         self._note_its_text()
-        codes = source.compile_answer(self._answer, self._task)
-        program = self._run.start_program(run_program, codes, True, [*map(str, args)])
+        compiled = source.compile_answer(self._answer, self._task)
+        program = self._run.start_program(run_program, *compiled, True, [*map(str, args)])
         self.remote.forget_process()
         return run_once(program, [path, *args], input)
 

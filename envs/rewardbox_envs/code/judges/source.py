@@ -1,6 +1,7 @@
 """Compiling an answer in its judge, and loading it in its own process."""
 
 import builtins
+import contextlib
 import importlib
 import os
 import sys
@@ -10,57 +11,72 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from rewardbox.sandbox.judging import ANSWER_FILE, AnswerFailed
+from rewardbox_envs.code.judges import contest_names, files, pytest_style
 
 MODULE = "solution"
 
 # Writing the answer's file takes time, so only code that could want to read it gets one.
 _WAYS_TO_ITS_FILE = ("__file__", "argv", "inspect", "linecache", "traceback", "doctest")
 
-# What LeetCode defines for its answers. Most honest answers import from these too, so having them
-# in the warm parent saves each the import.
-_LEETCODE_STARS = "typing string collections heapq bisect copy math itertools functools".split()
-_LEETCODE_MODULES = [*_LEETCODE_STARS, "re", "random", "operator", "json", "sys"]
+Surroundings = dict[str, Any]
+"""What an answer's process gets before its code runs. See `_arrange`."""
+
+Compiled = tuple[list[CodeType], Surroundings]
 
 
-def _leetcode_names() -> dict[str, Any]:
-    modules = {name: importlib.import_module(name) for name in _LEETCODE_MODULES}
-    starred = {
-        name: getattr(module, name)
-        for module in map(modules.__getitem__, _LEETCODE_STARS)
-        for name in getattr(module, "__all__", dir(module))
-        if not name.startswith("_") and name != "pow"  # math.pow takes no modulus
-    }
-    return starred | modules
-
-
-LEETCODE_NAMES = _leetcode_names()
-
-
-def compile_answer(answer: str, task: dict[str, Any]) -> list[CodeType]:
-    """The code to run: a whole module after the starter's helpers, or a body after the starter."""
+def compile_answer(answer: str, task: dict[str, Any]) -> Compiled:
+    """The arguments of `load`, for a whole module or for a body that goes on from the starter."""
     try:
         codes = _compile_module_or_body(answer, task["starter"], task["helpers"])
     except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError) as error:
         raise AnswerFailed("error", f"{type(error).__name__}: {error}") from None
     if task["forbidden"] and (used := _borrowed_names(codes[-1]) & set(task["forbidden"])):
         raise AnswerFailed("wrong", f"it uses `{min(used)}`, which this task forbids")
-    return [code for code in [task["structures"], *codes] if code]
+    codes = [code for code in [task["structures"], *codes] if code]
+    surroundings = task["surroundings"]
+    if task["leetcode"]:
+        surroundings = surroundings | {"names": _contest_names_in(codes)}
+    if "pytest" in answer:
+        surroundings = surroundings | {"pytest": True}
+    return codes, surroundings
+
+
+def _contest_names_in(modules: list[CodeType]) -> list[str]:
+    """Only these are defined, since each costs the answer's process a page fault."""
+    named = {name for code in _with_inner_code(modules) for name in code.co_names}
+    common = contest_names.COMMON if named & {"eval", "exec"} else contest_names.COMMON & named
+    if named.isdisjoint(contest_names.RARE):
+        return list(common)
+    return [*common, *contest_names.RARE & _unbound_names(_steps(modules))]
+
+
+def _with_inner_code(modules: list[CodeType]) -> list[CodeType]:
+    codes = list(modules)
+    for code in codes:
+        codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    return codes
+
+
+def _steps(modules: list[CodeType]) -> list[Any]:
+    import dis
+
+    return [step for code in _with_inner_code(modules) for step in dis.get_instructions(code)]
+
+
+def _named_by(steps: list[Any], *operations: str) -> set[str]:
+    return {step.argval for step in steps if step.opname in operations}
+
+
+def _unbound_names(steps: list[Any]) -> set[str]:
+    read = _named_by(steps, "LOAD_NAME", "LOAD_GLOBAL")
+    return read - _named_by(steps, "STORE_NAME", "STORE_GLOBAL")
 
 
 def _borrowed_names(module: CodeType) -> set[str]:
     """The attributes, modules and builtins that code names. Its own definitions do not count."""
-    import dis
-
-    codes = [module]
-    for code in codes:
-        codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-    steps = [step for code in codes for step in dis.get_instructions(code)]
-
-    def named_by(*operations: str) -> set[str]:
-        return {step.argval for step in steps if step.opname in operations}
-
-    unbound = named_by("LOAD_NAME", "LOAD_GLOBAL") - named_by("STORE_NAME", "STORE_GLOBAL")
-    return unbound | named_by("LOAD_ATTR", "LOAD_METHOD", "IMPORT_NAME", "IMPORT_FROM")
+    steps = _steps([module])
+    others = _named_by(steps, "LOAD_ATTR", "LOAD_METHOD", "IMPORT_NAME", "IMPORT_FROM")
+    return _unbound_names(steps) | others
 
 
 def _compile_module_or_body(answer: str, starter: str, helpers: CodeType) -> list[CodeType]:
@@ -107,10 +123,10 @@ def _write_its_file(code: CodeType) -> None:
 
 def load(
     codes: Iterable[CodeType],
+    surroundings: Surroundings | None = None,
     *,
     name: str = MODULE,
     file: str = ANSWER_FILE,
-    leetcode: bool = False,
 ) -> dict[str, Any]:
     """Run the answer as a module, and return its names."""
     module = sys.modules[name] = ModuleType(name)
@@ -118,13 +134,29 @@ def load(
     names["__file__"] = file
     if name == "__main__":  # any other module gets the builtins as a dict
         names["__builtins__"] = builtins
-    if leetcode:
-        # As builtins, they are not the answer's own: `gcd` is not solved by saying nothing.
-        vars(builtins).update(LEETCODE_NAMES)
+    if surroundings:
+        _arrange(surroundings, module)
     for code in codes:
         _write_its_file(code)
         exec(code, names)
     return names
+
+
+def _arrange(surroundings: Surroundings, module: ModuleType) -> None:
+    for name in surroundings.get("names", ()):
+        # As builtins, they are not the answer's own: `gcd` is not solved by saying nothing.
+        with contextlib.suppress(ImportError):  # the task has left that library out
+            setattr(builtins, name, contest_names.value_of(name))
+    if "recursion_limit" in surroundings:
+        sys.setrecursionlimit(surroundings["recursion_limit"])
+    if "module_name" in surroundings:
+        module.__name__ = surroundings["module_name"]
+        sys.modules[module.__name__] = module
+    if "files" in surroundings:
+        files.write(surroundings["files"])
+        files.offer_modules(surroundings["files"])
+    if "pytest" in surroundings:  # answers often end with tests of their own, which nothing runs
+        sys.modules.setdefault("pytest", pytest_style)
 
 
 def import_file(name: str, path: str, folders: list[str]) -> ModuleType:

@@ -50,8 +50,8 @@ class StdioJudge:
             run.record(trouble(str(failed)))
 
     def _run_cases(self, answer: str, run: Run) -> None:
-        codes = source.compile_answer(answer, self._task)
-        program = run.start_program(run_program, codes, "/dev/std" in answer, [])
+        compiled = source.compile_answer(answer, self._task)
+        program = run.start_program(run_program, *compiled, "/dev/std" in answer, [])
         for stdin, expected in self._task["cases"]:
             exit_code, printed, report = program.run(stdin)
             if exit_code:
@@ -67,12 +67,26 @@ class StdioJudge:
             given, wanted, actual = (s.decode(errors="replace") for s in (stdin, expected, printed))
             if verdict := self._checker.verdict(given, wanted, actual, run):
                 return verdict
-        elif same_output(printed, expected, self._task["tolerance"], self._task["unordered"]):
+        elif self._is_expected(printed, expected):
             return PASSED
         return "wrong", f"it printed {clip(printed[:200].decode(errors='replace'), 100)!r}"
 
+    def _is_expected(self, printed: bytes, expected: bytes) -> bool:
+        task = self._task
+        if task["ignore_case"]:
+            printed, expected = printed.lower(), expected.lower()
+        if task["ignore_line_breaks"]:
+            printed, expected = printed.replace(b"\n", b" "), expected.replace(b"\n", b" ")
+        how = task["tolerance"], task["unordered"], task["numbers_by_value"]
+        return same_output(printed, expected, *how)
 
-def run_program(codes: Iterable[CodeType], names_a_stream: bool, arguments: list[str]) -> None:
+
+def run_program(
+    codes: Iterable[CodeType],
+    surroundings: source.Surroundings,
+    names_a_stream: bool,
+    arguments: list[str],
+) -> None:
     """The answer's side."""
     if arguments:
         sys.argv += arguments
@@ -80,7 +94,7 @@ def run_program(codes: Iterable[CodeType], names_a_stream: bool, arguments: list
         builtins.open = _open_stream_or_file
     try:
         try:
-            source.load(codes, name="__main__")
+            source.load(codes, surroundings, name="__main__")
         except SystemExit as exit:
             if exit.code not in (None, 0):
                 raise

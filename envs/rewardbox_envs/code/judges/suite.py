@@ -2,14 +2,15 @@
 
 import builtins
 import contextlib
+import functools
 import importlib
 import json
 import marshal
 import random
 import sys
 from collections.abc import Callable, Iterator
-from types import CodeType, ModuleType
-from typing import Any
+from types import ModuleType
+from typing import Any, NoReturn
 
 from rewardbox.sandbox.judging import (
     CHANNEL,
@@ -23,7 +24,14 @@ from rewardbox.sandbox.judging import (
     read_failure,
     write_all,
 )
-from rewardbox_envs.code.judges import files, pytest_style, source, unit_tests
+from rewardbox_envs.code.judges import (
+    contest_names,
+    files,
+    pytest_style,
+    real_pytest,
+    source,
+    unit_tests,
+)
 from rewardbox_envs.code.judges.link import RemoteAnswer
 from rewardbox_envs.code.judges.objects import TESTS_MODULE, refused_library
 from rewardbox_envs.code.judges.verdicts import CONTACT, PASSED, VOID, read_lines, trouble
@@ -46,10 +54,9 @@ class SuiteJudge:
         if task["shared_process"]:
             run.record(CONTACT)
             try:
-                codes = source.compile_answer(answer, task)
-                _relay(
-                    run.start(test_in_place, codes, task, run.is_stepwise), run, task["collected"]
-                )
+                compiled = source.compile_answer(answer, task)
+                child = run.start(test_in_place, compiled, task, run.is_stepwise)
+                _relay(child, run, task["collected"])
             except AnswerFailed as failed:
                 run.record(failed.failure)
             return
@@ -57,8 +64,19 @@ class SuiteJudge:
         remote = RemoteAnswer(answer, task, run, vars(tests))
         solution = sys.modules[source.MODULE] = ModuleType(source.MODULE)
         vars(solution)["__getattr__"] = lambda name: _module_attribute(remote, task, name)
-        Suite(task, remote, run.record).run(vars(tests))
+        self._arrange(solution)
+        Suite(task, remote, run.record).run(tests)
         remote.failure = "error", "the run is over"  # a stray handle must not reach the next answer
+
+    def _arrange(self, solution: ModuleType) -> None:
+        """Give the tests what the answer gets in its own process, and the hidden files."""
+        surroundings, hidden = self._task["surroundings"], self._task["hidden_files"]
+        sys.modules[surroundings.get("module_name", source.MODULE)] = solution
+        sys.setrecursionlimit(max(surroundings.get("recursion_limit", 0), sys.getrecursionlimit()))
+        if (extra := surroundings.get("files", {})) or hidden:
+            files.write(extra)
+            files.offer(hidden)
+            files.offer_modules(extra | hidden)
 
 
 def _module_attribute(answer: RemoteAnswer, task: dict[str, Any], name: str) -> Any:
@@ -93,12 +111,14 @@ class Fallbacks(dict[str, Any]):
         super().__init__(vars(builtins))
         self._answer, self._entry_point = answer, task["entry_point"]
         self.unresolved: NameError | None = None
-        if task["leetcode"]:
-            self.update(source.LEETCODE_NAMES)
+        self._contest_names = contest_names.FOR_TESTS if task["leetcode"] else frozenset()
+        self.update({name: functools.partial(_undefined, name) for name in task["withheld"]})
 
     def __missing__(self, name: str) -> Any:
         if name == ENTRY_POINT:
             return self.setdefault(name, self._answer.look_up(self._entry_point))
+        if name in self._contest_names:
+            return self.setdefault(name, contest_names.value_of(name))
         if name in sys.stdlib_module_names:
             return importlib.import_module(name)
         try:
@@ -106,6 +126,10 @@ class Fallbacks(dict[str, Any]):
         except NameError as error:
             self.unresolved = error
             raise
+
+
+def _undefined(name: str, /, *args: object, **kwargs: object) -> NoReturn:
+    raise NameError(f"the tests check with `{name}`, which the task must define and does not")
 
 
 class Stop(BaseException):
@@ -122,10 +146,11 @@ class Suite:
         self._fallbacks = Fallbacks(answer, task)
         self._ended = self._broke_alone = False
 
-    def run(self, names: dict[str, Any]) -> None:
-        task = self._task
+    def run(self, tests: ModuleType) -> None:
+        task, names = self._task, vars(tests)
         names |= {"__builtins__": self._fallbacks, CASE: self}
-        sys.modules["pytest"] = pytest_style
+        if not task["real_pytest"]:
+            sys.modules["pytest"] = pytest_style
         if not task["shared_process"]:
             random.seed(task["seed"])
             if "numpy.random" in sys.modules:
@@ -133,7 +158,9 @@ class Suite:
         try:
             for code in filter(None, [task["helpers"], task["tests"]]):
                 exec(code, names)
-            if task["collected"]:
+            if task["runs_under_pytest"]:
+                real_pytest.run(tests, self._record, task["stop_at_failure"])
+            elif task["collected"]:
                 self._run_collected(names)
         except BaseException as error:
             if not self._ended:
@@ -180,7 +207,7 @@ class Suite:
     def _note_trouble(self, error: BaseException) -> None:
         self._broke_alone = not self._answer.contacts
         if lacking := refused_library(error, self._task["modules"]):
-            cause = f"the tests need {lacking}: add it to the task's libraries"
+            cause = f"the tests need {lacking}: install it, and add it to the task's libraries"
         elif self._broke_alone:
             cause = f"the tests failed before they reached the answer: {describe(error)[1]}"
         else:
@@ -204,7 +231,7 @@ class Suite:
             self._conclude(VOID if void else self._verdict(error))
 
 
-def test_in_place(codes: list[CodeType], task: dict[str, Any], is_stepwise: bool) -> None:
+def test_in_place(compiled: source.Compiled, task: dict[str, Any], is_stepwise: bool) -> None:
     """The answer's side, when it shares a process with the tests."""
 
     def record(verdict: object) -> None:
@@ -213,11 +240,14 @@ def test_in_place(codes: list[CodeType], task: dict[str, Any], is_stepwise: bool
             read_exactly(CHANNEL, 1)
 
     try:
-        answer = LocalAnswer(source.load(codes, leetcode=task["leetcode"]))
+        if hidden := task["hidden_files"]:
+            files.write(hidden)
+            files.offer_modules(hidden)
+        answer = LocalAnswer(source.load(*compiled))
     except BaseException as error:
         record(describe(error))
     else:
-        Suite(task, answer, record).run({"__name__": source.MODULE})
+        Suite(task, answer, record).run(ModuleType(source.MODULE))
     record(None)
 
 

@@ -23,10 +23,11 @@ from rewardbox_envs.code.judges.verdicts import CONTACT
 
 VERIFIER_FILE = "<verifier>"
 
-_NO_STARTER = {
+_NO_STARTER: dict[str, Any] = {
     "starter": "",
     "helpers": None,
     "structures": None,
+    "surroundings": {},
     "forbidden": (),
     "leetcode": False,
 }
@@ -128,7 +129,7 @@ def run_file(arguments: list[str]) -> None:
     """The agent's side."""
     sys.argv[:] = arguments
     sys.path.insert(0, os.path.dirname(os.path.abspath(arguments[0])))
-    run_program(_compiled(arguments[0]), True, [])
+    run_program(_compiled(arguments[0]), {}, True, [])
 
 
 def _compiled(path: str) -> Any:

@@ -1,0 +1,162 @@
+"""Judging a function by what the task's reference returns for the same inputs."""
+
+import builtins
+import importlib
+import marshal
+import math
+import re
+import time
+from collections.abc import Callable
+from typing import Any
+
+from rewardbox.sandbox.judging import AnswerFailed, Failure, Run, TaskFailed, clip, describe
+from rewardbox_envs.code.judges import source
+from rewardbox_envs.code.judges.checker import Checker
+from rewardbox_envs.code.judges.fingerprints import fingerprint
+from rewardbox_envs.code.judges.link import RemoteAnswer
+from rewardbox_envs.code.judges.verdicts import PASSED, VOID, trouble
+
+# How a result of the reference is kept: whole, by its fingerprint, or as only true or false.
+WHOLE, LARGE, MATCH, RAISED = "whole", "large", "match", "raised"
+
+_MOST_BYTES_KEPT = 100_000
+_RELATIVE_TOLERANCE = 1e-7
+
+
+class ReferenceRunner:
+    """Takes the reference for its answer, and records `[form, result, seconds]` for each input."""
+
+    def __init__(self, task: bytes) -> None:
+        self._task: dict[str, Any] = marshal.loads(task)
+
+    def __call__(self, reference: str, run: Run) -> None:
+        try:
+            function = _load(reference, self._task)
+        except AnswerFailed as failed:
+            return run.record([RAISED, failed.failure[1], 0])
+        except BaseException as error:
+            return run.record([RAISED, describe(error)[1], 0])
+        for arguments, stored in self._task["cases"]:
+            started = time.process_time()
+            try:
+                result = function(*_evaluate(arguments))
+                kept = _keep(result if stored is None else _evaluate(stored))
+            except Exception as error:
+                kept = RAISED, describe(error)[1]
+            result = None  # a large one must not lie beside the next
+            run.record([*kept, time.process_time() - started])
+
+
+class OracleJudge:
+    def __init__(self, task: bytes) -> None:
+        self._task: dict[str, Any] = marshal.loads(task)
+        self._checker = Checker(self._task["checker"]) if self._task["checker"] else None
+        self._arguments = [_compile(arguments) for arguments, _ in self._task["cases"]]
+        self._compares_truth = any(form == MATCH for form, _ in self._task["results"])
+
+    def __call__(self, answer: str, run: Run) -> None:
+        remote = RemoteAnswer(answer, self._task, run, {})
+        try:
+            if self._checker:
+                self._checker.load(None, None)
+            function = remote.look_up(self._task["entry_point"])
+            for case in range(len(self._arguments)):
+                run.record(verdict := self._verdict(remote, function, case, run))
+                if remote.failure or (verdict not in (PASSED, VOID) and self._stops_at_failure):
+                    return
+        except TaskFailed as failed:
+            run.record(trouble(str(failed)))
+        except BaseException as error:
+            run.record(_failure(remote, error))
+
+    @property
+    def _stops_at_failure(self) -> bool:
+        return bool(self._task["stop_at_failure"])
+
+    def _verdict(self, remote: RemoteAnswer, function: Any, case: int, run: Run) -> int | Failure:
+        form, kept = self._task["results"][case]
+        if form == RAISED:  # this input is outside the task's contract
+            return VOID
+        try:
+            if form == LARGE and remote.fingerprint(function, self._given(case)) == kept:
+                return PASSED
+            actual = function(*self._given(case))
+            expected = self._expected(case)
+            if self._checker:
+                if verdict := self._checker.verdict(self._given(case), expected, actual, run):
+                    return verdict
+            elif self._is_expected(actual, expected):
+                return PASSED
+            return "wrong", f"it returned {clip(_shown(actual), 100)}"
+        except BaseException as error:
+            return _failure(remote, error)
+
+    def _given(self, case: int) -> list[Any]:
+        return list(_evaluate(self._arguments[case]))
+
+    def _expected(self, case: int) -> Any:
+        form, kept = self._task["results"][case]
+        if form != LARGE:
+            return _pickle().loads(bytes.fromhex(kept))  # the reference wrote it, and no answer
+        # A value can be equal with another fingerprint, as when it holds 2 for 2.0.
+        if (stored := self._task["cases"][case][1]) is not None:
+            return _evaluate(stored)
+        return _load(self._task["reference"], self._task)(*self._given(case))
+
+    def _is_expected(self, actual: Any, expected: Any) -> bool:
+        if self._compares_truth:
+            return bool(expected) == (actual if isinstance(actual, bool) else actual is not None)
+        return _is_near(actual, expected, self._task["tolerance"])
+
+
+def _load(reference: str, task: dict[str, Any]) -> Callable[..., Any]:
+    names = source.load(*source.compile_answer(reference, task))
+    function: Callable[..., Any] = source.look_up(names, task["entry_point"])
+    return function
+
+
+def _compile(expression: str) -> Any:
+    return compile(expression, "<input>", "eval", dont_inherit=True)
+
+
+def _evaluate(expression: Any) -> Any:
+    """Its text is the task's own. `repr` writes the floats `inf` and `nan` as names."""
+    return eval(expression, {"__builtins__": builtins, "inf": math.inf, "nan": math.nan})
+
+
+def _pickle() -> Any:
+    return importlib.import_module("pickle")  # here, since other tasks' parents do without it
+
+
+def _keep(result: Any) -> tuple[str, str]:
+    if isinstance(result, re.Match):
+        return MATCH, _pickle().dumps(True).hex()
+    packed = _pickle().dumps(result)
+    if len(packed) > _MOST_BYTES_KEPT and (short := fingerprint(result)):
+        return LARGE, short
+    return WHOLE, packed.hex()
+
+
+def _is_near(actual: Any, expected: Any, tolerance: float) -> bool:
+    if actual == expected:
+        return True
+    if isinstance(expected, list | tuple) and isinstance(actual, type(expected)):
+        return len(actual) == len(expected) and all(
+            _is_near(mine, theirs, tolerance) for mine, theirs in zip(actual, expected, strict=True)
+        )
+    if isinstance(expected, float) and isinstance(actual, int | float):
+        close = math.isclose(actual, expected, rel_tol=_RELATIVE_TOLERANCE, abs_tol=tolerance)
+        return close or (math.isnan(expected) and math.isnan(actual))
+    return False
+
+
+def _shown(value: Any) -> str:
+    return importlib.import_module("reprlib").repr(value)  # type: ignore[no-any-return]
+
+
+def _failure(remote: RemoteAnswer, error: BaseException) -> Failure:
+    if remote.failure:
+        return remote.failure
+    if remote.raised and remote.raised[0] is error:
+        return remote.raised[1]
+    return "wrong", f"its result cannot be compared: {type(error).__name__}"

@@ -1,0 +1,145 @@
+"""A function that must return what the task's reference does."""
+
+import marshal
+import threading
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from rewardbox import Result
+from rewardbox.sandbox import Job, Sandbox
+from rewardbox_envs.code import syntax
+from rewardbox_envs.code.cases import DataTask, case_ids
+from rewardbox_envs.code.judges.oracle import RAISED
+
+_SECONDS_FOR_THE_REFERENCE = 300.0
+
+
+class OracleCase(BaseModel):
+    """One case, as Python expressions: the list of arguments, and the result if it is known."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    args: str
+    expected: str | None = None
+
+
+class OracleTask(DataTask):
+    """Calls `entry_point` with each case's arguments, and compares it with the reference by `==`.
+
+    The reference runs once, confined, when the first answer is judged. An input on which it raises
+    is left out.
+
+    Attributes:
+        cases: What to call it with.
+        time_factor: The limits are at least this many times what the reference took.
+
+    >>> from rewardbox import Scorer
+    >>> task = OracleTask(entry_point="f", reference="f = sorted", cases=[{"args": "[(2, 1)]"}])
+    >>> Scorer().run(task, "def f(items): return [1, 2]").score
+    1.0
+    """
+
+    kind: Literal["oracle"] = "oracle"
+    cases: tuple[OracleCase, ...] = Field(repr=False)
+    time_factor: float = Field(default=4.0, ge=0, allow_inf_nan=False)
+
+    _judge_name: ClassVar[str] = "OracleJudge"
+    _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
+        "Python beside a reference",
+        {
+            "kind": "oracle",
+            "entry_point": "add",
+            "reference": "from operator import add",
+            "cases": [{"args": "[2, 3]"}],
+        },
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not (self.entry_point and self.reference):
+            raise ValueError("an oracle task needs an entry_point and a reference")
+        if self.unordered or self.scoring == "balanced":
+            wanted = "unordered" if self.unordered else "scoring='balanced'"
+            raise ValueError(f"{wanted} is not for an oracle task, whose results are not stored")
+        return self
+
+    def judge(self, answer: str, sandbox: Sandbox) -> Result:
+        with self._oracle.lock:
+            if not (self._oracle.results or self._oracle.problem):
+                self._consult_the_reference(sandbox)
+        if self._oracle.problem:
+            return Result.unscored(f"the task's reference gives no results: {self._oracle.problem}")
+        return super().judge(answer, sandbox)
+
+    def _consult_the_reference(self, sandbox: Sandbox) -> None:
+        reference, oracle = self.reference or "", self._oracle
+        libraries = self._libraries_for(reference)
+        job = Job(
+            judge="rewardbox_envs.code.judges:ReferenceRunner",
+            task=marshal.dumps(self._answer_settings() | {"cases": self._sources}),
+            answer=reference,
+            timeout=_SECONDS_FOR_THE_REFERENCE,
+            run_timeout=_SECONDS_FOR_THE_REFERENCE,
+            memory_mb=self.memory_mb,
+            libraries=libraries,
+            reuse_judge=False,
+        )
+        outcome = sandbox.run(job)
+        records = outcome.records
+        if records and all(form == RAISED for form, _, _ in records):
+            oracle.problem = records[0][1]
+        elif outcome.ending != "finished" or len(records) != len(self.cases):
+            limits = f"{_SECONDS_FOR_THE_REFERENCE:g} s, `memory_mb`, and 32 MiB of results"
+            oracle.problem = f"it stopped at input {len(records)} (its limits are {limits})"
+        else:
+            oracle.seconds = [seconds for _, _, seconds in records]
+            oracle.results = [(form, kept) for form, kept, _ in records]
+
+    @cached_property
+    def _oracle(self) -> "_Oracle":
+        return _Oracle()
+
+    @property
+    def _sources(self) -> list[tuple[str, str | None]]:
+        return [(case.args, case.expected) for case in self.cases]
+
+    def _limits(self, for_a_case: float) -> tuple[float, float]:
+        for_a_case, for_the_run = super()._limits(for_a_case)
+        if self.timeout == "auto":
+            return for_a_case, for_the_run
+        scaled = [self.time_factor * seconds for seconds in self._oracle.seconds]
+        return max(for_a_case, *scaled), max(for_the_run, sum(scaled))
+
+    def _request(self) -> str:
+        known = [*self._starter, *syntax.parse_leniently(self.reference or "")]
+        wanted = syntax.signature(known, self.entry_point) or self.entry_point
+        return f"Write the Python function `{wanted}`."
+
+    def _judge_settings(self) -> dict[str, Any]:
+        own = {"cases": self._sources, "results": self._oracle.results, "reference": self.reference}
+        return super()._judge_settings() | own
+
+    def _own_code(self) -> str:
+        return super()._own_code() + (self.reference or "")
+
+    def _case_input(self, number: int) -> str:
+        return f"{self.entry_point}(*{self.cases[number].args[:300]})"
+
+    def _case_ids(self) -> Sequence[str]:
+        return case_ids([""] * len(self.cases))
+
+    def _expected_values(self) -> Sequence[Hashable | None]:
+        return [None] * len(self.cases)
+
+
+class _Oracle:
+    """What the reference's one run gave. Workers share it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.results: list[tuple[str, str]] = []
+        self.seconds: list[float] = []
+        self.problem = ""

@@ -1,0 +1,57 @@
+"""The rows of verl, SkyRL and NeMo Gym, which hold the tests within a column of their own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rewardbox import InvalidTask, RowFormat
+from rewardbox.authoring import clean_row, find_format
+from rewardbox_envs.datasets import columns, conventions, shapes
+
+# What DeepCoder and Eurus call the datasets that their rows come from.
+_JUDGES = {
+    "livecodebench": conventions.LIVECODEBENCH,
+    "leetcode": conventions.LEETCODE,
+    "kodcode": conventions.KODCODE,
+}
+
+
+def _from_ground_truth(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    truth = shapes.value_of(row, "ground_truth")
+    if shapes.is_known(truth):
+        extra = shapes.value_of(row, "extra_info")
+        around = {**(clean_row(extra) if isinstance(extra, dict) else {}), **row}
+        judge = _JUDGES.get(str(row.get("data_source")).lower())
+        fields = shapes.read(around | {"ground_truth": truth}, "ground_truth", judge)
+        limits = columns.limits(row.get("time_limit"), row.get("memory_limit"))
+        reference = columns.solution(row, fields.get("entry_point", ""))
+        return {"task": columns.problem(row), "reference": reference, **fields, **limits}
+    if not isinstance(truth, dict):
+        raise InvalidTask(f"ground_truth: expected an object that holds tests, not {truth!r:.40}")
+    truth = clean_row(truth)
+    if layout := find_format(truth):  # a stored task, or a whole row of another dataset
+        return layout.fields(truth)
+    raise InvalidTask(
+        "ground_truth: expected `inputs` and `outputs`, `assert_case`, `functional`, `pytest` or a "
+        f"task, and found {', '.join(truth) or 'nothing':.200}"
+    )
+
+
+def _within(column: str) -> RowFormat:
+    return RowFormat(
+        (column,), lambda row: _from_ground_truth({**row, **columns.nested(row, column)})
+    )
+
+
+def _nemo_gym(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    metadata = clean_row(columns.nested(row, "verifier_metadata"))
+    if "unit_tests" not in metadata:
+        raise InvalidTask("verifier_metadata: it has no `unit_tests`, so this is no coding task")
+    request = columns.nested(row, "responses_create_params") or {}
+    task = columns.text(request, "input") or columns.problem(row)
+    return {"task": task, **shapes.read(metadata, "unit_tests", conventions.LIVECODEBENCH)}
+
+
+GROUND_TRUTH = RowFormat(("ground_truth",), _from_ground_truth)
+REWARD_MODEL = _within("reward_model")
+REWARD_SPEC = _within("reward_spec")
+NEMO_GYM = RowFormat(("verifier_metadata",), _nemo_gym)
