@@ -3,6 +3,7 @@
 from rewardbox.environment import Needs, Seconds, Weights
 from rewardbox.episodes.moves import InteractiveEnvironment, Move, Turn
 from rewardbox.files.long_json import loads as parse_json
+from rewardbox.files.python_source import parse_python
 from rewardbox.files.splits import hold_out
 from rewardbox.files.tables import open_text
 from rewardbox.records import Isolation
@@ -39,6 +40,7 @@ __all__ = [
     "message_text",
     "open_text",
     "parse_json",
+    "parse_python",
     "settle",
     "worst_case",
 ]

@@ -16,6 +16,7 @@ from rewardbox.cli.split_files import SplitFiles, add_split_options
 from rewardbox.cli.tally import Tally
 from rewardbox.cli.terminal import complain, print_lines
 from rewardbox.errors import require, suggest
+from rewardbox.files.python_source import parse_python
 from rewardbox.files.tables import read_lines
 from rewardbox.remote.backend import RemoteBackend
 from rewardbox.remote.retries import Retries, TryAgain
@@ -70,6 +71,7 @@ __all__ = [
     "open_group",
     "open_tasks",
     "opens_reasoning",
+    "parse_python",
     "positive_integer",
     "print_lines",
     "read_lines",

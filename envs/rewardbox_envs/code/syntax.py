@@ -1,26 +1,19 @@
 """Reading a task's own code. It is parsed and compiled here, and runs only in the sandbox."""
 
 import ast
-import os
 import textwrap
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import CodeType
+
+from rewardbox.authoring import parse_python
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 
 _FILE = "<task>"
 
-
-class _Guard:
-    # The `ast` module of early Python 3.11 fails when two threads use it at once.
-    lock = threading.Lock()
-
-
-os.register_at_fork(after_in_child=lambda: setattr(_Guard, "lock", threading.Lock()))
 # Datasets are full of "\d" and `is 1`, which are no news to whoever is training on them.
 warnings.filterwarnings("ignore", module=_FILE)
 
@@ -28,8 +21,7 @@ warnings.filterwarnings("ignore", module=_FILE)
 @contextmanager
 def _reading(what: str) -> Iterator[None]:
     try:
-        with _Guard.lock:
-            yield
+        yield
     except SyntaxError as error:
         raise ValueError(f"{what} is not valid Python: {error.msg} (line {error.lineno})") from None
     except (ValueError, RecursionError, MemoryError) as error:
@@ -38,10 +30,7 @@ def _reading(what: str) -> Iterator[None]:
 
 def parse(source: str, what: str) -> list[ast.stmt]:
     with _reading(what):
-        try:
-            return ast.parse(source, _FILE).body
-        except SystemError:  # a thread that does not take our lock parsed meanwhile
-            return ast.parse(source, _FILE).body
+        return parse_python(source).body
 
 
 def to_code(statements: list[ast.stmt], what: str) -> CodeType:

@@ -2,11 +2,11 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rewardbox import Environment
+from rewardbox.plugin import parse_python
 from rewardbox_envs.code import AssertTask, FunctionTask, StdioTask
 
 UNKNOWN = Ellipsis
@@ -24,11 +24,7 @@ class Example(NamedTuple):
 
 def parse(source: str) -> ast.Module | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            try:
-                return ast.parse(source)
-            except SystemError:  # early Python 3.11 fails if another thread parsed meanwhile
-                return ast.parse(source)
+        return parse_python(source)
     except _BEST_EFFORT:
         return None
 
@@ -90,14 +86,15 @@ def _calls(tree: ast.Module, names: set[str]) -> Iterator[Example]:
                 ast.Compare(left=one, ops=[ast.Eq() | ast.Is()], comparators=[other])
                 | ast.Call(func=ast.Attribute(attr="assertEqual"), args=[one, other, *_])
             ):
-                expected[one], expected[other] = _literal(other), _literal(one)
+                expected[one], expected[other] = literal(other), literal(one)
             case ast.Call(func=ast.Name(id=name), args=args, keywords=[]) if name in names:
-                values = tuple(map(_literal, args))
+                values = tuple(map(literal, args))
                 if not any(value is UNKNOWN for value in values):
                     yield Example(values, expected.get(node, UNKNOWN))
 
 
-def _literal(node: ast.expr) -> Any:
+def literal(node: ast.expr) -> Any:
+    """The value that a node spells out, or `UNKNOWN`."""
     try:
         return ast.literal_eval(node)
     except _BEST_EFFORT:

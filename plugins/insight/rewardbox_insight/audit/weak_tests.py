@@ -15,7 +15,7 @@ from rewardbox_envs.code import (
 )
 from rewardbox_envs.kernel import KernelTask
 from rewardbox_insight.audit import witness
-from rewardbox_insight.audit.examples import examples_of, parse, spelt
+from rewardbox_insight.audit.examples import examples_of, literal, parse, spelt
 from rewardbox_insight.audit.findings import Audited, Finding
 from rewardbox_insight.audit.lazy import fenced
 from rewardbox_insight.audit.mutants import Mutant, mutants_of
@@ -87,7 +87,7 @@ def _differences(
 
 
 def _is_literal(text: str) -> bool:
-    try:
-        return len(text) <= _LONGEST_INPUT and isinstance(ast.literal_eval(text), tuple)
-    except (ValueError, SyntaxError):
-        return False
+    match parse(text) if len(text) <= _LONGEST_INPUT else None:
+        case ast.Module(body=[ast.Expr(value=value)]):
+            return isinstance(literal(value), tuple)
+    return False
