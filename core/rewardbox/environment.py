@@ -53,6 +53,8 @@ class Environment(Record, abc.ABC):
         lists_all_components: Whether `components` has every name that a result can have.
         applies_own_weights: Whether the kind declares `weights` itself. If so, it stores them as
             any other field, and its `judge` does with them what it likes.
+        test_fields: The fields that hold the tests. `rewardbox export` keeps tasks that agree in
+            them on one side of its split. Names that a kind lacks are passed over.
     """
 
     version: int = FORMAT_VERSION
@@ -67,6 +69,14 @@ class Environment(Record, abc.ABC):
 
     lists_all_components: ClassVar[bool] = False
     applies_own_weights: ClassVar[bool] = False
+    test_fields: ClassVar[tuple[str, ...]] = (
+        "tests",
+        "cases",
+        "setup",
+        "verifier",
+        "setup_code",
+        "final_verifier_code",
+    )
 
     if not TYPE_CHECKING:  # type checkers should go on deriving the signature from the fields
 

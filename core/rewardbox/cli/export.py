@@ -6,6 +6,7 @@ from typing import Any
 from rewardbox import registry
 from rewardbox.cli.options import add_task_options, open_tasks
 from rewardbox.cli.split_files import SplitFiles, add_split_options
+from rewardbox.tasks.twins import digest_of_tests
 
 
 def add_command(commands: Any) -> None:
@@ -14,7 +15,7 @@ def add_command(commands: Any) -> None:
     add = parser.add_argument
     add("tasks", metavar="TASKS", help="a built-in task, a task folder or a dataset")
     add("--for", dest="trainer", required=True, choices=registry.names("exporters"))
-    add_split_options(parser, "prompts")
+    add_split_options(parser, "distinct tasks")
     add_task_options(parser)
 
 
@@ -22,6 +23,6 @@ def run(arguments: argparse.Namespace) -> int:
     files = SplitFiles(arguments, arguments.tasks)
     to_row = registry.load("exporters", arguments.trainer)
     for number, (task_id, env) in enumerate(open_tasks(arguments).valid().items()):
-        files.add([env.prompt], to_row(number, task_id, env))
+        files.add([env.prompt], to_row(number, task_id, env), tie=digest_of_tests(env))
     files.write()
     return 0

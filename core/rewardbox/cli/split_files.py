@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rewardbox.cli.terminal import stdout
 from rewardbox.errors import require
-from rewardbox.files.splits import hold_out
+from rewardbox.files.splits import Groups, hold_out
 from rewardbox.files.spool import Spool
 from rewardbox.tasks.rows import Row
 
@@ -30,6 +30,7 @@ class SplitFiles:
         self._paths = out, out.with_name(f"{out.stem}.held_out{out.suffix}")
         self._share, self._seed = arguments.held_out, arguments.seed
         self._rows, self._keys = Spool(), list[set[str]]()
+        self._groups, self._key_with_tie = Groups(), dict[str, str]()
         if out.suffix not in (".jsonl", ".parquet"):
             raise ValueError(f"--out must end in .jsonl or .parquet, and is {out}")
         hold_out([], self._share, self._seed)
@@ -44,14 +45,20 @@ class SplitFiles:
     def __len__(self) -> int:
         return len(self._keys)
 
-    def add(self, keys: Iterable[str], row: Row) -> None:
-        self._keys.append({hashlib.sha256(key.encode()).hexdigest()[:16] for key in keys})
+    def add(self, keys: Iterable[str], row: Row, *, tie: str | None = None) -> None:
+        """Keep a row. The keys of all rows that have the same `tie` count as one key."""
+        hashed = {hashlib.sha256(key.encode()).hexdigest()[:16] for key in keys}
+        if tie is not None:
+            for key in hashed:
+                self._groups.join(key, self._key_with_tie.setdefault(tie, key))
+        self._keys.append(hashed)
         self._rows.append(row)
 
     def write(self) -> None:
-        apart = hold_out((key for keys in self._keys for key in keys), self._share, self._seed)
-        train = [number for number, keys in enumerate(self._keys) if not keys & apart]
-        held_out = [number for number, keys in enumerate(self._keys) if keys <= apart]
+        leaders = [set(map(self._groups.leader, keys)) for keys in self._keys]
+        apart = hold_out((key for keys in leaders for key in keys), self._share, self._seed)
+        train = [number for number, keys in enumerate(leaders) if not keys & apart]
+        held_out = [number for number, keys in enumerate(leaders) if keys <= apart]
         if not train:
             raise ValueError("no task would be left to train on: lower --held-out")
         for path, numbers in zip(self._paths, (train, held_out), strict=True):
@@ -60,7 +67,9 @@ class SplitFiles:
                 stdout.print(f"{path}: {len(numbers):,} of {len(self):,} tasks")
             else:
                 path.unlink(missing_ok=True)  # an older split would overlap the new training file
-                stdout.print("Nothing is held out.")
+                is_one_group = self._share > 0 and len(self) > 1 and not apart
+                reason = ", since all of the tasks must stay on one side" if is_one_group else ""
+                stdout.print(f"Nothing is held out{reason}.")
         if on_both_sides := len(self) - len(train) - len(held_out):
             stdout.print(f"Left out {on_both_sides:,} tasks that would be on both sides.")
 

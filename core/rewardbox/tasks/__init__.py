@@ -8,4 +8,5 @@ Read in this order:
 4. `loading`: a name, a path or a dataset becomes a set, with `built_in` and `folders`.
 5. `group` and `routing`: several sets behind one reward, and which of them a row means.
 6. `lookup`: which task a row, a label or an id means. It gives the record in `found`.
+7. `twins`: which tasks have the same tests.
 """

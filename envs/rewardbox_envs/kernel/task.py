@@ -99,6 +99,7 @@ class KernelTask(Environment):
     kernelgym_url: str = Field(default="", pattern=r"^(https?://\S+)?$", exclude=True)
 
     lists_all_components: ClassVar[bool] = True
+    test_fields: ClassVar[tuple[str, ...]] = ("code",)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

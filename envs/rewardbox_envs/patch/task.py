@@ -49,6 +49,7 @@ class PatchTask(Environment):
     unique_match: bool = False
 
     lists_all_components: ClassVar[bool] = True
+    test_fields: ClassVar[tuple[str, ...]] = ("before_code", "after_code")
 
     @model_validator(mode="after")
     def _check(self) -> Self:

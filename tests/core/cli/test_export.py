@@ -1,10 +1,19 @@
+import random
+from collections import Counter
+
 import pytest
 
 from rewardbox import environment_from_row, load_tasks
 from rewardbox.cli import main
 from support import ADD_TESTS, read_jsonl, write_jsonl
 
-ROWS = [{"task_id": n, "text": f"Add ({n % 20}).", "test_list": ADD_TESTS} for n in range(40)]
+
+def task(number, wording, tested):
+    tests = [*ADD_TESTS, f"assert add({tested}, 0) == {tested}"]
+    return {"task_id": number, "text": f"Add ({wording}).", "test_list": tests}
+
+
+ROWS = [task(n, n % 20, n) for n in range(40)]
 
 
 @pytest.fixture(autouse=True)
@@ -35,6 +44,53 @@ def test_the_split_depends_on_the_seed_and_not_on_the_order(folder):
     write_jsonl(folder / "tasks.jsonl", ROWS[::-1])
     export(out="c.jsonl")
     assert ids(folder / "a.jsonl") == ids(folder / "c.jsonl") != ids(folder / "b.jsonl")
+
+
+def held_out_of(folder, rows, *options):
+    write_jsonl(folder / "tasks.jsonl", rows)
+    assert export("--overwrite", *options) == 0
+    return ids(folder / "train.held_out.jsonl")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_twins_of_twins_stay_together_in_any_order(folder, seed):
+    # In each five, the first shares its prompt with the second, that its tests with the third...
+    rows = [task(n, (n // 5, n % 5 // 2), 10 * (n // 5) + (n % 5 + 1) // 2) for n in range(50)]
+    held_out = held_out_of(folder, rows, f"--seed={seed}", "--held-out=0.3")
+    assert sorted(Counter(n // 5 for n in held_out).values()) == [5, 5, 5]
+    random.Random(seed).shuffle(rows)
+    assert held_out_of(folder, rows, f"--seed={seed}", "--held-out=0.3") == held_out
+
+
+def cases(n):
+    listed = [{"id": f"{n}.{k}", "input": f"{n // 2} {k}", "output": "1"} for k in range(3)]
+    return {"cases": listed[::-1] if n % 2 else listed}
+
+
+def script(n):
+    return {"tests": f"assert f({n // 2}) == 1" + "\n" * (n % 2)}
+
+
+def patch(n):
+    return {"before_code": "x = 0\n", "after_code": f"x = {n // 2 + 1}\n"}
+
+
+@pytest.mark.parametrize("tests", [cases, script, patch])
+def test_the_same_tests_in_other_words_are_twins(folder, tests):
+    rows = [{"task_id": n, "task": f"Do {n}.", **tests(n)} for n in range(20)]
+    held_out = held_out_of(folder, rows, "--held-out=0.5")
+    assert list(Counter(n // 2 for n in held_out).values()) == [2] * 5
+
+
+def test_shapes_that_share_a_config_are_not_twins(folder):
+    rows = [{"task_id": n, "prompt": f"M={n}", "best_config": {"num_warps": 4}} for n in range(20)]
+    assert len(held_out_of(folder, rows)) == 2
+
+
+def test_one_family_of_twins_says_why_nothing_is_held_out(folder, capsys):
+    write_jsonl(folder / "tasks.jsonl", [task(n, n, 0) for n in range(20)])
+    assert export() == 0
+    assert "Nothing is held out, since all of the tasks must stay" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("trainer", ["trl", "verl", "openrlhf"])
