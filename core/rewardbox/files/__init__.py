@@ -1,5 +1,6 @@
 """Reading and keeping rows. Nothing here knows of tasks.
 
-Read `tables`, which reads the files that people bring. `long_json` parses their JSON, `spool` keeps
-rows out of memory, and `splits` chooses what to hold out. `python_source` parses code.
+Read `tables`, which reads the files that people bring, with `long_json` for their JSON and
+`padded_csv` for CSV that was typed. `spool` keeps rows out of memory, `splits` chooses what to hold
+out, and `python_source` parses code.
 """

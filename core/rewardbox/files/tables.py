@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TextIO
 
 from rewardbox.errors import require
 from rewardbox.files import long_json
+from rewardbox.files.padded_csv import PaddedReader, is_padded
 
 MAX_ROW_CHARACTERS = 1 << 29
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
@@ -154,7 +155,11 @@ def _read_csv(path: Path, lines: Iterator[tuple[int, str]], is_header: IsHeader)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
     at, separator = _find_header((text for _, text in opening), is_header)
     texts = (text for _, text in itertools.chain(opening[at:], lines))
-    reader = csv.reader(texts, delimiter=separator, strict=True)
+    reader = (
+        PaddedReader(texts, separator)
+        if is_padded(opening[at][1], separator)
+        else csv.reader(texts, delimiter=separator, strict=True)
+    )
     header: list[str] = []
     while True:
         place = f"{path}, line {opening[at][0] + reader.line_num}"

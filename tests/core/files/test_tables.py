@@ -30,6 +30,12 @@ def as_csv(rows, delimiter=","):
     return out.getvalue()
 
 
+def as_padded_csv(rows, delimiter=","):
+    lines = [list(rows[0]), *(row.values() for row in rows)]
+    cells = [[as_csv([{"x": value}], delimiter)[2:-1] for value in line] for line in lines]
+    return "".join(f"{delimiter} ".join(line) + "\n" for line in cells)
+
+
 CLEAN = as_csv(ROWS)
 FILES = {
     "clean.csv": CLEAN.encode(),
@@ -38,6 +44,8 @@ FILES = {
     "utf-16.txt": as_csv(ROWS, "\t").encode("utf-16"),
     "utf-16 without a mark.csv": CLEAN.encode("utf-16-le"),
     "semicolons.csv": as_csv(ROWS, ";").encode(),
+    "spaces.csv": f"A title\n{as_padded_csv(ROWS)}".encode(),
+    "spaces in the header.csv": CLEAN.replace("id,text,", 'id, "text", ').encode(),
     "sep.csv": f"sep=;\n{as_csv(ROWS, ';')}".encode(),
     "title.csv": f"\nTasks, week 3, final\n,,\n{CLEAN}\n,,\n".encode(),
     "CASE.CSV": CLEAN.replace("task_id,text", "Task_ID , TEXT").encode(),
@@ -84,6 +92,41 @@ def test_csv_reads_back(tmp_path_factory, rows, separator):
     path = tmp_path_factory.getbasetemp() / "rows.csv"
     path.write_text(as_csv(rows, separator), "utf-8")
     assert [line.row for line in tables.read_lines(path)] == rows
+
+
+tricky = st.text(' ",;\nx', min_size=1).filter(str.strip)
+
+
+@given(
+    st.lists(st.fixed_dictionaries(dict.fromkeys("abc", tricky)), min_size=1),
+    st.sampled_from(",;"),
+    st.sampled_from([as_csv, as_padded_csv]),
+)
+def test_a_space_after_each_separator_changes_no_cell(tmp_path_factory, rows, separator, write):
+    path = tmp_path_factory.getbasetemp() / "rows.csv"
+    path.write_text(write(rows, separator))
+    assert [line.row for line in tables.read_lines(path)] == rows
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,body,note\n1,    return x,\n",
+        "id, body, note\n1,     return x, \n",
+        'id, body, note\n1,   "    return x",\n',
+        'id, body, note, \n1,"    return x",\n',
+    ],
+)
+def test_an_indented_body_keeps_its_indentation(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    [line] = tables.read_lines(tmp_path / "t.csv")
+    assert line.row == {"id": "1", "body": "    return x", "note": None}
+
+
+def test_a_clean_row_under_a_spaced_header_is_left_alone(tmp_path):
+    (tmp_path / "t.csv").write_text('id, body, note\n1,"a\nb",c\n2,    return x,c\n')
+    last = list(tables.read_lines(tmp_path / "t.csv"))[-1]
+    assert last.row["body"] == "    return x" and last.place.endswith("line 4")
 
 
 @given(st.lists(st.dictionaries(st.text(), st.integers() | st.text())), st.sampled_from([None, 1]))
