@@ -16,6 +16,7 @@ from rewardbox.cli.split_files import SplitFiles, add_split_options
 from rewardbox.cli.tally import Tally
 from rewardbox.cli.terminal import complain, print_lines
 from rewardbox.errors import require, suggest
+from rewardbox.files.formulas import write_csv
 from rewardbox.files.python_source import parse_python
 from rewardbox.files.tables import read_lines
 from rewardbox.remote.backend import RemoteBackend
@@ -85,5 +86,6 @@ __all__ = [
     "status_flags",
     "suggest",
     "task_options",
+    "write_csv",
     "write_result",
 ]

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from rewardbox.errors import require
-from rewardbox.files import long_json
+from rewardbox.files import formulas, long_json
 from rewardbox.files.padded_csv import PaddedReader, is_padded
 
 MAX_ROW_CHARACTERS = 1 << 29
@@ -161,6 +161,7 @@ def _read_csv(path: Path, lines: Iterator[tuple[int, str]], is_header: IsHeader)
         else csv.reader(texts, delimiter=separator, strict=True)
     )
     header: list[str] = []
+    is_escaped = False
     while True:
         place = f"{path}, line {opening[at][0] + reader.line_num}"
         try:
@@ -170,6 +171,10 @@ def _read_csv(path: Path, lines: Iterator[tuple[int, str]], is_header: IsHeader)
         if cells is None:
             return
         if not header:
+            is_escaped = formulas.MARK in cells
+        if is_escaped:
+            cells = [formulas.unescape(cell) for cell in cells]
+        if not header:
             header = [column_name(cell.strip(' "')) for cell in cells]
             if twice := {name for name in header if name and header.count(name) > 1}:
                 raise ValueError(f"{place} is damaged: two columns are called {min(twice)!r}")
@@ -178,6 +183,7 @@ def _read_csv(path: Path, lines: Iterator[tuple[int, str]], is_header: IsHeader)
             if any(cells[len(header) :]):
                 problem = f"it has more cells than the header: quote those that hold {separator!r}"
             row = {name: cell or None for name, cell in zip(header, cells, strict=False) if name}
+            row.pop(formulas.MARK, None)
             yield Line(place, {} if problem else row, problem)
 
 

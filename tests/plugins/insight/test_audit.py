@@ -191,6 +191,15 @@ def test_a_csv_file_keeps_its_cells(tmp_path):
     assert (tmp_path / "out.csv").read_text() == (tmp_path / "in.csv").read_text()
 
 
+def test_a_kept_csv_file_holds_no_formula(tmp_path):
+    rows = {"@a": DOUBLE | {"text": "=1+1", "note": "-2"}}
+    assert audit(tmp_path, rows, "--keep", tmp_path / "c.csv")[0] == 0
+    with open(tmp_path / "c.csv", newline="") as file:
+        [row] = csv.DictReader(file)
+    assert (row["task_id"], row["text"], row["note"]) == ("'@a", "'=1+1", "'-2")
+    assert dict(load_tasks(tmp_path / "c.csv")) == dict(load_tasks(tmp_path / "tasks.jsonl"))
+
+
 def test_a_config_is_lazy_only_if_it_suits_much_of_the_set(tmp_path):
     def configs(*warps):
         return {f"t{n}": {"m": n, "best_config": {"num_warps": w}} for n, w in enumerate(warps)}

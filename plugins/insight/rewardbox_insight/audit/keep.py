@@ -1,14 +1,13 @@
 """Writing a dataset's rows back out, with their own columns."""
 
 import contextlib
-import csv
 import gzip
 import json
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
-from rewardbox.plugin import require
+from rewardbox.plugin import require, write_csv
 
 Rows = Callable[[], Iterator[Mapping[str, Any]]]
 
@@ -32,7 +31,7 @@ def write_rows(path: Path, rows: Rows) -> None:
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "wt", encoding="utf-8", newline="") as file:
         if suffix in (".csv", ".tsv"):
-            _write_table(file, lambda: map(_flat, rows()), "\t" if suffix == ".tsv" else ",")
+            write_csv(file, lambda: map(_as_cells, rows()), "\t" if suffix == ".tsv" else ",")
         elif suffix == ".json":
             file.write("[")
             file.writelines(f"{',' * bool(n)}\n{_json(row)}" for n, row in enumerate(rows()))
@@ -60,11 +59,8 @@ def _write_parquet(path: Path, rows: Rows) -> None:
     require("pyarrow.parquet", extra="parquet").write_table(arrow.table(columns), path)
 
 
-def _write_table(file: TextIO, rows: Rows, separator: str) -> None:
-    writer = csv.DictWriter(file, _columns(rows), delimiter=separator)
-    writer.writeheader()
-    for row in rows():
-        writer.writerow({k: _json(v) if isinstance(v, list | dict) else v for k, v in row.items()})
+def _as_cells(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    return {k: _json(v) if isinstance(v, list | dict) else v for k, v in _flat(row).items()}
 
 
 def _columns(rows: Rows) -> list[str]:
