@@ -104,7 +104,7 @@ tricky = st.text(' ",;\nx', min_size=1).filter(str.strip)
 )
 def test_a_space_after_each_separator_changes_no_cell(tmp_path_factory, rows, separator, write):
     path = tmp_path_factory.getbasetemp() / "rows.csv"
-    path.write_text(write(rows, separator))
+    path.write_text(write([dict(sorted(row.items())) for row in rows], separator))
     assert [line.row for line in tables.read_lines(path)] == rows
 
 
