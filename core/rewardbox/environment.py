@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple,
 from pydantic import Field, FiniteFloat, ValidationError
 
 from rewardbox import registry
-from rewardbox.errors import InvalidTask, suggest
+from rewardbox.errors import InvalidTask
 from rewardbox.files import long_json
+from rewardbox.files.validation import describe_invalid
 from rewardbox.records import Record, Result
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ class Environment(Record, abc.ABC):
             try:
                 super().__init__(**fields)
             except ValidationError as error:
-                raise InvalidTask(_explain(error, type(self))) from None
+                raise InvalidTask(describe_invalid(error, known=type(self).model_fields)) from None
             self._check_weights()
 
     @classmethod
@@ -224,8 +225,9 @@ class Environment(Record, abc.ABC):
         """The hash of the stored form, and its size."""
         try:
             stored = self.to_json().encode()
-        except ValueError as error:  # such as half of a surrogate pair
-            raise InvalidTask(f"the task cannot be stored: {error}") from None
+        except ValueError as error:
+            cause = "it holds what JSON cannot, such as half of a surrogate pair"
+            raise InvalidTask(f"the task cannot be stored: {cause}") from error
         stored += b"".join(repr(getattr(self, name)).encode() for name in never_stored(type(self)))
         return hashlib.sha256(stored).hexdigest()[:32], len(stored)
 
@@ -248,13 +250,3 @@ TaskOrError = Environment | InvalidTask
 @functools.cache
 def never_stored(kind: type[Environment]) -> list[str]:
     return [name for name, field in kind.model_fields.items() if field.exclude]
-
-
-def _explain(error: ValidationError, kind: type[Environment]) -> str:
-    problem = error.errors(include_input=False)[0]
-    # Within a union, pydantic names the branch too.
-    field = ".".join(str(part) for part in problem["loc"] if str(part).replace("_", "").isalnum())
-    if problem["type"] == "extra_forbidden":
-        return f"unknown field {field!r}." + suggest(field, kind.model_fields)
-    message = problem["msg"].removeprefix("Value error, ")
-    return f"{field}: {message}" if field else message

@@ -19,6 +19,7 @@ from rewardbox.errors import require, suggest
 from rewardbox.files.formulas import write_csv
 from rewardbox.files.python_source import parse_python
 from rewardbox.files.tables import read_lines
+from rewardbox.files.validation import describe_invalid
 from rewardbox.remote.backend import RemoteBackend
 from rewardbox.remote.retries import Retries, TryAgain
 from rewardbox.remote.wire import (
@@ -44,6 +45,7 @@ from rewardbox.rewards.adapters import (
 )
 from rewardbox.tasks.found import Found
 from rewardbox.tasks.lookup import TaskLookup
+from rewardbox.tasks.nearest import shared_cause
 
 __all__ = [
     "Found",
@@ -64,6 +66,7 @@ __all__ = [
     "add_task_options",
     "as_number",
     "complain",
+    "describe_invalid",
     "given_options",
     "installed_if_older",
     "judge_answers",
@@ -82,6 +85,7 @@ __all__ = [
     "reply_to",
     "require",
     "reward_from_config",
+    "shared_cause",
     "start_episode",
     "status_flags",
     "suggest",

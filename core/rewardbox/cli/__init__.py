@@ -10,9 +10,12 @@ import sys
 import warnings
 from importlib import metadata
 
+from pydantic import ValidationError
+
 from rewardbox import registry
 from rewardbox.cli.terminal import ConsoleHandler, complain
 from rewardbox.errors import RewardboxError
+from rewardbox.files.validation import describe_invalid
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -24,6 +27,8 @@ def main(argv: list[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
             arguments = _parser().parse_args(argv or sys.argv[1:] or ["--help"])
             return int(arguments.run(arguments))
+    except ValidationError as error:
+        complain(f"error: {describe_invalid(error)}")
     except (RewardboxError, ValueError) as error:
         complain(f"error: {error}")
     except OSError as error:

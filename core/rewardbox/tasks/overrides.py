@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 from rewardbox import registry
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask, suggest
+from rewardbox.files.validation import describe_invalid
 
 Overrides = Mapping[str, Any]
 
@@ -24,8 +25,7 @@ def check_overrides(overrides: Overrides) -> None:
         try:
             TypeAdapter(field.rebuild_annotation()).validate_python(value)
         except ValidationError as error:
-            problem = error.errors()[0]["msg"].removeprefix("Value error, ")
-            raise InvalidTask(f"{name}={value!r}: {problem}") from None
+            raise InvalidTask(describe_invalid(error, name)) from None
 
 
 def overrides_for(kind: type[Environment], overrides: Overrides) -> dict[str, Any]:

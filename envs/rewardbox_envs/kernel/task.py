@@ -52,7 +52,7 @@ negative, and float32 must keep its full precision. Give the complete code, with
 
 
 def _as_numbers(devices: Any) -> Any:
-    listed = str(devices).split(",") if isinstance(devices, str | int) else devices or ()
+    listed = str(devices).split(",") if isinstance(devices, str | int | float) else devices or ()
     return [str(device).strip().removeprefix("cuda:") for device in listed]
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from rewardbox import Status
-from rewardbox.plugin import read_lines
+from rewardbox.plugin import describe_invalid, read_lines
 from rewardbox_insight.audit.findings import Audited
 
 logger = logging.getLogger("rewardbox.insight")
@@ -86,5 +86,4 @@ def _read(row: dict[str, Any], place: str) -> Scored | Audited | str:
         result = row.get("result")
         return Scored.model_validate(row | result if isinstance(result, dict) else row)
     except ValidationError as error:
-        problem = error.errors(include_input=False)[0]
-        return f"{problem['loc'][0]}: {problem['msg']}"
+        return describe_invalid(error)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from rewardbox import AsyncScorer, RewardboxError, RewardFunction, Scorer, TaskSpec
-from rewardbox.plugin import require
+from rewardbox.plugin import describe_invalid, require
 from rewardbox_openrlhf.rewards import OpenRlhfReward
 
 if TYPE_CHECKING:
@@ -121,13 +121,7 @@ def _answer(reply_to: _Reply, reward: OpenRlhfReward, body: bytearray) -> tuple[
         request = ScoreRequest.model_validate(json.loads(body))
         return 200, json.dumps(reply_to(reward, request))
     except ValidationError as error:
-        problem = error.errors()[0]
-        field = (
-            ""
-            if problem["type"] == "value_error"
-            else ".".join(map(str, problem["loc"] or ["body"])) + ": "
-        )
-        status, detail = 422, field + problem["msg"].removeprefix("Value error, ")
+        status, detail = 422, describe_invalid(error, known=ScoreRequest.model_fields)
     except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
         status, detail = 400, f"body: it is not JSON ({error})"
     except RewardboxError as error:

@@ -22,7 +22,7 @@ from rewardbox import (
     Scorer,
     list_environments,
 )
-from rewardbox.plugin import Receiver, TaskLookup, Verdicts, Work, write_result
+from rewardbox.plugin import Receiver, TaskLookup, Verdicts, Work, describe_invalid, write_result
 from rewardbox_server import messages as m
 from rewardbox_server.health import Probe
 from rewardbox_server.messages import ServerError
@@ -210,6 +210,4 @@ def _parse(method: str, body: object) -> BaseModel:
     try:
         return m.METHODS[method].request.model_validate(body)
     except ValidationError as error:
-        problem = error.errors(include_input=False)[0]
-        field = ".".join(map(str, problem["loc"])) or "body"
-        raise ServerError("invalid", f"{field:.200}: {problem['msg']}") from None
+        raise ServerError("invalid", describe_invalid(error)) from None

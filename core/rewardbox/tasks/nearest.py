@@ -1,0 +1,96 @@
+"""What to say of a row that fits no format: which one is nearest, and how to get there."""
+
+import difflib
+import functools
+import json
+import shlex
+import textwrap
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+_NO_FORMAT = "no format fits the row"
+_ALIKE = 0.55
+_MAX_TRIALS = 20
+
+
+class _Guess(NamedTuple):
+    closeness: float
+    format_name: str
+    mapping: dict[str, str]
+
+
+def no_format_problem(
+    row: Mapping[str, Any],
+    headings: Collection[str],
+    formats: Mapping[str, Sequence[str]],
+    builds: Callable[[dict[str, str]], bool],
+) -> str:
+    """Two sentences: what the row has, and what would fix it.
+
+    Args:
+        row: A clean row.
+        headings: Its columns, with those that it has no value in.
+        formats: The columns that identify each format, by its name.
+        builds: Whether the row makes a task with these columns mapped. Names alone mislead:
+            `test_code` looks more like `test_cases` than like `test`.
+    """
+    columns = textwrap.shorten(", ".join(row), 100, placeholder=" ...") or "none"
+    problem = f"{_NO_FORMAT}, whose columns are {columns}."
+    for name, needed in formats.items():
+        missing = [column for column in needed if column not in row]
+        if missing and all(column in headings for column in missing):
+            return f"{problem} The nearest is {name}, but `{missing[0]}` is empty."
+    guesses = [guess for item in formats.items() for guess in _guesses(row, *item)]
+    guesses.sort(key=lambda guess: -guess.closeness)
+    working = (guess for guess in guesses[:_MAX_TRIALS] if builds(guess.mapping))
+    _, name, mapping = next(working, None) or _with_blanks(row, formats)
+    flags = " ".join(f"--column {shlex.quote(f'{a}={b}')}" for a, b in mapping.items())
+    keyword = json.dumps(mapping, ensure_ascii=False)
+    return f"{problem} The nearest is {name}: pass {flags} (columns={keyword})."
+
+
+def shared_cause(problem: str) -> str:
+    """A row's problem, cut down to a few words if it is one that whole files of rows share.
+
+    A command gives a problem in full only the first time that it meets its cause.
+    """
+    return _NO_FORMAT if _NO_FORMAT in problem else problem
+
+
+def _guesses(row: Mapping[str, Any], name: str, needed: Sequence[str]) -> Iterator[_Guess]:
+    missing = [column for column in needed if column not in row]
+    spare = [column for column in row if column not in needed]
+    present = len(needed) - len(missing)
+    if len(missing) == 1:
+        for theirs in spare:
+            likeness = _likeness(missing[0], theirs)
+            if likeness >= _ALIKE or _may_hold_tests(row[theirs]):
+                yield _Guess(present + likeness, name, {missing[0]: theirs})
+    elif len(missing) <= len(spare):
+        mapping = {ours: max(spare, key=functools.partial(_likeness, ours)) for ours in missing}
+        least = min((_likeness(*pair) for pair in mapping.items()), default=0)
+        if least >= _ALIKE and len(set(mapping.values())) == len(missing):
+            yield _Guess(present + least, name, mapping)
+
+
+def _with_blanks(row: Mapping[str, Any], formats: Mapping[str, Sequence[str]]) -> _Guess:
+    """The format that lacks least. One column in common is chance, and then plain `tests` win."""
+
+    def distance(name: str) -> tuple[int, int, bool]:
+        missing = [column for column in formats[name] if column not in row]
+        present = len(formats[name]) - len(missing)
+        return len(missing), -max(present, 1), missing != ["tests"]
+
+    name = min(formats, key=distance)
+    return _Guess(0, name, {column: "COLUMN" for column in formats[name] if column not in row})
+
+
+@functools.lru_cache(maxsize=4096)
+def _likeness(ours: str, theirs: str) -> float:
+    return difflib.SequenceMatcher(None, ours, theirs[:100]).ratio()
+
+
+def _may_hold_tests(value: object) -> bool:
+    if isinstance(value, str):
+        return value.startswith(("[", "{")) or "assert" in value
+    return isinstance(value, list | dict)
