@@ -5,13 +5,20 @@ import textwrap
 from typing import Any
 
 from rewardbox import registry
-from rewardbox.cli.options import add_scorer_options, add_task_options, given_options, open_tasks
+from rewardbox.cli.options import (
+    add_scorer_options,
+    add_task_options,
+    given_options,
+    open_tasks,
+    task_options,
+)
 from rewardbox.cli.terminal import print_lines, stdout
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask
 from rewardbox.scoring.scorer import Scorer
 from rewardbox.tasks.loading import load_tasks
 from rewardbox.tasks.lookup import TaskLookup
+from rewardbox.tasks.nearest import shared_cause
 
 
 def add_list_command(commands: Any) -> None:
@@ -32,17 +39,21 @@ def add_show_command(commands: Any) -> None:
 
 
 def _list(arguments: argparse.Namespace) -> int:
-    tasks = (
-        open_tasks(arguments) if arguments.tasks else load_tasks(list(registry.load_all("tasks")))
-    )
+    if arguments.tasks:
+        tasks = open_tasks(arguments)
+    else:
+        tasks = load_tasks(list(registry.load_all("tasks")), **task_options(arguments))
     width, broken = min(max(map(len, tasks)), 40), len(tasks.skipped)
+    causes: set[str] = set()
     for task_id in tasks:
         found = tasks.find(task_id)
         if isinstance(found, Environment):
             start = textwrap.shorten(found.task[:500], max(stdout.width - width - 13, 30))
             text = f"{found.kind:<9} {start}"
         else:
-            text, broken = f"{'broken':<9} {found}", broken + 1
+            cause = shared_cause(str(found))
+            text, broken = f"{'broken':<9} {cause if cause in causes else found}", broken + 1
+            causes.add(cause)
         print_lines(f"{task_id:<{width}}  {text}")
     if broken:
         stdout.print(f"\n{broken:,} of {len(tasks) + len(tasks.skipped):,} rows are broken.")

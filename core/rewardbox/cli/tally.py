@@ -10,6 +10,7 @@ from rewardbox.cli.results_file import ResultsFile, result_row
 from rewardbox.cli.summary import Summary
 from rewardbox.cli.terminal import complain, stderr, stdout
 from rewardbox.records import Result
+from rewardbox.tasks.nearest import shared_cause
 
 _MAX_CAUSES_SHOWN = 10
 
@@ -30,11 +31,12 @@ class Tally:
         row = result_row(task_id, "", result) | more
         self.file.append(row)
         self.count(row)
-        cause = result.feedback
+        problem = result.feedback
+        cause = shared_cause(problem)
         is_new = cause not in self._causes and len(self._causes) < _MAX_CAUSES_SHOWN
         if result.score is None and is_new:
             self._causes.add(cause)
-            complain(f"unscored: {'' if cause.startswith(place) else f'{place}: '}{cause}")
+            complain(f"unscored: {'' if problem.startswith(place) else f'{place}: '}{problem}")
 
     def count(self, row: dict[str, Any]) -> None:
         self._summary.add(row)

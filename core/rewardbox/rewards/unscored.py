@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from rewardbox.errors import TooManyUnscored
 from rewardbox.records import Result
+from rewardbox.tasks.nearest import shared_cause
 
 logger = logging.getLogger(__name__)
 
@@ -43,8 +44,9 @@ class UnscoredWatch:
         if not causes:
             return
         for cause in causes:
-            if cause not in self._logged and len(self._logged) < _MAX_CAUSES_LOGGED:
-                self._logged.add(cause)
+            shared = shared_cause(cause)
+            if shared not in self._logged and len(self._logged) < _MAX_CAUSES_LOGGED:
+                self._logged.add(shared)
                 logger.warning("A completion is unscored: %r", cause)
         if unscored > self._max_rate * max(seen, _SMALLEST_SAMPLE):
             message = (

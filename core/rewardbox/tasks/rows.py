@@ -11,6 +11,7 @@ from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask, suggest
 from rewardbox.files import long_json
 from rewardbox.files.tables import column_name
+from rewardbox.tasks.nearest import no_format_problem
 from rewardbox.tasks.overrides import overrides_for, with_weights
 
 Row = Mapping[str, Any]
@@ -50,7 +51,7 @@ def environment_from_row(row: Row, *, columns: Columns = None, **overrides: Any)
     """
     if not isinstance(row, Mapping):
         raise InvalidTask(f"a row must map columns to values, and this is a {type(row).__name__}")
-    row = map_columns(row, columns)
+    headings, row = row.keys(), map_columns(row, columns)
     mapped = [name for name in map(column_name, columns or ()) if name in row]
     layout = _first_to_accept(row, formats_with(mapped) + formats_with(row))
     if layout is None and (fitting := formats_with(row)):
@@ -60,12 +61,9 @@ def environment_from_row(row: Row, *, columns: Columns = None, **overrides: Any)
             "of the shape that this format takes"
         )
     if layout is None:
-        known = "; ".join(f"{name}: {', '.join(f.columns)}" for name, f in _formats().items())
-        seen = ", ".join(row) or "none"
-        raise InvalidTask(
-            f"no format fits the row. Its columns are: {seen}. Known formats: {known}. "
-            "Map other names with columns= (--column)."
-        )
+        formats = {name: known.columns for name, known in _formats().items()}
+        builds = functools.partial(_builds, row)
+        raise InvalidTask(no_format_problem(row, set(map(column_name, headings)), formats, builds))
     try:
         fields = {"name": row_id(row) or "", **layout.fields(row)}
     except (TypeError, AttributeError, LookupError) as error:
@@ -128,6 +126,14 @@ def id_text(task_id: object) -> str:
         return str(int(task_id))
     text = str(task_id).strip()
     return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
+
+
+def _builds(row: Row, columns: Columns) -> bool:
+    try:
+        environment_from_row(row, columns=columns)
+    except Exception:  # a format that is handed another's column may fail in any way
+        return False
+    return True
 
 
 def _first_to_accept(row: Row, layouts: list[RowFormat]) -> RowFormat | None:

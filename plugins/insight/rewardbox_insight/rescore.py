@@ -131,7 +131,7 @@ class Moves:
             before, after = self._before / self._compared, self._after / self._compared
             lines += ["", f"The mean score was {before:.4f}, and is {after:.4f}."]
         if self._first_cause:
-            lines.append(f"The first that is now unscored: {self._first_cause:.300}")
+            lines.append(f"The first that is now unscored: {self._first_cause:.500}")
         return lines
 
 

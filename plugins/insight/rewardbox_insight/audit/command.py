@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import get_args
 
 from rewardbox import Environment, Scorer, TaskSet, list_environments, load_tasks
-from rewardbox.plugin import given_options, open_tasks, print_lines, task_options
+from rewardbox.plugin import given_options, open_tasks, print_lines, shared_cause, task_options
 from rewardbox_insight.audit import keep
 from rewardbox_insight.audit.auditor import Auditor
 from rewardbox_insight.audit.findings import Audited, Kind
@@ -76,6 +76,7 @@ class Summary:
         self._kinds: Counter[str] = Counter()
         self._lazy: dict[str, list[float]] = defaultdict(list)
         self._first: list[str] = []
+        self._causes: set[str] = set()
 
     def add(self, row: Audited) -> None:
         self._total, self.faulty = self._total + 1, self.faulty + bool(row.findings)
@@ -87,7 +88,11 @@ class Summary:
             self._lazy[kind].append(score)
         if row.findings and len(self._first) < _TASKS_SHOWN:
             first = row.findings[0]
-            self._first.append(f"{row.task_id or 'A line':.40}: {first.kind}. {first.detail:.300}")
+            cause = shared_cause(first.detail)
+            if first.kind == "broken" and cause in self._causes:
+                return
+            self._causes.add(cause)
+            self._first.append(f"{row.task_id or 'A line':.40}: {first.kind}. {first.detail:.500}")
 
     def lines(self) -> list[str]:
         lines = [*self._first, ""] if self._first else []

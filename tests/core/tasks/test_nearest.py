@@ -1,0 +1,74 @@
+import re
+import shlex
+
+import pytest
+
+from rewardbox import InvalidTask, RewardFunction, environment_from_row
+from rewardbox.cli import main
+from support import ADD_TESTS, RIGHT, write_jsonl
+
+SCRIPT = "def test_add():\n    assert add(1, 2) == 3\n"
+
+
+def problem_of(row):
+    with pytest.raises(InvalidTask) as raised:
+        environment_from_row(row)
+    return str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "row, mapped",
+    [
+        ({"question": "Add.", "test_note": "[1]", "test_text": SCRIPT}, ["test_text"]),
+        ({"ask": "Add.", "tags": ["easy"], "Check's": ADD_TESTS}, ["check's"]),
+        ({"before": "x = 1\n", "after": "x = 2\n"}, ["before", "after"]),
+    ],
+)
+def test_the_advice_is_short_and_fixes_the_row(row, mapped):
+    problem = problem_of(row)
+    flags = shlex.split(re.search(r"pass (.*) \(columns=", problem)[1])
+    columns = dict(pair.split("=") for pair in flags[1::2])
+    assert list(columns.values()) == mapped and len(problem) < 200
+    assert environment_from_row(row, columns=columns)
+
+
+@pytest.mark.parametrize(
+    "row, advice",
+    [
+        ({"question": "2 + 2?", "answer": "4"}, "--column tests=COLUMN"),
+        ({"prompt": "def f():", "entry_point": "f"}, "HumanEval: pass --column test=COLUMN"),
+        ({"text": "Add.", "Test List": None}, "MBPP, but `test_list` is empty"),
+    ],
+)
+def test_a_row_with_no_tests_is_told_what_it_lacks(row, advice):
+    assert advice in problem_of(row)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "list t.jsonl",
+        "show t.jsonl 3",
+        "score t.jsonl c.jsonl --out o.jsonl",
+        "export t.jsonl --for trl --out o.jsonl",
+        "audit t.jsonl --out o.jsonl",
+        "rescore log t.jsonl",
+    ],
+)
+def test_a_command_gives_the_advice_once(tmp_path, monkeypatch, capsys, command):
+    monkeypatch.chdir(tmp_path)
+    ids = range(20)
+    write_jsonl(tmp_path / "t.jsonl", [{"task_id": n, "checks": ADD_TESTS} for n in ids])
+    write_jsonl(tmp_path / "c.jsonl", [{"task_id": n, "completion": RIGHT} for n in ids])
+    if "log" in command:
+        RewardFunction("t.jsonl", columns={"tests": "checks"}, log_dir="log")(
+            [RIGHT] * 20, task_id=list(ids)
+        )
+    main(command.split())
+    assert "".join(capsys.readouterr()).count("--column tests=checks") == 1
+
+
+def test_a_reward_function_gives_the_advice_once(caplog):
+    reward = RewardFunction(max_unscored_rate=1)
+    reward([RIGHT] * 5, task_id=list("abcde"), checks=[ADD_TESTS] * 5)
+    assert caplog.text.count("--column tests=checks") == 1
