@@ -4,10 +4,10 @@ import argparse
 import hashlib
 import itertools
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rewardbox.cli.completions_file import CompletionsFile
 from rewardbox.cli.options import (
     add_reasoning_option,
     add_scorer_options,
@@ -25,7 +25,6 @@ from rewardbox.records import Completion
 from rewardbox.replies.messages import as_chat, assistant_messages, opens_reasoning
 from rewardbox.scoring.scorer import Scorer
 from rewardbox.tasks.lookup import TaskLookup
-from rewardbox.tasks.rows import clean_row
 
 
 class Sample(NamedTuple):
@@ -62,22 +61,21 @@ def add_command(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    tasks = TaskLookup(open_tasks(arguments))
+    tasks = TaskLookup(open_tasks(_for_tasks(arguments)))
     scorer = Scorer(
         **given_options(arguments, "workers", "isolation"),
         extractor=load_extractor(arguments.extractor),
     )
     source, out = arguments.completions, arguments.out
-    # A pipe can be read only once, so its progress has no total.
-    total = None if source.is_fifo() else _count_rows(source)
+    file = CompletionsFile(source, dict(arguments.column or ()))
     if out.exists() and any(
         os.path.exists(p) and out.samefile(p) for p in (source, arguments.tasks)
     ):
         raise ValueError(f"{out} is one of the inputs. Choose another --out.")
 
-    samples = (_sample(line, tasks, arguments) for line in _read(source))
+    samples = (_sample(line, file.text_column, tasks, arguments) for line in file)
     existing = {"resume": arguments.resume, "overwrite": arguments.overwrite}
-    with scorer, Tally(out, total, "Scoring", **existing) as tally:
+    with scorer, Tally(out, file.total, "Scoring", **existing) as tally:
         for row in tally.file.kept_rows():
             _check_resumed(row, next(samples, None), out)
             tally.count(row)
@@ -92,12 +90,16 @@ def run(arguments: argparse.Namespace) -> int:
     return tally.finish()
 
 
-def _read(path: Path) -> Iterator[tables.Line]:
-    return tables.read_lines(path, is_header=lambda names: "completion" in names)
+def _for_tasks(arguments: argparse.Namespace) -> argparse.Namespace:
+    """The options without `--column completion=`, which names no column of the tasks."""
+    pairs = [pair for pair in arguments.column or () if tables.column_name(pair[0]) != "completion"]
+    return argparse.Namespace(**vars(arguments) | {"column": pairs})
 
 
-def _sample(line: tables.Line, tasks: TaskLookup, arguments: argparse.Namespace) -> Sample:
-    row = clean_row({name: "" if value is None else value for name, value in line.row.items()})
+def _sample(
+    line: tables.Line, text_column: str, tasks: TaskLookup, arguments: argparse.Namespace
+) -> Sample:
+    row = line.row
     found = tasks.find_id(row.get("task_id"))
     task_id = row.get("task_id", found.task_id) if row else None
     problem = line.problem
@@ -107,23 +109,9 @@ def _sample(line: tables.Line, tasks: TaskLookup, arguments: argparse.Namespace)
     except TypeError as error:
         completion, problem = [], str(error)
     if not problem and (task_id is None or "completion" not in row):
-        problem = f"it needs task_id and completion, and has {', '.join(row) or 'nothing':.200}"
+        problem = f"it needs task_id and {text_column}, and has {', '.join(row) or 'nothing':.200}"
     task = InvalidTask(f"{line.place}: {problem}") if problem else found.task
     return Sample(line.place, task_id, task, completion, arguments.extractor or "")
-
-
-def _count_rows(path: Path) -> int:
-    """Read the file through once, so that a damaged or unrelated one is refused before any work."""
-    count, usable, first = 0, False, None
-    for line in _read(path):
-        count, first = count + 1, first or line
-        usable = usable or "completion" in clean_row(line.row)
-    if first is None:
-        raise ValueError(f"{path} is empty")
-    if not usable:
-        found = first.problem or f"its columns are {', '.join(first.row):.200}"
-        raise ValueError(f"no row has a completion. {first.place}: {found}")
-    return count
 
 
 def _check_resumed(row: dict[str, Any], sample: Sample | None, out: Path) -> None:

@@ -1,4 +1,5 @@
 import itertools
+import json
 import signal
 import subprocess
 
@@ -80,6 +81,52 @@ def test_mistakes_are_refused_before_any_work(folder, capsys, arguments, message
     assert main(["score", *arguments]) == 2
     assert message in capsys.readouterr().err
     assert not (folder / "o").exists()
+
+
+def statuses(folder):
+    return [row["status"] for row in read_jsonl(folder / "out.jsonl")]
+
+
+@pytest.mark.parametrize("column", ["response", "Output", "solution"])
+def test_other_names_for_the_text(folder, capsys, column):
+    (folder / "in.csv").write_text(f'Run 3, best\ntask_id,{column}\n1,"{RIGHT}"\n')
+    assert main(["score", "tasks.jsonl", "in.csv", "--out", "out.jsonl"]) == 0
+    assert statuses(folder) == ["passed"] and "warning" not in capsys.readouterr().err
+
+
+def test_a_row_without_its_completion_is_not_paid_for_the_solution(folder):
+    rows = [
+        {"task_id": 1, "solution": RIGHT},
+        {"task_id": 1, "solution": RIGHT, "completion": WRONG},
+    ]
+    write_jsonl(folder / "in.jsonl", rows)
+    score()
+    assert statuses(folder) == ["unscored", "wrong"]
+
+
+def test_a_choice_between_columns_is_said_once_and_can_be_changed(folder, capsys):
+    write_jsonl(folder / "in.jsonl", [{"task_id": 1, "solution": RIGHT, "response": WRONG}] * 2)
+    score()
+    assert statuses(folder) == ["wrong"] * 2
+    assert capsys.readouterr().err.count("--column completion=solution") == 1
+    score("--overwrite", "--column", "completion=solution")
+    assert statuses(folder) == ["passed"] * 2
+
+
+def test_mapped_columns_reach_the_file_that_has_them(folder, capsys):
+    write_jsonl(folder / "tasks.jsonl", [{"key": k, "checks": ADD_TESTS} for k in "ab"])
+    write_jsonl(folder / "in.jsonl", [{"key": "b", "Model Text": RIGHT, "completion": WRONG}])
+    mapping = ["--column=task_id=key", "--column=tests=checks"]
+    assert score(*mapping, "--column=completion=model_txt") == 2
+    assert "no row has a completion in `model_txt`" in capsys.readouterr().err
+    assert score(*mapping, "--column=completion=Model Text") == 0
+    assert statuses(folder) == ["passed"]
+
+
+def test_a_pipe_may_call_its_text_a_response(folder):
+    row = json.dumps({"task_id": 1, "response": RIGHT})
+    run(REWARDBOX, "score", "tasks.jsonl", "/dev/stdin", "--out", "out.jsonl", input=row)
+    assert statuses(folder) == ["passed"]
 
 
 def test_an_extractor_of_ones_own(folder):
