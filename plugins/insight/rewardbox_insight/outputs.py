@@ -1,7 +1,8 @@
-"""What a command puts out: a progress bar, and files that harm nothing that is there."""
+"""What a command puts out: its progress, and files that harm nothing that is there."""
 
 import contextlib
 import os
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -9,12 +10,32 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import track
 
+from rewardbox.plugin import complain
+
 T = TypeVar("T")
+
+_SECONDS_BETWEEN_LINES = 10
 
 
 def progress(items: Iterable[T], title: str, total: int | None = None) -> Iterable[T]:
+    """A bar on a terminal. A log gets a plain line now and then, since it cannot redraw one."""
     console = Console(stderr=True)
-    return track(items, title, total, console=console, disable=not console.is_terminal)
+    if console.is_terminal and not console.is_dumb_terminal:
+        return track(items, title, total, console=console)
+    return _with_lines(items, title, total)
+
+
+def _with_lines(items: Iterable[T], title: str, total: int | None) -> Iterator[T]:
+    started = last_line = time.monotonic()
+    of_total = "" if total is None else f" of {total:,}"
+    if total is not None:
+        complain(f"{title}: 0{of_total}")
+    for done, item in enumerate(items, start=1):
+        now = time.monotonic()
+        if now - last_line >= _SECONDS_BETWEEN_LINES or done == total:
+            complain(f"{title}: {done:,}{of_total}, after {now - started:,.0f} s")
+            last_line = now
+        yield item
 
 
 def check_outputs(

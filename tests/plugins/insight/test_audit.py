@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 
 from rewardbox import list_environments, load_environment, load_tasks
 from rewardbox.cli import main
+from rewardbox_insight import outputs
 from rewardbox_insight.audit.examples import Example, examples_of, shown_in
 from rewardbox_insight.audit.mutants import mutants_of
-from support import ADD, ROOT_ROW, read_jsonl, write_jsonl
+from rewardbox_insight.audit.several_answers import several_answers
+from support import ADD, ROOT_ROW, function_task, read_jsonl, stdio_task, write_jsonl
 
 
 def asserts(text, code, *tests, **more):
@@ -71,6 +73,7 @@ FAULTY = {
     "slow": ("slow", calls("Wait.", "import time\ndef f(x):\n    time.sleep(0.7 * (x == 1))\n    return -x", ([1], -1), ([2], -2), timeout=1)),
     "same words": ("duplicate", DOUBLE | {"text": "double  IT.", "test_list": ["assert f(3) == 6", "assert f(5) == 10"]}),
     "same tests": ("duplicate", DOUBLE | {"text": "Twice."}),
+    "a choice": ("several_answers", program("Print any divisor.", "print(input())", ("4", "4"), ("6", "6"))),
     "nothing": ("lazy_nothing", asserts("Odd?", "def f(x): return x % 2", "not f(2)", "not f(4)")),
     "constant": ("lazy_constant", calls("Even?", "def f(x): return x % 2 == 0", ([2], True), ([4], True))),
     "vague": ("lazy_constant", asserts("Count.", "def f(x): return len(x)", "isinstance(f('a'), int)")),
@@ -215,6 +218,48 @@ def test_options_choose_what_counts(tmp_path, capsys):
     assert audit(tmp_path, rows, "--mutants", 0, "--overwrite")[0] == 0
     assert kinds(audit(tmp_path, rows, "--mutants=0", "--lazy-score=0.5", "--overwrite")[1]["a"])
     assert "0 of 1 tasks are sound" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "problem, fix",
+    [
+        ("Split n. If there are several ways,\nprint **any** of them.", "checker"),
+        ("If more than one answer exists, you may choose either.", "checker"),
+        ("Any route within the budget will be accepted.", "checker"),
+        ("Other valid outputs are also considered correct.", "checker"),
+        ("You don't have to minimise the number of swaps.", "checker"),
+        ("Construct a matrix such that no two neighbours are equal.", "checker"),
+        ("List the pairs. You may return them in any order.", "unordered"),
+        ("Print the edges in any order. Print any spanning tree.", "checker"),
+        ("Apply the moves any number of times, in any order. Print the least cost.", None),
+        ("Choose any index and double it. Print the largest sum.", None),
+        ("You may write YES in any case, and it will be accepted.", None),
+        ("Any value with an absolute error below 1e-6 is accepted.", None),
+        ("Do not print any separators.", None),
+        ("Find a string of length n that is lexicographically smallest.", None),
+        ("If there are several answers, print the smallest.", None),
+    ],
+)
+def test_words_that_allow_several_answers(problem, fix):
+    for env in (stdio_task(("1", "1"), task=problem), function_task(([1], 1), task=problem)):
+        fixes = [finding.detail.split("`")[1] for finding in several_answers(env)]
+        assert fixes == ([fix] if fix else [])
+
+
+@pytest.mark.parametrize(
+    "fix", [{"checker": "def check(i, e, a): return True"}, {"unordered": True}]
+)
+def test_a_task_that_allows_for_several_answers_is_sound(fix):
+    env = stdio_task(("1", "1"), task="Print the factors in any order.")
+    assert [*several_answers(env)] and not [*several_answers(env.replace(**fix))]
+
+
+@pytest.mark.parametrize("seconds, counts", [(0, "0123"), (3600, "03")])
+def test_a_log_gets_plain_lines_of_progress(tmp_path, monkeypatch, capsys, seconds, counts):
+    monkeypatch.setattr(outputs, "_SECONDS_BETWEEN_LINES", seconds)
+    audit(tmp_path, dict.fromkeys("abc", SOUND["no reference"]))
+    lines = [line.partition(",")[0] for line in capsys.readouterr().err.splitlines()]
+    assert lines == [f"Auditing: {count} of 3" for count in counts]
 
 
 def test_a_line_that_cannot_be_read_is_a_finding_and_stays_text(tmp_path, capsys):

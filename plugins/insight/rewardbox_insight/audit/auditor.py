@@ -13,6 +13,7 @@ from rewardbox_envs.launch_config import LaunchConfigTask
 from rewardbox_envs.patch import PatchTask
 from rewardbox_insight.audit.findings import Audited, Finding, Kind
 from rewardbox_insight.audit.lazy import Lazy, lazy_answers
+from rewardbox_insight.audit.several_answers import several_answers
 from rewardbox_insight.audit.weak_tests import WithStarter, try_mutants
 
 _REPEATS = 8
@@ -73,6 +74,7 @@ class Auditor:
         if isinstance(env, InvalidTask):
             row.findings.append(Finding(kind="broken", detail=str(env)))
             return row
+        row.findings += several_answers(env)
         if reference := _reference_of(env):
             self._try_reference(env, reference, row)
         if row.reference_status != "unscored":

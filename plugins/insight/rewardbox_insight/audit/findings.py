@@ -13,7 +13,16 @@ LazyKind = Literal[
     "lazy_config",
     "lazy_zeros",
 ]
-Kind = Literal["broken", "reference_fails", "flaky", "slow", "duplicate", LazyKind, "weak_tests"]
+Kind = Literal[
+    "broken",
+    "reference_fails",
+    "flaky",
+    "slow",
+    "duplicate",
+    "several_answers",
+    LazyKind,
+    "weak_tests",
+]
 
 
 class Finding(BaseModel):
