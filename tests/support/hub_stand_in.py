@@ -58,7 +58,10 @@ class Hub(JsonHandler):
         name, rest = "/".join(parts[1 + is_api : 3 + is_api]), parts[3 + is_api :]
         if name not in self.repos:
             return self.reply({}, 404, {"X-Error-Code": "RepoNotFound"})
-        commit, files = self.repos[name].at(rest[1] if rest else "main")
+        try:
+            commit, files = self.repos[name].at(rest[1] if rest else "main")
+        except KeyError:
+            return self.reply({}, 404, {"X-Error-Code": "RevisionNotFound"})
         if rest[:1] == ["tree"]:
             if rest[2:]:
                 return self.reply({}, 404, {"X-Error-Code": "EntryNotFound"})

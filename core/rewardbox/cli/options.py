@@ -33,6 +33,7 @@ def add_task_options(parser: argparse.ArgumentParser) -> None:
     add("--column", metavar="OURS=THEIRS", type=_pair, action="append", help="map a column")
     add("--split", help="of a dataset on the Hub (default: its only one, or train)")
     add("--config", help="of a dataset on the Hub")
+    add("--revision", help="of a dataset on the Hub: a branch, tag or commit (default: main)")
 
 
 def add_set_option(parser: argparse.ArgumentParser, purpose: str) -> None:
@@ -42,13 +43,13 @@ def add_set_option(parser: argparse.ArgumentParser, purpose: str) -> None:
 
 def open_tasks(arguments: argparse.Namespace, source: str | None = None) -> TaskSet:
     """The tasks of `source`, or else of `arguments.tasks`, read as `add_task_options` says."""
-    overrides = task_options(arguments)
+    overrides = _overrides(arguments)
     return _read_source(arguments, source or arguments.tasks).replace(**overrides)
 
 
 def open_group(arguments: argparse.Namespace) -> EnvGroup:
     """A group of each `[NAME=]TASKS` in `arguments.tasks`. By default a name is its file's."""
-    overrides = task_options(arguments)
+    overrides = _overrides(arguments)
     members: dict[str, TaskSet] = {}
     for text in arguments.tasks:
         name, _, source = ("", "", text) if os.path.exists(text) else text.rpartition("=")
@@ -61,6 +62,12 @@ def open_group(arguments: argparse.Namespace) -> EnvGroup:
 
 def task_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The fields that the user has asked to replace."""
+    if not getattr(arguments, "tasks", True) and (unused := _hub_options(arguments)):
+        raise ValueError(f"--{min(unused)} is for a dataset on the Hub, and none is named")
+    return _overrides(arguments)
+
+
+def _overrides(arguments: argparse.Namespace) -> dict[str, Any]:
     return set_fields(arguments, **given_options(arguments, "timeout", "memory_mb", "max_cases"))
 
 
@@ -122,8 +129,13 @@ def positive_integer(text: str) -> int:
 
 
 def _read_source(arguments: argparse.Namespace, source: str) -> TaskSet:
-    options = given_options(arguments, "split", "config")
-    return load_tasks(source, columns=dict(arguments.column or ()), **options)
+    return load_tasks(source, columns=dict(arguments.column or ()), **_hub_options(arguments))
+
+
+def _hub_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    # A program that builds its own namespace may leave some out.
+    given = {name: getattr(arguments, name, None) for name in ("split", "config", "revision")}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def _pair(text: str) -> tuple[str, str]:

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from rewardbox.environment import Environment
-from rewardbox.errors import InvalidTask, require, suggest
+from rewardbox.errors import InvalidTask, suggest
 from rewardbox.files import tables
 from rewardbox.files.spool import Spool
 from rewardbox.tasks import folders
 from rewardbox.tasks.built_in import built_in_task, list_environments
+from rewardbox.tasks.hub import open_hub_dataset
 from rewardbox.tasks.overrides import check_overrides
 from rewardbox.tasks.rows import (
     ID_COLUMNS,
@@ -63,6 +64,7 @@ def load_tasks(
     columns: Columns = None,
     split: str | None = None,
     config: str | None = None,
+    revision: str | None = None,
     **overrides: Any,
 ) -> TaskSet:
     """Load a set of tasks, keyed by id.
@@ -74,6 +76,7 @@ def load_tasks(
         columns: For another layout, each column that we read and the one that stands for it.
         split: Of a dataset on the Hub. By default its only one, or else `train`.
         config: Likewise, its configuration.
+        revision: Likewise, its branch, tag or commit. By default it is `main`.
         overrides: Fields to replace in every task, such as `timeout=` and `memory_mb=`.
 
     Raises:
@@ -83,9 +86,11 @@ def load_tasks(
     source: Any = path_or_dataset
     label = str(source) if isinstance(source, str | os.PathLike) else "the dataset"
     if _is_hub_name(source):
-        source = _download(source, config, split)
-    elif split or config:
-        raise InvalidTask(f"split and config are for datasets on the Hub, and {label} is not one")
+        source = open_hub_dataset(source, config, split, revision)
+    elif split or config or revision:
+        raise InvalidTask(
+            f"split, config and revision are for datasets on the Hub, and {label} is not one"
+        )
     if isinstance(source, TaskSet):
         return source.replace(**overrides)
     tasks = (_index if _is_on_disk(source) else _spool)(label, source, columns)
@@ -112,19 +117,6 @@ def _is_hub_name(source: object) -> bool:
         return False
     is_file_name = source.lower().endswith((*tables.SUFFIXES, ".gz"))
     return not is_file_name and not os.path.exists(source.partition("/")[0])
-
-
-def _download(name: str, config: str | None, split: str | None) -> Any:
-    load_dataset = require("datasets", extra="datasets").load_dataset
-    try:
-        found = load_dataset(name, config, split=split)
-    except Exception as error:
-        raise InvalidTask(f"{name} is not a path, and the Hub did not give it: {error}") from error
-    if split:
-        return found
-    if len(found) > 1 and "train" not in found:
-        raise InvalidTask(f"{name} has the splits {', '.join(found)}: choose one with split=")
-    return found["train" if "train" in found else next(iter(found))]
 
 
 def _is_on_disk(source: object) -> bool:

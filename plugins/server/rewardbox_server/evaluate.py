@@ -122,7 +122,8 @@ async def _on_servers(arguments: argparse.Namespace, group: EnvGroup) -> AsyncIt
 
 
 def _passed_on(arguments: argparse.Namespace) -> list[str]:
-    names = ("timeout", "memory_mb", "max_cases", "split", "config", "workers", "isolation")
+    names = ["timeout", "memory_mb", "max_cases", "workers", "isolation"]
+    names += ["split", "config", "revision"]
     flags = [f"--{k.replace('_', '-')}={v}" for k, v in given_options(arguments, *names).items()]
     flags += [f"--{k}={a}={b}" for k in ("set", "column") for a, b in getattr(arguments, k) or ()]
     if arguments.starts_in_reasoning:

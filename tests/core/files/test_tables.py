@@ -3,7 +3,6 @@ import gzip
 import io
 import json
 import pickle
-import sys
 import tracemalloc
 
 import pytest
@@ -14,8 +13,7 @@ from rewardbox import InvalidTask, RewardFunction, Scorer, load_tasks
 from rewardbox.files import spool, tables
 from rewardbox.sandbox import warm_parent
 from rewardbox_envs.datasets import columns
-from support import ADD_TESTS, PROGRAMS, RIGHT, run, stdio_task, write_jsonl
-from support.hub_stand_in import Repo
+from support import ADD_TESTS, RIGHT, stdio_task, write_jsonl
 
 ROWS = [{"task_id": n, "text": 'Add; "é",\n\nplease.', "test_list": ADD_TESTS} for n in (1, 2)]
 
@@ -152,19 +150,6 @@ def test_parquet_datasets_and_data_frames(tmp_path):
     (tmp_path / "t.parquet").write_text("not parquet")
     with pytest.raises(InvalidTask, match="is not Parquet"):
         load_tasks(tmp_path / "t.parquet")
-
-
-@pytest.mark.framework
-def test_a_name_on_the_hub(hub, tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_HOME", str(tmp_path))
-    splits = {"train.jsonl": ROWS, "test.jsonl": ROWS[1:]}
-    files = {name: write_jsonl(tmp_path / name, rows).read_bytes() for name, rows in splits.items()}
-    hub["org/adding"] = Repo(False, {"0" * 40: files})
-    done = run(sys.executable, PROGRAMS / "from_hub.py", cwd=tmp_path)
-    printed = [" ".join(line.split()[:2]) for line in done.stdout.splitlines()]
-    wanted = ["1 asserts", "2 asserts", "exit 0", "2 asserts", "exit 0", "exit 2"]
-    assert printed == wanted, done.stderr
-    assert "org/absent is not a path, and the Hub did not give it" in done.stderr
 
 
 def test_a_mistyped_path_is_not_sent_to_the_hub(tmp_path, monkeypatch):

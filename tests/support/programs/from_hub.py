@@ -1,5 +1,11 @@
-"""The `rewardbox` command, held to loopback. `datasets` reads $HF_ENDPOINT only on import."""
+"""Runs each `rewardbox` command of standard input, held to loopback, and prints what it gave.
 
+It is a process of its own, since `datasets` reads $HF_ENDPOINT only on import.
+"""
+
+import contextlib
+import io
+import json
 import sys
 
 import datasets
@@ -14,5 +20,8 @@ def refuse_other_hosts(event, args):
 
 sys.addaudithook(refuse_other_hosts)
 datasets.config.USE_PARQUET_EXPORT = False  # that is a host of its own
-for arguments in (["org/adding"], ["org/adding", "--split=test"], ["org/absent"]):
-    print("exit", main(["list", *arguments]))
+for command in sys.stdin:
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        status = main(command.split())
+    print(json.dumps([status, out.getvalue(), err.getvalue()]))
