@@ -39,7 +39,9 @@ class PaddedReader:
         cells = next(self._reader)
         starts = list(_starts(cells, "".join(self._row_lines)))
         later = zip(cells[1:], starts[1:], strict=True)
-        padding = 1 if all(spaces for cell, (spaces, _) in later if cell) else 0
+        # Some writers put no space before a quote, since strict readers would trip over it.
+        bare = [spaces for cell, (spaces, is_quoted) in later if cell and not is_quoted]
+        padding = 1 if all(bare) else 0
         restored: list[str] = []
         for cell, (spaces, is_quoted) in zip(cells, starts, strict=True):
             indent = spaces - padding if restored else spaces

@@ -34,7 +34,7 @@ def no_format_problem(
         builds: Whether the row makes a task with these columns mapped. Names alone mislead:
             `test_code` looks more like `test_cases` than like `test`.
     """
-    columns = textwrap.shorten(", ".join(row), 100, placeholder=" ...") or "none"
+    columns = textwrap.shorten(", ".join(row), 100, placeholder=" and more") or "none"
     problem = f"{_NO_FORMAT}, whose columns are {columns}."
     for name, needed in formats.items():
         missing = [column for column in needed if column not in row]

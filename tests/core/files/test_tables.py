@@ -121,6 +121,12 @@ def test_an_indented_body_keeps_its_indentation(tmp_path, text):
     assert line.row == {"id": "1", "body": "    return x", "note": None}
 
 
+def test_spaces_before_bare_cells_alone(tmp_path):
+    (tmp_path / "t.csv").write_text('a, b, c\n1,"x, y", z\n')
+    [line] = tables.read_lines(tmp_path / "t.csv")
+    assert line.row == {"a": "1", "b": "x, y", "c": "z"}
+
+
 def test_a_clean_row_under_a_spaced_header_is_left_alone(tmp_path):
     (tmp_path / "t.csv").write_text('id, body, note\n1,"a\nb",c\n2,    return x,c\n')
     last = list(tables.read_lines(tmp_path / "t.csv"))[-1]
