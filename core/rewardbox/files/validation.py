@@ -1,6 +1,6 @@
 """Saying in plain words why pydantic refused a value. Every message of that sort is made here."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import get_args
 
 from pydantic import ValidationError
@@ -48,7 +48,7 @@ _FORMS = {
 _BRANCHES = {"str", "int", "float", "bool", "list", "dict"}
 
 
-def describe_invalid(error: ValidationError, name: str = "", known: Iterable[str] = ()) -> str:
+def describe_invalid(error: ValidationError, name: str = "", known: Collection[str] = ()) -> str:
     """The first thing that is wrong, as in `timeout: expected a number above 0, not -1`.
 
     Args:
@@ -61,9 +61,11 @@ def describe_invalid(error: ValidationError, name: str = "", known: Iterable[str
     path = max((path for path, _ in problems if path[: len(start)] == start), key=len)
     branches = [problem for other, problem in problems if other == path]
     first, field = branches[0], ".".join(path)[:200]
-    if first["type"] == "extra_forbidden":
+    if first["type"] == "extra_forbidden" and known:
         return f"unknown field {field!r}.{suggest(field, known)}"
-    if first["type"] == "missing":
+    if first["type"] == "extra_forbidden":
+        reason = "there is no such field"
+    elif first["type"] == "missing":
         reason = "it is missing"
     elif own := next(filter(None, map(_own_words, branches)), None):
         reason = own

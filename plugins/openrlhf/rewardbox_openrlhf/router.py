@@ -118,10 +118,11 @@ def _lists_without_logs(reward: OpenRlhfReward, request: ScoreRequest) -> dict[s
 
 def _answer(reply_to: _Reply, reward: OpenRlhfReward, body: bytearray) -> tuple[int, str]:
     try:
-        request = ScoreRequest.model_validate(json.loads(body))
+        fields = json.loads(body)
+        request = ScoreRequest.model_validate(fields)
         return 200, json.dumps(reply_to(reward, request))
     except ValidationError as error:
-        status, detail = 422, describe_invalid(error, known=ScoreRequest.model_fields)
+        status, detail = 422, describe_invalid(error, "" if isinstance(fields, dict) else "body")
     except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
         status, detail = 400, f"body: it is not JSON ({error})"
     except RewardboxError as error:

@@ -210,4 +210,5 @@ def _parse(method: str, body: object) -> BaseModel:
     try:
         return m.METHODS[method].request.model_validate(body)
     except ValidationError as error:
-        raise ServerError("invalid", describe_invalid(error)) from None
+        problem = describe_invalid(error, "" if isinstance(body, dict) else "body")
+        raise ServerError("invalid", problem) from None
