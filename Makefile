@@ -18,7 +18,7 @@ FUZZ_SECONDS ?= 180
 export REWARDBOX_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test test-fast test-gpu test-old-trainers test-hosts lint bench soak fuzz
+.PHONY: demo test test-fast test-gpu test-old-trainers test-hosts lint bench agree soak fuzz
 
 demo: $(BASE)/installed
 	@$(BASE)/bin/python examples/demo.py
@@ -58,6 +58,10 @@ lint: $(BASE)/installed-dev
 
 bench: $(FULL)/installed
 	$(FULL)/bin/python benchmarks/run.py $(ONLY)
+
+# It reads clones of public repositories under $REWARDBOX_CLONES.
+agree: $(FULL)/installed
+	$(FULL)/bin/python benchmarks/agree.py $(ONLY)
 
 soak: $(BASE)/installed-dev
 	$(BASE)/bin/python benchmarks/soak.py

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple,
 from pydantic import Field, FiniteFloat, ValidationError
 
 from rewardbox import registry
-from rewardbox.errors import InvalidTask, suggest
+from rewardbox.errors import InvalidTask
 from rewardbox.files import long_json
+from rewardbox.files.validation import describe_invalid
 from rewardbox.records import Record, Result
 
 if TYPE_CHECKING:
@@ -56,6 +57,8 @@ class Environment(Record, abc.ABC):
         lists_all_components: Whether `components` has every name that a result can have.
         applies_own_weights: Whether the kind declares `weights` itself. If so, it stores them as
             any other field, and its `judge` does with them what it likes.
+        test_fields: The fields that hold the tests. `rewardbox export` keeps tasks that agree in
+            them on one side of its split. Names that a kind lacks are passed over.
     """
 
     version: int = FORMAT_VERSION
@@ -70,6 +73,14 @@ class Environment(Record, abc.ABC):
 
     lists_all_components: ClassVar[bool] = False
     applies_own_weights: ClassVar[bool] = False
+    test_fields: ClassVar[tuple[str, ...]] = (
+        "tests",
+        "cases",
+        "setup",
+        "verifier",
+        "setup_code",
+        "final_verifier_code",
+    )
 
     if not TYPE_CHECKING:  # type checkers should go on deriving the signature from the fields
 
@@ -82,7 +93,7 @@ class Environment(Record, abc.ABC):
             try:
                 super().__init__(**fields)
             except ValidationError as error:
-                raise InvalidTask(_explain(error, type(self))) from None
+                raise InvalidTask(describe_invalid(error, known=type(self).model_fields)) from None
             self._check_weights()
 
     @classmethod
@@ -218,8 +229,9 @@ class Environment(Record, abc.ABC):
         """The hash of the stored form, and its size."""
         try:
             stored = self.to_json().encode()
-        except ValueError as error:  # such as half of a surrogate pair
-            raise InvalidTask(f"the task cannot be stored: {error}") from None
+        except ValueError as error:
+            cause = "it holds what JSON cannot, such as half of a surrogate pair"
+            raise InvalidTask(f"the task cannot be stored: {cause}") from error
         stored += b"".join(repr(getattr(self, name)).encode() for name in never_stored(type(self)))
         return hashlib.sha256(stored).hexdigest()[:32], len(stored)
 
@@ -252,13 +264,3 @@ def _omitted_defaults(kind: type[Environment]) -> dict[str, Any]:
         if OMITTED_AT_DEFAULT in field.metadata
     }
     return defaults if kind.applies_own_weights else defaults | {"weights": None}
-
-
-def _explain(error: ValidationError, kind: type[Environment]) -> str:
-    problem = error.errors(include_input=False)[0]
-    # Within a union, pydantic names the branch too.
-    field = ".".join(str(part) for part in problem["loc"] if str(part).replace("_", "").isalnum())
-    if problem["type"] == "extra_forbidden":
-        return f"unknown field {field!r}." + suggest(field, kind.model_fields)
-    message = problem["msg"].removeprefix("Value error, ")
-    return f"{field}: {message}" if field else message

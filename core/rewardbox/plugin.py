@@ -16,7 +16,10 @@ from rewardbox.cli.split_files import SplitFiles, add_split_options
 from rewardbox.cli.tally import Tally
 from rewardbox.cli.terminal import complain, print_lines
 from rewardbox.errors import require, suggest
+from rewardbox.files.formulas import write_csv
+from rewardbox.files.python_source import parse_python
 from rewardbox.files.tables import read_lines
+from rewardbox.files.validation import describe_invalid
 from rewardbox.remote.backend import RemoteBackend
 from rewardbox.remote.retries import Retries, TryAgain
 from rewardbox.remote.wire import (
@@ -42,6 +45,7 @@ from rewardbox.rewards.adapters import (
 )
 from rewardbox.tasks.found import Found
 from rewardbox.tasks.lookup import TaskLookup
+from rewardbox.tasks.nearest import shared_cause
 
 __all__ = [
     "Found",
@@ -62,6 +66,7 @@ __all__ = [
     "add_task_options",
     "as_number",
     "complain",
+    "describe_invalid",
     "given_options",
     "installed_if_older",
     "judge_answers",
@@ -70,6 +75,7 @@ __all__ = [
     "open_group",
     "open_tasks",
     "opens_reasoning",
+    "parse_python",
     "positive_integer",
     "print_lines",
     "read_lines",
@@ -79,9 +85,11 @@ __all__ = [
     "reply_to",
     "require",
     "reward_from_config",
+    "shared_cause",
     "start_episode",
     "status_flags",
     "suggest",
     "task_options",
+    "write_csv",
     "write_result",
 ]

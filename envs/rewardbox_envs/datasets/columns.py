@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from rewardbox import InvalidTask
-from rewardbox.authoring import message_text, parse_json
+from rewardbox.authoring import message_text, parse_json, parse_python
 from rewardbox_envs.code.blocks import find_code
 
 
@@ -50,7 +50,7 @@ def nested(row: Mapping[str, Any], column: str) -> Any:
         return parse_json(value)
     except ValueError as error:
         try:
-            return ast.literal_eval(_with_commas(value.strip()))
+            return ast.literal_eval(_expression(_with_commas(value.strip())))
         except (ValueError, SyntaxError, tokenize.TokenError, RecursionError, MemoryError):
             raise InvalidTask(f"{column}: it is not JSON ({error})") from None
 
@@ -60,6 +60,13 @@ def strings(row: Mapping[str, Any], column: str) -> list[str]:
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         raise InvalidTask(f"{column}: expected a list of texts")
     return value
+
+
+def _expression(text: str) -> ast.expr:
+    match parse_python(text).body:
+        case [ast.Expr(value=value)]:
+            return value
+    raise ValueError("it is not one expression")
 
 
 def _with_commas(literal: str) -> str:

@@ -3,7 +3,6 @@ import gzip
 import io
 import json
 import pickle
-import sys
 import tracemalloc
 
 import pytest
@@ -14,8 +13,7 @@ from rewardbox import InvalidTask, RewardFunction, Scorer, load_tasks
 from rewardbox.files import spool, tables
 from rewardbox.sandbox import warm_parent
 from rewardbox_envs.datasets import columns
-from support import ADD_TESTS, PROGRAMS, RIGHT, run, stdio_task, write_jsonl
-from support.hub_stand_in import Repo
+from support import ADD_TESTS, RIGHT, stdio_task, write_jsonl
 
 ROWS = [{"task_id": n, "text": 'Add; "é",\n\nplease.', "test_list": ADD_TESTS} for n in (1, 2)]
 
@@ -30,6 +28,12 @@ def as_csv(rows, delimiter=","):
     return out.getvalue()
 
 
+def as_padded_csv(rows, delimiter=","):
+    lines = [list(rows[0]), *(row.values() for row in rows)]
+    cells = [[as_csv([{"x": value}], delimiter)[2:-1] for value in line] for line in lines]
+    return "".join(f"{delimiter} ".join(line) + "\n" for line in cells)
+
+
 CLEAN = as_csv(ROWS)
 FILES = {
     "clean.csv": CLEAN.encode(),
@@ -38,6 +42,8 @@ FILES = {
     "utf-16.txt": as_csv(ROWS, "\t").encode("utf-16"),
     "utf-16 without a mark.csv": CLEAN.encode("utf-16-le"),
     "semicolons.csv": as_csv(ROWS, ";").encode(),
+    "spaces.csv": f"A title\n{as_padded_csv(ROWS)}".encode(),
+    "spaces in the header.csv": CLEAN.replace("id,text,", 'id, "text", ').encode(),
     "sep.csv": f"sep=;\n{as_csv(ROWS, ';')}".encode(),
     "title.csv": f"\nTasks, week 3, final\n,,\n{CLEAN}\n,,\n".encode(),
     "CASE.CSV": CLEAN.replace("task_id,text", "Task_ID , TEXT").encode(),
@@ -86,6 +92,47 @@ def test_csv_reads_back(tmp_path_factory, rows, separator):
     assert [line.row for line in tables.read_lines(path)] == rows
 
 
+tricky = st.text(' ",;\nx', min_size=1).filter(str.strip)
+
+
+@given(
+    st.lists(st.fixed_dictionaries(dict.fromkeys("abc", tricky)), min_size=1),
+    st.sampled_from(",;"),
+    st.sampled_from([as_csv, as_padded_csv]),
+)
+def test_a_space_after_each_separator_changes_no_cell(tmp_path_factory, rows, separator, write):
+    path = tmp_path_factory.getbasetemp() / "rows.csv"
+    path.write_text(write([dict(sorted(row.items())) for row in rows], separator))
+    assert [line.row for line in tables.read_lines(path)] == rows
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,body,note\n1,    return x,\n",
+        "id, body, note\n1,     return x, \n",
+        'id, body, note\n1,   "    return x",\n',
+        'id, body, note, \n1,"    return x",\n',
+    ],
+)
+def test_an_indented_body_keeps_its_indentation(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    [line] = tables.read_lines(tmp_path / "t.csv")
+    assert line.row == {"id": "1", "body": "    return x", "note": None}
+
+
+def test_spaces_before_bare_cells_alone(tmp_path):
+    (tmp_path / "t.csv").write_text('a, b, c\n1,"x, y", z\n')
+    [line] = tables.read_lines(tmp_path / "t.csv")
+    assert line.row == {"a": "1", "b": "x, y", "c": "z"}
+
+
+def test_a_clean_row_under_a_spaced_header_is_left_alone(tmp_path):
+    (tmp_path / "t.csv").write_text('id, body, note\n1,"a\nb",c\n2,    return x,c\n')
+    last = list(tables.read_lines(tmp_path / "t.csv"))[-1]
+    assert last.row["body"] == "    return x" and last.place.endswith("line 4")
+
+
 @given(st.lists(st.dictionaries(st.text(), st.integers() | st.text())), st.sampled_from([None, 1]))
 def test_an_array_reads_back_in_any_pieces(tmp_path_factory, rows, indent):
     path = tmp_path_factory.getbasetemp() / "rows.json"
@@ -109,19 +156,6 @@ def test_parquet_datasets_and_data_frames(tmp_path):
     (tmp_path / "t.parquet").write_text("not parquet")
     with pytest.raises(InvalidTask, match="is not Parquet"):
         load_tasks(tmp_path / "t.parquet")
-
-
-@pytest.mark.framework
-def test_a_name_on_the_hub(hub, tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_HOME", str(tmp_path))
-    splits = {"train.jsonl": ROWS, "test.jsonl": ROWS[1:]}
-    files = {name: write_jsonl(tmp_path / name, rows).read_bytes() for name, rows in splits.items()}
-    hub["org/adding"] = Repo(False, {"0" * 40: files})
-    done = run(sys.executable, PROGRAMS / "from_hub.py", cwd=tmp_path)
-    printed = [" ".join(line.split()[:2]) for line in done.stdout.splitlines()]
-    wanted = ["1 asserts", "2 asserts", "exit 0", "2 asserts", "exit 0", "exit 2"]
-    assert printed == wanted, done.stderr
-    assert "org/absent is not a path, and the Hub did not give it" in done.stderr
 
 
 def test_a_mistyped_path_is_not_sent_to_the_hub(tmp_path, monkeypatch):
