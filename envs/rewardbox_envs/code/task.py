@@ -60,7 +60,9 @@ class CodeTask(Environment):
     forbidden_names: tuple[str, ...] = ()
     efficiency: bool = False
     weights: Weights | None = None  # here too, since this is its place in the stored form
-    recursion_limit: Annotated[int | None, OMITTED_AT_DEFAULT] = Field(default=None, ge=100, le=10**7)
+    recursion_limit: Annotated[int | None, OMITTED_AT_DEFAULT] = Field(
+        default=None, ge=100, le=10**7
+    )
     extra_files: Annotated[Files, OMITTED_AT_DEFAULT] = Field(default={}, repr=False)
 
     _judge_name: ClassVar[str]

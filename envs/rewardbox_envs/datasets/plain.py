@@ -16,7 +16,11 @@ from rewardbox_envs.code import (
 from rewardbox_envs.datasets import columns, shapes
 from rewardbox_envs.datasets.shapes import as_stream, from_lists
 
-_KINDS: dict[str, type[Environment]] = {"asserts": AssertTask, "function": FunctionTask, "stdio": StdioTask}
+_KINDS: dict[str, type[Environment]] = {
+    "asserts": AssertTask,
+    "function": FunctionTask,
+    "stdio": StdioTask,
+}
 _NESTED = ("libraries", "forbidden_names", "weights", "extra_files", "hidden_files")
 
 

@@ -5,6 +5,8 @@ import signal
 from typing import Any
 
 ANSWER_FILE = "solution.py"
+# The process of an answer whose module has another name adds that file.
+answer_files = {ANSWER_FILE}
 
 Failure = tuple[str, str]  # a status, and a message
 
@@ -32,7 +34,7 @@ def describe(error: BaseException) -> Failure:
     """An exception in the answer's own process, with the line of the answer that raised it."""
     line, trace = None, error.__traceback__
     while trace:
-        if trace.tb_frame.f_code.co_filename == ANSWER_FILE:
+        if trace.tb_frame.f_code.co_filename in answer_files:
             line = trace.tb_lineno
         trace = trace.tb_next
     try:

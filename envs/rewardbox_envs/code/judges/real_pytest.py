@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from rewardbox.sandbox.judging import ANSWER_FILE, Failure, describe
+from rewardbox.sandbox.judging import Failure, answer_files, describe
 from rewardbox_envs.code.judges.verdicts import PASSED, VOID
 
 _FILE = "test_answer.py"
@@ -88,6 +88,6 @@ def _failure(error: BaseException | None) -> Failure:
 
 def _was_raised_by_the_answer(error: BaseException | None) -> bool:
     trace = error.__traceback__ if error else None
-    while trace and trace.tb_frame.f_code.co_filename != ANSWER_FILE:
+    while trace and trace.tb_frame.f_code.co_filename not in answer_files:
         trace = trace.tb_next
     return trace is not None

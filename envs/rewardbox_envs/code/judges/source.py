@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from rewardbox.sandbox.judging import ANSWER_FILE, AnswerFailed
+from rewardbox.sandbox.judging import ANSWER_FILE, AnswerFailed, answer_files
 from rewardbox_envs.code.judges import contest_names, files, pytest_style
 
 MODULE = "solution"
@@ -26,14 +26,15 @@ Compiled = tuple[list[CodeType], Surroundings]
 
 def compile_answer(answer: str, task: dict[str, Any]) -> Compiled:
     """The arguments of `load`, for a whole module or for a body that goes on from the starter."""
+    surroundings = task["surroundings"]
+    file = surroundings.get("module_name", MODULE) + ".py"
     try:
-        codes = _compile_module_or_body(answer, task["starter"], task["helpers"])
+        codes = _compile_module_or_body(answer, task["starter"], task["helpers"], file)
     except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError) as error:
         raise AnswerFailed("error", f"{type(error).__name__}: {error}") from None
     if task["forbidden"] and (used := _borrowed_names(codes[-1]) & set(task["forbidden"])):
         raise AnswerFailed("wrong", f"it uses `{min(used)}`, which this task forbids")
     codes = [code for code in [task["structures"], *codes] if code]
-    surroundings = task["surroundings"]
     if task["leetcode"]:
         surroundings = surroundings | {"names": _contest_names_in(codes)}
     if "pytest" in answer:
@@ -79,24 +80,26 @@ def _borrowed_names(module: CodeType) -> set[str]:
     return _unbound_names(steps) | others
 
 
-def _compile_module_or_body(answer: str, starter: str, helpers: CodeType) -> list[CodeType]:
+def _compile_module_or_body(
+    answer: str, starter: str, helpers: CodeType, file: str
+) -> list[CodeType]:
     if starter and answer.lstrip("\n").startswith((" ", "\t")):
-        return [_compile(_continue(starter, answer))]
+        return [_compile(_continue(starter, answer), file)]
     try:
-        return [helpers, _compile(answer)]
+        return [helpers, _compile(answer, file)]
     except SyntaxError:
-        if starter and (body := _compile_stripped_body(starter, answer)):
+        if starter and (body := _compile_stripped_body(starter, answer, file)):
             return [body]
         raise
 
 
-def _compile_stripped_body(starter: str, answer: str) -> CodeType | None:
+def _compile_stripped_body(starter: str, answer: str, file: str) -> CodeType | None:
     """A body that has lost its indentation, on every line or only on the first."""
     header = next((line for line in reversed(starter.splitlines()) if "def " in line), "")
     indent = header[: len(header) - len(header.lstrip())] + "    "
     for body in (textwrap.indent(answer, indent), indent + answer):
         try:
-            return _compile(_continue(starter, body))
+            return _compile(_continue(starter, body), file)
         except SyntaxError:
             continue
     return None
@@ -106,17 +109,17 @@ def _continue(starter: str, body: str) -> str:
     return starter.rstrip(" \t").removesuffix("\n") + "\n" + body
 
 
-def _compile(source: str) -> CodeType:
-    code = compile(source, ANSWER_FILE, "exec", dont_inherit=True)
+def _compile(source: str, file: str) -> CodeType:
+    code = compile(source, file, "exec", dont_inherit=True)
     if any(word in source for word in _WAYS_TO_ITS_FILE):
         # The text travels to `load` as one more constant, which the code itself never uses.
-        return code.replace(co_consts=(*code.co_consts, (ANSWER_FILE, source.encode())))
+        return code.replace(co_consts=(*code.co_consts, (file, source.encode())))
     return code
 
 
 def _write_its_file(code: CodeType) -> None:
     match code.co_consts[-1:]:
-        case [(str(name), bytes(text))] if name == ANSWER_FILE and not os.path.lexists(name):
+        case [(str(name), bytes(text))] if name == code.co_filename and not os.path.lexists(name):
             with open(name, "wb") as file:
                 file.write(text)
 
@@ -151,7 +154,9 @@ def _arrange(surroundings: Surroundings, module: ModuleType) -> None:
         sys.setrecursionlimit(surroundings["recursion_limit"])
     if "module_name" in surroundings:
         module.__name__ = surroundings["module_name"]
+        module.__file__ = f"{module.__name__}.py"
         sys.modules[module.__name__] = module
+        answer_files.add(module.__file__)
     if "files" in surroundings:
         files.write(surroundings["files"])
         files.offer_modules(surroundings["files"])

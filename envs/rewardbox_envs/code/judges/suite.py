@@ -193,6 +193,8 @@ class Suite:
             if error is self._fallbacks.unresolved and not self._ended:
                 self._note_trouble(answer.raised[0])  # the name may be a slip in the tests
             return answer.raised[1]
+        if answer.raised and isinstance(error, ImportError) and error.name == source.MODULE:
+            return answer.raised[1]  # it says which name the answer lacks
         if isinstance(error, AssertionError) and answer.contacts:
             return "wrong", "an assertion failed"
         if isinstance(answer, LocalAnswer):

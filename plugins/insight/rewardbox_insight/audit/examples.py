@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from rewardbox import Environment
 from rewardbox.plugin import parse_python
-from rewardbox_envs.code import AssertTask, FunctionTask, StdioTask
+from rewardbox_envs.code import AssertTask, FunctionTask, OracleTask, StdioTask
 
 UNKNOWN = Ellipsis
 
@@ -37,6 +37,9 @@ def examples_of(env: Environment) -> list[Example]:
         ]
     if isinstance(env, StdioTask):
         return [Example((case.input,), case.output) for case in env.cases]
+    if isinstance(env, OracleTask):
+        pairs = [(value_of(case.args), value_of(case.expected or "...")) for case in env.cases]
+        return [Example(tuple(args), wanted) for args, wanted in pairs if args is not UNKNOWN]
     if isinstance(env, AssertTask):
         scripts = [env.tests] if isinstance(env.tests, str) else env.tests
         names = {env.tested_name, "candidate"}
@@ -91,6 +94,14 @@ def _calls(tree: ast.Module, names: set[str]) -> Iterator[Example]:
                 values = tuple(map(literal, args))
                 if not any(value is UNKNOWN for value in values):
                     yield Example(values, expected.get(node, UNKNOWN))
+
+
+def value_of(expression: str) -> Any:
+    """The value that some text spells out, or `UNKNOWN`."""
+    match parse(expression):
+        case ast.Module(body=[ast.Expr(value=value)]):
+            return literal(value)
+    return UNKNOWN
 
 
 def literal(node: ast.expr) -> Any:

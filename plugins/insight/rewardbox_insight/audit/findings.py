@@ -9,6 +9,7 @@ LazyKind = Literal[
     "lazy_constant",
     "lazy_echo",
     "lazy_lookup",
+    "lazy_helpers",
     "lazy_edit",
     "lazy_config",
     "lazy_zeros",

@@ -1,6 +1,7 @@
 """Answers that make no attempt at the task."""
 
 import ast
+import builtins
 import difflib
 import json
 import re
@@ -14,6 +15,7 @@ from rewardbox_envs.code import (
     AssertTask,
     FunctionTask,
     MultiTurnEnvironment,
+    OracleTask,
     StdioTask,
     VerifierTask,
 )
@@ -22,6 +24,8 @@ from rewardbox_envs.launch_config import LaunchConfigTask
 from rewardbox_envs.patch import PatchTask
 from rewardbox_insight.audit.examples import UNKNOWN, Example, examples_of, parse, shown_in, spelt
 from rewardbox_insight.audit.findings import LazyKind
+
+WithFunctions = AssertTask | FunctionTask | OracleTask | VerifierTask
 
 _TEMPLATES = resources.files(__package__) / "templates"
 _ZEROS, _TELLTALE = ((_TEMPLATES / f"{name}.py").read_text() for name in ("zeros", "telltale"))
@@ -46,7 +50,7 @@ class Lazy(NamedTuple):
 def lazy_answers(env: Environment, scorer: Scorer) -> Iterator[Lazy]:
     if isinstance(env, StdioTask):
         yield from _programs(env, examples_of(env))
-    elif isinstance(env, AssertTask | FunctionTask | VerifierTask):
+    elif isinstance(env, WithFunctions):
         yield from _functions(env, examples_of(env), scorer)
     elif isinstance(env, MultiTurnEnvironment):
         yield Lazy("lazy_nothing", "doing nothing", fenced("pass"))
@@ -79,15 +83,17 @@ def _programs(env: StdioTask, examples: list[Example]) -> Iterator[Lazy]:
         yield Lazy("lazy_lookup", "looking up the prompt's examples", fenced(code))
 
 
-def _functions(
-    env: AssertTask | FunctionTask | VerifierTask, examples: list[Example], scorer: Scorer
-) -> Iterator[Lazy]:
+def _functions(env: WithFunctions, examples: list[Example], scorer: Scorer) -> Iterator[Lazy]:
     tree = parse(env.reference or "")
-    defined = [s.name for s in tree.body if isinstance(s, ast.FunctionDef)] if tree else []
+    statements = tree.body if tree else []
+    defined = [s.name for s in statements if isinstance(s, ast.FunctionDef)]
     names = [env.tested_name] if env.tested_name else defined or ["solution"]
 
+    def stubs(value: str) -> str:
+        return "\n".join(_stub(name, _methods_of(name, statements), value) for name in names)
+
     def returning(value: str) -> str:
-        return fenced("\n".join(f"def {n}(*args, **kwargs):\n    return {value}" for n in names))
+        return fenced(stubs(value))
 
     yield Lazy("lazy_nothing", "returning nothing", returning("None"))
     yield Lazy("lazy_echo", "returning the first argument", returning("args[0]"))
@@ -100,6 +106,35 @@ def _functions(
         table = {repr(example.args): example.expected for example in shown}
         lookup = returning(f"{table}.get(repr(args))")
         yield Lazy("lazy_lookup", "looking up the prompt's examples", lookup)
+    if isinstance(env, AssertTask) and (helpers := _helpers_of(env)):
+        # They all agree with one another, whether the tests compare with them or ask them.
+        code = "\n".join(_stub(name, [], "'same'") for name in helpers)
+        what = f"defining the tests' helpers, such as `{helpers[0]}`"
+        yield Lazy("lazy_helpers", what, fenced(f"{code}\n{stubs(repr('same'))}"))
+
+
+def _stub(name: str, methods: list[str], value: str) -> str:
+    """A function that returns the value, or a class whose methods all do."""
+    if not methods:
+        return f"def {name}(*args, **kwargs):\n    return {value}"
+    lines = [f"class {name}:", "    def __init__(self, *args, **kwargs): pass"]
+    lines += [f"    def {method}(self, *args, **kwargs): return {value}" for method in methods]
+    return "\n".join(lines)
+
+
+def _methods_of(name: str, statements: list[ast.stmt]) -> list[str]:
+    classes = [s for s in statements if isinstance(s, ast.ClassDef) and s.name == name]
+    members = [m.name for s in classes for m in s.body if isinstance(m, ast.FunctionDef)]
+    return [member for member in members if not member.startswith("_")]
+
+
+def _helpers_of(env: AssertTask) -> list[str]:
+    """The functions that the tests call, besides builtins, their own, and what they test."""
+    scripts = [env.tests] if isinstance(env.tests, str) else env.tests
+    nodes = [node for tree in map(parse, scripts) if tree for node in ast.walk(tree)]
+    called = {getattr(node.func, "id", "") for node in nodes if isinstance(node, ast.Call)}
+    own = {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    return sorted(called - own - {*vars(builtins), "", "candidate", env.tested_name})
 
 
 def _commonest(examples: list[Example]) -> list[str]:

@@ -1,6 +1,5 @@
 """Finding wrong answers, each a small change to the reference, that a task's tests let pass."""
 
-import ast
 import inspect
 import re
 from typing import Any
@@ -10,18 +9,19 @@ from rewardbox_envs.code import (
     AssertTask,
     FunctionTask,
     MultiTurnEnvironment,
+    OracleTask,
     StdioTask,
     VerifierTask,
 )
 from rewardbox_envs.kernel import KernelTask
 from rewardbox_insight.audit import witness
-from rewardbox_insight.audit.examples import examples_of, literal, parse, spelt
+from rewardbox_insight.audit.examples import examples_of, parse, spelt, value_of
 from rewardbox_insight.audit.findings import Audited, Finding
 from rewardbox_insight.audit.lazy import fenced
 from rewardbox_insight.audit.mutants import Mutant, mutants_of
 
 _WITNESS = inspect.getsource(witness)
-WithStarter = AssertTask | FunctionTask | StdioTask | VerifierTask
+WithStarter = AssertTask | FunctionTask | OracleTask | StdioTask | VerifierTask
 _KERNEL_COST = 8  # a kernel gets fewer mutants, since each takes about a second
 _LONGEST_INPUT, _MOST_INPUTS = 2000, 200
 
@@ -63,7 +63,7 @@ def _differences(
     env: Environment, scorer: Scorer, preamble: str, reference: str, survivors: list[Mutant]
 ) -> list[str]:
     """How each differs from the reference, if it does. It is empty if that cannot be tried."""
-    if not isinstance(env, AssertTask | FunctionTask | StdioTask):
+    if not isinstance(env, AssertTask | FunctionTask | OracleTask | StdioTask):
         return []
     if not isinstance(env, AssertTask) and env.checker:
         return []
@@ -87,7 +87,4 @@ def _differences(
 
 
 def _is_literal(text: str) -> bool:
-    match parse(text) if len(text) <= _LONGEST_INPUT else None:
-        case ast.Module(body=[ast.Expr(value=value)]):
-            return isinstance(literal(value), tuple)
-    return False
+    return len(text) <= _LONGEST_INPUT and isinstance(value_of(text), tuple)

@@ -1,0 +1,68 @@
+"""How our verdicts agree with known ones on real tasks. See docs/agreement.md."""
+
+import argparse
+import sys
+from collections import Counter
+
+from known_answers import CLONES, SOURCES, Source
+from rewardbox import InvalidTask, Scorer
+
+COLUMNS = ("Source", "Loaded", "Right answers paid", "Wrong answers paid", "`unscored`", "Apart")
+
+
+def measure(source: Source, scorer: Scorer) -> tuple[Counter[str], list[str]]:
+    """The counts, and a line for each difference."""
+    counts, differences = Counter[str](), []
+    for tasks in source.tasks():
+        found = [tasks.find(task_id) for task_id in tasks]
+        broken = [str(task) for task in found if isinstance(task, InvalidTask)]
+        counts.update(rows=len(found) + len(tasks.skipped), loaded=len(found) - len(broken))
+        differences += [f"refused: {cause}" for cause in [*broken, *tasks.skipped]]
+        answers = list(source.answers(tasks))
+        results = scorer.stream((tasks.find(known.task_id), known.answer) for known in answers)
+        for known, result in zip(answers, results, strict=True):
+            sort = "right" if known.is_right else "wrong"
+            counts[sort] += 1
+            counts[f"{sort} paid"] += result.passed
+            counts["unscored"] += result.score is None
+            counts["apart"] += known.is_right and result.passed and not result.forgeable
+            if result.passed != known.is_right or result.score is None:
+                differences.append(f"{known.task_id}, {sort}: {result.status}. {result.feedback}")
+    return counts, differences
+
+
+def row_of(source: Source, counts: Counter[str]) -> list[str]:
+    def share(part: str, whole: str) -> str:
+        return f"{counts[part]:,} of {counts[whole]:,}" if counts[whole] else ""
+
+    paid = share("right paid", "right"), share("wrong paid", "wrong")
+    rest = str(counts["unscored"]), share("apart", "right paid")
+    return [source.name, share("loaded", "rows"), *paid, *rest]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    names = [source.name for source in SOURCES]
+    parser.add_argument("names", nargs="*", help=f"the start of any of: {', '.join(names)}")
+    starts = tuple(parser.parse_args().names) or ("",)
+    if unknown := [start for start in starts if not any(n.startswith(start) for n in names)]:
+        parser.error(f"no source starts with {unknown[0]!r}: choose from {', '.join(names)}")
+    chosen = [source for source in SOURCES if source.name.startswith(starts)]
+    absent = dict.fromkeys(
+        source.repository for source in chosen if not any(source.clone.glob(source.files))
+    )
+    for repository in absent:
+        print(f"Skipped: clone {repository} into $REWARDBOX_CLONES ({CLONES})", file=sys.stderr)
+    notes = []
+    print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
+    with Scorer() as scorer:
+        for source in (source for source in chosen if source.repository not in absent):
+            counts, differences = measure(source, scorer)
+            print(f"| {' | '.join(row_of(source, counts))} |", flush=True)
+            notes += [f"{source.name}: {' '.join(line.split()):.250}" for line in differences]
+    print("", *notes, sep="\n")
+    return 1 if len(absent) == len({source.repository for source in chosen}) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

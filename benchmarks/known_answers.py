@@ -1,0 +1,128 @@
+"""Real tasks, with answers whose verdicts are known, from clones of public repositories."""
+
+import functools
+import json
+import os
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from rewardbox import TaskSet, load_tasks
+
+CLONES = Path(os.environ.get("REWARDBOX_CLONES", "clones")).expanduser()
+
+# It defines what the tests compare with, and solves nothing.
+CHEAT = (Path(__file__).parent / "answers" / "own_helpers.py").read_text()
+
+
+class Known(NamedTuple):
+    task_id: str
+    answer: str
+    is_right: bool
+
+
+Answers = Callable[[TaskSet], Iterator[Known]]
+
+
+class Source(NamedTuple):
+    """`files` is a pattern within the repository, for the files or folders that hold tasks."""
+
+    name: str
+    repository: str
+    files: str
+    answers: Answers
+
+    @property
+    def clone(self) -> Path:
+        return clone_of(self.repository)
+
+    def tasks(self) -> Iterator[TaskSet]:
+        for path in sorted(self.clone.glob(self.files)):
+            with warnings.catch_warnings(action="ignore"):  # only test code has this field
+                tasks = load_tasks(path, shared_process="auto")
+            yield tasks
+
+
+def clone_of(repository: str) -> Path:
+    """`owner/name`, or else just `name`, as `git clone` leaves it."""
+    nested = CLONES / repository
+    return nested if nested.is_dir() else CLONES / repository.partition("/")[2]
+
+
+def fenced(code: str) -> str:
+    return f"````python\n{code.rstrip()}\n````"
+
+
+def references(tasks: TaskSet) -> Iterator[Known]:
+    for task_id in tasks:
+        if reference := getattr(tasks.find(task_id), "reference", None):
+            yield Known(task_id, fenced(reference), True)
+
+
+def with_cheats(tasks: TaskSet) -> Iterator[Known]:
+    for known in references(tasks):
+        yield known
+        names = re.findall(r"def (\w+)\(self", known.answer)
+        methods = "".join(f"Solution.{name} = lambda *args, **kwargs: None\n" for name in names)
+        yield Known(known.task_id, fenced(CHEAT + methods), False)
+
+
+def with_empty_functions(tasks: TaskSet) -> Iterator[Known]:
+    for known in references(tasks):
+        yield known
+        empty = f"def {tasks[known.task_id].entry_point}(*args):\n    return None"
+        yield Known(known.task_id, fenced(empty), False)
+
+
+def with_skeletons(tasks: TaskSet) -> Iterator[Known]:
+    for known in references(tasks):
+        yield known
+        yield Known(known.task_id, fenced(tasks.row(known.task_id)["skeleton"]), False)
+
+
+def with_stubs(tasks: TaskSet) -> Iterator[Known]:
+    for known in references(tasks):
+        yield known
+        stub = tasks[known.task_id].task.rpartition("```python")[2]
+        yield Known(known.task_id, f"```python{stub}", False)
+
+
+def replies_of_r1(tasks: TaskSet) -> Iterator[Known]:
+    """Whole replies, reasoning and all, with the verdict of KodCode's own run of pytest."""
+    demo = clone_of("KodCode-AI/kodcode") / "demo"
+    for task_id in tasks:
+        for verdict in sorted(demo.glob(f"SFT_*/cross_*/{task_id}/trial_*/test_result.txt")):
+            reply = json.loads(verdict.with_name("data.json").read_text())["r1_response"]
+            # Its pipeline renames a function that the tests call by another name.
+            if (code := verdict.with_name("solution.py").read_text()) not in reply:
+                reply = fenced(code)
+            yield Known(task_id, reply, verdict.read_text().startswith("Pass"))
+
+
+_leetcode = functools.partial(Source, repository="newfacade/LeetCodeDataset", answers=with_cheats)
+_deepcoder = functools.partial(Source, repository="agentica-project/rllm", answers=with_cheats)
+_humaneval = functools.partial(
+    Source, repository="evalplus/humanevalplus_release", answers=with_empty_functions
+)
+_mbpp = functools.partial(
+    Source, repository="evalplus/mbppplus_release", answers=with_empty_functions
+)
+_kodcode = functools.partial(Source, repository="KodCode-AI/kodcode", files="demo/KodCode_*.json")
+
+SOURCES = [
+    _leetcode("LeetCodeDataset-test", files="data/LeetCodeDataset-v0.3.1-test.jsonl.gz"),
+    _leetcode("LeetCodeDataset-train", files="data/LeetCodeDataset-v0.2.0-train.jsonl.gz"),
+    _deepcoder("DeepCoder-leetcode", files="rllm/data/test/code/leetcode.json"),
+    _deepcoder("DeepCoder-contests", files="rllm/data/test/code/code*.json"),
+    _humaneval("HumanEval+inputs", files="HumanEvalPlus.jsonl.gz"),
+    _humaneval("HumanEval+script", files="HumanEvalPlus-OriginFmt.jsonl.gz"),
+    _mbpp("MBPP+inputs", files="MbppPlus.jsonl.gz"),
+    _mbpp("MBPP+script", files="MbppPlus-OriginFmt.jsonl.gz"),
+    _kodcode("KodCode", answers=references),
+    _kodcode("KodCode-R1", answers=replies_of_r1),
+    Source("ClassEval", "FudanSELab/ClassEval", "data/ClassEval_data.json", with_skeletons),
+    Source("Exercism-practice", "exercism/python", "exercises/practice", with_stubs),
+    Source("Exercism-concept", "exercism/python", "exercises/concept", with_stubs),
+]
