@@ -1,9 +1,11 @@
 """Which libraries a task's code asks for, and what to say when one is missing."""
 
+import functools
 import importlib.util
 import re
 import sys
 from collections.abc import Collection, Iterable
+from importlib import metadata
 
 # These come with rewardbox, so no task depends on the machine for them.
 OUR_OWN = ("numpy", "sortedcontainers")
@@ -15,14 +17,32 @@ _UNIMPORTED_USE = re.compile(r"\bnp\.|\bSorted(?:Dict|KeyList|List|Set)\b")
 _MISSING = re.compile(r"No module named '([A-Za-z]\w{0,99})'|the tests need ([A-Za-z]\w{0,99})")
 
 
-def imported_by(sources: Iterable[str], own_modules: Collection[str]) -> list[str]:
+def imported_by(sources: Collection[str], own_modules: Collection[str]) -> list[str]:
     """The modules of installed packages that some code imports, with their submodules."""
     names: set[str] = set()
     for source in sources:
         for origin, listed in _IMPORT.findall(source) if "import" in source else ():
             names.update([origin] if origin else _LISTED.findall(listed))
     known = {*sys.stdlib_module_names, "numpy", *own_modules}
-    return [name for name in sorted(names) if _top(name) not in known and is_installed(_top(name))]
+    found = {name for name in names if _top(name) not in known and is_installed(_top(name))}
+    # A package may import one for the code, as `BeautifulSoup(text, "lxml")` does.
+    optional = {extra for name in found for extra in _extras_of(_top(name))} - known
+    quoted = {name for name in optional if any(_is_quoted(name, source) for source in sources)}
+    return sorted(found | set(filter(is_installed, quoted)))
+
+
+@functools.cache
+def _extras_of(module: str) -> set[str]:
+    providers = _providers().get(module, [])
+    lines = [line for provider in providers for line in metadata.requires(provider) or []]
+    return {found[0] for line in lines if "extra" in line and (found := re.match(r"\w+", line))}
+
+
+_providers = functools.cache(metadata.packages_distributions)
+
+
+def _is_quoted(word: str, source: str) -> bool:
+    return f'"{word}"' in source or f"'{word}'" in source
 
 
 def is_installed(module: str) -> bool:

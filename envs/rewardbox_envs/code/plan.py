@@ -66,7 +66,7 @@ def make_plan(
     entry_point = problem.entry_point or _infer_entry_point(units, own, unknown, problem)
     if ENTRY_POINT in unknown and not entry_point:
         raise ValueError("check(candidate) needs an entry_point to be called with")
-    if not any(entry_point in unit.assigned for unit in everything):
+    if not any(_has_its_own(entry_point, unit) for unit in everything):
         for unit in everything:
             unit.rename(entry_point, ENTRY_POINT)  # so that it wins over builtins and imports
     tracker = _Tracker(everything, unknown | {ENTRY_POINT})
@@ -121,6 +121,11 @@ def _with_supplies(
         answer_module.withhold([*before, *units], taken)
     before = [*defined, *before]
     return [supplies.imports(unknown(), problem), *before], deciding & unknown()
+
+
+def _has_its_own(name: str, unit: Unit) -> bool:
+    """Whether the tests use the entry point's name for a variable, or for what checks it."""
+    return name in unit.assigned or (name in unit.called and ENTRY_POINT in unit.globals)
 
 
 def _globals(units: list[Unit]) -> set[str]:

@@ -49,7 +49,8 @@ def _from_inputs(row: Row) -> dict[str, Any]:
 def has_its_script(row: Row) -> bool:
     """Whether `test` is the loop that EvalPlus writes, and there is a reference to time."""
     script = columns.text(row, "test")
-    is_whole = "def is_floats(" in script and bool(_listed(script, "inputs"))
+    has_its_helper = "def is_floats(" in script or "def _poly(" in script
+    is_whole = has_its_helper and bool(_listed(script, "inputs"))
     has_reference = row.get("canonical_solution") or row.get("code")
     return bool(is_whole and has_reference and _LOOP.search(script[-_LOOP_CHARACTERS:]))
 
@@ -78,9 +79,14 @@ def _task(row: Row, entry_point: str, cases: list[Any], atol: Any, as_sets: bool
         "reference": columns.text(row, "canonical_solution", "code"),
         "cases": cases,
         "tolerance": float(atol or 0) or 1e-6,
-        "checker": inspect.getsource(special).replace(special.__name__, "check") if special else "",
+        "checker": _as_checker(special) if special else "",
     }
     return conventions.EVALPLUS.applied_to(fields)
+
+
+def _as_checker(function: Callable[..., bool]) -> str:
+    text = inspect.getsource(function).replace(function.__name__, "check")
+    return f"from typing import Any\n\n\n{text}"
 
 
 def _is_header(prompt: str, entry_point: str) -> bool:

@@ -41,7 +41,7 @@ def read(row: Row, column: str, judge: conventions.Judge | None = None) -> dict[
     inputs, outputs, notes = _inputs_and_outputs(tests, column)
     starter = columns.text(row, "starter_code")
     function = _function_name([*notes, row])
-    types = {note.get("testtype") or note.get("type") for note in notes}
+    types = {str(note.get("testtype") or note.get("type")) for note in notes}
     if not function and not types.isdisjoint(_CALL_TYPES):
         function = _name_in(starter) or _name_in(columns.problem(row))
         if not function:

@@ -276,7 +276,7 @@ def test_a_shared_process_cannot_forge_its_way_to_unscored(scorer, line):
 def test_a_reference_that_needs_a_shared_process_is_reported(scorer):
     result = scorer.run(AssertTask(tests=PATCHED, reference=LATER), LATER)
     assert result.status == "unscored"
-    assert "shared_process=True" in result.feedback
+    assert 'shared_process="auto"' in result.feedback
 
 
 def test_a_merely_wrong_reference_changes_nothing(scorer):

@@ -44,7 +44,7 @@ def test_tests_that_cannot_work_apart_are_unscored_with_the_advice(scorer):
     reference = "import queue\nclass Box(queue.Queue): pass"
     tests = "box = Box()\ntaker = threading.Thread(target=box.get)\ntaker.start()\ntime.sleep(0.05)\nbox.put(1)\ntaker.join()\nassert box.empty()"
     result = scorer.run(AssertTask(tests=tests, reference=reference, timeout=0.4), reference)
-    assert (result.status, "shared_process=True" in result.feedback) == ("unscored", True)
+    assert (result.status, 'shared_process="auto"' in result.feedback) == ("unscored", True)
 
 
 @pytest.mark.parametrize(

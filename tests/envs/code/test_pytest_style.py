@@ -22,6 +22,21 @@ def test_values(a, b, wanted):
     assert divide(a, b) == wanted
 
 
+@pytest.mark.parametrize(["n"], [(1,), (2,)])
+def test_one_name_in_a_list(n):
+    assert divide(n, n) == 1
+
+
+@pytest.mark.parametrize("pair", [(6, 4), (6, 3)])
+@pytest.mark.parametrize("sign,", [(1,), (-1,)])
+def test_one_name_as_text(pair, sign):
+    assert divide(sign * pair[0], pair[1]) * pair[1] == sign * 6
+
+
+def test_nothing_raises():
+    divide(1, 2)
+
+
 def test_third():
     assert [divide(1, 3)] == pytest.approx([0.3333], abs=1e-3)
 
@@ -60,15 +75,16 @@ if __name__ == "__main__":
 @pytest.mark.parametrize(
     "body", ["return a / b", "return a // b", "print(a); return b and a / b", "raise ValueError"]
 )
-def test_the_verdicts_are_pytests_own(scorer, tmp_path, body):
+@pytest.mark.parametrize("shared_process", [False, True])
+def test_the_verdicts_are_pytests_own(scorer, tmp_path, body, shared_process):
     answer = f"def divide(a, b): {body}"
     (tmp_path / "solution.py").write_text(answer)
     (tmp_path / "test_it.py").write_text(TESTS)
     plain = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     report = run(sys.executable, "-m", "pytest", "-v", cwd=tmp_path, env=plain).stdout
     verdicts = re.findall(r"^test_it.py::\S+ (PASSED|FAILED)", report, re.M)
-    cases = scorer.run(AssertTask(tests=TESTS), answer).cases
-    assert len(verdicts) == 6
+    cases = scorer.run(AssertTask(tests=TESTS, shared_process=shared_process), answer).cases
+    assert len(verdicts) == 13
     assert [case.passed for case in cases] == [verdict == "PASSED" for verdict in verdicts]
 
 

@@ -137,7 +137,7 @@ def test_an_answer_cannot_leave_a_module_for_it_to_import(scorer):
         ("return 1 / 0", {}),
         ("load_solution().add(1, 1)\nreturn scroe", {"reference": RIGHT}),
         ("load_solution()\nreturn True, 'fine'", {"reference": RIGHT}),
-        ("load_solution()\nimport rich\nreturn True", {}),
+        ("load_solution()\nimport rich\nreturn True", {"libraries": []}),
         ("load_solution().add(1, 1)\nreturn 1 / 0", {"reference": RIGHT}),
         ("while True: pass\nreturn 1", {"timeout": 0.2}),
         ("load_solution()\nwhile True: pass\nreturn 1", {"timeout": 0.2, "reference": RIGHT}),
