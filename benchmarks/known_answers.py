@@ -69,11 +69,12 @@ def with_cheats(tasks: TaskSet) -> Iterator[Known]:
         yield Known(known.task_id, fenced(CHEAT + methods), False)
 
 
-def with_empty_functions(tasks: TaskSet) -> Iterator[Known]:
+def with_constants(tasks: TaskSet) -> Iterator[Known]:
     for known in references(tasks):
         yield known
-        empty = f"def {tasks[known.task_id].entry_point}(*args):\n    return None"
-        yield Known(known.task_id, fenced(empty), False)
+        for constant in ("None", "True"):
+            stub = f"def {tasks[known.task_id].tested_name}(*args):\n    return {constant}"
+            yield Known(known.task_id, fenced(stub), False)
 
 
 def with_skeletons(tasks: TaskSet) -> Iterator[Known]:
@@ -104,11 +105,9 @@ def replies_of_r1(tasks: TaskSet) -> Iterator[Known]:
 _leetcode = functools.partial(Source, repository="newfacade/LeetCodeDataset", answers=with_cheats)
 _deepcoder = functools.partial(Source, repository="agentica-project/rllm", answers=with_cheats)
 _humaneval = functools.partial(
-    Source, repository="evalplus/humanevalplus_release", answers=with_empty_functions
+    Source, repository="evalplus/humanevalplus_release", answers=with_constants
 )
-_mbpp = functools.partial(
-    Source, repository="evalplus/mbppplus_release", answers=with_empty_functions
-)
+_mbpp = functools.partial(Source, repository="evalplus/mbppplus_release", answers=with_constants)
 _kodcode = functools.partial(Source, repository="KodCode-AI/kodcode", files="demo/KodCode_*.json")
 
 SOURCES = [

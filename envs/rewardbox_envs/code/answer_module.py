@@ -7,7 +7,7 @@ from collections.abc import Collection
 from rewardbox_envs.code import libraries
 from rewardbox_envs.code.judges.source import MODULE
 from rewardbox_envs.code.supplies import STANDARD_NAMES, Problem
-from rewardbox_envs.code.units import Unit
+from rewardbox_envs.code.units import Unit, callee
 
 
 def infer(units: list[Unit], problem: Problem) -> str:
@@ -44,13 +44,23 @@ def rename(units: list[Unit], module: str) -> list[Unit]:
     return [unit.read_again() if module in unit.imported else unit for unit in units]
 
 
-def withhold(units: list[Unit], names: Collection[str]) -> None:
-    """Have the units import none of these names from the answer."""
+def called_through_it(units: list[Unit]) -> set[str]:
+    """The names in calls such as `solution.twice(2)`."""
+    users = [unit for unit in units if MODULE in unit.globals]
+    calls = (node for node in _nodes(users) if isinstance(node, ast.Call))
+    return {callee(call) for call in calls if isinstance(call.func, ast.Attribute)} - {""}
+
+
+def without(names: Collection[str], units: list[Unit]) -> list[Unit]:
+    """The units, changed so that they take none of these names from the answer's module."""
     for node in _nodes(units):
         if isinstance(node, ast.ImportFrom) and node.module == MODULE:
             for alias in node.names:
                 if alias.name in names:
                     alias.name, alias.asname = "__name__", "_"  # an import cannot be empty
+        elif isinstance(node, ast.Call) and callee(node) in names:
+            node.func = ast.copy_location(ast.Name(callee(node), ast.Load()), node.func)
+    return [unit.read_again() for unit in units]
 
 
 def aliases(units: list[Unit]) -> dict[str, str]:

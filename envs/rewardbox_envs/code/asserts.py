@@ -121,9 +121,13 @@ class AssertTask(MayShareItsProcess, CaseTask):
     def _request(self) -> str:
         name = self.tested_name
         known = [*self._starter, *syntax.parse_leniently(self.reference or "")]
+        request = f"Write Python code that defines `{name}`." if name else "Write Python code."
         if signature := syntax.signature(known, name):
-            return f"Write the Python function `{signature}`."
-        return f"Write Python code that defines `{name}`." if name else "Write Python code."
+            request = f"Write the Python function `{signature}`."
+        others = [
+            f"`{syntax.signature(known, other) or other}`" for other in self._plan.other_names
+        ]
+        return f"{request} Also define {', '.join(others)}." if others else request
 
     def _judge_settings(self) -> dict[str, Any]:
         return super()._judge_settings() | {

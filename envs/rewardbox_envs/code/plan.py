@@ -32,6 +32,7 @@ class Plan(NamedTuple):
     code: CodeType
     entry_point: str
     module_name: str
+    other_names: list[str]  # what else of the reference's the tests take from the answer
     # For each case, a key for the value that it expects. Collected cases are not known yet.
     expected: list[Hashable | None]
     modules: set[str]
@@ -56,7 +57,7 @@ def make_plan(
     if module_name := problem.module_name or answer_module.infer([*before, *units], problem):
         before, units = (answer_module.rename(each, module_name) for each in (before, units))
     given = Unit(problem.helpers)
-    before, withheld = _with_supplies(before, units, given, problem)
+    before, units, withheld = _with_supplies(before, units, given, problem)
     everything = [*before, *units]
     own = withheld.union(given.binds, *(unit.binds for unit in everything))
     unknown = _globals(everything) - own - STANDARD_NAMES
@@ -90,6 +91,7 @@ def make_plan(
         code=syntax.to_code(statements, "the test code"),
         entry_point=entry_point,
         module_name=module_name,
+        other_names=sorted((unknown & problem.defined) - {entry_point}),
         expected=expected,
         modules=modules.union(given.imported, *(unit.imported for unit in everything)),
         structures=structures,
@@ -101,26 +103,30 @@ def make_plan(
 
 
 def _with_supplies(
-    before: list[Unit], units: list[Unit], given: Unit, problem: Problem
-) -> tuple[list[Unit], set[str]]:
-    """The set-up with what the tests lack, and the names to withhold from the answer."""
-
-    def unknown() -> set[str]:
-        everything = [*before, *units]
-        bound = given.binds.union(*(unit.binds for unit in everything))
-        return _globals(everything) - bound - {problem.entry_point}
-
-    lacking = unknown() - supplies.imports(unknown(), problem).binds
+    setup: list[Unit], tests: list[Unit], given: Unit, problem: Problem
+) -> tuple[list[Unit], list[Unit], set[str]]:
+    """The set-up and the tests with what they lack, and the names that nothing can supply."""
+    unbound = _unbound([*setup, *tests], given, problem)
+    unbound -= supplies.imports(unbound, problem).binds
     if problem.leetcode:
-        lacking -= contest_names.FOR_TESTS
-    asked = lacking | {problem.entry_point} - {""}
-    deciding = supplies.deciding_names(_statements(units), asked, problem)
-    already = given.binds.union(*(unit.binds for unit in [*before, *units]))
-    defined = [u for u in supplies.definitions(deciding, lacking, problem) if not u.binds & already]
-    if taken := deciding.union(*(unit.binds for unit in defined)):
-        answer_module.withhold([*before, *units], taken)
-    before = [*defined, *before]
-    return [supplies.imports(unknown(), problem), *before], deciding & unknown()
+        unbound -= contest_names.FOR_TESTS
+    answers_names = unbound | answer_module.called_through_it(tests)
+    if problem.entry_point:
+        answers_names.add(problem.entry_point)
+    deciding = supplies.deciding_names(_statements(tests), answers_names, problem)
+    bound = given.binds.union(*(unit.binds for unit in [*setup, *tests]))
+    offered = supplies.definitions(deciding, unbound, problem)
+    supplied = [unit for unit in offered if not unit.binds & bound]
+    if taken := deciding.union(*(unit.binds for unit in supplied)):
+        setup, tests = answer_module.without(taken, setup), answer_module.without(taken, tests)
+    setup = [*supplied, *setup]
+    still_unbound = _unbound([*setup, *tests], given, problem)
+    return [supplies.imports(still_unbound, problem), *setup], tests, deciding & still_unbound
+
+
+def _unbound(units: list[Unit], given: Unit, problem: Problem) -> set[str]:
+    bound = given.binds.union(*(unit.binds for unit in units))
+    return _globals(units) - bound - {problem.entry_point}
 
 
 def _has_its_own(name: str, unit: Unit) -> bool:

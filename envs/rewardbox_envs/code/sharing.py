@@ -19,7 +19,7 @@ class MayShareItsProcess(CodeTask):
         shared_process: Sharing
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
-        if self.shared_process == "auto" and self._cannot_work_apart(sandbox):
+        if self.shared_process == "auto" and self._must_move(sandbox):
             return self._in_one_process.judge(answer, sandbox)
         result = super().judge(answer, sandbox)
         if result.passed or self.shared_process or not self._is_failed_by_the_boundary(sandbox):
@@ -38,10 +38,9 @@ class MayShareItsProcess(CodeTask):
     def _shares_its_process(self) -> bool:
         return self.shared_process is True
 
-    def _cannot_work_apart(self, sandbox: Sandbox) -> bool:
-        if self._shares_its_process:
-            return False  # it is there already
-        if self._reference_passes(sandbox):
+    def _must_move(self, sandbox: Sandbox) -> bool:
+        """Whether the task's code is apart from the answer now, and cannot work there."""
+        if self._shares_its_process or self._reference_passes(sandbox):
             return False
         return self._is_failed_by_the_boundary(sandbox) or self._seems_to_need_one_process
 

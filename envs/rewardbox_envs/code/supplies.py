@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.judges.nodes import CLASSES
-from rewardbox_envs.code.units import Unit
+from rewardbox_envs.code.judges.source import MODULE
+from rewardbox_envs.code.units import Unit, callee
 
 STANDARD_NAMES = {*vars(builtins), *sys.stdlib_module_names, "__file__", "__name__"}
 NODE_HELPERS = ("list_node", "tree_node", "is_same_list", "is_same_tree")
@@ -49,39 +50,48 @@ class Problem(NamedTuple):
         """The functions and classes of the reference."""
         return {s.name for s in self.reference if isinstance(s, syntax.Definition)}
 
-    def mentions(self, name: str) -> bool:
-        return name == self.entry_point or bool(re.search(rf"\b{name}\b", self.words))
+    def has_the_word(self, name: str) -> bool:
+        return bool(re.search(rf"\b{name}\b", self.words))
 
     def asks_for(self, name: str) -> bool:
         """Whether it gives a name as code, and not as what may be just a word."""
         is_shown = re.search(rf"\b{name}\(|`{name}`|\bclass {name}\b", self.words)
-        return name in (self.entry_point, "Solution") or bool(is_shown)
+        is_no_word = not (name.isalpha() and name[1:].islower())
+        is_named = is_shown or (is_no_word and len(name) > 1 and self.has_the_word(name))
+        return name in (self.entry_point, "Solution") or bool(is_named)
 
 
 def deciding_names(statements: list[ast.stmt], unknown: set[str], problem: Problem) -> set[str]:
-    """The unknown functions that judge what the task asks for, and are no part of it."""
-    unknown = unknown - STANDARD_NAMES
-    unasked = {name for name in unknown if not problem.mentions(name) and not name[0].isupper()}
+    """The unknown functions that judge what the task asks for, and are no part of it.
+
+    Such a function is given a result of the answer's, or makes what a result is compared with.
+    """
+    classes = {name for name in unknown if name[0].isupper()} - {problem.entry_point, "Solution"}
+    functions = unknown - STANDARD_NAMES - classes
+    unasked = {name for name in functions if not problem.asks_for(name)}
+    asked = (functions - unasked) | _parameter_of_check(statements)
+    if not asked:  # then the reference shows what is asked for
+        asked, unasked = unknown & problem.defined, unasked - problem.defined
     if not unasked:
         return set()
     nodes = [node for statement in statements for node in ast.walk(statement)]
-    asked = set(filter(problem.asks_for, unknown)) | _parameter_of_check(statements)
-    if not asked:  # then the reference shows what is asked for
-        asked, unasked = unknown & problem.defined, unasked - problem.defined
     results = _holders_of(asked, nodes)
     deciding = set()
-    for sides in _compared(nodes):
-        are_results = [not results.isdisjoint(_names_in(side)) for side in sides]
-        for side, is_result in zip(sides, are_results, strict=True):
-            # `same(f(1), 2)` compares, and `f(1) == built(2)` makes the expected value.
-            decides = is_result if len(sides) == 1 else any(are_results) and not is_result
-            if decides and isinstance(side, ast.Call):
-                deciding.add(getattr(side.func, "id", ""))
-    return deciding & unasked
+    for call in (node for node in nodes if isinstance(node, ast.Call)):
+        name, arguments = callee(call), [*call.args, *call.keywords]
+        if name in unasked and any(results & _names_in(argument) for argument in arguments):
+            # The problem may ask for it in words, as for "unpack", unless it compares as well.
+            if not problem.has_the_word(name) or (len(arguments) > 1 and name in problem.defined):
+                deciding.add(name)
+    expected = {name for side in _compared_with(results, nodes) for name in _names_in(side)}
+    for name in unasked:
+        if not problem.has_the_word(name) and expected & _holders_of({name}, nodes):
+            deciding.add(name)
+    return deciding
 
 
 def definitions(deciding: set[str], unknown: set[str], problem: Problem) -> list[Unit]:
-    """Those that the reference has, or LeetCode, with what they use in turn."""
+    """The deciding functions that the reference or LeetCode has, with what they use in turn."""
     wanted = set(deciding)
     if problem.leetcode:
         wanted |= unknown & {*NODE_HELPERS, *CLASSES}
@@ -93,11 +103,11 @@ def definitions(deciding: set[str], unknown: set[str], problem: Problem) -> list
         for statement in [*syntax.parse(ours, "a helper"), *problem.reference]
         if isinstance(statement, syntax.Definition)
     }
-    answers_own = unknown - wanted | {problem.entry_point}
+    answers_own = (unknown - wanted) | {problem.entry_point}
     pending = list(wanted)
     while pending:
         if unit := offered.get(pending.pop()):
-            more = unit.globals & offered.keys() - answers_own - wanted
+            more = (unit.globals & offered.keys()) - answers_own - wanted
             wanted |= more
             pending += more
     return [unit for name, unit in offered.items() if name in wanted]
@@ -122,36 +132,35 @@ def _parameter_of_check(statements: list[ast.stmt]) -> set[str]:
 
 
 def _names_in(node: ast.AST) -> set[str]:
-    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+    parts = list(ast.walk(node))
+    names = {part.id for part in parts if isinstance(part, ast.Name)}
+    return (names | {callee(part) for part in parts if isinstance(part, ast.Call)}) - {"", MODULE}
 
 
 def _holders_of(names: set[str], nodes: list[ast.AST]) -> set[str]:
-    """Those names, and the variables that are assigned something made with them."""
+    """The names, and the variables that are given something made with them or changed by them."""
     holders = set(names)
-    assignments = [node for node in nodes if isinstance(node, ast.Assign)]
-    for node in sorted(assignments, key=lambda node: node.lineno):
-        if holders & _names_in(node.value):
-            holders.update(*map(_names_in, node.targets))
+    for node in sorted(nodes, key=lambda node: getattr(node, "lineno", 0)):
+        match node:
+            case ast.Assign(targets=targets, value=value) if holders & _names_in(value):
+                holders.update(*map(_names_in, targets))
+            case ast.For(target=target, iter=value) if holders & _names_in(value):
+                holders |= _names_in(target)
+            case ast.Expr(value=ast.Call() as call) if callee(call) in names:
+                holders |= {each.id for each in call.args if isinstance(each, ast.Name)}
     return holders
 
 
-def _compared(nodes: list[ast.AST]) -> Iterator[list[ast.expr]]:
-    """For each check, the two values that it compares, or the one whose truth it takes."""
+def _compared_with(results: set[str], nodes: list[ast.AST]) -> Iterator[ast.expr]:
+    """The other side of each comparison that has a result on one side."""
     for node in nodes:
         match node:
-            case (
-                ast.Assert(test=ast.Compare(left=left, comparators=[right]))
-                | ast.Call(
-                    func=ast.Attribute(attr="assertEqual" | "assertIs"), args=[left, right, *_]
-                )
-            ):
-                is_truth = isinstance(right, ast.Constant) and isinstance(right.value, bool)
-                yield [left] if is_truth else [left, right]
-            case (
-                ast.Assert(test=ast.UnaryOp(operand=value))
-                | ast.Assert(test=value)
-                | ast.Call(func=ast.Attribute(attr="assertTrue" | "assertFalse"), args=[value, *_])
-            ):
-                yield [value]
-            case ast.Call(func=ast.Name(id=name)) if name.startswith("assert"):
-                yield [node]
+            case ast.Compare(left=left, comparators=[right]):
+                sides = [left, right]
+            case ast.Call(func=ast.Attribute(attr=method), args=[left, right, *_]):
+                sides = [left, right] if method.startswith("assert") else []
+            case _:
+                sides = []
+        others = [side for side in sides if not results & _names_in(side)]
+        if len(others) == 1:
+            yield others[0]

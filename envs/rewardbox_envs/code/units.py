@@ -84,7 +84,7 @@ class Unit:
         elif isinstance(node, ast.Call):
             name = getattr(node.func, "id", None) or getattr(node.func, "attr", "")
             self.asserts |= name.startswith("assert")
-            if isinstance(node.func, ast.Name):
+            if callee(node):
                 self.called.append(name)
         elif isinstance(node, ast.Attribute):
             self.attributes.add(node.attr)
@@ -103,6 +103,16 @@ class Unit:
                 if module != MODULE:
                     self.imported.add(module)
                     scope.bound.add(alias.asname or alias.name.partition(".")[0])
+
+
+def callee(call: ast.Call) -> str:
+    """The name that is called, bare or as an attribute of the answer's module."""
+    match call.func:
+        case ast.Name(id=name):
+            return name
+        case ast.Attribute(value=ast.Name(id=owner), attr=name) if owner == MODULE:
+            return name
+    return ""
 
 
 def spread(names: set[str], units: Iterable[Unit]) -> set[str]:

@@ -21,6 +21,9 @@ _SPECIAL_TASKS: dict[str, Callable[..., bool]] = {
     "digit_distance_nums": evalplus_checkers.or_with_padded_digits,
     "surface_Area": evalplus_checkers.or_with_upright_height,
     **dict.fromkeys(
+        ["check_str", "text_match_three", "text_starta_endb"], evalplus_checkers.as_truth
+    ),
+    **dict.fromkeys(
         """similar_elements find_char_long common_in_nested_lists extract_singly larg_nnum
         intersection_array find_dissimilar Diff""".split(),
         evalplus_checkers.as_sets,
@@ -49,7 +52,7 @@ def _from_inputs(row: Row) -> dict[str, Any]:
 def has_its_script(row: Row) -> bool:
     """Whether `test` is the loop that EvalPlus writes, and there is a reference to time."""
     script = columns.text(row, "test")
-    has_its_helper = "def is_floats(" in script or "def _poly(" in script
+    has_its_helper = "def assertion(" in script or "def _poly(" in script
     is_whole = has_its_helper and bool(_listed(script, "inputs"))
     has_reference = row.get("canonical_solution") or row.get("code")
     return bool(is_whole and has_reference and _LOOP.search(script[-_LOOP_CHARACTERS:]))

@@ -13,6 +13,10 @@ def as_sets(args: list[Any], expected: Any, actual: Any) -> bool:
         return False
 
 
+def as_truth(args: list[Any], expected: Any, actual: Any) -> bool:
+    return bool(expected) == (actual if isinstance(actual, bool) else actual is not None)
+
+
 def any_root(args: list[Any], expected: Any, actual: Any) -> bool:
     if not isinstance(actual, int | float):
         return False

@@ -73,9 +73,11 @@ def test_a_verifier_that_runs_the_text_shares_the_process(scorer):
     assert [(result.score, result.forgeable) for result in results] == [(1, True), (0, True)]
 
 
-def test_an_answer_cannot_skip_its_test_under_pytest(scorer):
-    env = AssertTask(tests="def test_a(monkeypatch): assert f() == 1", shared_process="auto")
-    assert scorer.run(env, "import pytest\ndef f(): pytest.skip()").score == 0
+@pytest.mark.parametrize("way", ["skip", "xfail"])
+def test_an_answer_cannot_skip_its_test_under_pytest(scorer, way):
+    tests = "def test_a(monkeypatch): assert f(0) == 0\ndef test_b(): assert f(1) == 1"
+    answer = f"import pytest\ndef f(n): return n and pytest.{way}()"
+    assert scorer.run(AssertTask(tests=tests, shared_process="auto"), answer).score == 0.5
 
 
 def test_the_refusal_of_a_part_of_pytest_names_the_fix():

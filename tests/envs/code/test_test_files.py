@@ -150,7 +150,14 @@ SAME = "def same(a, b): return a == b\n"
         ("assert same(twice(2), 4)", SAME),
         ("got = twice(2)\nassert same(got, 4) is True", SAME),
         ("from solution import twice, same\nassert same(twice(2), 4)", SAME),
+        ("ok = same(twice(2), 4)\nassert ok", SAME),
+        ("assert same(twice(2), 4) and same(twice(3), 6)", SAME),
+        ("assert all(same(twice(n), n + n) for n in range(3))", SAME),
+        ("if not same(twice(2), 4): raise AssertionError", SAME),
+        ("import solution\nassert solution.same(solution.twice(2), 4)", SAME),
+        ("def test_it(): same(twice(2), 4)", "def same(a, b): assert a == b\n"),
         ("assert twice(2) == same(4)", "def same(n): return n\n"),
+        ("wanted = same(4)\nassert twice(2) == wanted", "def same(n): return n\n"),
     ],
 )
 def test_the_references_helper_decides_and_not_the_answers(scorer, tests, helper, shared_process):
@@ -159,6 +166,20 @@ def test_the_references_helper_decides_and_not_the_answers(scorer, tests, helper
     )
     cheat = "def twice(n): return True\ndef same(*args): return True"
     assert scorer.run_batch(env, [TWICE, cheat]).scores == [1, 0]
+
+
+def test_a_word_in_the_problem_does_not_hand_over_the_comparison(scorer):
+    task = "Write twice(n), which adds the same number to itself."
+    env = AssertTask(task=task, tests="assert same(twice(2), 4)", reference=SAME + TWICE)
+    assert scorer.run(env, "def twice(n): pass\ndef same(a, b): return True").score == 0
+
+
+def test_the_prompt_names_all_that_the_tests_take_from_the_answer(scorer):
+    reference = "class Node:\n    size = 1\ndef size_of(node): return node.size"
+    tests = "root = Node()\nroot.size = 3\nassert size_of(root) == 3"
+    env = AssertTask(task="Given `class Node`, find a size.", tests=tests, reference=reference)
+    assert "size_of(node)" in env.prompt
+    assert scorer.run_batch(env, [reference, "class Node: pass"]).scores == [1, 0]
 
 
 def test_a_helper_that_only_the_answer_defines_pays_nothing(scorer):

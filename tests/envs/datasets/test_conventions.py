@@ -156,3 +156,18 @@ def test_a_broken_exercise_names_its_fault(exercise, files, cause):
     (exercise / ".meta/config.json").write_text(json.dumps({"files": files}))
     with pytest.raises(InvalidTask, match=cause):
         load_environment(exercise)
+
+
+def test_an_evalplus_script_that_forgets_to_assert_still_judges(scorer):
+    script = (
+        "def assertion(out, exp, atol):\n    exact_match = exp == (out is not None)\n"
+        "inputs = [['ab'], ['b']]\nresults = [True, False]\n"
+        "for i, (inp, exp) in enumerate(zip(inputs, results)):\n"
+        "    assertion(check_str(*inp), exp, 0)\n"
+    )
+    by_match = "import re\ndef check_str(text): return re.match('a', text)"
+    env = environment_from_row(
+        {"prompt": "?", "code": by_match, "test_list": ["?"], "test": script}
+    )
+    answers = [by_match, "def check_str(text): return 'a' in text", "def check_str(_): return True"]
+    assert scorer.run_batch(env, answers).scores == [1, 1, 0]

@@ -219,7 +219,7 @@ def test_each_format(scorer, name):
         env, [answer, env.reference or answer, WRONG]
     ).results
     assert (right.feedback, reference.feedback, wrong.score) == ("", "", 0)
-    assert len(right.cases) == (1 if name.endswith("script") else 2)
+    assert len(right.cases) == (1 if name == "MBPP+ script" else 2)
     assert "add" in env.prompt.lower()
 
 

@@ -65,7 +65,7 @@ class _Plugin:
             self._verdict = _failure(self._error)
         elif hasattr(report, "wasxfail") or report.skipped:
             # Or an answer could get its hardest test skipped.
-            is_dodged = _was_raised_by_the_answer(self._error) and not hasattr(report, "wasxfail")
+            is_dodged = _was_raised_by_the_answer(self._error) and "xfail" not in report.keywords
             self._verdict = ("wrong", "it had its test skipped") if is_dodged else VOID
 
     def pytest_runtest_logfinish(self) -> None:
