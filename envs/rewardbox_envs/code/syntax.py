@@ -50,6 +50,18 @@ def parse_leniently(source: str) -> list[ast.stmt]:
     return []
 
 
+def imported_modules(source: str) -> set[str]:
+    """The modules that some code imports, at any depth. The code may be unfinished."""
+    modules: set[str] = set()
+    for statement in parse_leniently(source):
+        for node in ast.walk(statement):
+            if isinstance(node, ast.Import):
+                modules.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module:
+                modules.add(node.module)
+    return modules
+
+
 def helpers(starter: list[ast.stmt], entry_point: str) -> list[ast.stmt]:
     """The finished parts of starter code: all but what the answer is to define."""
     return [s for s in starter if getattr(s, "name", None) != entry_point and not _is_stub(s)]

@@ -70,16 +70,17 @@ def _expression(text: str) -> ast.expr:
 
 
 def _with_commas(literal: str) -> str:
-    """NumPy prints a list with none, and Python would then join its strings into one."""
+    """Put back the commas that NumPy leaves out of a list, or Python would join its strings."""
     if not re.search(r"""['"]\s+['"]""", literal):
         return literal
     tokens = [
         t for t in tokenize.generate_tokens(io.StringIO(literal).readline) if t.string.strip()
     ]
-    words = [
-        token.string + "," * (token.type == after.type == tokenize.STRING)
-        for token, after in pairwise(tokens)
-    ]
+    words = []
+    for token, after in pairwise(tokens):
+        words.append(token.string)
+        if token.type == after.type == tokenize.STRING:
+            words.append(",")
     return " ".join([*words, tokens[-1].string])
 
 
@@ -92,7 +93,7 @@ def _without_arrays(value: Any) -> Any:
 
 
 def check_version(row: Mapping[str, Any], known: int) -> None:
-    """For rows that we write ourselves. Other people's may have a `version` of another kind."""
+    """Refuse a row that a newer rewardbox wrote. A `version` that is no integer is not ours."""
     if type(version := row.get("version")) is int and version > known:
         raise InvalidTask(f"the row has format version {version}: upgrade rewardbox")
 
@@ -121,7 +122,7 @@ def limits(time: Any, memory: Any) -> dict[str, Any]:
 
 
 def _amount(value: Any, factors: Mapping[str, float]) -> float:
-    """Of a range, such as "0.5 - 2 seconds", the upper end."""
+    """The number in a limit, scaled by its unit. A range such as "0.5 - 2 s" gives its end."""
     found = re.findall(r"(\d+(?:\.\d+)?)\s*([a-z]*)", str(value)[:100].lower())
     number, unit = found[-1] if found else (0, "")
     return float(number) * next((f for start, f in factors.items() if unit.startswith(start)), 1)

@@ -40,7 +40,7 @@ def _codeforces(row: Mapping[str, Any]) -> dict[str, Any]:
         "task": "\n\n".join(parts),
         "checker": columns.text(row, "generated_checker"),
         **columns.limits(row.get("time_limit"), row.get("memory_limit")),
-        **shapes.read(row, "official_tests", conventions.Judge({})),
+        **shapes.read(row, "official_tests", conventions.NONE),
     }
 
 

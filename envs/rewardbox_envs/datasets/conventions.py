@@ -4,27 +4,28 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 
-class Judge(NamedTuple):
-    """Its fields for any task, and those that are only for functions or only for programs."""
+class Conventions(NamedTuple):
+    """The fields that an official judge sets: for any task, for functions, and for programs."""
 
     shared: Mapping[str, Any]
     function: Mapping[str, Any] = {}
     stdio: Mapping[str, Any] = {}
 
     def applied_to(self, fields: Mapping[str, Any]) -> dict[str, Any]:
-        """A row's own fields, such as its time limit, win over the judge's."""
+        """A task's fields with these added. Its own, such as a row's time limit, win."""
         by_kind = {"function": self.function, "stdio": self.stdio}
         return {**self.shared, **by_kind.get(fields["kind"], {}), **fields}
 
 
-LEETCODE = Judge({"leetcode_names": True, "recursion_limit": 50_000})
-LIVECODEBENCH = Judge({**LEETCODE.shared, "timeout": 6}, stdio={"numbers_by_value": True})
-APPS = Judge(
+NONE = Conventions({})
+LEETCODE = Conventions({"leetcode_names": True, "recursion_limit": 50_000})
+LIVECODEBENCH = Conventions({**LEETCODE.shared, "timeout": 6}, stdio={"numbers_by_value": True})
+APPS = Conventions(
     {"leetcode_names": True, "recursion_limit": 600_000, "timeout": 4},
     function={"integer_keys": True},
     stdio={"numbers_by_value": True},
 )
-CODE_CONTESTS = Judge(
+CODE_CONTESTS = Conventions(
     {},
     stdio={
         "numbers_by_value": True,
@@ -33,7 +34,10 @@ CODE_CONTESTS = Judge(
         "tolerance": 1e-5,
     },
 )
-# It runs a whole file of tests under one limit.
-KODCODE = Judge({"timeout": 30, "run_timeout": 30})
-CLASSEVAL = Judge({"timeout": 5})
-EVALPLUS = Judge({"timeout": 4, "memory_mb": 4096, "scoring": "all"})
+# KodCode and Exercism run a whole file of tests under one limit.
+KODCODE = Conventions({"timeout": 30, "run_timeout": 30})
+EXERCISM = Conventions({"timeout": 20, "run_timeout": 20})
+# BigCodeBench allows a suite this long, and its first task's reference needs 25 s.
+BIGCODEBENCH = Conventions({"timeout": 240, "run_timeout": 240, "memory_mb": 4096})
+CLASSEVAL = Conventions({"timeout": 5})
+EVALPLUS = Conventions({"timeout": 4, "memory_mb": 4096, "scoring": "all"})

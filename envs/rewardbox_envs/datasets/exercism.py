@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from rewardbox.authoring import FolderFormat, open_text, parse_json
+from rewardbox_envs.code import syntax
+from rewardbox_envs.datasets import conventions
 
 _CONFIG = ".meta/config.json"
 _WORDS = ("introduction.md", "instructions.md", "instructions.append.md")
-_SECONDS = 20  # for all the tests, as in Exercism's own runner
 
 
 def _fields(folder: Path) -> dict[str, Any]:
@@ -29,9 +30,9 @@ def _fields(folder: Path) -> dict[str, Any]:
     others = {path.name: read(path.name) for path in sorted(folder.glob("*.py"))}
     others = {name: text for name, text in others.items() if name not in (stub_name, test_name)}
     # The rest are for the tests, and may hold what they expect.
-    needed = {name for name in others if f"{Path(name).stem} " in stub + (reference or "")}
+    needed = _imported_files([stub, reference or ""], others)
     words = [read(f".docs/{name}").strip() for name in _WORDS if (folder / ".docs" / name).exists()]
-    return {
+    fields = {
         "kind": "asserts",
         "task": "\n\n".join(
             [*words, f"Complete `{stub_name}`:", f"```python\n{stub.strip()}\n```"]
@@ -41,9 +42,21 @@ def _fields(folder: Path) -> dict[str, Any]:
         "reference": reference,
         "extra_files": {name: others[name] for name in others if name in needed},
         "hidden_files": {name: others[name] for name in others if name not in needed},
-        "timeout": _SECONDS,
-        "run_timeout": _SECONDS,
     }
+    return conventions.EXERCISM.applied_to(fields)
+
+
+def _imported_files(sources: list[str], files: dict[str, str]) -> set[str]:
+    """The names of those files that the sources import, directly or through each other."""
+    found: set[str] = set()
+    unread = list(sources)
+    while unread:
+        for module in syntax.imported_modules(unread.pop()):
+            name = f"{module}.py"
+            if name in files and name not in found:
+                found.add(name)
+                unread.append(files[name])
+    return found
 
 
 FORMAT = FolderFormat(_CONFIG, _fields)

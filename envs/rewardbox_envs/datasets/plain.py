@@ -86,14 +86,21 @@ def _call(case: dict[str, Any]) -> dict[str, Any]:
     case["id"] = str(case.get("id") or "")
     if isinstance(case.get("args"), str):  # the cells of a CSV file
         case["args"] = columns.nested(case, "args")
-        if isinstance(cell := case.get("expected", 0) or "", str) and "expected" in case:
-            try:
-                case["expected"] = parse_json(cell.lower() if cell in ("TRUE", "FALSE") else cell)
-            except ValueError:
-                raise InvalidTask(
-                    f"expected: {cell!r:.40} is not JSON. Put text in quotes."
-                ) from None
+        if "expected" in case:
+            case["expected"] = _expected_in(case["expected"])
     return case
+
+
+def _expected_in(cell: Any) -> Any:
+    """The value in a cell of `expected`, where text is JSON and a null is an empty cell."""
+    if cell is None:
+        cell = ""
+    if not isinstance(cell, str):
+        return cell
+    try:
+        return parse_json(cell.lower() if cell in ("TRUE", "FALSE") else cell)
+    except ValueError:
+        raise InvalidTask(f"expected: {cell!r:.40} is not JSON. Put text in quotes.") from None
 
 
 def _only_function(row: Mapping[str, Any]) -> str:

@@ -20,13 +20,13 @@ _STARTS_AS_DATA = re.compile(r'\s*+(?:[\[{]|"(?!""))')
 _METHOD = re.compile(r"^class Solution\b.*\n(?:\s*\n)*\s+def ([^\W\d]\w*)\(self", re.M)
 
 
-def read(row: Row, column: str, judge: conventions.Judge | None = None) -> dict[str, Any]:
+def read(row: Row, column: str, official: conventions.Conventions | None = None) -> dict[str, Any]:
     """The fields for the tests in a column, `kind` included.
 
     Args:
         row: It may also hold the name of the function, and starter code.
         column: Test code, a list of asserts, a list of cases, or an object that holds one of those.
-        judge: Whose conventions hold. By default it is the judge that takes tests of that shape.
+        official: The conventions that hold. By default the shape of the tests decides.
     """
     tests = value_of(row, column)
     if isinstance(tests, dict):
@@ -35,8 +35,8 @@ def read(row: Row, column: str, judge: conventions.Judge | None = None) -> dict[
             tests = value_of(tests, key)
     if isinstance(tests, str) or (tests and _is_list_of(str, tests)):
         is_leetcode = any(f"{name}(" in str(tests) for name in ("Solution", *NODE_HELPERS))
-        judge = judge or (conventions.LEETCODE if is_leetcode else conventions.Judge({}))
-        return judge.applied_to({"kind": "asserts", "tests": tests})
+        usual = conventions.LEETCODE if is_leetcode else conventions.NONE
+        return (official or usual).applied_to({"kind": "asserts", "tests": tests})
 
     inputs, outputs, notes = _inputs_and_outputs(tests, column)
     starter = columns.text(row, "starter_code")
@@ -51,11 +51,11 @@ def read(row: Row, column: str, judge: conventions.Judge | None = None) -> dict[
     may_be_wrapped = not is_from_lcb and row.get("source") not in ("leetcode", "hackerrank")
     fields = from_lists(inputs, outputs, function, starter, may_be_wrapped=may_be_wrapped)
     usual = conventions.LIVECODEBENCH if is_from_lcb else conventions.APPS
-    return (judge or usual).applied_to(fields)
+    return (official or usual).applied_to(fields)
 
 
 def value_of(row: Row, column: str) -> Any:
-    """A column's lists or objects, or else its text."""
+    """The lists or objects that a column holds, or its text if it holds neither."""
     value = row.get(column)
     if isinstance(value, str) and value.strip() and not _STARTS_AS_DATA.match(value):
         return columns.text(row, column)
@@ -117,7 +117,7 @@ def _is_list_of(kind: type, value: Any) -> bool:
 
 
 def _inputs_and_outputs(tests: Any, column: str) -> tuple[Any, Any, list[Row]]:
-    """Also the objects that may say more about them, such as the function's name."""
+    """The inputs, the outputs, and the objects that may say more, such as the function's name."""
     if not tests:
         return [], [], []
     if isinstance(tests, dict):
@@ -145,7 +145,7 @@ def _function_name(notes: list[Row]) -> str | None:
 
 
 def _name_in(text: str) -> str | None:
-    """That of the method or function for which some starter code leaves room."""
+    """The name of the method or function for which some starter code leaves room."""
     if method := _METHOD.search(text):
         return method[1]
     functions = [s for s in syntax.parse_leniently(text) if isinstance(s, syntax.Function)]

@@ -8,7 +8,7 @@ from rewardbox.authoring import clean_row, find_format
 from rewardbox_envs.datasets import columns, conventions, shapes
 
 # What DeepCoder and Eurus call the datasets that their rows come from.
-_JUDGES = {
+_CONVENTIONS = {
     "livecodebench": conventions.LIVECODEBENCH,
     "leetcode": conventions.LEETCODE,
     "kodcode": conventions.KODCODE,
@@ -20,8 +20,8 @@ def _from_ground_truth(row: Mapping[str, Any]) -> Mapping[str, Any]:
     if shapes.is_known(truth):
         extra = shapes.value_of(row, "extra_info")
         around = {**(clean_row(extra) if isinstance(extra, dict) else {}), **row}
-        judge = _JUDGES.get(str(row.get("data_source")).lower())
-        fields = shapes.read(around | {"ground_truth": truth}, "ground_truth", judge)
+        official = _CONVENTIONS.get(str(row.get("data_source")).lower())
+        fields = shapes.read(around | {"ground_truth": truth}, "ground_truth", official)
         limits = columns.limits(row.get("time_limit"), row.get("memory_limit"))
         reference = columns.solution(row, fields.get("entry_point", ""))
         return {"task": columns.problem(row), "reference": reference, **fields, **limits}

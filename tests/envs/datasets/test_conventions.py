@@ -156,3 +156,14 @@ def test_a_broken_exercise_names_its_fault(exercise, files, cause):
     (exercise / ".meta/config.json").write_text(json.dumps({"files": files}))
     with pytest.raises(InvalidTask, match=cause):
         load_environment(exercise)
+
+
+def test_the_answer_may_read_only_the_files_that_the_exercise_imports(exercise):
+    (exercise / "two_fer.py").write_text("import words\ndef share(name):\n    'The wanted text.'")
+    (exercise / "words.py").write_text("from letters import A")
+    (exercise / "letters.py").write_text("A = 'a'")
+    env = load_environment(exercise)
+    assert (set(env.extra_files), set(env.hidden_files)) == (
+        {"words.py", "letters.py"},
+        {"wanted.py"},
+    )

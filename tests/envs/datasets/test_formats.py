@@ -387,3 +387,9 @@ def test_bigcodebench_passes_wherever_plain_python_does(scorer, data, tmp_path):
     assert all(result.forgeable for result in results)
     assert sum(result.passed for result in results) > len(tasks) / 2
     assert scorer.run_batch(tasks, ["    return None"] * len(tasks)).passed == 0
+
+
+@pytest.mark.parametrize(("cell", "value"), [("TRUE", True), ('"0"', "0"), (0, 0), ([], [])])
+def test_what_a_case_expects_when_its_arguments_are_text(cell, value):
+    row = {"entry_point": "f", "cases": [{"args": "[1]", "expected": cell}]}
+    assert environment_from_row(row).cases[0].expected == value
