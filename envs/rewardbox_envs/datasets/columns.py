@@ -1,6 +1,7 @@
 """Reading a column in whichever form a file or a trainer has left it."""
 
 import ast
+import contextlib
 import io
 import re
 import tokenize
@@ -32,8 +33,11 @@ def problem(row: Mapping[str, Any]) -> str:
 def solution(row: Mapping[str, Any], entry_point: str = "") -> str | None:
     """The code of a row's first solution. It may be one text or a list, and fenced or not."""
     value = row.get("solutions", row.get("solution"))
-    if isinstance(value, list) or (isinstance(value, str) and value.lstrip().startswith("[")):
-        value = next(iter(nested({"solutions": value}, "solutions")), None)
+    if not isinstance(value, str) or value.lstrip().startswith("["):
+        with contextlib.suppress(InvalidTask):  # a program may start with a bracket too
+            value = nested({"solutions": value}, "solutions")
+    if isinstance(value, list):
+        value = next(iter(value), None)
     if not isinstance(value, str) or not value.strip():
         return None
     return find_code(value, entry_point, continues=False) if "```" in value else value

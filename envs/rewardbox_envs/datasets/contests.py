@@ -48,7 +48,7 @@ def _verifiable(row: Mapping[str, Any]) -> dict[str, Any]:
     info = columns.nested(row, "verification_info") or {}
     if (language := info.get("language") or "python") != "python":
         raise InvalidTask(f"the problem is for {language!r:.40}, and answers here are Python")
-    fields = shapes.read(info, "test_cases")
+    fields = shapes.read(info, "test_cases", unmarked=conventions.APPS)
     gold = columns.text(row, "gold_standard_solution")
     return {
         "task": columns.text(row, "problem_statement", "problem", "prompt"),

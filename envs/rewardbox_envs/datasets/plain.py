@@ -13,7 +13,7 @@ from rewardbox_envs.code import (
     VerifierTask,
     syntax,
 )
-from rewardbox_envs.datasets import columns, shapes
+from rewardbox_envs.datasets import columns, conventions, shapes
 from rewardbox_envs.datasets.shapes import as_stream, from_lists
 
 _KINDS: dict[str, type[Environment]] = {
@@ -33,25 +33,24 @@ def _shared(row: Mapping[str, Any], kind: type[Environment]) -> dict[str, Any]:
 
 
 def _tests(row: Mapping[str, Any]) -> dict[str, Any]:
-    """These are DeepCoder's rows too, which have a `problem`, and tests in a dataset's shape."""
+    """A row with `tests`: the user's own, or DeepCoder's, whose tests have a dataset's shape."""
     tests = shapes.value_of(row, "tests")
-    if _are_own_cases(tests) and not _is_from_deepcoder(row, tests):
-        return _cases({k: v for k, v in row.items() if k != "tests"} | {"cases": tests})
-    fields = shapes.read({"fn_name": row.get("entry_point"), **row, "tests": tests}, "tests")
-    reference = columns.solution(row, fields.get("entry_point", ""))
-    own = _shared({k: v for k, v in row.items() if k != "tests"}, _KINDS[fields["kind"]])
-    return {"reference": reference, **fields, **own}
+    others = {name: value for name, value in row.items() if name != "tests"}
+    if _are_own_cases(tests):
+        fields = _cases(others | {"cases": tests})
+    else:
+        # DeepCoder's rows from TACO have no other mark than their `solutions`.
+        unmarked = conventions.APPS if "solutions" in row else conventions.NONE
+        around = {"fn_name": row.get("entry_point"), **others}
+        fields = shapes.read(around | {"tests": tests}, "tests", unmarked=unmarked)
+        fields |= _shared(others, _KINDS[fields["kind"]])
+    return {"reference": columns.solution(row, fields.get("entry_point", "")), **fields}
 
 
 def _are_own_cases(tests: Any) -> bool:
     cases = [test for test in tests if isinstance(test, dict)] if isinstance(tests, list) else []
     keys = {key for case in cases for key in case if case[key] is not None}
     return bool(cases) and keys.isdisjoint(["type", "testtype", "fn_name", "metadata"])
-
-
-def _is_from_deepcoder(row: Mapping[str, Any], cases: list[Any]) -> bool:
-    is_bare = all(isinstance(case, dict) and case.keys() == {"input", "output"} for case in cases)
-    return is_bare and "problem" in row and row.keys().isdisjoint(["entry_point", "verifier"])
 
 
 def _verifier(row: Mapping[str, Any]) -> dict[str, Any]:

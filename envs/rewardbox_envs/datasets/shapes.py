@@ -20,13 +20,20 @@ _STARTS_AS_DATA = re.compile(r'\s*+(?:[\[{]|"(?!""))')
 _METHOD = re.compile(r"^class Solution\b.*\n(?:\s*\n)*\s+def ([^\W\d]\w*)\(self", re.M)
 
 
-def read(row: Row, column: str, official: conventions.Conventions | None = None) -> dict[str, Any]:
+def read(
+    row: Row,
+    column: str,
+    official: conventions.Conventions | None = None,
+    *,
+    unmarked: conventions.Conventions = conventions.NONE,
+) -> dict[str, Any]:
     """The fields for the tests in a column, `kind` included.
 
     Args:
         row: It may also hold the name of the function, and starter code.
         column: Test code, a list of asserts, a list of cases, or an object that holds one of those.
-        official: The conventions that hold. By default the shape of the tests decides.
+        official: The conventions that hold. By default the marks in the tests decide.
+        unmarked: The conventions for cases that have no `testtype`, `type` or `fn_name`.
     """
     tests = value_of(row, column)
     if isinstance(tests, dict):
@@ -50,7 +57,12 @@ def read(row: Row, column: str, official: conventions.Conventions | None = None)
     # Codewars results are wrapped in a list, and a row does not always say where it is from.
     may_be_wrapped = not is_from_lcb and row.get("source") not in ("leetcode", "hackerrank")
     fields = from_lists(inputs, outputs, function, starter, may_be_wrapped=may_be_wrapped)
-    usual = conventions.LIVECODEBENCH if is_from_lcb else conventions.APPS
+    if is_from_lcb:
+        usual = conventions.LIVECODEBENCH
+    elif any(note.get("type") or note.get("fn_name") for note in notes):
+        usual = conventions.APPS
+    else:
+        usual = unmarked
     return (official or usual).applied_to(fields)
 
 

@@ -21,7 +21,8 @@ def _from_ground_truth(row: Mapping[str, Any]) -> Mapping[str, Any]:
         extra = shapes.value_of(row, "extra_info")
         around = {**(clean_row(extra) if isinstance(extra, dict) else {}), **row}
         official = _CONVENTIONS.get(str(row.get("data_source")).lower())
-        fields = shapes.read(around | {"ground_truth": truth}, "ground_truth", official)
+        around["ground_truth"] = truth
+        fields = shapes.read(around, "ground_truth", official, unmarked=conventions.APPS)
         limits = columns.limits(row.get("time_limit"), row.get("memory_limit"))
         reference = columns.solution(row, fields.get("entry_point", ""))
         return {"task": columns.problem(row), "reference": reference, **fields, **limits}

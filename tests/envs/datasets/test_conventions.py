@@ -167,3 +167,37 @@ def test_the_answer_may_read_only_the_files_that_the_exercise_imports(exercise):
         {"words.py", "letters.py"},
         {"wanted.py"},
     )
+
+
+CASE, LISTS = {"input": "1\n", "output": "2\n"}, {"inputs": ["1\n"], "outputs": ["2\n"]}
+
+
+@pytest.mark.parametrize("problem", ["problem", "question", "task"])
+@pytest.mark.parametrize(
+    ("row", "timeout"),
+    [
+        ({"tests": [CASE]}, 3),
+        ({"tests": [CASE], "solutions": ["print(2)"]}, 3),
+        ({"tests": LISTS}, 3),
+        ({"tests": LISTS, "solutions": ["print(2)"]}, 4),
+        ({"tests": {"inputs": [[1]], "outputs": [2]}, "entry_point": "f"}, 3),
+        ({"tests": {"inputs": [[1]], "outputs": [2], "fn_name": "f"}}, 4),
+        ({"tests": [CASE | {"type": "stdin_stdout"}]}, 4),
+        ({"tests": [CASE | {"testtype": "stdin"}], "solutions": ["print(2)"]}, 6),
+        ({"ground_truth": [CASE], "solutions": ["print(2)"]}, 4),
+    ],
+)
+def test_the_name_of_the_problems_column_changes_nothing(problem, row, timeout):
+    env = environment_from_row({problem: "Add one.", **row})
+    assert (env.task, env.timeout) == ("Add one.", timeout)
+    assert env.reference == ("print(2)" if "solutions" in row else None)
+
+
+def test_plain_cases_can_be_given_the_conventions_of_apps():
+    env = environment_from_row({"problem": "?", "tests": [CASE]}, columns={"ground_truth": "tests"})
+    assert env.recursion_limit == 600_000
+
+
+def test_a_solution_may_start_with_a_bracket():
+    program = "[print(n) for n in [2]]"
+    assert environment_from_row({"tests": [CASE], "solution": program}).reference == program
