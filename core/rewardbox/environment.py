@@ -1,6 +1,7 @@
 """The base of every task kind."""
 
 import abc
+import copy
 import functools
 import hashlib
 import inspect
@@ -239,6 +240,9 @@ class Environment(Record, abc.ABC):
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         return self.replace(**update or {})
+
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        return type(self)(**copy.deepcopy(self._fields(), memo))
 
     def __getstate__(self) -> dict[Any, Any]:
         return super().__getstate__() | {"__dict__": self._fields()}

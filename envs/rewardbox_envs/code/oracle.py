@@ -12,9 +12,10 @@ from rewardbox import Result
 from rewardbox.sandbox import Job, Sandbox
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.cases import DataTask, case_ids
-from rewardbox_envs.code.judges.oracle import RAISED
+from rewardbox_envs.code.judges.oracle import MISTYPED, RAISED, ReferenceResult
 
 _SECONDS_FOR_THE_REFERENCE = 300.0
+_NO_RESULTS = "the task's reference gives no results"
 
 
 class OracleCase(BaseModel):
@@ -30,7 +31,7 @@ class OracleTask(DataTask):
     """Calls `entry_point` with each case's arguments, and compares it with the reference by `==`.
 
     The reference runs once, confined, when the first answer is judged. An input on which it raises
-    is left out.
+    is left out. A case that cannot be read makes every answer `unscored`.
 
     Attributes:
         cases: What to call it with.
@@ -71,7 +72,7 @@ class OracleTask(DataTask):
             if not (self._oracle.results or self._oracle.problem):
                 self._consult_the_reference(sandbox)
         if self._oracle.problem:
-            return Result.unscored(f"the task's reference gives no results: {self._oracle.problem}")
+            return Result.unscored(self._oracle.problem)
         return super().judge(answer, sandbox)
 
     def _consult_the_reference(self, sandbox: Sandbox) -> None:
@@ -88,15 +89,18 @@ class OracleTask(DataTask):
             reuse_judge=False,
         )
         outcome = sandbox.run(job)
-        records = outcome.records
-        if records and all(form == RAISED for form, _, _ in records):
-            oracle.problem = records[0][1]
-        elif outcome.ending != "finished" or len(records) != len(self.cases):
+        results = [ReferenceResult(*record) for record in outcome.records]
+        if results and results[-1].form == MISTYPED:
+            case_id = self._case_ids()[len(results) - 1]
+            oracle.problem = f"the task's case {case_id} is broken: {results[-1].kept}"
+        elif results and all(result.form == RAISED for result in results):
+            oracle.problem = f"{_NO_RESULTS}: {results[0].kept}"
+        elif outcome.ending != "finished" or len(results) != len(self.cases):
             limits = f"{_SECONDS_FOR_THE_REFERENCE:g} s, `memory_mb`, and 32 MiB of results"
-            oracle.problem = f"it stopped at input {len(records)} (its limits are {limits})"
+            cause = f"it stopped at input {len(results)} (its limits are {limits})"
+            oracle.problem = f"{_NO_RESULTS}: {cause}"
         else:
-            oracle.seconds = [seconds for _, _, seconds in records]
-            oracle.results = [(form, kept) for form, kept, _ in records]
+            oracle.results = results
 
     @cached_property
     def _oracle(self) -> "_Oracle":
@@ -110,7 +114,7 @@ class OracleTask(DataTask):
         for_a_case, for_the_run = super()._limits(for_a_case)
         if self.timeout == "auto":
             return for_a_case, for_the_run
-        scaled = [self.time_factor * seconds for seconds in self._oracle.seconds]
+        scaled = [self.time_factor * result.seconds for result in self._oracle.results]
         return max(for_a_case, *scaled), max(for_the_run, sum(scaled))
 
     def _request(self) -> str:
@@ -119,7 +123,8 @@ class OracleTask(DataTask):
         return f"Write the Python function `{wanted}`."
 
     def _judge_settings(self) -> dict[str, Any]:
-        own = {"cases": self._sources, "results": self._oracle.results, "reference": self.reference}
+        results = [tuple(result) for result in self._oracle.results]  # for marshal
+        own = {"cases": self._sources, "results": results, "reference": self.reference}
         return super()._judge_settings() | own
 
     def _own_code(self) -> str:
@@ -140,6 +145,5 @@ class _Oracle:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.results: list[tuple[str, str]] = []
-        self.seconds: list[float] = []
+        self.results: list[ReferenceResult] = []
         self.problem = ""

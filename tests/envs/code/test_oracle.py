@@ -1,3 +1,5 @@
+import copy
+
 import pytest
 
 from rewardbox import Environment, InvalidTask
@@ -77,3 +79,28 @@ def test_it_is_stored_whole_after_it_has_run(scorer):
 def test_what_needs_stored_results_is_refused(fields):
     with pytest.raises(InvalidTask, match="not for an oracle task"):
         oracle("f = abs", "[1]", **fields)
+
+
+@pytest.mark.parametrize(
+    ("case", "cause"),
+    [
+        ({"args": "-2"}, "`args` must be a list of arguments, and is -2"),
+        ({"args": "'a'"}, "`args` must be a list"),
+        ({"args": "[1"}, "`args` cannot be read"),
+        ({"args": "[one]"}, "`args` cannot be read"),
+        ({"args": "[1]", "expected": "one"}, "`expected` cannot be read"),
+    ],
+)
+def test_a_mistyped_case_is_the_tasks_fault(scorer, case, cause):
+    cases = [{"args": " [-1]"}, case, {"args": "(3,)"}]
+    result = scorer.run(OracleTask(entry_point="f", reference="f = abs", cases=cases), "f = abs")
+    assert result.status == "unscored"
+    assert f"case test_1 is broken: its {cause}" in result.feedback
+
+
+def test_a_copy_of_a_used_task_has_results_of_its_own(scorer):
+    env = oracle("f = abs", "[-1]")
+    assert scorer.run(env, "f = abs").passed
+    envs = [copy.deepcopy(env), env.model_copy(update={"reference": "f = int"})]
+    assert envs[0] == env
+    assert scorer.run_batch(envs, ["f = abs"] * 2).scores == [1, 0]

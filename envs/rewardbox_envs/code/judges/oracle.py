@@ -7,7 +7,7 @@ import math
 import re
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from rewardbox.sandbox.judging import AnswerFailed, Failure, Run, TaskFailed, clip, describe
 from rewardbox_envs.code.judges import source
@@ -17,14 +17,30 @@ from rewardbox_envs.code.judges.link import RemoteAnswer
 from rewardbox_envs.code.judges.verdicts import PASSED, VOID, trouble
 
 # How a result of the reference is kept: whole, by its fingerprint, or as only true or false.
-WHOLE, LARGE, MATCH, RAISED = "whole", "large", "match", "raised"
+WHOLE, LARGE, MATCH = "whole", "large", "match"
+# Why there is none: the reference raised, or the case itself cannot be read.
+RAISED, MISTYPED = "raised", "mistyped"
 
 _MOST_BYTES_KEPT = 100_000
 _RELATIVE_TOLERANCE = 1e-7
 
 
+class ReferenceResult(NamedTuple):
+    """What the reference gave for one input. It travels as a plain list.
+
+    Attributes:
+        form: How the result is kept, or why there is none.
+        kept: The result in that form, or the text of the error.
+        seconds: The CPU time that it took.
+    """
+
+    form: str
+    kept: str
+    seconds: float = 0.0
+
+
 class ReferenceRunner:
-    """Takes the reference for its answer, and records `[form, result, seconds]` for each input."""
+    """Takes the reference for its answer, and records a `ReferenceResult` for each input."""
 
     def __init__(self, task: bytes) -> None:
         self._task: dict[str, Any] = marshal.loads(task)
@@ -33,18 +49,15 @@ class ReferenceRunner:
         try:
             function = _load(reference, self._task)
         except AnswerFailed as failed:
-            return run.record([RAISED, failed.failure[1], 0])
+            return run.record(list(ReferenceResult(RAISED, failed.failure[1])))
         except BaseException as error:
-            return run.record([RAISED, describe(error)[1], 0])
+            return run.record(list(ReferenceResult(RAISED, describe(error)[1])))
         for arguments, stored in self._task["cases"]:
             started = time.process_time()
-            try:
-                result = function(*_evaluate(arguments))
-                kept = _keep(result if stored is None else _evaluate(stored))
-            except Exception as error:
-                kept = RAISED, describe(error)[1]
-            result = None  # a large one must not lie beside the next
-            run.record([*kept, time.process_time() - started])
+            form, kept = _try_case(function, arguments, stored)
+            run.record(list(ReferenceResult(form, kept, time.process_time() - started)))
+            if form == MISTYPED:
+                return
 
 
 class OracleJudge:
@@ -52,7 +65,8 @@ class OracleJudge:
         self._task: dict[str, Any] = marshal.loads(task)
         self._checker = Checker(self._task["checker"]) if self._task["checker"] else None
         self._arguments = [_compile(arguments) for arguments, _ in self._task["cases"]]
-        self._compares_truth = any(form == MATCH for form, _ in self._task["results"])
+        self._results = [ReferenceResult(*result) for result in self._task["results"]]
+        self._compares_truth = any(result.form == MATCH for result in self._results)
 
     def __call__(self, answer: str, run: Run) -> None:
         remote = RemoteAnswer(answer, self._task, run, {})
@@ -74,11 +88,14 @@ class OracleJudge:
         return bool(self._task["stop_at_failure"])
 
     def _verdict(self, remote: RemoteAnswer, function: Any, case: int, run: Run) -> int | Failure:
-        form, kept = self._task["results"][case]
-        if form == RAISED:  # this input is outside the task's contract
+        known = self._results[case]
+        if known.form == RAISED:  # this input is outside the task's contract
             return VOID
         try:
-            if form == LARGE and remote.fingerprint(function, self._given(case)) == kept:
+            if (
+                known.form == LARGE
+                and remote.fingerprint(function, self._given(case)) == known.kept
+            ):
                 return PASSED
             actual = function(*self._given(case))
             expected = self._expected(case)
@@ -95,9 +112,9 @@ class OracleJudge:
         return list(_evaluate(self._arguments[case]))
 
     def _expected(self, case: int) -> Any:
-        form, kept = self._task["results"][case]
-        if form != LARGE:
-            return _pickle().loads(bytes.fromhex(kept))  # the reference wrote it, and no answer
+        known = self._results[case]
+        if known.form != LARGE:  # the reference wrote this pickle, and no answer
+            return _pickle().loads(bytes.fromhex(known.kept))
         # A value can be equal with another fingerprint, as when it holds 2 for 2.0.
         if (stored := self._task["cases"][case][1]) is not None:
             return _evaluate(stored)
@@ -115,8 +132,27 @@ def _load(reference: str, task: dict[str, Any]) -> Callable[..., Any]:
     return function
 
 
+def _try_case(function: Callable[..., Any], arguments: str, stored: str | None) -> tuple[str, str]:
+    """The `form` and `kept` of the reference's result for one case."""
+    try:
+        given = _evaluate(_compile(arguments))
+    except Exception as error:
+        return MISTYPED, f"its `args` cannot be read ({describe(error)[1]})"
+    if not isinstance(given, list | tuple):
+        return MISTYPED, f"its `args` must be a list of arguments, and is {clip(arguments, 60)}"
+    try:
+        expected = None if stored is None else _evaluate(stored)
+    except Exception as error:
+        return MISTYPED, f"its `expected` cannot be read ({describe(error)[1]})"
+    try:
+        result = function(*given)
+        return _keep(result if stored is None else expected)
+    except Exception as error:
+        return RAISED, describe(error)[1]
+
+
 def _compile(expression: str) -> Any:
-    return compile(expression, "<input>", "eval", dont_inherit=True)
+    return compile(expression.strip(), "<input>", "eval", dont_inherit=True)
 
 
 def _evaluate(expression: Any) -> Any:
