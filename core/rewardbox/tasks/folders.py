@@ -1,5 +1,7 @@
 """A task as a folder: `task.json` holds any fields, and other files hold one field each."""
 
+import contextlib
+from collections import Counter, deque
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +13,8 @@ from rewardbox.tasks.rows import clean_row, find_format, formats_with
 
 _MANIFEST = "task.json"
 _OTHER_NAMES = {"reference_solution": "reference", "prompt": "task"}
+_MAX_FOLDERS_SEARCHED = 2000
+_MAX_DEPTH_SEARCHED = 4
 
 
 class FolderFormat(NamedTuple):
@@ -28,7 +32,28 @@ class FolderFormat(NamedTuple):
 def holds_a_task(folder: Path) -> bool:
     if (folder / _MANIFEST).is_file() or _other_format(folder):
         return True
-    return bool(formats_with(_field_files(folder)))
+    files = _field_files(folder)
+    # A folder of documentation may well have a TESTS.md.
+    is_one_page = [path.suffix.lower() for path in files.values()] == [".md"]
+    return bool(formats_with(files)) and not is_one_page
+
+
+def tasks_further_down(folder: Path) -> str:
+    """A sentence that names the subfolders that hold task folders, or nothing if there are none."""
+    counts: Counter[Path] = Counter()
+    waiting = deque([folder])
+    for _ in range(_MAX_FOLDERS_SEARCHED):
+        if not waiting:
+            break
+        place = waiting.popleft()
+        with contextlib.suppress(OSError, ValueError):  # this is only a hint
+            if place != folder and holds_a_task(place):
+                counts[place.parent] += 1
+            elif len(place.relative_to(folder).parts) < _MAX_DEPTH_SEARCHED:
+                visible = (path for path in place.iterdir() if not path.name.startswith("."))
+                waiting.extend(sorted(path for path in visible if path.is_dir()))
+    places = [f"{place} ({count:,})" for place, count in counts.most_common(3)]
+    return f"There are task folders in {' and '.join(places)}." if places else ""
 
 
 def read_folder(folder: Path) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Loading one task or a set of them."""
 
+import contextlib
 import os
 import re
 import sys
@@ -55,7 +56,15 @@ def load_environment(
     try:
         return Environment.from_json(folders.read_folder(folder), **overrides)
     except ValueError as error:
-        raise InvalidTask(f"{folder}: {error}") from None
+        raise InvalidTask(f"{folder}: {_with_hint(folder, error)}") from None
+
+
+def _with_hint(folder: Path, error: ValueError) -> str:
+    """Why a folder did not load. If it is no task at all, say where its tasks are."""
+    with contextlib.suppress(ValueError):
+        if not folders.holds_a_task(folder) and (hint := folders.tasks_further_down(folder)):
+            return f"it is not a task. {hint}"
+    return str(error)
 
 
 def load_tasks(

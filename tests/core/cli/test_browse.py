@@ -71,3 +71,14 @@ def test_completions_from_a_spreadsheet(tmp_path):
     (tmp_path / "c.csv").write_text(rows, "utf-16")
     assert main(["score", "t.jsonl", "c.csv", "--out", "o", "--timeout", "auto"]) == 0
     assert [row["status"] for row in read_jsonl(tmp_path / "o")] == ["passed", "no_answer"]
+
+
+@pytest.mark.parametrize("folder", ["clone", "clone/exercises"])
+def test_a_folder_above_the_tasks_says_where_they_are(tmp_path, capsys, folder):
+    for name in ("concept/a", "practice/b", "practice/c"):
+        main(["new", f"clone/exercises/{name}"])
+    (tmp_path / "clone/docs").mkdir()
+    (tmp_path / "clone/docs/TESTS.md").write_text("# How it's tested")
+    assert main(["list", folder]) == 2
+    message = " ".join(capsys.readouterr().err.split())
+    assert "in clone/exercises/practice (2) and clone/exercises/concept (1)." in message
