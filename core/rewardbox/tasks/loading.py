@@ -1,6 +1,7 @@
 """Loading one task or a set of them."""
 
 import contextlib
+import logging
 import os
 import re
 import sys
@@ -28,7 +29,12 @@ from rewardbox.tasks.rows import (
 )
 from rewardbox.tasks.task_set import BuiltIn, Entry, Folder, StoredRow, TaskSet, Unreadable
 
+logger = logging.getLogger(__name__)
+
 Place = str | os.PathLike[str]
+Entries = list[tuple[str | None, Entry | Unreadable]]
+
+_VERL_COLUMN = "extra_info"
 
 
 def load_environment(
@@ -143,16 +149,21 @@ def _index(label: str, dataset: Any, columns: Columns) -> TaskSet:
     }
     names = [name for name in dataset.column_names if tables.column_name(name) in wanted]
     ids = dataset.select_columns(names).to_list() if names else [{}] * len(dataset)
-    entries = (
+    entries: Entries = [
         (row_id(map_columns(row, columns)), StoredRow(f"{label}, row {number}", number))
         for number, row in enumerate(ids)
-    )
-    return TaskSet(label, dataset, columns, entries)
+    ]
+    inner_ids = []
+    if _VERL_COLUMN in dataset.column_names:
+        parts = dataset.select_columns(_VERL_COLUMN).flatten()
+        if (name := f"{_VERL_COLUMN}.task_id") in parts.column_names:
+            inner_ids = list(parts[name])
+    return TaskSet(label, dataset, columns, _with_inner_ids(label, entries, inner_ids))
 
 
 def _spool(label: str, source: Any, columns: Columns) -> TaskSet:
     """The rows are kept, and not built into tasks."""
-    rows, seen = Spool(), set[str]()
+    rows, seen, inner_ids = Spool(), set[str](), list[object]()
 
     def entries() -> Iterator[tuple[str | None, Entry | Unreadable]]:
         for task_id, item in _items(source, columns):
@@ -162,16 +173,39 @@ def _spool(label: str, source: Any, columns: Columns) -> TaskSet:
                 yield None, Unreadable(f"{item.place}: {item.problem}")
             else:
                 seen.update(item.row)
+                extra = item.row.get(_VERL_COLUMN)
+                inner_ids.append(extra.get("task_id") if isinstance(extra, Mapping) else None)
                 stored = StoredRow(item.place, rows.append(item.row))
                 yield row_id(map_columns(item.row, columns)), stored
 
     try:
-        tasks = TaskSet(label, rows, columns, entries())
+        tasks = TaskSet(label, rows, columns, _with_inner_ids(label, list(entries()), inner_ids))
     except ValueError as error:
         raise InvalidTask(str(error)) from None
     if seen:
         check_columns(columns, seen)
     return tasks
+
+
+def _with_inner_ids(label: str, entries: Entries, inner_ids: list[object]) -> Entries:
+    """Give rows that have no column for an id their `extra_info.task_id`, as verl's rewards do.
+
+    `inner_ids` has an item for each stored row, or none at all.
+    """
+    has_own_ids = any(task_id for task_id, _ in entries)
+    if has_own_ids or all(task_id is None for task_id in inner_ids):
+        return entries
+    ids = ["" if task_id is None else id_text(task_id) for task_id in inner_ids]
+    if not all(ids) or len(set(ids)) < len(ids):
+        logger.warning(
+            "%s: the ids are the rows' numbers, since `extra_info.task_id` repeats or is missing "
+            "in some rows.",
+            label,
+        )
+        return entries
+    return [
+        (ids[entry.number] if isinstance(entry, StoredRow) else None, entry) for _, entry in entries
+    ]
 
 
 def _items(source: Any, columns: Columns) -> Iterable[tuple[str | None, tables.Line | Entry]]:

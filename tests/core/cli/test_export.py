@@ -127,3 +127,28 @@ def test_nothing_is_overwritten_unasked_and_no_stale_split_stays(folder):
 def test_mistakes(capsys, options, message):
     assert export(*options) == 2
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("trainer", ["trl", "verl", "verl-tool", "openrlhf"])
+@pytest.mark.parametrize("way", ["jsonl", "parquet", "dataset"])
+def test_an_export_reads_back_under_the_same_ids(folder, trainer, way):
+    if way != "jsonl":
+        datasets = pytest.importorskip("datasets")
+    rows = [ROWS[0], ROWS[2], ROWS[3]]
+    write_jsonl(folder / "tasks.jsonl", rows)
+    source = "train.parquet" if way == "parquet" else "train.jsonl"
+    export("--held-out", "0", trainer=trainer, out=source)
+    if way == "dataset":
+        source = datasets.Dataset.from_list(read_jsonl(folder / source))
+    columns = {"environment": "label"} if trainer == "openrlhf" else None
+    assert dict(load_tasks(source, columns=columns)) == dict(load_tasks(rows))
+
+
+@pytest.mark.parametrize("inner_ids", [["a", "a"], ["a", None]])
+def test_verl_rows_are_numbered_if_their_ids_do_not_tell_them_apart(caplog, inner_ids):
+    rows = [
+        {"ground_truth": row["test_list"], "extra_info": {"task_id": task_id}}
+        for row, task_id in zip(ROWS, inner_ids, strict=False)
+    ]
+    assert list(load_tasks(rows).valid()) == ["0", "1"]
+    assert "the ids are the rows' numbers" in caplog.text
