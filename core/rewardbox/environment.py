@@ -116,6 +116,11 @@ class Environment(Record, abc.ABC):
         return self.task
 
     @property
+    def lacks_problem(self) -> bool:
+        """Whether the prompt leaves out what is to be done. Scoring works all the same."""
+        return not self.prompt.strip()
+
+    @property
     def components(self) -> tuple[str, ...]:
         """The names in `reward_components` that are known before any answer is judged."""
         return ()

@@ -19,6 +19,7 @@ from rewardbox.scoring.scorer import Scorer
 from rewardbox.tasks.loading import load_tasks
 from rewardbox.tasks.lookup import TaskLookup
 from rewardbox.tasks.nearest import shared_cause
+from rewardbox.tasks.prompts import warn_of_no_problem
 
 
 def add_list_command(commands: Any) -> None:
@@ -69,6 +70,8 @@ def _show(arguments: argparse.Namespace) -> int:
     lines = [f"{task_id}: {env.kind}, timeout {seconds}, {env.memory_mb} MiB", ""]
     lines += [*env.prompt.expandtabs().splitlines(), ""]
     print_lines(*lines)
+    if env.lacks_problem:
+        warn_of_no_problem([str(task_id)])
     if not env.reference:
         stdout.print("It has no reference.")
         return 0

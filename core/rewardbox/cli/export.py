@@ -6,6 +6,7 @@ from typing import Any
 from rewardbox import registry
 from rewardbox.cli.options import add_task_options, open_tasks
 from rewardbox.cli.split_files import SplitFiles, add_split_options
+from rewardbox.tasks.prompts import for_prompts
 from rewardbox.tasks.twins import digest_of_tests
 
 
@@ -22,7 +23,8 @@ def add_command(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     files = SplitFiles(arguments, arguments.tasks)
     to_row = registry.load("exporters", arguments.trainer)
-    for number, (task_id, env) in enumerate(open_tasks(arguments).valid().items()):
+    tasks = for_prompts(open_tasks(arguments).valid().items())
+    for number, (task_id, env) in enumerate(tasks):
         files.add([env.prompt], to_row(number, task_id, env), tie=digest_of_tests(env))
     files.write()
     return 0

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask, require
 from rewardbox.tasks.loading import load_tasks
+from rewardbox.tasks.prompts import for_prompts
 from rewardbox.tasks.routing import Router
 from rewardbox.tasks.rows import Row
 from rewardbox.tasks.task_set import TaskSet, replace_in_all, training_row
@@ -83,7 +84,8 @@ class EnvGroup:
             size or sum(sizes.values()), self.sampling_weights or sizes
         ).items():
             ids = rng.sample(list(sound[name]), min(count, sizes[name]))
-            drawn = [{"task": name, **training_row(i, sound[name][i], chat)} for i in ids]
+            chosen = for_prompts(sound[name].select(ids).items())
+            drawn = [{"task": name, **training_row(*item, chat)} for item in chosen]
             rows += [drawn[number % len(drawn)] for number in range(count)]
         rng.shuffle(rows)
         return dataset.from_list(rows)

@@ -21,6 +21,7 @@ from rewardbox.tasks.overrides import (
     warn_of_unreached,
     with_overrides,
 )
+from rewardbox.tasks.prompts import for_prompts
 from rewardbox.tasks.rows import Columns, Row, clean_row, environment_from_row, id_text
 
 if TYPE_CHECKING:
@@ -144,7 +145,8 @@ class TaskSet(Mapping[str, Environment]):
             chat: Give each prompt as one user message. Otherwise it is plain text.
         """
         dataset = require("datasets", extra="datasets").Dataset
-        return dataset.from_list([training_row(*item, chat) for item in self.valid().items()])
+        tasks = for_prompts(self.valid().items())
+        return dataset.from_list([training_row(task_id, env, chat) for task_id, env in tasks])
 
     def __getitem__(self, task_id: str | int) -> Environment:
         if task_id not in self:

@@ -100,6 +100,11 @@ class CodeTask(Environment):
         return "\n\n".join(filter(None, parts))
 
     @property
+    def lacks_problem(self) -> bool:
+        has_docstring = '"""' in self.starter or "'''" in self.starter
+        return not (self.task.strip() or has_docstring)
+
+    @property
     def tested_name(self) -> str:
         """`entry_point`, or what the tests were found to call. It is empty for a program."""
         return self.entry_point

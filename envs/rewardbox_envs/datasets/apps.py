@@ -3,12 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rewardbox import RowFormat
-from rewardbox_envs.datasets import columns, conventions, shapes
+from rewardbox import InvalidTask, RowFormat
+from rewardbox_envs.datasets import columns, conventions, leetcode, shapes
 
 
 def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
     tests = {"input_output": columns.nested(row, "input_output")}
+    if isinstance(tests["input_output"], list) and (missing := leetcode.missing_column(row)):
+        raise InvalidTask(
+            f"the row looks like LeetCodeDataset's, but `{missing}` is missing or empty. If it is "
+            f"in another column, pass --column {missing}=COLUMN."
+        )
     return {
         "task": columns.problem(row),
         "reference": next(iter(columns.strings(row, "solutions")), None),

@@ -7,10 +7,22 @@ from rewardbox import RowFormat
 from rewardbox_envs.datasets import columns, conventions
 
 _OWNER = "Solution()."
+_COLUMNS = ("prompt", "test", "entry_point")
+_TELLING_COLUMNS = {"test", "entry_point", "query", "problem_description"}
 
 
 def names_a_method(row: Mapping[str, Any]) -> bool:
     return str(row["entry_point"]).strip().startswith(_OWNER)
+
+
+def missing_column(row: Mapping[str, Any]) -> str | None:
+    """The column that a damaged row of this dataset lacks, or `None` for any other row.
+
+    Such a row still has an `input_output`, whose cases are not those of a program.
+    """
+    if len(_TELLING_COLUMNS & row.keys()) < 2:
+        return None
+    return next((column for column in _COLUMNS if column not in row), None)
 
 
 def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -29,4 +41,4 @@ def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
     return conventions.LEETCODE.applied_to(fields)
 
 
-FORMAT = RowFormat(("prompt", "test", "entry_point"), _fields, names_a_method)
+FORMAT = RowFormat(_COLUMNS, _fields, names_a_method)

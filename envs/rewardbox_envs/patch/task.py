@@ -85,6 +85,10 @@ class PatchTask(Environment):
         return "\n\n".join(filter(None, parts))
 
     @property
+    def lacks_problem(self) -> bool:
+        return not self.task.strip()
+
+    @property
     def components(self) -> tuple[str, ...]:
         return "applies", "similarity"
 

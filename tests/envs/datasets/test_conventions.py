@@ -97,6 +97,13 @@ def test_leetcodes_helpers_are_never_the_answers(scorer, row):
     assert "sortedcontainers" not in env.machine_needs().libraries
 
 
+@pytest.mark.parametrize("column", ["entry_point", "test", "prompt"])
+def test_a_damaged_leetcode_row_is_not_taken_for_a_program(column):
+    row = LEETCODE | {"input_output": [{"input": "head = [1, 2]", "output": "[2]"}], column: None}
+    with pytest.raises(InvalidTask, match=f"LeetCodeDataset's, but `{column}` is missing"):
+        environment_from_row(row)
+
+
 def test_classeval(scorer):
     row = {
         "class_name": "Box",

@@ -96,6 +96,10 @@ class MultiTurnEnvironment(InteractiveEnvironment):
     def prompt(self) -> str:
         return f"{self.task.strip().removesuffix(_HOW_TO_ACT).strip()}\n\n{_HOW_TO_ACT}".strip()
 
+    @property
+    def lacks_problem(self) -> bool:
+        return not self.task.strip()
+
     def extract(self, text: str) -> str | None:
         return find_code(text, "", continues=False)
 
