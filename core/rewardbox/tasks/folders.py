@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from rewardbox import registry
 from rewardbox.files import long_json, tables
 from rewardbox.tasks.overrides import fields_of_all_kinds
-from rewardbox.tasks.rows import clean_row, find_format, formats_with
+from rewardbox.tasks.rows import clean_row, find_format, formats_with, read_fields
 
 _MANIFEST = "task.json"
 _OTHER_NAMES = {"reference_solution": "reference", "prompt": "task"}
@@ -66,7 +66,7 @@ def read_folder(folder: Path) -> dict[str, Any]:
             raise ValueError(f"{field!r} is both in {_MANIFEST} and in {path.name}: keep one")
         fields[field] = _content(path)
     if layout := find_format({k: v for k, v in fields.items() if k not in ("kind", "version")}):
-        return {**fields, **layout.fields(fields)}
+        return {**fields, **read_fields(layout, fields)}
     if (folder / "state.json").is_file():
         raise ValueError("open it with datasets.load_from_disk, and pass that to load_tasks")
     if "kind" not in fields:

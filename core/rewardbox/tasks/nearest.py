@@ -8,8 +8,11 @@ import textwrap
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from rewardbox.environment import Environment
+
 _NO_FORMAT = "no format fits the row"
 _ALIKE = 0.55
+_CLOSELY_ALIKE = 0.8
 _MAX_TRIALS = 20
 
 
@@ -23,7 +26,7 @@ def no_format_problem(
     row: Mapping[str, Any],
     headings: Collection[str],
     formats: Mapping[str, Sequence[str]],
-    builds: Callable[[dict[str, str]], bool],
+    trial: Callable[[dict[str, str]], Environment | None],
 ) -> str:
     """Two sentences: what the row has, and what would fix it.
 
@@ -31,7 +34,7 @@ def no_format_problem(
         row: A clean row.
         headings: Its columns, with those that it has no value in.
         formats: The columns that identify each format, by its name.
-        builds: Whether the row makes a task with these columns mapped. Names alone mislead:
+        trial: The task that the row makes with these columns mapped, if any. Names alone mislead:
             `test_code` looks more like `test_cases` than like `test`.
     """
     columns = textwrap.shorten(", ".join(row), 100, placeholder=" and more") or "none"
@@ -42,11 +45,18 @@ def no_format_problem(
             return f"{problem} The nearest is {name}, but `{missing[0]}` is empty."
     guesses = [guess for item in formats.items() for guess in _guesses(row, *item)]
     guesses.sort(key=lambda guess: -guess.closeness)
-    working = (guess for guess in guesses[:_MAX_TRIALS] if builds(guess.mapping))
-    _, name, mapping = next(working, None) or _with_blanks(row, formats)
+    for guess in guesses[:_MAX_TRIALS]:
+        if env := trial(guess.mapping):
+            ending = ", and task=COLUMN for the problem" if env.lacks_problem else ""
+            return f"{problem} {_advice(guess)}{ending}."
+    return f"{problem} {_advice(_with_blanks(row, formats))}."
+
+
+def _advice(guess: _Guess) -> str:
+    _, name, mapping = guess
     flags = " ".join(f"--column {shlex.quote(f'{a}={b}')}" for a, b in mapping.items())
     keyword = json.dumps(mapping, ensure_ascii=False)
-    return f"{problem} The nearest is {name}: pass {flags} (columns={keyword})."
+    return f"The nearest is {name}: pass {flags} (columns={keyword})"
 
 
 def shared_cause(problem: str) -> str:
@@ -87,7 +97,9 @@ def _with_blanks(row: Mapping[str, Any], formats: Mapping[str, Sequence[str]]) -
 
 @functools.lru_cache(maxsize=4096)
 def _likeness(ours: str, theirs: str) -> float:
-    return difflib.SequenceMatcher(None, ours, theirs[:100]).ratio()
+    likeness = difflib.SequenceMatcher(None, ours, theirs[:100]).ratio()
+    # Plain `tests` suit any column of tests better than a dataset's name that is only a bit alike.
+    return max(likeness, _CLOSELY_ALIKE) if ours == "tests" and "test" in theirs else likeness
 
 
 def _may_hold_tests(value: object) -> bool:

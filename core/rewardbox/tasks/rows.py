@@ -1,7 +1,9 @@
 """From a dataset row to a task."""
 
+import contextlib
 import functools
 import math
+import reprlib
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +21,17 @@ Columns = Mapping[str, str] | None
 """For each column that we read, the one of a dataset that stands for it."""
 
 ID_COLUMNS = ("task_id", "problem_id", "question_id", "id", "name")
+
+_FAULTS_OF_A_ROW = (
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+)
 
 
 @dataclass(frozen=True)
@@ -55,19 +68,16 @@ def environment_from_row(row: Row, *, columns: Columns = None, **overrides: Any)
     mapped = [name for name in map(column_name, columns or ()) if name in row]
     layout = _first_to_accept(row, formats_with(mapped) + formats_with(row))
     if layout is None and (fitting := formats_with(row)):
-        name = next(name for name, known in _formats().items() if known is fitting[0])
+        name = _name_of(fitting[0])
         raise InvalidTask(
             f"the row has the columns of {name} ({', '.join(fitting[0].columns)}), but not values "
             "of the shape that this format takes"
         )
     if layout is None:
         formats = {name: known.columns for name, known in _formats().items()}
-        builds = functools.partial(_builds, row)
-        raise InvalidTask(no_format_problem(row, set(map(column_name, headings)), formats, builds))
-    try:
-        fields = {"name": row_id(row) or "", **layout.fields(row)}
-    except (TypeError, AttributeError, LookupError) as error:
-        raise InvalidTask(f"a column has the wrong shape: {error!r}") from error
+        trial = functools.partial(_trial, row)
+        raise InvalidTask(no_format_problem(row, set(map(column_name, headings)), formats, trial))
+    fields = {"name": row_id(row) or "", **read_fields(layout, row)}
     if mapped and fields.get("kind") in registry.names("kinds"):
         kind = registry.load("kinds", fields["kind"])
         # A column that is mapped to a plain field wins over whatever the format found.
@@ -77,6 +87,22 @@ def environment_from_row(row: Row, *, columns: Columns = None, **overrides: Any)
             if isinstance(row[name], str | int | float)
         }
     return from_fields(fields, overrides)
+
+
+def read_fields(layout: RowFormat, row: Row) -> Mapping[str, Any]:
+    """The fields that a format finds in a row. However the format fails, it is an `InvalidTask`."""
+    try:
+        return layout.fields(row)
+    except InvalidTask:
+        raise
+    except _FAULTS_OF_A_ROW as error:
+        if column := _column_at_fault(layout, row):
+            problem = (
+                f"{column}: the format {_name_of(layout)} cannot read {reprlib.repr(row[column])}"
+            )
+        else:
+            problem = f"a column has the wrong shape for the format {_name_of(layout)}: {error}"
+        raise InvalidTask(problem) from error
 
 
 def clean_row(row: Row) -> dict[str, Any]:
@@ -126,12 +152,34 @@ def id_text(task_id: object) -> str:
     return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
 
 
-def _builds(row: Row, columns: Columns) -> bool:
+def _name_of(layout: RowFormat) -> str:
+    return next(name for name, known in _formats().items() if known is layout)
+
+
+def _column_at_fault(layout: RowFormat, row: Row) -> str | None:
+    """The column without which a format can read the row, if there is one."""
+    # Optional columns come first: without its tests, a format may never reach the fault.
+    for column in sorted(row, key=lambda name: name in layout.columns):
+        with contextlib.suppress(*_FAULTS_OF_A_ROW):
+            layout.fields({name: value for name, value in row.items() if name != column})
+            return column
+    return None
+
+
+def _trial(row: Row, columns: dict[str, str]) -> Environment | None:
+    """The task that a row makes with these columns mapped, if it makes use of them."""
+    env = _task_or_none(row, columns)
+    if env is None:
+        return None
+    blanked = {**row, **dict.fromkeys(columns.values(), "")}
+    return None if env == _task_or_none(blanked, columns) else env
+
+
+def _task_or_none(row: Row, columns: Columns) -> Environment | None:
     try:
-        environment_from_row(row, columns=columns)
+        return environment_from_row(row, columns=columns)
     except Exception:  # a format that is handed another's column may fail in any way
-        return False
-    return True
+        return None
 
 
 def _first_to_accept(row: Row, layouts: list[RowFormat]) -> RowFormat | None:

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rewardbox import RowFormat
+from rewardbox import InvalidTask, RowFormat
 from rewardbox_envs.datasets import columns, conventions
 
 
 def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
     skeleton = columns.text(row, "skeleton").strip()
+    if not skeleton:
+        raise InvalidTask("skeleton: expected the text of the class that is to be completed")
     fields = {
         "kind": "asserts",
         # Not every skeleton is valid Python, so only the imports are starter code.

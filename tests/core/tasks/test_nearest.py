@@ -44,6 +44,21 @@ def test_a_row_with_no_tests_is_told_what_it_lacks(row, advice):
     assert advice in problem_of(row)
 
 
+@pytest.mark.parametrize("tests", [ADD_TESTS, [{"input": "1 2", "output": "3"}]])
+def test_a_column_of_tests_is_mapped_to_plain_tests(tests):
+    problem = problem_of({"problem": "Add.", "test_cases": tests})
+    assert "own-tests: pass --column tests=test_cases" in problem and "task=" not in problem
+
+
+def test_the_advice_never_loses_the_problem_unsaid():
+    row = {"stub": "def add(a, b): ...", "test": SCRIPT, "methods_info": [{"name": "add"}]}
+    problem = problem_of(row)
+    assert "=methods_info" not in problem
+    assert "--column tests=test " in problem and "task=COLUMN" in problem
+    with pytest.raises(InvalidTask, match="skeleton: expected the text"):
+        environment_from_row(row, columns={"skeleton": "methods_info"})
+
+
 @pytest.mark.parametrize(
     "command",
     [
