@@ -16,12 +16,13 @@ from rewardbox_envs.code.blocks import find_code
 
 def text(row: Mapping[str, Any], *columns: str) -> str:
     """The first of these columns that is present. Of chat messages, the user's last."""
-    value = next((row[column] for column in columns if column in row), "")
+    column = next((column for column in columns if column in row), None)
+    value = "" if column is None else row[column]
     if isinstance(value, list):
         asked = [m for m in value if isinstance(m, Mapping) and m.get("role") in ("user", None)]
         value = message_text(asked[-1]) if asked else ""
     if not isinstance(value, str):
-        raise InvalidTask(f"{columns[0]}: expected text, and found {type(value).__name__}")
+        raise InvalidTask(f"{column}: expected text, and found {type(value).__name__}")
     return value.replace("\r\n", "\n")
 
 
@@ -63,6 +64,14 @@ def strings(row: Mapping[str, Any], column: str) -> list[str]:
     value = nested(row, column) or []
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         raise InvalidTask(f"{column}: expected a list of texts")
+    return value
+
+
+def record(row: Mapping[str, Any], column: str, holding: str) -> dict[str, Any]:
+    """A column that holds one object. `holding` names its keys, for the message if it does not."""
+    value = nested(row, column) or {}
+    if not isinstance(value, dict):
+        raise InvalidTask(f"{column}: expected an object with {holding}")
     return value
 
 

@@ -15,16 +15,35 @@ def _code_contests(row: Mapping[str, Any]) -> dict[str, Any]:
     if row.get("input_file") or row.get("output_file"):
         raise InvalidTask("the problem uses files in place of standard input and output")
     sets = ("public_tests", "private_tests", "generated_tests")
-    solutions = [s for s in columns.records(row, "solutions") if s["language"] in _PYTHON_3]
-    duration = columns.nested(row, "time_limit") or {}
-    seconds = (duration.get("seconds") or 0) + (duration.get("nanos") or 0) / 1e9
     cases = [case for name in sets for case in columns.records(row, name)]
     return {
         "task": columns.text(row, "description"),
-        "reference": solutions[0]["solution"] if solutions else None,
-        **columns.limits(seconds, f"{row.get('memory_limit_bytes')} bytes"),
+        "reference": _python_solution(row),
+        **columns.limits(_time_limit(row), f"{row.get('memory_limit_bytes')} bytes"),
         **shapes.read({"tests": cases}, "tests", conventions.CODE_CONTESTS),
     }
+
+
+def _python_solution(row: Mapping[str, Any]) -> Any:
+    """The first solution that is marked as Python 3."""
+    for entry in columns.records(row, "solutions"):
+        if "language" not in entry or (entry["language"] in _PYTHON_3 and "solution" not in entry):
+            raise InvalidTask("solutions: each needs a `language` (3 is Python 3) and a `solution`")
+        if entry["language"] in _PYTHON_3:
+            return entry["solution"]
+    return None
+
+
+def _time_limit(row: Mapping[str, Any]) -> Any:
+    """CodeContests gives `{seconds, nanos}`. A number, or text with a unit, is left as it is."""
+    limit = shapes.value_of(row, "time_limit")
+    if not isinstance(limit, dict):
+        return limit
+    seconds, nanos = limit.get("seconds") or 0, limit.get("nanos") or 0
+    try:
+        return float(seconds) + float(nanos) / 1e9
+    except (TypeError, ValueError):
+        raise InvalidTask("time_limit: its `seconds` and `nanos` must be numbers") from None
 
 
 def _codeforces(row: Mapping[str, Any]) -> dict[str, Any]:
@@ -35,6 +54,8 @@ def _codeforces(row: Mapping[str, Any]) -> dict[str, Any]:
     parts = [columns.text(row, "description", "prompt")]
     parts += [f"{title}\n\n{row[name]}" for name, title in _SECTIONS.items() if row.get(name)]
     for case in columns.records(row, "examples"):
+        if not all(isinstance(case.get(side), str) for side in ("input", "output")):
+            raise InvalidTask("examples: each needs an `input` and an `output`, as text")
         parts += [f"Example {side}\n```\n{case[side].strip()}\n```" for side in ("input", "output")]
     return {
         "task": "\n\n".join(parts),
@@ -45,7 +66,7 @@ def _codeforces(row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _verifiable(row: Mapping[str, Any]) -> dict[str, Any]:
-    info = columns.nested(row, "verification_info") or {}
+    info = columns.record(row, "verification_info", "`test_cases`")
     if (language := info.get("language") or "python") != "python":
         raise InvalidTask(f"the problem is for {language!r:.40}, and answers here are Python")
     fields = shapes.read(info, "test_cases", unmarked=conventions.APPS)

@@ -111,6 +111,9 @@ def _only_function(row: Mapping[str, Any]) -> str:
 def _lists(row: Mapping[str, Any]) -> dict[str, Any]:
     function = row.get("entry_point") or row.get("fn_name")
     inputs, outputs = columns.nested(row, "inputs"), columns.nested(row, "outputs")
+    for column, value in (("inputs", inputs), ("outputs", outputs)):
+        if not isinstance(value, list):
+            raise InvalidTask(f"{column}: expected a list, with an item for each case")
     if function and not all(isinstance(arguments, list) for arguments in inputs):
         raise InvalidTask("inputs: each must be the list of a call's arguments")
     cases = from_lists(inputs, outputs, function, columns.text(row, "starter"))

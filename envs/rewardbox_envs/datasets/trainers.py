@@ -38,16 +38,20 @@ def _from_ground_truth(row: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _within(column: str) -> RowFormat:
-    return RowFormat(
-        (column,), lambda row: _from_ground_truth({**row, **columns.nested(row, column)})
-    )
+    def fields(row: Mapping[str, Any]) -> Mapping[str, Any]:
+        merged = {**row, **columns.record(row, column, "`ground_truth`")}
+        if "ground_truth" not in merged:
+            raise InvalidTask(f"{column}: expected an object with `ground_truth`")
+        return _from_ground_truth(merged)
+
+    return RowFormat((column,), fields)
 
 
 def _nemo_gym(row: Mapping[str, Any]) -> Mapping[str, Any]:
-    metadata = clean_row(columns.nested(row, "verifier_metadata"))
+    metadata = clean_row(columns.record(row, "verifier_metadata", "`unit_tests`"))
     if "unit_tests" not in metadata:
         raise InvalidTask("verifier_metadata: it has no `unit_tests`, so this is no coding task")
-    request = columns.nested(row, "responses_create_params") or {}
+    request = columns.record(row, "responses_create_params", "`input`")
     task = columns.text(request, "input") or columns.problem(row)
     return {"task": task, **shapes.read(metadata, "unit_tests", conventions.LIVECODEBENCH)}
 

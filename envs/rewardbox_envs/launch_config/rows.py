@@ -27,7 +27,7 @@ _FACTS = {
 
 def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
     columns.check_version(row, FORMAT_VERSION)
-    best = _present(columns.nested(row, "best_config") or {})
+    best = _present(columns.record(row, "best_config", "a value for each key of the config"))
     records = columns.records(row, "sweep")
     name = next((name for name in _LATENCY_NAMES if any(name in r for r in records)), None)
     if records and not name:
@@ -36,7 +36,7 @@ def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
         "kind": "launch_config",
         "task": columns.text(row, "prompt", "question", "task") or _describe(row),
         "best_config": best,
-        "key_weights": _present(columns.nested(row, "key_weights") or {}),
+        "key_weights": _present(columns.record(row, "key_weights", "a weight for each key")),
         "sweep": [_timing(record, str(name)) for record in records],
     }
     return fields | {"reference": json.dumps(LaunchConfigTask(**fields).best)}

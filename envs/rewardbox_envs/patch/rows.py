@@ -29,7 +29,10 @@ def _code(row: Mapping[str, Any], column: str) -> str | dict[str, str]:
         return {path: text for path, text in code.items() if text is not None}
     if not isinstance(code, list):
         raise InvalidTask(f"{column}: expected text or files, and found {type(code).__name__}")
-    return {file["path"]: file["content"] for file in columns.records(row, column)}
+    files = columns.records(row, column)
+    if not all(isinstance(file.get("path"), str) and "content" in file for file in files):
+        raise InvalidTask(f"{column}: each file needs a `path` and a `content`")
+    return {file["path"]: file["content"] for file in files}
 
 
 FORMAT = RowFormat(("before_code", "after_code"), _fields)

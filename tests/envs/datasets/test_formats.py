@@ -364,6 +364,20 @@ def test_a_pickle_that_would_run_code_is_refused(tmp_path):
         ({"cases": [FIRST], "entry_point": "add"}, "need `args` and `expected`"),
         ({"cases": [{"args": "[1]", "expected": None}], "entry_point": "f"}, "'' is not JSON"),
         ({"inputs": ["12"], "outputs": ["21"], "entry_point": "f"}, "list of a call's arguments"),
+        ({"reward_spec": [1]}, "reward_spec: expected an object with `ground_truth`"),
+        (
+            {"reward_model": {"style": "rule"}},
+            "reward_model: expected an object with `ground_truth`",
+        ),
+        ({"verifier_metadata": [1]}, "verifier_metadata: expected an object with `unit_tests`"),
+        ({"verification_info": [1]}, "verification_info: expected an object with `test_cases`"),
+        (CODE_CONTESTS | {"solutions": [{"solution": PROGRAM}]}, "each needs a `language`"),
+        (CODE_CONTESTS | {"time_limit": {"seconds": "x"}}, "time_limit: its `seconds`"),
+        (CODEFORCES | {"examples": [{"input": "1"}]}, "examples: each needs"),
+        ({"problem": 2, "tests": ADD_TESTS}, "problem: expected text"),
+        ({"best_config": [1]}, "best_config: expected an object"),
+        ({"before_code": [{"a": 1}], "after_code": []}, "before_code: each file needs"),
+        (evalplus("add", "", RIGHT, [1, 2]) | {"atol": "x"}, "atol: .* cannot read 'x'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -393,3 +407,25 @@ def test_bigcodebench_passes_wherever_plain_python_does(scorer, data, tmp_path):
 def test_what_a_case_expects_when_its_arguments_are_text(cell, value):
     row = {"entry_point": "f", "cases": [{"args": "[1]", "expected": cell}]}
     assert environment_from_row(row).cases[0].expected == value
+
+
+@pytest.mark.parametrize("limit", [2, "2", "2 seconds", '{"seconds": 2}', {"seconds": "2"}])
+def test_a_contests_time_limit_in_any_form(limit):
+    assert environment_from_row(CODE_CONTESTS | {"time_limit": limit}).timeout == 2
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_any_value_in_any_column_gives_a_task_or_a_plain_refusal(name):
+    row, _ = ROWS[name]
+    for column in row:
+        for value in (2, "x", "", [1], [[1]], [None], {"a": 1}, [{"a": 1}], {"a": [1]}):
+            try:
+                environment_from_row(row | {column: value})
+            except InvalidTask as error:
+                assert "a column has the wrong shape" not in str(error), (column, value)
+
+
+def test_a_value_that_a_format_cannot_read_spoils_only_its_row():
+    good = evalplus("add", "", RIGHT, [1, 2])
+    tasks = load_tasks([good, good | {"task_id": "bad", "atol": "x"}]).valid()
+    assert (list(tasks), len(tasks.skipped)) == (["Mbpp/1"], 1)
