@@ -12,10 +12,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rewardbox import InvalidTask, environment_from_row, load_tasks
+from rewardbox import InvalidTask, environment_from_row, load_tasks, registry
 from rewardbox_envs.datasets import columns
 from rewardbox_envs.datasets.livecodebench import unpack
-from support import ADD_TESTS, RIGHT, WRONG, read_jsonl, run
+from support import ADD_TESTS, RIGHT, ROOT, WRONG, read_jsonl, run
 
 PROGRAM = "print(sum(map(int, input().split())))"
 METHOD = "class Solution:\n    def add(self, a: int, b: int) -> int:\n        "
@@ -429,3 +429,8 @@ def test_a_value_that_a_format_cannot_read_spoils_only_its_row():
     good = evalplus("add", "", RIGHT, [1, 2])
     tasks = load_tasks([good, good | {"task_id": "bad", "atol": "x"}]).valid()
     assert (list(tasks), len(tasks.skipped)) == (["Mbpp/1"], 1)
+
+
+def test_the_docs_list_each_format_under_the_name_that_messages_give_it():
+    page = (ROOT / "docs/datasets.md").read_text()
+    assert [name for name in registry.names("formats") if f"`{name}`" not in page] == []
