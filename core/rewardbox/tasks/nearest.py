@@ -47,8 +47,10 @@ def no_format_problem(
     guesses.sort(key=lambda guess: -guess.closeness)
     for guess in guesses[:_MAX_TRIALS]:
         if env := trial(guess.mapping):
-            ending = ", and task=COLUMN for the problem" if env.lacks_problem else ""
-            return f"{problem} {_advice(guess)}{ending}."
+            unmapped = row.keys() - guess.mapping.values()
+            if env.lacks_problem and any(isinstance(row[column], str) for column in unmapped):
+                return f"{problem} {_advice(guess)}, and task=COLUMN for the problem."
+            return f"{problem} {_advice(guess)}."
     return f"{problem} {_advice(_with_blanks(row, formats))}."
 
 
