@@ -48,6 +48,7 @@ def tasks_further_down(folder: Path) -> str:
         place = waiting.popleft()
         with contextlib.suppress(OSError, ValueError):  # this is only a hint
             if place != folder and holds_a_task(place):
+                read_folder(place)  # Exercism's `concepts` have an exercise's marker, and no task
                 counts[place.parent] += 1
             elif len(place.relative_to(folder).parts) < _MAX_DEPTH_SEARCHED:
                 visible = (path for path in place.iterdir() if not path.name.startswith("."))
