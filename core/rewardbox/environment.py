@@ -1,6 +1,7 @@
 """The base of every task kind."""
 
 import abc
+import copy
 import functools
 import hashlib
 import inspect
@@ -113,6 +114,11 @@ class Environment(Record, abc.ABC):
     def prompt(self) -> str:
         """What to show a model: the task, and the form that its answer must take."""
         return self.task
+
+    @property
+    def lacks_problem(self) -> bool:
+        """Whether the prompt leaves out what is to be done. Scoring works all the same."""
+        return not self.prompt.strip()
 
     @property
     def components(self) -> tuple[str, ...]:
@@ -239,6 +245,9 @@ class Environment(Record, abc.ABC):
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         return self.replace(**update or {})
+
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        return type(self)(**copy.deepcopy(self._fields(), memo))
 
     def __getstate__(self) -> dict[Any, Any]:
         return super().__getstate__() | {"__dict__": self._fields()}

@@ -1,6 +1,7 @@
 """Reading a column in whichever form a file or a trainer has left it."""
 
 import ast
+import contextlib
 import io
 import re
 import tokenize
@@ -15,12 +16,13 @@ from rewardbox_envs.code.blocks import find_code
 
 def text(row: Mapping[str, Any], *columns: str) -> str:
     """The first of these columns that is present. Of chat messages, the user's last."""
-    value = next((row[column] for column in columns if column in row), "")
+    column = next((column for column in columns if column in row), None)
+    value = "" if column is None else row[column]
     if isinstance(value, list):
         asked = [m for m in value if isinstance(m, Mapping) and m.get("role") in ("user", None)]
         value = message_text(asked[-1]) if asked else ""
     if not isinstance(value, str):
-        raise InvalidTask(f"{columns[0]}: expected text, and found {type(value).__name__}")
+        raise InvalidTask(f"{column}: expected text, and found {type(value).__name__}")
     return value.replace("\r\n", "\n")
 
 
@@ -32,8 +34,11 @@ def problem(row: Mapping[str, Any]) -> str:
 def solution(row: Mapping[str, Any], entry_point: str = "") -> str | None:
     """The code of a row's first solution. It may be one text or a list, and fenced or not."""
     value = row.get("solutions", row.get("solution"))
-    if isinstance(value, list) or (isinstance(value, str) and value.lstrip().startswith("[")):
-        value = next(iter(nested({"solutions": value}, "solutions")), None)
+    if not isinstance(value, str) or value.lstrip().startswith("["):
+        with contextlib.suppress(InvalidTask):  # a program may start with a bracket too
+            value = nested({"solutions": value}, "solutions")
+    if isinstance(value, list):
+        value = next(iter(value), None)
     if not isinstance(value, str) or not value.strip():
         return None
     return find_code(value, entry_point, continues=False) if "```" in value else value
@@ -62,6 +67,14 @@ def strings(row: Mapping[str, Any], column: str) -> list[str]:
     return value
 
 
+def record(row: Mapping[str, Any], column: str, holding: str) -> dict[str, Any]:
+    """A column that holds one object. `holding` names its keys, for the message if it does not."""
+    value = nested(row, column) or {}
+    if not isinstance(value, dict):
+        raise InvalidTask(f"{column}: expected an object with {holding}")
+    return value
+
+
 def _expression(text: str) -> ast.expr:
     match parse_python(text).body:
         case [ast.Expr(value=value)]:
@@ -70,16 +83,17 @@ def _expression(text: str) -> ast.expr:
 
 
 def _with_commas(literal: str) -> str:
-    """NumPy prints a list with none, and Python would then join its strings into one."""
+    """Put back the commas that NumPy leaves out of a list, or Python would join its strings."""
     if not re.search(r"""['"]\s+['"]""", literal):
         return literal
     tokens = [
         t for t in tokenize.generate_tokens(io.StringIO(literal).readline) if t.string.strip()
     ]
-    words = [
-        token.string + "," * (token.type == after.type == tokenize.STRING)
-        for token, after in pairwise(tokens)
-    ]
+    words = []
+    for token, after in pairwise(tokens):
+        words.append(token.string)
+        if token.type == after.type == tokenize.STRING:
+            words.append(",")
     return " ".join([*words, tokens[-1].string])
 
 
@@ -92,7 +106,7 @@ def _without_arrays(value: Any) -> Any:
 
 
 def check_version(row: Mapping[str, Any], known: int) -> None:
-    """For rows that we write ourselves. Other people's may have a `version` of another kind."""
+    """Refuse a row that a newer rewardbox wrote. A `version` that is no integer is not ours."""
     if type(version := row.get("version")) is int and version > known:
         raise InvalidTask(f"the row has format version {version}: upgrade rewardbox")
 
@@ -121,7 +135,7 @@ def limits(time: Any, memory: Any) -> dict[str, Any]:
 
 
 def _amount(value: Any, factors: Mapping[str, float]) -> float:
-    """Of a range, such as "0.5 - 2 seconds", the upper end."""
+    """The number in a limit, scaled by its unit. A range such as "0.5 - 2 s" gives its end."""
     found = re.findall(r"(\d+(?:\.\d+)?)\s*([a-z]*)", str(value)[:100].lower())
     number, unit = found[-1] if found else (0, "")
     return float(number) * next((f for start, f in factors.items() if unit.startswith(start)), 1)
