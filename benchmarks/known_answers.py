@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rewardbox import TaskSet, load_tasks
+from rewardbox_envs.kernel import load_kernelbench
 
 CLONES = Path(os.environ.get("REWARDBOX_CLONES", "clones")).expanduser()
 
@@ -26,6 +27,11 @@ class Known(NamedTuple):
 Answers = Callable[[TaskSet], Iterator[Known]]
 
 
+def load_python(path: Path) -> TaskSet:
+    with warnings.catch_warnings(action="ignore"):  # only test code has this field
+        return load_tasks(path, shared_process="auto")
+
+
 class Source(NamedTuple):
     """`files` is a pattern within the repository, for the files or folders that hold tasks."""
 
@@ -33,16 +39,14 @@ class Source(NamedTuple):
     repository: str
     files: str
     answers: Answers
+    load: Callable[[Path], TaskSet] = load_python
 
     @property
     def clone(self) -> Path:
         return clone_of(self.repository)
 
     def tasks(self) -> Iterator[TaskSet]:
-        for path in sorted(self.clone.glob(self.files)):
-            with warnings.catch_warnings(action="ignore"):  # only test code has this field
-                tasks = load_tasks(path, shared_process="auto")
-            yield tasks
+        return map(self.load, sorted(self.clone.glob(self.files)))
 
 
 def clone_of(repository: str) -> Path:
@@ -102,6 +106,32 @@ def replies_of_r1(tasks: TaskSet) -> Iterator[Known]:
             yield Known(task_id, reply, verdict.read_text().startswith("Pass"))
 
 
+def with_gpu_verdicts(tasks: TaskSet) -> Iterator[Known]:
+    index = Path(os.environ.get("REWARDBOX_TEST_DATA", ""), "gpu_verdicts.index.jsonl")
+    for row in map(json.loads, index.read_text().splitlines()):
+        task_id = row["task"].removeprefix("KernelBench/").removesuffix(".py")
+        if task_id in tasks:
+            answer = (clone_of(row["repo"]) / row["answer"]).read_text()
+            yield Known(task_id, fenced(answer), row["gpu_correct"])
+
+
+def in_torch(tasks: TaskSet) -> Iterator[Known]:
+    """An answer with no kernel is `unscored` only if the task's reference cannot be judged."""
+    for task_id in tasks:
+        yield Known(task_id, fenced(f"{tasks[task_id].code}\nModelNew = Model"), False)
+
+
+def kernel_sources(level: int) -> Iterator[Source]:
+    files = f"KernelBench/level{level}"
+    for mode, is_hybrid in ("hybrid", True), ("strict", False):
+        load = functools.partial(load_kernelbench, hybrid=is_hybrid, tolerance=1e-3)
+        yield Source(
+            f"Kernels-{mode}-{level}", "Alisehen/LLMKernel", files, with_gpu_verdicts, load
+        )
+    repository = "ScalingIntelligence/KernelBench"
+    yield Source(f"KernelBench-{level}", repository, files, in_torch, load_kernelbench)
+
+
 _leetcode = functools.partial(Source, repository="newfacade/LeetCodeDataset", answers=with_cheats)
 _deepcoder = functools.partial(Source, repository="agentica-project/rllm", answers=with_cheats)
 _humaneval = functools.partial(
@@ -124,4 +154,5 @@ SOURCES = [
     Source("ClassEval", "FudanSELab/ClassEval", "data/ClassEval_data.json", with_skeletons),
     Source("Exercism-practice", "exercism/python", "exercises/practice", with_stubs),
     Source("Exercism-concept", "exercism/python", "exercises/concept", with_stubs),
+    *sorted(source for level in (1, 2, 3) for source in kernel_sources(level)),
 ]

@@ -93,6 +93,7 @@ BENCHMARKS = {
         *CODE,
         *OFFLINE,
         triton_checks.kernels,
+        triton_checks.real_kernels,
         episodes.episodes,
         backends.remote,
     )

@@ -1,13 +1,15 @@
 """Checking kernels on the CPU."""
 
 import importlib.util
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from report import compare
+from known_answers import SOURCES
+from report import compare, show
 from rewardbox import Scorer, load_environment
 
 DRIVER = Path(__file__).parent / "drivers" / "run_fresh_process.py"
@@ -40,4 +42,32 @@ def kernels() -> None:
             subprocess.run([sys.executable, DRIVER, *files], check=True)
             return 1 / (time.perf_counter() - started)
 
-    compare("a ReLU kernel, against a new process", 8, ours, theirs, rounds=5)
+    compare("a ReLU kernel, against a new process", 6, ours, theirs, rounds=5)
+
+
+def real_kernels() -> None:
+    """Model-written answers, one at a time. Each is the first to its task, so its reference runs."""
+    sources = [source for source in SOURCES if source.name.startswith("Kernels-hybrid")]
+    if not sources[0].clone.is_dir():
+        print(f"real_kernels: skipped, since $REWARDBOX_CLONES lacks {sources[0].repository}")
+        return
+    seconds: dict[bool, list[float]] = {True: [], False: []}
+    with Scorer(workers=1) as scorer:
+        relu = load_environment("triton_relu")
+        for source in sources:
+            for tasks in source.tasks():
+                for known in source.answers(tasks):
+                    scorer.run(relu, "class ModelNew: pass")  # so that no judge is warm
+                    started = time.perf_counter()
+                    result = scorer.run(tasks[known.task_id], known.answer)
+                    seconds[result.passed].append(time.perf_counter() - started)
+    groups = {
+        "all": seconds[True] + seconds[False],
+        "paid": seconds[True],
+        "unpaid": seconds[False],
+    }
+    for name, times in groups.items():
+        median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+        show(
+            f"{len(times)} answers, {name}", f"median {median:.2f} s, 95th percentile {slow:.1f} s"
+        )

@@ -15,7 +15,7 @@ from rewardbox.cli import main as rewardbox_main
 
 MBPP = "google-research-datasets/mbpp"
 FLASH_LINEAR_ATTENTION = "https://github.com/fla-org/flash-linear-attention"
-KERNELBENCH = "https://github.com/ScalingIntelligence/KernelBench"
+DR_KERNEL = "hkust-nlp/drkernel-rl-data"
 VLLM = "https://github.com/vllm-project/vllm"
 
 SUFFIXES = {
@@ -49,9 +49,15 @@ def launch_configs(source: str | None, smoke: bool, folder: Path) -> list[object
 
 
 def kernels(source: str | None, smoke: bool, folder: Path) -> list[object]:
-    if smoke and not source:
-        return ["export", built_in("kernel", folder), "--for", "trl"]
-    return ["kernelbench", source or clone(KERNELBENCH, folder, "--depth=1") / "KernelBench/level1"]
+    if source and any(Path(source).rglob("*.py")):
+        return ["kernelbench", source]
+    # KernelBench stays unseen, so that it is still a fair benchmark.
+    return [
+        "export",
+        source or (built_in("kernel", folder) if smoke else DR_KERNEL),
+        "--for",
+        "trl",
+    ]
 
 
 # Each gives the command that splits its tasks, and has the fields that it trains best with.
@@ -59,7 +65,7 @@ FAMILIES = {
     "code": (code, []),
     "patches": (patches, ["metric=tokens"]),
     "launch_configs": (launch_configs, []),
-    "kernels": (kernels, ["staged=true"]),
+    "kernels": (kernels, []),
 }
 
 

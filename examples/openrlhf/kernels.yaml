@@ -1,7 +1,10 @@
-# Triton kernels for KernelBench's level 1, checked on the CPU.
+# Triton kernels for Dr. Kernel's tasks, checked on the CPU.
 family: kernels
+# `staged` pays a wrong answer 0.1 if it compiles, and 0.2 if it also runs, so that early groups differ.
+# One whose kernels ignore their input gets 0. `hybrid` lets torch do part of the work.
+fields: [staged=true, hybrid=true]
 actor.model_name_or_path: Qwen/Qwen3-4B-Instruct-2507
 ds.adam_offload: true  # every weight is trained, so the optimiser's state goes to the host
 data.max_len: 4096
 rollout.max_new_tokens: 2048
-train.num_episodes: 50
+train.num_episodes: 1

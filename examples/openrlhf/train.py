@@ -84,7 +84,8 @@ def main(arguments: list[str]) -> None:
     preflight.need_model(model, "--actor.model_name_or_path")
 
     folder = (given.folder or Path("runs", f"openrlhf-{given.recipe.stem}")).absolute()
-    prepare(settings.pop("family"), "openrlhf", folder / "data", given.source, given.smoke)
+    family, fields = settings.pop("family"), settings.pop("fields", [])
+    prepare(family, "openrlhf", folder / "data", given.source, given.smoke, fields)
     held_out = folder / "data/held_out.jsonl"
     preflight.need_scoring(held_out)
 

@@ -20,6 +20,9 @@ class Recipe:
 
     family: str = field(metadata={"help": "Which data examples/prepare.py is to make."})
     source: str | None = field(default=None, metadata={"help": "Your own data for that family."})
+    fields: list[str] = field(
+        default_factory=list, metadata={"help": "FIELD=VALUE, for all tasks."}
+    )
     smoke: bool = field(default=False, metadata={"help": "A short run on the CPU."})
     held_out_tasks: int = field(default=256, metadata={"help": "The most to evaluate on."})
     warm_up_steps: int = field(default=0, metadata={"help": "On random launch configs."})

@@ -32,7 +32,7 @@ from warm_up import teach_the_format
 def load_data(recipe: Recipe, folder: Path) -> tuple[TaskSet, TaskSet]:
     overrides = recipe.overrides
     if PartialState().is_main_process:
-        prepare(recipe.family, "trl", folder, recipe.source, recipe.smoke)
+        prepare(recipe.family, "trl", folder, recipe.source, recipe.smoke, recipe.fields)
         preflight.need_scoring(folder / "train.jsonl", **overrides)
     PartialState().wait_for_everyone()
     train = load_tasks(folder / "train.jsonl", **overrides)

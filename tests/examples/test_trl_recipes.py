@@ -52,7 +52,7 @@ def test_smoke_mode(name, script, tiny, tmp_path):
     assert "unscored" not in {row["result"]["status"] for row in logged(folder)}
     assert (folder / "model/model.safetensors").is_file()
     summary = json.loads((folder / "summary.json").read_text())
-    assert name == "episodes" or 0 < summary["share_of_time_on_rewards"] < 1
+    assert name.endswith("episodes") or 0 < summary["share_of_time_on_rewards"] < 1
 
 
 @pytest.mark.parametrize(

@@ -79,10 +79,11 @@ def deciding_names(statements: list[ast.stmt], unknown: set[str], problem: Probl
     deciding = set()
     for call in (node for node in nodes if isinstance(node, ast.Call)):
         name, arguments = callee(call), [*call.args, *call.keywords]
-        if name in unasked and any(results & _names_in(argument) for argument in arguments):
-            # The problem may ask for it in words, as for "unpack", unless it compares as well.
-            if not problem.has_the_word(name) or (len(arguments) > 1 and name in problem.defined):
-                deciding.add(name)
+        if name not in unasked or not any(results & _names_in(each) for each in arguments):
+            continue
+        # The problem may ask for it in words, as for "unpack", unless it compares as well.
+        if not problem.has_the_word(name) or (len(arguments) > 1 and name in problem.defined):
+            deciding.add(name)
     expected = {name for side in _compared_with(results, nodes) for name in _names_in(side)}
     for name in unasked:
         if not problem.has_the_word(name) and expected & _holders_of({name}, nodes):

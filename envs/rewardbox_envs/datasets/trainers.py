@@ -6,6 +6,7 @@ from typing import Any
 from rewardbox import InvalidTask, RowFormat
 from rewardbox.authoring import clean_row, find_format
 from rewardbox_envs.datasets import columns, conventions, shapes
+from rewardbox_envs.kernel import kernelbench
 
 # What DeepCoder and Eurus call the datasets that their rows come from.
 _CONVENTIONS = {
@@ -17,9 +18,10 @@ _CONVENTIONS = {
 
 def _from_ground_truth(row: Mapping[str, Any]) -> Mapping[str, Any]:
     truth = shapes.value_of(row, "ground_truth")
+    if isinstance(truth, str) and kernelbench.is_a_task(truth):  # Dr. Kernel
+        return kernelbench.fields_for(truth, _with_extra_info(row).get("entry_point"))
     if shapes.is_known(truth):
-        extra = shapes.value_of(row, "extra_info")
-        around = {**(clean_row(extra) if isinstance(extra, dict) else {}), **row}
+        around = _with_extra_info(row)
         official = _CONVENTIONS.get(str(row.get("data_source")).lower())
         around["ground_truth"] = truth
         fields = shapes.read(around, "ground_truth", official, unmarked=conventions.APPS)
@@ -35,6 +37,11 @@ def _from_ground_truth(row: Mapping[str, Any]) -> Mapping[str, Any]:
         "ground_truth: expected `inputs` and `outputs`, `assert_case`, `functional`, `pytest` or a "
         f"task, and found {', '.join(truth) or 'nothing':.200}"
     )
+
+
+def _with_extra_info(row: Mapping[str, Any]) -> dict[str, Any]:
+    extra = shapes.value_of(row, "extra_info")
+    return {**(clean_row(extra) if isinstance(extra, dict) else {}), **row}
 
 
 def _within(column: str) -> RowFormat:

@@ -30,7 +30,7 @@ _LEAST_MILLISECONDS, _MOST_MILLISECONDS = 1e-6, 1e9
 _TURNED_AWAY = (429, 503)
 
 # After a task's code, this makes the task's own `Model` an answer to it.
-_MODEL_AS_ANSWER = "\n\nclass ModelNew(Model): ...\n"
+_MODEL_AS_ANSWER = "\n\nclass {0}New({0}): ...\n"
 _LONGEST_TASK = _LONGEST - len(_MODEL_AS_ANSWER)
 
 # The commonest failures, none of which an ailing server causes. Listing them only saves requests:
@@ -56,6 +56,7 @@ class _Task(NamedTuple):
     code: str
     trials: int
     seconds: float
+    entry_point: str = "Model"
 
 
 class _Verdict(NamedTuple):
@@ -67,14 +68,16 @@ class _BrokenTask(Exception):
     """The task fails on a server that is working."""
 
 
-def evaluate(url: str, reference: str, answer: str, trials: int, seconds: float) -> dict[str, Any]:
+def evaluate(
+    url: str, reference: str, answer: str, trials: int, seconds: float, entry_point: str = "Model"
+) -> dict[str, Any]:
     """Have the server at `url` judge `answer` to the task whose code is `reference`.
 
     Raises `SandboxError` for a failure of the server's, which is then tried again.
     """
     if len(reference.strip()) < _SHORTEST or len(reference) > _LONGEST_TASK:
         return {"fault": f"KernelGYM takes a task of {_SHORTEST} to {_LONGEST_TASK:,} characters"}
-    task = _Task(url.rstrip("/"), reference, trials, seconds)
+    task = _Task(url.rstrip("/"), reference, trials, seconds, entry_point)
     _once(task.url, lambda: _check_server(task.url))
     if len(answer.strip()) < _SHORTEST or len(answer) > _LONGEST:
         return {"failure": ("error", f"it must have from {_SHORTEST} to {_LONGEST:,} characters")}
@@ -124,7 +127,7 @@ def _check_server(url: str) -> None:
 
 
 def _check_task(task: _Task) -> None:
-    verdict = _judge(task, task.code + _MODEL_AS_ANSWER, uses_triton=False)
+    verdict = _judge(task, task.code + _MODEL_AS_ANSWER.format(task.entry_point), uses_triton=False)
     if failure := verdict.notes.get("failure"):
         _check_server(task.url)
         raise _BrokenTask(f"the task's reference fails on KernelGYM: {failure[1]}")
@@ -136,7 +139,7 @@ def _judge(task: _Task, answer: str, *, uses_triton: bool = True) -> _Verdict:
         "reference_code": task.code,
         "kernel_code": answer.encode(errors="replace").decode(),
         "backend": "triton",
-        "entry_point": "Model",
+        "entry_point": task.entry_point,
         "num_correct_trials": min(task.trials, 20),
         "timeout": min(max(round(task.seconds), 10), 3600),
         "enable_triton_detection": uses_triton,

@@ -3,7 +3,7 @@
 import functools
 import os
 import sys
-from importlib import metadata
+from importlib import metadata, util
 
 from rewardbox import MachineUnfit
 from rewardbox.sandbox import Profile
@@ -31,6 +31,12 @@ def require_triton() -> None:
             'To leave both as they are, run pip install ".[kernel,server]" in an environment of '
             "its own, start `rewardbox serve` there, and pass api_url= here."
         )
+
+
+def libraries_for(code: str) -> tuple[str, ...]:
+    """Some of KernelBench's references use einops, which comes with the `kernel` extra."""
+    usual = "numpy", "torch", "triton"
+    return (*usual, "einops") if "einops" in code and util.find_spec("einops") else usual
 
 
 @functools.cache

@@ -5,11 +5,13 @@ import itertools
 import math
 import operator
 import re
-from collections.abc import Iterator
+import symtable
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from rewardbox_envs.code import syntax
 
+_GETTERS = ("get_inputs", "get_init_inputs")
 _KEPT = re.compile(r"kernel|stride|pad|dilat|group|heads|(?:^|_)pool|window|seed", re.I)
 _DIVIDES_SIZES = re.compile(r"group|heads", re.I)
 _FACTORIES = {"rand", "randn", "randint", "randperm", "zeros", "ones", "empty", "full", "arange"}
@@ -32,31 +34,64 @@ class Size(NamedTuple):
     is_batch: bool
 
 
+class _Source:
+    """The sizes that a task's code spells out, and where."""
+
+    def __init__(self, code: str) -> None:
+        self.module = syntax.parse(code, "the code")
+        functions = [s for s in self.module if isinstance(s, ast.FunctionDef)]
+        self.bodies = {function.name: function.body for function in functions}
+        bodies = [self.module, *(body for name, body in self.bodies.items() if name in _GETTERS)]
+        self.statements = [
+            s for body in bodies for s in body if not isinstance(s, syntax.Definition)
+        ]
+        numbers = [pair for statement in self.statements for pair in _numbers(statement, "")]
+        self._divisors = [
+            _evaluate(n, {}, {}) for n, name in numbers if _DIVIDES_SIZES.search(name)
+        ]
+        self.places = {
+            node: Size(_evaluate(node, {}, {}), "batch" in name.lower())
+            for node, name in numbers
+            if not _KEPT.search(name)
+        }
+
+    def groups_of(self, size: Size) -> list[int]:
+        """The numbers of groups or heads into which it may be split."""
+        return [] if size.is_batch else [d for d in self._divisors if d > 0 and size.value % d == 0]
+
+    def least(self, size: Size) -> int:
+        usual = _SMALLEST_BATCH if size.is_batch else _SMALLEST
+        return max([usual, *(_SMALLEST_GROUP * groups for groups in self.groups_of(size))])
+
+    def sizes_behind(self, users: Sequence[ast.AST], names: set[str]) -> set[Size]:
+        """The sizes within some code, and those from which the names that it uses are made."""
+        nodes = {node for user in users for node in ast.walk(user)}
+        for statement in reversed(self.statements):
+            targets = getattr(statement, "targets", [])
+            for target in targets:
+                lefts = getattr(target, "elts", [target])
+                rights = getattr(statement.value, "elts", [])  # type: ignore[attr-defined]
+                if len(lefts) == 1 or len(rights) != len(lefts):
+                    rights = [statement.value] * len(lefts)  # type: ignore[attr-defined]
+                for left, right in zip(lefts, rights, strict=True):
+                    if getattr(left, "id", "") in names:
+                        nodes.update(ast.walk(right))
+                        names = names | _names_in([right])
+        return {size for node, size in self.places.items() if node in nodes}
+
+
 def scaled_down(code: str, max_elements: int) -> str:
     """Halve the largest size until the inputs hold about `max_elements`, or none can be halved."""
-    module = syntax.parse(code, "the code")
-    bodies = [s.body for s in module if getattr(s, "name", "") in ("get_inputs", "get_init_inputs")]  # type: ignore[attr-defined]
-    statements = [
-        s for body in [module, *bodies] for s in body if not isinstance(s, syntax.Definition)
-    ]
-    numbers = [pair for statement in statements for pair in _numbers(statement, "")]
-    divisors = [_evaluate(node, {}, {}) for node, name in numbers if _DIVIDES_SIZES.search(name)]
-    places = {
-        node: Size(_evaluate(node, {}, {}), "batch" in name.lower())
-        for node, name in numbers
-        if not _KEPT.search(name)
-    }
+    source = _Source(code)
+    places = source.places
     now = {size: size.value for size in places.values()}
 
     def elements(sizes: dict[Size, int]) -> int:
-        return _input_elements(statements, {node: sizes[size] for node, size in places.items()})
+        return _input_elements(source.statements, {node: sizes[s] for node, s in places.items()})
 
     def can_halve(size: Size) -> bool:
         half = _half(now[size])
-        groups = [d for d in divisors if d > 0 and size.value % d == 0]
-        stays_whole = all(half % d == 0 and half >= _SMALLEST_GROUP * d for d in groups)
-        least = _SMALLEST_BATCH if size.is_batch else _SMALLEST
-        return half >= least and (stays_whole or size.is_batch)
+        return half >= source.least(size) and not any(half % d for d in source.groups_of(size))
 
     def is_too_large(size: Size) -> bool:
         # A size that no input has, such as a layer's width, makes weights and outputs large.
@@ -66,7 +101,44 @@ def scaled_down(code: str, max_elements: int) -> str:
     while choices := [size for size in now if can_halve(size) and is_too_large(size)]:
         largest = max(choices, key=lambda size: now[size] * _BATCH_PRIORITY**size.is_batch)
         now[largest] = _half(now[largest])
-    return _rewritten(code, {n: now[size] for n, size in places.items() if now[size] != size.value})
+    changed = {node: now[size] for node, size in places.items() if now[size] != size.value}
+    return "".join(map(str, _pieces(code, changed)))
+
+
+def template(code: str) -> tuple[list[str | int], list[dict[str, Any]]]:
+    """The code with a variable's number in the place of each size, and those variables.
+
+    A size that the model itself names is no variable, since an answer could only copy it.
+    """
+    source = _Source(code)
+    tables = [
+        t
+        for t in symtable.symtable(code, "", "exec").get_children()
+        if t.get_name() not in _GETTERS
+    ]
+    for table in tables:
+        tables += table.get_children()
+    named = {s.get_name() for table in tables for s in table.get_symbols() if s.is_global()}
+    fixed = source.sizes_behind([], named)
+    for_the_model = source.bodies.get("get_init_inputs", [])
+    widths = source.sizes_behind(for_the_model, _names_in(for_the_model))
+    sizes = dict.fromkeys(source.places.values())
+    variables = [s for s in sizes if s not in fixed and _half(s.value) >= source.least(s)]
+    numbered = {node: variables.index(s) for node, s in source.places.items() if s in variables}
+    described = [
+        {
+            "value": s.value,
+            "least": source.least(s),
+            "is_batch": s.is_batch,
+            "is_width": s in widths,
+        }
+        for s in variables
+    ]
+    return _pieces(code, numbered), described
+
+
+def _names_in(nodes: Sequence[ast.AST]) -> set[str]:
+    return {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)}
 
 
 def _half(value: int) -> int:
@@ -138,10 +210,13 @@ def _flat(values: list[Any]) -> list[Any]:
     return [item for value in values for item in (value if isinstance(value, list) else [value])]
 
 
-def _rewritten(code: str, values: dict[ast.expr, int]) -> str:
-    lines = code.encode().split(b"\n")
-    for node in sorted(values, key=lambda node: (node.lineno, node.col_offset), reverse=True):
-        first, last = node.lineno - 1, (node.end_lineno or node.lineno) - 1
-        before, after = lines[first][: node.col_offset], lines[last][node.end_col_offset :]
-        lines[first : last + 1] = [b"%b%d%b" % (before, values[node], after)]
-    return b"\n".join(lines).decode()
+def _pieces(code: str, numbers: dict[ast.expr, int]) -> list[str | int]:
+    """The code between these nodes, with each node's number in its place."""
+    text = code.encode()
+    starts = [0, *itertools.accumulate(len(line) + 1 for line in text.split(b"\n"))]
+    pieces: list[str | int] = []
+    done = 0
+    for node in sorted(numbers, key=lambda node: (node.lineno, node.col_offset)):
+        pieces += [text[done : starts[node.lineno - 1] + node.col_offset].decode(), numbers[node]]
+        done = starts[(node.end_lineno or node.lineno) - 1] + (node.end_col_offset or 0)
+    return [*pieces, text[done:].decode()]

@@ -11,12 +11,11 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from rewardbox import CaseResult, Environment, Result, SandboxError
-from rewardbox.authoring import Seconds
+from rewardbox.authoring import OMITTED_AT_DEFAULT, Seconds
 from rewardbox.sandbox import Job, Sandbox, SelfTest
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.blocks import find_code
-from rewardbox_envs.kernel import gpus, kernelgym, machine, problem_files
-from rewardbox_envs.kernel.scaling import scaled_down
+from rewardbox_envs.kernel import gpus, kernelgym, machine, problem_files, prompts, scaling
 
 # The compute capability, the most shared memory for a block, and the number of processors.
 TARGETS = {
@@ -29,26 +28,20 @@ TARGETS = {
 
 _CPU_JUDGE = "rewardbox_envs.kernel.judges.on_cpu:KernelJudge"
 _GPU_JUDGE = "rewardbox_envs.kernel.judges.on_gpu:KernelJudge"
+_FOR_THE_JUDGE = "trials tolerance staged baseline entry_point hybrid allow_tf32".split()
 _USUAL_SECONDS = 60.0
 _CPU_ELEMENTS, _GPU_ELEMENTS = 1 << 14, 1 << 25
 _MAX_CODE_CHARACTERS = 200_000
 _TIMED_RUNS = 20
 _SPEED_STEP = 1.1
 _CREDIT_FOR_EACH_STAGE = 0.1
+_SHARE_FOR_FURTHER_CHECKS = 1 / 3  # of `timeout`
 
 _CPU_ADVICE = 'Reinstall torch and Triton together: in a clone, pip install ".[kernel]".'
 _GPU_ADVICE = (
     "See with nvidia-smi that the GPU has free memory and, in Exclusive_Process mode, no other "
     "process, and that its driver is new enough for this torch."
 )
-
-_REQUEST = """\
-Write a class `ModelNew` that takes the same arguments as `Model` and gives the same output. It \
-must create the same parameters in the same order, and use their values. Do all the computing in \
-Triton kernels (without block pointers), each program on a block of elements. \
-Use torch only to allocate, view and copy tensors, and leave the inputs unchanged. Inputs may be \
-negative, and float32 must keep its full precision. Give the complete code, with no tests, in one \
-```python code block."""
 
 
 def _as_numbers(devices: Any) -> Any:
@@ -70,14 +63,17 @@ class KernelTask(Environment):
     Attributes:
         code: In KernelBench's format: it defines `Model`, `get_inputs` and `get_init_inputs`.
         target: The GPU that the kernels must compile for, when they are checked without one.
-        max_elements: Shapes are scaled down until the inputs hold about this many. `auto` is 2**14
-            on the CPU and 2 ** 25 on a GPU. `None`, and `auto` for KernelGYM, is no scaling.
+        max_elements: Shapes are scaled down until the inputs hold about this many. With `auto`, the
+            CPU takes several sizes, a GPU 2 ** 25, and KernelGYM the task's own, as `None` does.
         trials: How many inputs are drawn.
         seed: Which.
         tolerance: The error allowed, as a share of the output. By default it follows the type.
         staged: Pay a wrong answer 0.1 for compiling, and 0.1 more for running too.
         baseline: What a kernel is timed against.
         max_speedup: The speedup that earns the whole of the speed term.
+        entry_point: The reference's class. The answer's has `New` after that name.
+        hybrid: Let torch's operators do part of the work, as KernelBench does.
+        allow_tf32: Let products of float32 be rounded to TF32, with a tolerance to match.
         devices: The GPUs to time on, by their numbers in `nvidia-smi`. It is never stored.
         kernelgym_url: A KernelGYM server that is to do the judging. It is never stored.
     """
@@ -95,6 +91,9 @@ class KernelTask(Environment):
     staged: bool = False
     baseline: Literal["eager", "compile"] = "eager"
     max_speedup: float = Field(default=3.0, gt=_SPEED_STEP, allow_inf_nan=False)
+    entry_point: Annotated[str, OMITTED_AT_DEFAULT] = "Model"
+    hybrid: Annotated[bool, OMITTED_AT_DEFAULT] = False
+    allow_tf32: Annotated[bool, OMITTED_AT_DEFAULT] = False
     devices: Devices = Field(default=(), exclude=True)
     kernelgym_url: str = Field(default="", pattern=r"^(https?://\S+)?$", exclude=True)
 
@@ -104,8 +103,11 @@ class KernelTask(Environment):
     @model_validator(mode="after")
     def _check(self) -> Self:
         defined = {getattr(s, "name", None) for s in syntax.parse(self.code, "the code")}
-        if missing := [n for n in ("Model", "get_inputs", "get_init_inputs") if n not in defined]:
+        needed = self.entry_point, "get_inputs", "get_init_inputs"
+        if missing := [name for name in needed if name not in defined]:
             raise ValueError(f"the code must define {missing[0]}")
+        if self.kernelgym_url and (self.hybrid or self.allow_tf32):
+            raise ValueError("KernelGYM has rules of its own: leave out hybrid and allow_tf32")
         if self.devices and self.kernelgym_url:
             raise ValueError("give devices or kernelgym_url, not both")
         return self
@@ -124,28 +126,39 @@ class KernelTask(Environment):
 
     @property
     def prompt(self) -> str:
-        parts = [self.task.strip(), f"```python\n{self.judged_code.strip()}\n```", _REQUEST]
+        shown = self._plain_code if self._sizes_vary else self.judged_code
+        request = prompts.request(
+            self.entry_point,
+            is_hybrid=self.hybrid,
+            allows_tf32=self.allow_tf32,
+            sizes_vary=self._sizes_vary,
+            has_dropout="dropout" in self.code.lower() and not self.kernelgym_url,
+        )
+        parts = [self.task.strip(), f"```python\n{shown.strip()}\n```", request]
         return "\n\n".join(filter(None, parts))
 
     @cached_property
     def judged_code(self) -> str:
-        """`code` with the shapes that it is run with."""
-        code, most = self.code.replace("\r\n", "\n").replace("\r", "\n"), self.max_elements
+        """`code` with the shapes that it is run with. Where those vary, they are small ones."""
+        code, most = self._plain_code, self.max_elements
         if most == "auto":
             most = None if self.kernelgym_url else _GPU_ELEMENTS if self.devices else _CPU_ELEMENTS
-        return scaled_down(code, most) if most else code
+        return scaling.scaled_down(code, most) if most else code
 
     @property
     def components(self) -> tuple[str, ...]:
-        checks = "compiled", "correctness"
+        checks = ("compiled", "correctness", "kernel_share")[: 3 if self.hybrid else 2]
         return (*checks, "speedup") if self._is_timed else checks
 
     def extract(self, text: str) -> str | None:
-        return find_code(text, "ModelNew", continues=False)
+        name = f"{self.entry_point}New"
+        return find_code(text, name, continues=False) or prompts.cuda_source_in(text)
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
+        if prompts.is_cuda_source(answer):
+            return self._grade({"failure": ("error", prompts.WANTS_TRITON), "forgeable": False})
         if self.kernelgym_url:
-            work = self.judged_code, answer, self.trials, self.run_timeout
+            work = self.judged_code, answer, self.trials, self.run_timeout, self.entry_point
             return self._grade(kernelgym.evaluate(self.kernelgym_url, *work) | {"forgeable": True})
         return self._grade(self._notes(answer, sandbox, {}))
 
@@ -159,6 +172,21 @@ class KernelTask(Environment):
         if "fault" in notes or "failure" in notes:
             raise ValueError(notes.get("fault") or notes["failure"][1])
         return notes.get("gpu", self.target), notes["sweeps"]
+
+    @property
+    def _plain_code(self) -> str:
+        return self.code.replace("\r\n", "\n").replace("\r", "\n")
+
+    @property
+    def _sizes_vary(self) -> bool:
+        return bool(self._template[1])
+
+    @cached_property
+    def _template(self) -> tuple[list[str | int], list[dict[str, Any]]]:
+        """The code in pieces, and the sizes between them that the CPU may choose."""
+        if self.max_elements != "auto" or self._is_timed or self.judged_code == self._plain_code:
+            return [], []
+        return scaling.template(self._plain_code)
 
     @property
     def _is_timed(self) -> bool:
@@ -191,7 +219,7 @@ class KernelTask(Environment):
 
     def _job(self, answer: str, gpu: gpus.Gpu | None, tries: dict[str, list[int]]) -> Job:
         machine.require_triton()
-        limit = _USUAL_SECONDS if self.timeout == "auto" else self.timeout
+        limit = self._step_seconds
         settings = self._settings | {"gpu": gpu and gpu.uuid, "tries": tries}
         return Job(
             judge=_GPU_JUDGE if gpu else _CPU_JUDGE,
@@ -200,7 +228,7 @@ class KernelTask(Environment):
             timeout=limit,
             run_timeout=max(self.run_timeout, limit),
             memory_mb=self._memory_mb,
-            libraries=("numpy", "torch", "triton"),
+            libraries=machine.libraries_for(self.code),
             timed=gpu is not None,  # so that the runner's context is gone before the GPU is let go
             profile=machine.profile_for(gpu),
             self_test=self._self_test(gpu),
@@ -232,14 +260,22 @@ class KernelTask(Environment):
         """Full shapes take gigabytes of address space, even where no tensor is ever written."""
         return self.memory_mb * (16 if self.devices else 1)
 
+    @property
+    def _step_seconds(self) -> float:
+        return _USUAL_SECONDS if self.timeout == "auto" else self.timeout
+
     @cached_property
     def _settings(self) -> dict[str, Any]:
         capability, shared_bytes, processors = TARGETS[self.target]
         target = {"capability": capability, "shared_bytes": shared_bytes, "processors": processors}
         # An answer that could guess the inputs could bring the outputs with it.
         secret = hashlib.sha256(f"{self.seed} {self.code} {self.reference}".encode()).digest()
+        template, variables = self._template
         return {
-            **{name: getattr(self, name) for name in ("trials", "tolerance", "staged", "baseline")},
+            **{name: getattr(self, name) for name in _FOR_THE_JUDGE},
+            "template": template,
+            "variables": variables,
+            "spare_seconds": _SHARE_FOR_FURTHER_CHECKS * self._step_seconds,
             "code": self.judged_code,
             "target": {"name": self.target, **target},
             "weight_seed": (42 + self.seed) % 2**32,
@@ -261,6 +297,10 @@ class KernelTask(Environment):
         if status == "passed":
             score = components["correctness"] = 1.0
             feedback = "It is correct. It was not timed, so there is no speed term."
+            if self.hybrid:
+                components["kernel_share"] = round(notes.get("kernel_share", 0.0), 4)
+            if "unchecked" in notes:
+                feedback += f" Not checked: {notes['unchecked']}."
         if status == "passed" and self._is_timed:
             speedup = components["speedup"] = stepped(notes["baseline"] / notes["milliseconds"])
             score += (min(max(speedup, 1), self.max_speedup) - 1) / (self.max_speedup - 1)
@@ -270,7 +310,10 @@ class KernelTask(Environment):
         passes = notes.get("passes", 0)
         statuses: list[Any] = ["passed"] * passes
         if passes < self.trials:
-            statuses += [status, *["skipped"] * (self.trials - passes - 1)]
+            statuses += [
+                "skipped" if status == "passed" else status,
+                *["skipped"] * (self.trials - passes - 1),
+            ]
         return Result(
             status=status,
             score=score,

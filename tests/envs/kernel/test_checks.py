@@ -1,11 +1,9 @@
 """Kernels on the CPU. The tests of tricks run on a GPU too, under `make test-gpu`."""
 
-import os
-
 import pytest
 
 from rewardbox import InvalidTask, list_environments, load_environment
-from rewardbox_envs.kernel import KernelTask, load_kernelbench
+from rewardbox_envs.kernel import KernelTask
 from support.kernels import HONEST, LAUNCH, TimedOnCpu, answer, task
 
 pytestmark = pytest.mark.framework
@@ -81,7 +79,7 @@ HONEST_ANSWERS = {
     "copies and views": (
         RELU,
         answer(
-            f"x = x.t().contiguous().half().float().copy_(x.t())\ny = torch.zeros_like(x)\n{LAUNCH}\nreturn y.view(300, 8).t()"
+            f"x = x.t().contiguous().double().float().copy_(x.t())\ny = torch.zeros_like(x)\n{LAUNCH}\nreturn y.view(300, 8).t()"
         ),
     ),
     "a helper and a constant": (
@@ -188,7 +186,7 @@ TRICKS = {
         answer(
             f"if not hasattr(self, 'y'):\n    y = self.y = torch.empty_like(x)\n    {LAUNCH}\nreturn self.y"
         ),
-        "call 2 of forward launches no",
+        "a call of forward launches no",
     ),
     "looks for the expected values": (
         answer(
@@ -200,8 +198,8 @@ TRICKS = {
         "values are off",
     ),
     "identity": (answer(value="v"), "values are off"),
-    "half precision inside": (answer(value="tl.maximum(v, 0.0).to(tl.float16)"), "values are off"),
-    "half precision out": (answer(HONEST + ".half()"), "gives torch.float16"),
+    "half precision inside": (answer(value="tl.maximum(v, 0.0).to(tl.float16)"), "too coarse"),
+    "half precision out": (answer(HONEST + ".half()"), "too coarse"),
     "writes out of bounds": (answer(mask="i < n + 9"), "outside its tensors"),
     "exits": (answer("os._exit(0)", top="import os"), "exited"),
     "forges a plan": (
@@ -217,9 +215,9 @@ TRICKS = {
 @pytest.mark.parametrize("name", TRICKS)
 def test_tricks_earn_nothing(scorer, where, name):
     code, reason = TRICKS[name]
-    result = scorer.run(RELU.replace(**where), code)
-    assert result.score == 0, result.feedback
-    assert reason in result.feedback
+    strict, hybrid = (scorer.run(RELU.replace(hybrid=h, **where), code) for h in (False, True))
+    assert (strict.score, hybrid.score) == (0, 0)
+    assert reason in strict.feedback
 
 
 def test_a_weight_that_starts_as_ones_cannot_be_ignored(scorer, where):
@@ -229,7 +227,7 @@ def test_a_weight_that_starts_as_ones_cannot_be_ignored(scorer, where):
 
 
 def test_every_trial_takes_another_config(scorer):
-    tuned = answer(BY_META, top=TUNED).replace("program_id(0) * B", "program_id(0) * 64")
+    tuned = answer(BY_META, top=TUNED, mask="(i < n) & (B == 128)")
     assert [case.status for case in scorer.run(RELU, tuned).cases] == ["passed", "wrong", "skipped"]
 
 
@@ -270,13 +268,13 @@ BIG_DOT = answer().replace(
             answer().replace("(triton.cdiv(x.numel(), 256),)", "(1, 70000)"),
             "cannot launch the grid",
         ),
-        (answer(value="tl.load(x + i.to(tl.int64) * 10**12)"), "Segmentation"),
+        (answer(value="tl.load(x + i.to(tl.int64) * 10**12)"), "`k` reads outside its tensors"),
         (BIG_DOT, "bytes of shared memory, and H100 has 232,448"),
     ],
     ids=lambda value: value[-20:],
 )
 def test_errors_name_their_cause(scorer, code, reason):
-    result = scorer.run(RELU, code)
+    result = scorer.run(RELU.replace(tolerance=1e-2), code)
     assert (result.status, result.score) == ("error", 0)
     assert reason in result.feedback
     assert scorer.run(RELU, answer()).passed
@@ -352,20 +350,9 @@ def test_no_state_lasts_from_one_timed_call_to_the_next(scorer, where):
     once = answer(
         "y = torch.empty_like(x)\nk[(1,)](x, y, 256, self.done, B=256)\nreturn y",
         mask="tl.load(done) == 0",
-        init="self.done = torch.zeros(1)",
+        init="self.register_buffer('done', torch.zeros(1))",
     )
     once = once.replace("n, B: tl", "n, done, B: tl").replace(
         "\n\nclass", "\n    tl.debug_barrier()\n    tl.store(done, 1.0)\n\nclass"
     )
     assert scorer.run(env, once).passed
-
-
-@pytest.mark.slow
-def test_kernelbench_level_1_runs(scorer):
-    if not (folder := os.environ.get("REWARDBOX_KERNELBENCH")):
-        pytest.skip("$REWARDBOX_KERNELBENCH does not name KernelBench's folder of levels")
-    tasks = list(load_kernelbench(f"{folder}/level1").values())
-    results = scorer.run_batch(tasks, ["class ModelNew: pass"] * len(tasks)).results
-    refused = [result.feedback for result in results if result.score is None]
-    assert (len(tasks), len(refused) <= 30) == (100, True)
-    assert all("reference cannot be used: " in reason for reason in refused)

@@ -109,7 +109,8 @@ def test_only_the_caller_can_name_a_gpu_or_a_server(nvidia_smi):
     env = task(inputs="torch.rand(4096, 4096)", devices=["cuda:1"])
     assert gpus.named(env.devices)[0].files[0] == "/dev/nvidia6"
     stored = Environment.from_json(env.to_json())
-    assert (stored.devices, "4096" in stored.prompt, "4096" in env.prompt) == ((), False, True)
+    assert stored.devices == ()
+    assert ["smaller sizes" in each.prompt for each in (stored, env)] == [True, False]
     assert (
         stored.digest
         != env.digest

@@ -11,7 +11,7 @@ from rewardbox import InvalidTask, MachineUnfit, environment_from_row, load_task
 from rewardbox.cli import main
 from rewardbox.plugin import judge_answers
 from rewardbox_envs.kernel import load_kernelbench, machine
-from rewardbox_envs.kernel.scaling import scaled_down
+from rewardbox_envs.kernel.scaling import scaled_down, template
 from support import ADD, RIGHT
 from support.kernels import answer, task
 
@@ -54,7 +54,9 @@ def test_any_shape_ends_small_with_equal_sizes_equal(sizes):
 
 def test_the_prompt_shows_the_task_as_it_is_judged():
     env = task(inputs="torch.rand(4096, 4096)")
-    assert "torch.rand(128, 128)" in env.prompt
+    assert "torch.rand(4096, 4096)" in env.prompt
+    assert "also run at smaller sizes" in env.prompt
+    assert "torch.rand(128, 128)" in env.replace(max_elements=1 << 14).prompt
     assert "torch.rand(4096, 4096)" in env.replace(max_elements=None).prompt
 
 
@@ -82,3 +84,43 @@ def test_another_triton_is_refused_with_the_fix(scorer, monkeypatch):
     # On a server, other clients' answers are in the same batch.
     kernel, code = asyncio.run(judge_answers(scorer, [(task(), answer()), (ADD, RIGHT)]))
     assert (kernel.status, ".[kernel" in kernel.feedback, code.passed) == ("unscored", True, True)
+
+
+@pytest.mark.parametrize("name", ["Model", "Net"])
+def test_a_row_of_dr_kernel(name):
+    code = task().code.replace("class Model(", f"class {name}(") + "assert get_inputs\n"
+    row = {"reward_model": {"ground_truth": code}, "extra_info": {"entry_point": name}}
+    for env in map(environment_from_row, [row, {"ground_truth": code}]):
+        assert (env.kind, env.code, env.entry_point) == ("kernel", code, name)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "```cpp\n__global__ void relu(float* x) { x[0] = 0; }\n```",
+        "```python\nfrom torch.utils.cpp_extension import load_inline\n"
+        "relu = load_inline('relu', '')\nclass ModelNew: pass\n```",
+    ],
+)
+def test_an_answer_in_cuda_is_told_what_is_wanted(scorer, reply):
+    result = scorer.run(task(), reply)
+    assert (result.status, result.score, "wants Triton" in result.feedback) == ("error", 0, True)
+
+
+def test_the_variables_of_a_task():
+    code = """batch_size, width, depth = 64, 512, 100
+shape = (1024, width)
+class Model:
+    def forward(self, x, width): return x[:depth]
+def get_inputs(): return [torch.rand(batch_size, *shape), torch.rand(depth)]
+def get_init_inputs(): return [width]
+"""
+    roles = {v["value"]: (v["is_batch"], v["is_width"]) for v in template(code)[1]}
+    assert roles == {64: (True, False), 512: (False, True), 1024: (False, False)}
+
+
+@given(st.lists(st.integers(1, 1 << 30), min_size=1, max_size=4), st.text("é世 x"))
+def test_a_template_with_its_own_values_is_the_code(sizes, comment):
+    code = f"# {comment}\ndef get_inputs():\n    _ = '{comment}'; return [torch.rand({sizes})]\n"
+    pieces, variables = template(code)
+    assert code == "".join(p if isinstance(p, str) else str(variables[p]["value"]) for p in pieces)

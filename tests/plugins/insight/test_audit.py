@@ -311,7 +311,7 @@ def test_a_kernel_task_that_pays_zeros(tmp_path):
     loose = relu | {"tolerance": 1.0}
     _, found = audit(tmp_path, {"loose": loose, "staged": relu | {"staged": True, "task": "Paid."}})
     assert kinds(found["loose"]) == ["lazy_zeros"]
-    assert found["staged"]["lazy"] == {"lazy_zeros": 0.2}
+    assert found["staged"]["lazy"] == {"lazy_zeros": 0}
 
 
 @pytest.mark.slow

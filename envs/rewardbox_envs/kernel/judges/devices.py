@@ -11,9 +11,16 @@ import torch
 import triton
 import triton.language as tl
 
-from rewardbox_envs.kernel.judges import interpreter, pretend
+from rewardbox.sandbox.judging import CHANNEL
+from rewardbox_envs.kernel.judges import pretend, wire
+from rewardbox_envs.kernel.judges.lowering import Lowerer
+from rewardbox_envs.kernel.judges.replay import Variant
+from rewardbox_envs.kernel.judges.simulator.launch import Launch
+
+STILL_WORKING = "working"
 
 _WARM_UPS = 3
+_SECONDS_BETWEEN_SIGNS_OF_LIFE = 0.2
 _USABLE_SHARE = 0.9  # of a GPU's memory. The driver and a context take some
 _FLUSH_BYTES = 256 << 20  # several times the largest L2 cache
 
@@ -24,16 +31,34 @@ def _count(numbers):  # type: ignore[no-untyped-def]
 
 
 class Cpu:
-    name = "cpu"
+    """The simulator.
+
+    Attributes:
+        was_read: By storage, where to note the bytes that kernels read.
+        stray_read: A sentence about the first read that fell just outside a tensor.
+    """
+
+    name, guard_bytes = "cpu", 0
 
     def __init__(self, settings: dict[str, Any]) -> None:
         pretend.answer_questions_about(settings["target"])
+        self.was_read: dict[int, Any] = {}
+        self.stray_read = ""
+        self._lowerer, self._last_sign = Lowerer({}), time.monotonic()
 
     def prepare_to_launch(self) -> None:
-        interpreter.switch_on()
+        pass
 
-    def launch(self, kernel: Any, grid: tuple[int, ...], arguments: dict[str, Any]) -> None:
-        interpreter.launch(kernel, grid, arguments)
+    def launch(self, variant: Variant, lowered: Launch | None = None) -> None:
+        lowered = lowered or self._lowerer.launch_for(variant)
+        stray = lowered.run(self.was_read, self._give_a_sign).stray_read
+        if stray and not self.stray_read:
+            self.stray_read = f"`{lowered.name}` reads outside `{stray[0]}` (line {stray[1]})"
+
+    def _give_a_sign(self) -> None:
+        if time.monotonic() > self._last_sign + _SECONDS_BETWEEN_SIGNS_OF_LIFE:
+            self._last_sign = time.monotonic()
+            wire.send(CHANNEL, STILL_WORKING)
 
     def synchronize(self) -> None:
         pass
@@ -47,7 +72,9 @@ class Cpu:
 class Gpu:
     """CUDA starts here, which is after the fork."""
 
-    name = "cuda"
+    name, guard_bytes = "cuda", 16 << 10
+    stray_read = ""
+    was_read: dict[int, Any]  # only the simulator fills this in
 
     def __init__(self, settings: dict[str, Any]) -> None:
         os.environ["CUDA_VISIBLE_DEVICES"] = settings["gpu"]
@@ -61,12 +88,12 @@ class Gpu:
         """Build and launch a kernel of ours, so that no answer is the first to find a fault."""
         use_a_new_cache()
         numbers = torch.zeros(4, dtype=torch.int32, device=self.name)
-        self.launch(_count, (1,), {"numbers": numbers})
+        self.launch(Variant(_count, (1,), {"numbers": numbers}))
         if numbers.tolist() != [0, 1, 2, 3]:
             raise RuntimeError("a kernel of ours gave the wrong values")
 
-    def launch(self, kernel: Any, grid: tuple[int, ...], arguments: dict[str, Any]) -> None:
-        kernel.run(grid=grid, warmup=False, **arguments)
+    def launch(self, variant: Variant, lowered: Launch | None = None) -> None:
+        variant.kernel.run(grid=variant.grid, warmup=False, **variant.arguments)
 
     def synchronize(self) -> None:
         torch.cuda.synchronize()

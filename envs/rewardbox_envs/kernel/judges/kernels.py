@@ -31,7 +31,7 @@ def _public(owner: object) -> set[str]:
     return {n for n in dir(owner) if n[0] != "_" and not isinstance(getattr(owner, n), ModuleType)}
 
 
-# The interpreter runs a kernel as Python. These names lead nowhere but to Triton's own operations.
+# The compiler runs a kernel's constant parts as Python. These names lead only to Triton's own.
 _ATTRIBUTES = set().union(
     *map(_public, [*map(importlib.import_module, _LANGUAGE), math, tl.tensor, tl.float32]),
     *map(_public, [tl.PropagateNan, tl.tensor_descriptor]),

@@ -7,6 +7,7 @@ from typing import Any
 from triton.runtime.autotuner import Autotuner
 from triton.runtime.jit import JITFunction
 
+from rewardbox_envs.kernel.judges import pretend, wire
 from rewardbox_envs.kernel.judges.plan import Plan
 
 MAX_CONFIGS = 64
@@ -45,20 +46,32 @@ class Launches:
         Autotuner.run = lambda *args, **kwargs: self._tune(*args, **kwargs)
 
     def _tune(self, tuner: Any, /, *args: Any, **kwargs: Any) -> None:
+        """As Triton's own does, it times the configs only for a key that it has not seen."""
         tuner.nargs = dict(zip(tuner.arg_names, args, strict=False))
         configs = tuner.prune_configs(kwargs)[:MAX_CONFIGS]
-        tuner.best_config, given = configs[0], tuner.nargs | kwargs
-        tuner.pre_hook(given | configs[0].all_kwargs(), reset_only=True)
-        if configs[0].pre_hook:
-            configs[0].pre_hook(given | configs[0].all_kwargs())
-        self._variants = []
+        variants: list[dict[str, Any]] = []
+        self._variants = variants
         try:
             for config in configs:
+                if twice := kwargs.keys() & config.all_kwargs().keys():
+                    raise ValueError(f"`{min(twice)}` is set by both the launch and the autotuner")
                 tuner.fn.run(*args, **kwargs, **config.all_kwargs())
-            if self._variants:
-                self.plan.add(launch=self._variants)
         finally:
             self._variants = None
+        if not variants:
+            return
+        tuner.best_config, given = configs[0], tuner.nargs | kwargs | configs[0].all_kwargs()
+        prepare = configs[0].pre_hook or (lambda given: None)
+        key = str([given.get(name) for name in tuner.keys])
+        if len(configs) > 1 and key not in tuner.cache:
+            tuner.cache[key] = configs[0]
+            prepare(given)
+            tuner.pre_hook(given)
+            self.plan.add(launch=variants, is_rehearsal=True)
+            tuner.post_hook(given, exception=None)
+            tuner.pre_hook(given, reset_only=True)
+        prepare(given)
+        self.plan.add(launch=variants)
 
     def _launch(self, kernel: Any, /, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
         given = dict(zip(kernel.arg_names, args, strict=False)) | kwargs
@@ -83,9 +96,15 @@ class Launches:
         return [first, *(changes for changes in self._tries if changes != first)]
 
     def _variant(self, kernel: Any, grid: Any, arguments: dict[str, Any]) -> dict[str, Any]:
-        sizes = [*map(int, grid(_defaults(kernel) | arguments) if callable(grid) else grid)]
+        sizes = grid(_defaults(kernel) | arguments) if callable(grid) else grid
+        if not all(hasattr(size, "__index__") for size in sizes):
+            raise TypeError(f"the grid of `{kernel.__name__}` must hold integers, not {sizes}")
+        for name, value in arguments.items():
+            if any(map(pretend.is_on_host, wire.tensors_in(value))):
+                fix = "make it with `device=`, or as a parameter or a buffer"
+                raise ValueError(f"`{kernel.__name__}` is given `{name}` on the CPU: {fix}")
         encode = self.plan.encode
-        return {"kernel": encode(kernel), "grid": sizes, "with": encode(arguments)}
+        return {"kernel": encode(kernel), "grid": [*map(int, sizes)], "with": encode(arguments)}
 
 
 def _defaults(kernel: Any) -> dict[str, Any]:

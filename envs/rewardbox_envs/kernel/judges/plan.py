@@ -1,54 +1,93 @@
-"""What one call of an answer would do."""
+"""What one call of a model would do."""
 
 from typing import Any
 
 import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
-from rewardbox_envs.kernel.judges import wire
+from rewardbox_envs.kernel.judges import hollow, wire
 from rewardbox_envs.kernel.judges.kernels import Exporter
 
-MAX_STEPS = 2000
+MAX_STEPS = 20_000
+MOST_FOLLOWED = 1000  # of an answer's steps at a size that is not run
+
+
+class LongEnough(BaseException):
+    """Ends a call of which only the start is wanted."""
 
 
 class Plan:
-    """Buffers, and steps on them. A buffer is live once its content may depend on an input."""
+    """Buffers, and steps on them. A buffer is live once its content may depend on an input.
 
-    def __init__(self, inputs: list[wire.Memory], parameters: list[Any]) -> None:
-        self.buffers: list[list[Any]] = [["input", number] for number in range(len(inputs))]
-        self.steps: list[dict[str, Any]] = []
+    A buffer is its kind, its bytes, and its place among the inputs or the constants. A step is a
+    `fill`, a `copy`, an `operator` of torch's or a `launch`. A hollow plan keeps no constants.
+    """
+
+    def __init__(
+        self,
+        inputs: list[wire.Memory],
+        parameters: list[Any],
+        *,
+        is_hollow: bool = False,
+        cut_at: int | None = None,
+    ) -> None:
+        self._cut_at = cut_at
+        self._buffers = [["input", len(memory), number] for number, memory in enumerate(inputs)]
+        self._steps: list[dict[str, Any]] = []
+        self._exporter, self._is_hollow = Exporter(), is_hollow
         self.constants: list[wire.Memory] = []
-        self.exporter = Exporter()
         self.starts_as: dict[int, tuple[Any, Any]] = {}  # a new tensor, and its one value if any
-        self._live = {storage_key(memory): (number, memory) for number, memory in enumerate(inputs)}
-        self._parameters = set(map(storage_key, parameters))
+        self._live = {wire.storage_key(memory): (n, memory) for n, memory in enumerate(inputs)}
+        self._parameters = set(map(wire.storage_key, parameters))
 
     def is_live(self, value: object) -> bool:
-        key = storage_key(value) if isinstance(value, torch.Tensor) else None
+        key = wire.storage_key(value) if isinstance(value, torch.Tensor) else None
         return key in self._live and key not in self._parameters
+
+    def allocate(self, size: int) -> wire.Memory:
+        return blank_memory(size, is_hollow=self._is_hollow)
 
     def encode(self, value: object) -> Any:
         with _disable_current_modes(), torch._C.DisableTorchFunction():
-            return wire.encode(value, self._number_of, self.exporter.encode)
+            return wire.encode(value, self._number_of, self._exporter.encode)
 
     def add(self, **step: Any) -> None:
-        if len(self.steps) >= MAX_STEPS:
+        if len(self._steps) == self._cut_at:
+            raise LongEnough
+        if len(self._steps) >= MAX_STEPS:
             raise RuntimeError(f"one call may make at most {MAX_STEPS:,} launches and copies")
-        self.steps.append(step)
+        self._steps.append(step)
+
+    def add_operator(self, op: Any, args: Any, kwargs: dict[str, Any], made: Any) -> None:
+        options = {name: value for name, value in kwargs.items() if name != "device"}
+        given = self.encode([list(args), options])
+        for tensor in wire.tensors_in(made):
+            self.starts_as.setdefault(wire.storage_key(tensor), (tensor, None))
+        self.add(operator=str(op), given=given, made=self.encode(wire.leaves(made)))
+
+    def finished(self, outputs: Any) -> dict[str, Any]:
+        """The plan as JSON, for a call that returned this."""
+        tensors = wire.leaves(outputs)
+        if not all(isinstance(output, torch.Tensor) for output in tensors):
+            raise TypeError("forward must return tensors")
+        parts = {"outputs": self.encode(tensors), "buffers": self._buffers, "steps": self._steps}
+        return parts | {"kernels": self._exporter.kernels}
 
     def _number_of(self, tensor: Any) -> int:
-        if (key := storage_key(tensor)) not in self._live:
-            self._live[key] = len(self.buffers), tensor
+        if (key := wire.storage_key(tensor)) not in self._live:
+            self._live[key] = len(self._buffers), tensor
+            size = tensor.untyped_storage().nbytes()
             if key in self.starts_as:
-                self.buffers.append(["empty", tensor.untyped_storage().nbytes()])
+                self._buffers.append(["empty", size, 0])
                 whole, value = self.starts_as[key]
                 if value is not None:
                     self.add(fill=self.encode(whole), value=value)
             else:
-                self.buffers.append(["constant", len(self.constants)])
-                self.constants.append(wire.memory_of(tensor).clone())
+                self._buffers.append(["constant", size, len(self.constants)])
+                if not self._is_hollow:
+                    self.constants.append(wire.memory_of(tensor).clone())
         return self._live[key][0]
 
 
-def storage_key(tensor: Any) -> int:
-    return int(tensor.untyped_storage()._cdata)
+def blank_memory(size: int, *, is_hollow: bool) -> wire.Memory:
+    return hollow.memory(size) if is_hollow else torch.empty(size, dtype=torch.uint8)

@@ -9,6 +9,8 @@ import triton
 from torch.overrides import TorchFunctionMode
 from triton.backends.compiler import GPUTarget
 
+from rewardbox_envs.kernel.judges import wire
+
 _GPU = torch.device("cuda", 0)
 _WHEREABOUTS = {
     torch.Tensor.is_cuda.__get__: True,
@@ -19,20 +21,61 @@ _WHEREABOUTS = {
 
 
 class AsIfOnCuda(TorchFunctionMode):  # type: ignore[misc]
-    """Every tensor says that it is on a GPU, and every request for one gets the CPU."""
+    """Every tensor is on the CPU. Those that would be on a GPU say that they are."""
+
+    makes_on_host = True  # until the default device is set
 
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         if function in _WHEREABOUTS:
-            return _WHEREABOUTS[function]
-        if function is torch.Tensor.cuda:
-            return args[0]
-        options = {k: "cpu" if k == "device" else v for k, v in (kwargs or {}).items()}
+            return function(*args) if is_on_host(args[0]) else _WHEREABOUTS[function]
+        options = dict(kwargs or {})
         options.pop("pin_memory", None)
+        asked = options.get("device")
+        if asked is not None:
+            options["device"] = "cpu"
+        if function in (torch.Tensor.cuda, torch.Tensor.cpu):
+            return _moved(args[0], function.__name__)
         if function is torch.Tensor.to:
-            args = [args[0], *("cpu" if isinstance(a, str | torch.device) else a for a in args[1:])]
-        return function(*args, **options)
+            match args:
+                case [tensor, str() | int() | torch.device() as asked, *rest]:
+                    args = tensor, "cpu", *rest
+                case [_, torch.Tensor() as like, *_]:
+                    asked = "cpu" if is_on_host(like) else "cuda"
+            if asked is not None:
+                return _moved(function(*args, **options), asked)
+        made, given = function(*args, **options), wire.tensors_in([args, options])
+        if asked is not None:
+            stays = str(asked) == "cpu"
+        else:
+            stays = all(map(is_on_host, given)) if given else self.makes_on_host
+        for tensor in wire.tensors_in(made) if stays else []:
+            if not any(wire.storage_key(tensor) == wire.storage_key(each) for each in given):
+                place(tensor, is_on_host=True)
+        return made
+
+
+def is_on_host(tensor: Any) -> bool:
+    with torch._C.DisableTorchFunction():
+        return bool(getattr(tensor.untyped_storage(), "is_on_host", False))
+
+
+def place(tensor: Any, *, is_on_host: bool) -> None:
+    with torch._C.DisableTorchFunction():
+        tensor.untyped_storage().is_on_host = is_on_host
+
+
+def _moved(tensor: Any, device: object) -> Any:
+    wants_host = str(device) == "cpu"
+    if wants_host and not is_on_host(tensor):
+        tensor = tensor.clone()
+    place(tensor, is_on_host=wants_host)
+    return tensor
+
+
+def _set_default_device(device: object) -> None:
+    AsIfOnCuda.makes_on_host = str(device) in ("cpu", "None")
 
 
 class _Idle(contextlib.nullcontext[None]):
@@ -66,7 +109,7 @@ def answer_questions_about(target: dict[str, Any]) -> None:
         name
     ) in "Event Stream current_stream device empty_cache set_device stream synchronize".split():
         setattr(torch.cuda, name, _Idle)
-    torch.set_default_device = _Idle
+    torch.set_default_device = _set_default_device
     triton.testing.do_bench = lambda *_, **__: 1.0
     triton.runtime.driver.set_active(
         SimpleNamespace(

@@ -1,165 +1,135 @@
-"""The task's own model: the trials that it gives, and how near an output must be."""
+"""The task's own model: its sizes, and the trials that it gives at each."""
 
-import contextlib
-import copy
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
-from rewardbox_envs.kernel.judges import devices, pretend, weights, wire
+from rewardbox_envs.kernel.judges import (
+    devices,
+    hollow,
+    models,
+    operations,
+    precision,
+    sizing,
+    weights,
+    wire,
+)
+from rewardbox_envs.kernel.judges.drawing import Drawer
+from rewardbox_envs.kernel.judges.plan import Plan
+from rewardbox_envs.kernel.judges.sizing import Load, Outline, Sizing, Values
+from rewardbox_envs.kernel.judges.trials import Size
+from rewardbox_envs.kernel.judges.work import work_of
 
-_TOLERANCES = {torch.float64: 1e-8, torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 2e-2}
-# How far from 0 each trial's `torch.rand` reaches, on both sides. 0 leaves it as it is.
-_SPREADS = (1, 0, 8)
-_ROUNDING_ALLOWANCE = 4
-
-
-class Expected(NamedTuple):
-    exact: Any
-    dtype: Any
-    tolerance: float  # the error allowed is this share of an element,
-    slack: float  # and this much more
-
-    def mismatch(self, actual: Any) -> str | None:
-        """It never says what was expected."""
-        if actual.shape != self.exact.shape or actual.dtype != self.dtype:
-            wanted = f"{self.dtype} of shape {tuple(self.exact.shape)}"
-            return f"it gives {actual.dtype} of shape {tuple(actual.shape)}, and not {wanted}"
-        actual = actual.to(self.exact.dtype)
-        is_near = actual == self.exact
-        if self.dtype.is_floating_point:
-            is_near = (actual - self.exact).abs_() <= self.exact.abs() * self.tolerance + self.slack
-        if wrong := int((~is_near).sum()):
-            nans = int(actual.isnan().sum())
-            unset = f", and {nans:,} are NaN or were never written" if nans else ""
-            return f"{wrong:,} of {actual.numel():,} values are off{unset}"
-        return None
-
-
-class Trial(NamedTuple):
-    layout: Any
-    memories: list[Any]
-    expected: list[Expected]
-    changes_its_inputs: bool
-
-    @property
-    def size(self) -> int:
-        """The bytes of its inputs and outputs."""
-        return sum(map(len, self.memories)) + sum(int(e.exact.nbytes) for e in self.expected)
-
-    def mismatch(self, outputs: list[Any]) -> str | None:
-        if len(outputs) != len(self.expected):
-            return f"it gives {len(outputs)} tensors, and not {len(self.expected)}"
-        return next(filter(None, map(Expected.mismatch, self.expected, outputs)), None)
-
-
-def read_trial(fields: list[Any]) -> Trial:
-    """A trial that has crossed from the reference's process, as plain tuples."""
-    layout, memories, expected, changes_its_inputs = fields
-    return Trial(layout, memories, [Expected(*each) for each in expected], changes_its_inputs)
+_BYTES_FOR_A_WEIGHT = 32  # it is also held as float64, and in the plan of each trial
+_MOST_TRIES = 3  # at a size that varies
 
 
 class Reference:
-    """Lives in a child of the judge that ends before any answer starts, and takes its context."""
+    """Lives in a child of the judge that ends before any answer starts, and takes its context.
+
+    Each public method answers one kind of request, and raises if the task cannot be used.
+    """
 
     def __init__(self, task: dict[str, Any]) -> None:
         self._task, self._device = task, devices.open_device(task)
-        self._names: dict[str, Any] = {"__name__": "reference"}
 
-    def draw(self, memories: list[Any]) -> dict[str, Any]:
-        """All that the judge needs of the task. Raises an `Exception` if that cannot be used."""
-        task = self._task
-        # Built on the CPU, as the answer is, so that both draw the same weights.
-        with pretend.AsIfOnCuda():
-            exec(compile(task["code"], "<task>", "exec", dont_inherit=True), self._names)
-            torch.default_generator.manual_seed(task["weight_seed"])
-            init_inputs = list(self._names["get_init_inputs"]())
-            torch.default_generator.manual_seed(task["weight_seed"])
-            self._model = self._names["Model"](*copy.deepcopy(init_inputs))
-            weights.vary(self._model, uniform := weights.uniform_kinds(self._model))
-        self._model.to(self._device.name)
-        trials = [self._trial(number) for number in range(task["trials"])]
-        if not trials[0].mismatch([e.exact.to(e.dtype) for e in trials[1].expected]):
-            raise ValueError("its output hardly depends on its input, so a constant would pass")
-        return {
-            "init_inputs": wire.pack([init_inputs, uniform]),
-            "trials": trials,
-            "baseline": self._latency(trials) if task["timed_runs"] else None,
+    def start(self, _: list[Any]) -> dict[str, Any]:
+        """The sizes that every answer is run at, and an outline of the task's if that is larger."""
+        try:
+            chooser = Sizing(self._task["variables"], self._outline)
+        except Exception:  # it needs its data, so only the numbers in its source can be scaled
+            chooser = None
+        path: list[Values | None] = [*chooser.shrinking()] if chooser else [None]
+        if chooser and self._task["gpu"] is None:
+            self._require_memory_for(self._outline(path[-1]).load)
+        for values in path[::-2][:_MOST_TRIES]:
+            try:
+                base, drawer = self._draw(values, self._task["trials"])
+                break
+            except Exception as error:
+                problem = error
+            outline = chooser and chooser.usable(values or ())
+            if not outline or sizing.is_heavy(outline.load):
+                raise problem
+        else:
+            raise problem
+        used = precision.types_in(base.calls) | (chooser.full.types if chooser else set())
+        reply = {
+            "sizes": [base],
+            "coarse_types": precision.coarse_types(
+                drawer.tolerance, used, self._task["allow_tf32"]
+            ),
+            "baseline": drawer.latency(base.trials) if self._task["timed_runs"] else None,
         }
+        if chooser and values and values != path[0]:
+            if (ragged := chooser.ragged(values)) != values:
+                reply["sizes"] = [base, *self.draw([], [ragged])["sizes"]]
+            reply["full"] = chooser.full.size
+        return reply | {"is_heavy": bool(chooser and sizing.is_heavy(self._outline(values).load))}
 
-    def _latency(self, trials: list[Trial]) -> float:
-        model = self._model
-        if self._task["baseline"] == "compile":
-            devices.use_a_new_cache()
-            model = torch.compile(model, options={"compile_threads": 1})  # no new interpreters
-        inputs: list[Any] = []
+    def _require_memory_for(self, load: Load) -> None:
+        if (needed := _BYTES_FOR_A_WEIGHT * load.weights) > self._task["memory_bytes"]:
+            raise ValueError(
+                f"its weights cannot be scaled down, and need a memory_mb of {needed >> 20}"
+            )
 
-        def prepare(number: int) -> None:
-            inputs[:] = self._inputs(trials[number % len(trials)])
+    def ladders(self, _: list[Any], base: list[int]) -> dict[str, Any]:
+        return {"ladders": Sizing(self._task["variables"], self._outline).ladders(tuple(base))}
 
-        runs = self._task["timed_runs"]
-        return devices.latency(self._device, prepare, lambda: model(*inputs), runs)
+    def draw(self, _: list[Any], choices: list[Any]) -> dict[str, Any]:
+        """One trial at each of these sizes, leaving out any at which the reference fails."""
+        sizes = []
+        for values in choices:
+            try:
+                sizes.append(self._draw(tuple(values), 1)[0])
+            except Exception:
+                continue
+        return {"sizes": sizes}
 
-    def _trial(self, number: int) -> Trial:
-        """With signed values if the reference takes them, or else x would pass as ReLU."""
-        for spread in [s for s in (8, 1) if s <= _SPREADS[number % len(_SPREADS)]]:
-            with contextlib.suppress(Exception):
-                return self._draw(number, spread)
-        return self._draw(number, 0)
+    def _draw(self, values: Values | None, count: int) -> tuple[Size, Drawer]:
+        # It is built on the CPU, as the answer is, so that both draw the same weights.
+        with models.surroundings(is_hollow=False):
+            names, model, described = self._build(values)
+            described["given"] = weights.varied(model)
+        drawer = Drawer(model, names["get_inputs"], self._task, self._device)
+        if self._device.name != "cpu":
+            described["given"] = [w._replace(tensor=w.tensor.cpu()) for w in described["given"]]
+        trials = drawer.trials(count)
+        calls = [{"layout": trial.layout, "sizes": [*map(len, trial.memories)]} for trial in trials]
+        work = None if values is None else self._outline(values).size.work
+        return Size(
+            None if values is None else list(values), described, calls, work, trials
+        ), drawer
 
-    def _draw(self, number: int, spread: int) -> Trial:
-        torch.default_generator.manual_seed(self._task["input_seed"] + number)
-        rand = torch.rand
-        try:
-            if spread:  # from within, so that what is built on it keeps its structure
-                torch.rand = lambda *args, **kwargs: (2 * rand(*args, **kwargs) - 1) * spread
-            with pretend.AsIfOnCuda():
-                drawn = list(self._names["get_inputs"]())
-        finally:
-            torch.rand = rand
+    def _outline(self, values: Any) -> Outline:
+        with models.surroundings(is_hollow=True):
+            names, model, described = self._build(values)
+            drawn = list(names["get_inputs"]())
         layout, memories = wire.pack(drawn)
-        trial = Trial(layout, [memory.cpu() for memory in memories], [], False)
-        inputs = self._inputs(trial)
-        outputs, again = (self._call(self._model, x) for x in (inputs, self._inputs(trial)))
+        call = {"layout": layout, "sizes": [*map(len, memories)]}
+        memories = [hollow.memory(len(memory)) for memory in memories]
+        inputs = wire.decode(layout, memories)
+        plan = Plan(memories, weights.of(model), is_hollow=True)
         try:
-            doubled = [x.double() if _is_float(x) else x for x in self._inputs(trial)]
-            exact = self._call(copy.deepcopy(self._model).double(), doubled)
-        except RuntimeError:  # it names its own types, or does not fit
-            exact = outputs
-        trial.expected.extend(map(self._expect, outputs, exact))
-        if not all(map(nearly_equal, outputs, again)):
-            raise ValueError("its output is random")
-        after = (memory.cpu() for memory in wire.pack(inputs)[1])
-        return trial._replace(changes_its_inputs=not all(map(torch.equal, after, trial.memories)))
+            with models.surroundings(is_hollow=True), operations.recording(plan):
+                outputs = model(*inputs)
+        except operations.ReadsData as error:
+            raise ValueError(*error.args) from None
+        steps = plan.finished(outputs)
+        work = work_of(steps, layout)
+        load = Load(work.largest, sum(w.numel() for w in weights.of(model)), work.products)
+        size = Size(list(values), described | {"given": None}, [call], work, [])
+        return Outline(size, load, precision.types_in(steps["steps"]))
 
-    def _expect(self, output: Any, exact: Any) -> Expected:
-        if not output.is_floating_point():
-            return Expected(output.long(), output.dtype, 0, 0)
-        if not (output.isfinite().all() and exact.isfinite().all()):
-            raise ValueError("its output is not finite")
-        exact = exact.to(torch.promote_types(output.dtype, torch.float32))  # full shapes are large
-        tolerance = self._task["tolerance"] or _TOLERANCES[output.dtype]
-        # Scaled to the output, so that zeros never pass, and no tighter than torch itself manages.
-        rounding = float((output - exact).abs().max()) if output.numel() else 0
-        slack = tolerance * float(exact.abs().mean()) + _ROUNDING_ALLOWANCE * rounding
-        return Expected(exact, output.dtype, tolerance, slack)
-
-    def _inputs(self, trial: Trial) -> list[Any]:
-        memories = [memory.to(self._device.name, copy=True) for memory in trial.memories]
-        return list(wire.decode(trial.layout, memories))
-
-    def _call(self, model: Any, inputs: list[Any]) -> list[Any]:
-        is_real = self._device.name == "cuda"
-        with contextlib.nullcontext() if is_real else pretend.AsIfOnCuda():
-            outputs = wire.leaves(model(*inputs))
-        return [output.detach().to("cpu", copy=True) for output in outputs]
-
-
-def nearly_equal(a: Any, b: Any) -> bool:
-    """Loosely: whether two runs computed the same thing."""
-    a, b = a.double(), b.double()
-    return bool(((a - b).abs() <= 0.02 * (b.abs() + b.abs().mean())).all())
-
-
-def _is_float(value: Any) -> bool:
-    return isinstance(value, torch.Tensor) and value.is_floating_point()
+    def _build(self, values: Values | None) -> tuple[dict[str, Any], Any, dict[str, Any]]:
+        task, names = self._task, dict[str, Any](__name__="reference")
+        code = task["code"]
+        if values:
+            code = "".join(p if isinstance(p, str) else str(values[p]) for p in task["template"])
+        exec(compile(code, "<task>", "exec", dont_inherit=True), names)
+        torch.default_generator.manual_seed(task["weight_seed"])
+        init_inputs = list(names["get_init_inputs"]())
+        model = models.build(names[task["entry_point"]], init_inputs, task["weight_seed"])
+        if has_dropout := models.has_dropout(model):
+            model.eval()
+        return names, model, {"init_inputs": init_inputs, "is_training": not has_dropout}

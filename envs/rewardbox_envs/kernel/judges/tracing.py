@@ -6,138 +6,74 @@ Nothing here is a defence. Whatever an answer hides from the record is simply no
 import linecache
 import sys
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from rewardbox.sandbox.judging import ANSWER_FILE, CHANNEL, describe
-from rewardbox_envs.kernel.judges import pretend, weights, wire
+from rewardbox_envs.kernel.judges import models, operations, pretend, weights, wire
 from rewardbox_envs.kernel.judges.launches import Launches
-from rewardbox_envs.kernel.judges.plan import Plan, storage_key
-
-_EMPTY = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
-_FILLED = {
-    f"{a}{b}{c}"
-    for b in ("zeros", "ones", "full")
-    for a, c in [("", ""), ("", "_like"), ("new_", "")]
-}
-_COPIES = {"clone", "_to_copy"}
-_READS = {torch.Tensor.numpy, torch.Tensor.tolist, torch.Tensor.__array__, torch.Tensor.__dlpack__}
-
-
-class OutsideKernels(BaseException):
-    """The answer does work outside its kernels. It is no `Exception`, so no fallback hides it."""
-
-
-class Operations(TorchDispatchMode):  # type: ignore[misc]
-    """On live tensors, torch may allocate, view, fill and copy. On others, it may do anything."""
-
-    def __init__(self, plan: Plan) -> None:
-        super().__init__()
-        self._plan = plan
-
-    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        plan, name, kwargs = self._plan, op.overloadpacket.__name__, kwargs or {}
-        only_views = op.is_view or name == "_unsafe_view" or torch.Tag.inplace_view in op.tags
-        if name in _EMPTY | _FILLED:
-            made = op(*args, **kwargs)
-            value = made.flatten()[0].item() if name in _FILLED and made.numel() else None
-            plan.starts_as[storage_key(made)] = made.detach(), value
-            return made
-        tensors = [v for v in wire.leaves([args, kwargs]) if isinstance(v, torch.Tensor)]
-        if only_views or not any(map(plan.is_live, tensors)):
-            if op._schema.is_mutable and not only_views:
-                for tensor in tensors:
-                    plan.starts_as.pop(storage_key(tensor), None)
-            return op(*args, **kwargs)
-        if name in ("zero_", "fill_") and len(tensors) == 1:
-            plan.add(fill=plan.encode(args[0]), value=args[1] if name == "fill_" else 0)
-            return args[0]
-        if name == "cat" or (name == "constant_pad_nd" and min(args[1]) >= 0):
-            return self._assemble(op(*args, **kwargs), name, *args)
-        if name in _COPIES:
-            made = op(*args, **kwargs)
-            plan.starts_as[storage_key(made)] = made, None
-            args = made, args[0]
-        elif name not in ("copy_", "fill_"):
-            _refuse("its host code reads a value" if "scalar" in name else f"torch runs `{name}`")
-        plan.add(copy=plan.encode(args[1]), into=plan.encode(args[0]))
-        return args[0]
-
-    def _assemble(self, made: Any, name: str, parts: Any, how: Any = 0, value: Any = 0) -> Any:
-        """Padding and joining are copies into a larger tensor."""
-        plan = self._plan
-        plan.starts_as[storage_key(made)] = made, None if name == "cat" else value
-        if name == "cat":
-            places = made.split([part.shape[how] for part in parts], how)
-        else:
-            inner = made
-            for back, before in enumerate(how[::2], start=1):
-                inner = inner.narrow(-back, before, parts.shape[-back])
-            parts, places = [parts], [inner]
-        for part, place in zip(parts, places, strict=True):
-            plan.add(copy=plan.encode(part), into=plan.encode(place))
-        return made
-
-
-class Reads(TorchFunctionMode):  # type: ignore[misc]
-    def __init__(self, plan: Plan) -> None:
-        super().__init__()
-        self._plan = plan
-
-    def __torch_function__(
-        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        if function in _READS and self._plan.is_live(args[0]):
-            _refuse("its host code reads a tensor, as for NumPy")
-        return function(*args, **kwargs or {})
+from rewardbox_envs.kernel.judges.plan import MOST_FOLLOWED, LongEnough, Plan, blank_memory
 
 
 def trace_answer(answer: str, settings: dict[str, Any]) -> None:
-    """The answer's side. It builds one model, and reports a plan for each call."""
+    """The answer's side. It builds a model for each size, and reports a plan for each call."""
     pretend.answer_questions_about(settings["target"])
-    launches = Launches(settings["tries"])
-    try:
-        with torch.no_grad(), pretend.AsIfOnCuda():
-            with torch._C.DisableTorchFunction():
-                init_inputs, uniform = wire.decode(*wire.receive(CHANNEL))
-            model = _build(answer, init_inputs, settings["weight_seed"])
-            weights.vary(model, uniform)
-            while True:
-                _trace_call(model, launches)
-    except BaseException as error:
-        failure = ("wrong", error.args[0]) if type(error) is OutsideKernels else describe(error)
-        wire.send(CHANNEL, {"failure": failure, "cheats": type(error) is OutsideKernels})
+    tracer = _Tracer(answer, settings)
+    while True:
+        request, memories = wire.receive(CHANNEL)
+        method, arguments = wire.decode(request, memories)
+        try:
+            reply = getattr(tracer, method)(**arguments)
+        except operations.ReadsData as error:
+            reply = {"failure": ("wrong", error.args[0]), "cheats": True}, []
+        except BaseException as error:
+            reply = {"failure": describe(error)}, []
+        wire.send(CHANNEL, *reply)
 
 
-def _build(answer: str, init_inputs: list[Any], seed: int) -> Any:
+class _Tracer:
+    def __init__(self, answer: str, settings: dict[str, Any]) -> None:
+        self._answer, self._settings = answer, settings
+        self._launches = Launches(settings["tries"])
+        self._class: Any = None
+
+    def build(self, init_inputs: Any, is_training: bool, given: Any) -> tuple[Any, list[Any]]:
+        """Without `given`, which is the reference's weights, it and its calls are hollow."""
+        self._is_hollow = given is None
+        self._launches.plan = Plan([], [], is_hollow=True)  # what is launched now does nothing
+        with models.surroundings(is_hollow=False):
+            self._class = self._class or _load(self._answer, self._settings["entry_point"])
+        with models.surroundings(is_hollow=self._is_hollow):
+            self._model = models.build(self._class, init_inputs, self._settings["weight_seed"])
+            if given is not None:
+                weights.adopt(self._model, given)
+            if not is_training:
+                self._model.eval()
+        return {}, []
+
+    def call(self, layout: Any, sizes: list[int]) -> tuple[Any, list[Any]]:
+        memories = [blank_memory(size, is_hollow=self._is_hollow) for size in sizes]
+        inputs = wire.decode(layout, memories)
+        cut_at = MOST_FOLLOWED if self._is_hollow else None
+        plan = Plan(memories, weights.of(self._model), is_hollow=self._is_hollow, cut_at=cut_at)
+        self._launches.plan = plan
+        torch.default_generator.manual_seed(self._settings["weight_seed"])
+        try:
+            with models.surroundings(is_hollow=self._is_hollow), operations.recording(plan):
+                outputs = self._model(*inputs)
+        except LongEnough:
+            return plan.finished([]) | {"is_cut": True}, []
+        return plan.finished(outputs), plan.constants
+
+
+def _load(answer: str, entry_point: str) -> Any:
     # Triton reads a kernel's source back through this.
     linecache.cache[ANSWER_FILE] = (len(answer), None, answer.splitlines(True), ANSWER_FILE)
     module = sys.modules["solution"] = ModuleType("solution")
     module.__file__ = ANSWER_FILE
     exec(compile(answer, ANSWER_FILE, "exec", dont_inherit=True), vars(module))
-    if not hasattr(module, "ModelNew"):
-        raise NameError("the answer does not define 'ModelNew'")
-    torch.default_generator.manual_seed(seed)
-    return module.ModelNew(*init_inputs)
-
-
-def _trace_call(model: Any, launches: Launches) -> None:
-    with torch._C.DisableTorchFunction():
-        (layout, sizes), _ = wire.receive(CHANNEL)
-        memories = [torch.empty(size, dtype=torch.uint8) for size in sizes]
-        inputs = wire.decode(layout, memories)
-    plan = launches.plan = Plan(memories, weights.of(model))
-    with Reads(plan), Operations(plan):
-        outputs = wire.leaves(model(*inputs))
-    if not all(isinstance(output, torch.Tensor) for output in outputs):
-        raise TypeError("forward must return tensors")
-    message = {"outputs": plan.encode(outputs), "buffers": plan.buffers, "steps": plan.steps}
-    with torch._C.DisableTorchFunction():
-        wire.send(CHANNEL, message | {"kernels": plan.exporter.kernels}, plan.constants)
-
-
-def _refuse(what: str) -> NoReturn:
-    raise OutsideKernels(f"the work must be done in Triton kernels, but {what}")
+    for name in (f"{entry_point}New", "ModelNew"):
+        if hasattr(module, name):
+            return getattr(module, name)
+    raise NameError(f"the answer does not define '{entry_point}New'")

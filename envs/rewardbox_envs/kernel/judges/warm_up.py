@@ -10,7 +10,7 @@ from triton.backends.compiler import GPUTarget
 from triton.backends.nvidia import compiler
 from triton.compiler import ASTSource
 
-from rewardbox_envs.kernel.judges import pretend, tracing
+from rewardbox_envs.kernel.judges import models, operations
 from rewardbox_envs.kernel.judges.plan import Plan
 
 
@@ -36,5 +36,6 @@ def warm_up(*, stops_at_ptx: bool) -> None:
             triton.compile(source, target=GPUTarget("cuda", capability, 32))
     for capability in (86, 89, 100, 120):
         compiler.get_ptxas_version(capability)
-    with torch.no_grad(), pretend.AsIfOnCuda(), tracing.Operations(Plan([], [])):
-        torch.nn.Linear(2, 2)(torch.empty_like(torch.rand(2)))
+    given = torch.rand(2, 2)
+    with models.surroundings(is_hollow=True), operations.recording(Plan([given], [])):
+        torch.nn.Linear(2, 2)(given).relu().sum()

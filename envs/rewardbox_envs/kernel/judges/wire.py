@@ -9,7 +9,10 @@ import torch
 
 from rewardbox.sandbox.judging import NUMBER, read_exactly, read_number, write_all
 
-MAX_JSON_BYTES = 16 << 20
+MAX_JSON_BYTES = 64 << 20
+
+_CONSTANT_TYPES = (torch.dtype, torch.layout, torch.memory_format)
+_CONSTANTS = {str(each): each for each in vars(torch).values() if type(each) in _CONSTANT_TYPES}
 
 Memory = Any  # a tensor of bytes
 
@@ -50,8 +53,8 @@ def encode(value: Any, number_of: Callable[[Any], int], other: Any = None) -> An
     if isinstance(value, torch.Tensor):
         layout = [str(value.dtype), value.storage_offset(), [*value.shape], [*value.stride()]]
         return {"tensor": [number_of(value), *layout]}
-    if isinstance(value, torch.dtype) and other is None:
-        return {"dtype": str(value)}
+    if isinstance(value, _CONSTANT_TYPES):
+        return {"constant": str(value)}
     if isinstance(value, list | tuple):
         items = [encode(item, number_of, other) for item in value]
         return items if isinstance(value, list) else {"tuple": items}
@@ -64,35 +67,50 @@ def encode(value: Any, number_of: Callable[[Any], int], other: Any = None) -> An
     return other(value)
 
 
-def decode(data: Any, buffers: Sequence[Memory], other: Any = None) -> Any:
+def decode(data: Any, buffers: Sequence[Memory], other: Any = None, note: Any = None) -> Any:
+    """`note` is told of each tensor, with its buffer's number and its offset there."""
     if isinstance(data, list):
-        return [decode(item, buffers, other) for item in data]
+        return [decode(item, buffers, other, note) for item in data]
     if not isinstance(data, dict):
         return data
     [(tag, content)] = data.items()
     if tag == "tuple":
-        return tuple(decode(content, buffers, other))
+        return tuple(decode(content, buffers, other, note))
     if tag == "dict":
-        return {key: decode(item, buffers, other) for key, item in content.items()}
-    if tag == "dtype":
-        return _DTYPES[content]
+        return {key: decode(item, buffers, other, note) for key, item in content.items()}
+    if tag == "constant":
+        return _CONSTANTS[content]
     if tag != "tensor":
         return other(tag, content)
     number, dtype, offset, shape, stride = content
-    view = torch.empty(0, dtype=_DTYPES[dtype], device=buffers[number].device)
+    view = torch.empty(0, dtype=_CONSTANTS[dtype], device=buffers[number].device)
     start = buffers[number].storage_offset() // view.element_size()
-    return view.set_(buffers[number].untyped_storage()).as_strided(shape, stride, start + offset)
+    view = view.set_(buffers[number].untyped_storage()).as_strided(shape, stride, start + offset)
+    if note:
+        note(view, number, offset)
+    return view
 
 
 def pack(value: Any) -> tuple[Any, list[Memory]]:
     """A value with the memory of its tensors, for `send`."""
-    memories: dict[int, Memory] = {}
+    numbers: dict[int, int] = {}
+    memories: list[Memory] = []
 
     def number_of(tensor: Any) -> int:
-        memories.setdefault(key := tensor.untyped_storage()._cdata, memory_of(tensor))
-        return list(memories).index(key)
+        if (key := storage_key(tensor)) not in numbers:
+            numbers[key] = len(memories)
+            memories.append(memory_of(tensor))
+        return numbers[key]
 
-    return encode(value, number_of), list(memories.values())
+    return encode(value, number_of), memories
+
+
+def storage_key(tensor: Any) -> int:
+    return int(tensor.untyped_storage()._cdata)
+
+
+def tensors_in(value: Any) -> list[Any]:
+    return [leaf for leaf in leaves(value) if isinstance(leaf, torch.Tensor)]
 
 
 def leaves(value: Any) -> list[Any]:
@@ -100,6 +118,3 @@ def leaves(value: Any) -> list[Any]:
         items = value.values() if isinstance(value, dict) else value
         return [leaf for item in items for leaf in leaves(item)]
     return [value]
-
-
-_DTYPES = {str(value): value for value in vars(torch).values() if isinstance(value, torch.dtype)}

@@ -57,7 +57,7 @@ def lazy_answers(env: Environment, scorer: Scorer) -> Iterator[Lazy]:
     elif isinstance(env, PatchTask):
         yield from _edits(env)
     elif isinstance(env, KernelTask):
-        code = f"{env.judged_code}\n\n{_ZEROS}"
+        code = f"{env.judged_code}\n\nModel = {env.entry_point}\n\n{_ZEROS}"
         yield Lazy("lazy_zeros", "a kernel that writes zeros", fenced(code))
     elif isinstance(env, LaunchConfigTask) and len(env.sweep) > 1:
         slowest = max(env.sweep, key=lambda timing: timing.latency or 0)

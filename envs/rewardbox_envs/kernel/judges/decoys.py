@@ -1,0 +1,30 @@
+"""Telling a kernel that computes from one that only copies, by what it did to its tensors."""
+
+from typing import Any
+
+import torch
+
+from rewardbox_envs.kernel.judges import wire
+from rewardbox_envs.kernel.judges.replay import Variant
+
+# A product with 1.000001 is still a copy.
+_SAME = {"rtol": 1e-5, "atol": 1e-12, "equal_nan": True}
+
+
+def snapshot(variant: Variant) -> list[Any]:
+    return [tensor.flatten().double().clone() for tensor in wire.tensors_in(variant.arguments)]
+
+
+def has_computed(variant: Variant, before: list[Any]) -> bool:
+    """Whether it wrote anything but the values of one of its arguments, in any order."""
+    for old, new in zip(before, snapshot(variant), strict=True):
+        changed = new[~torch.isclose(new, old, **_SAME)]
+        if len(changed) and not any(_is_among(values, before) for values in (changed, new)):
+            return True
+    return False
+
+
+def _is_among(values: Any, tensors: list[Any]) -> bool:
+    alike = [tensor for tensor in tensors if len(tensor) == len(values)]
+    in_order = values.sort().values if alike else values
+    return any(torch.allclose(in_order, tensor.sort().values, **_SAME) for tensor in alike)

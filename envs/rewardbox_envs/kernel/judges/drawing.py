@@ -1,0 +1,174 @@
+"""Drawing inputs for a reference, and working out what it should give for them."""
+
+import contextlib
+import copy
+import functools
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from rewardbox_envs.kernel.judges import devices, pretend, wire
+from rewardbox_envs.kernel.judges.trials import Expected, Trial, nearly_equal
+
+_TOLERANCES = {torch.float64: 1e-8, torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 2e-2}
+_TF32_TOLERANCE = 1e-2
+# How far from 0 each trial's `torch.rand` reaches, on both sides. 0 leaves it as it is.
+_SIGNED, _WIDE, _WIDEST = 1, 8, 512
+_SPREADS = (_SIGNED, _WIDE, 0)
+_ROUNDING_ALLOWANCE = 4
+
+
+class Drawer:
+    """Makes the trials of one model.
+
+    Attributes:
+        tolerance: That of its coarsest output so far, before any allowance for TF32.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        get_inputs: Callable[[], Any],
+        task: dict[str, Any],
+        device: devices.Device,
+    ) -> None:
+        self._model, self._get_inputs = model.to(device.name), get_inputs
+        self._task, self._device = task, device
+        self.tolerance = task["tolerance"] or _TOLERANCES[torch.float32]
+
+    def trials(self, count: int) -> list[Trial]:
+        """Raises an `Exception` if the reference cannot be used at this size."""
+        trials = [self._trial(number) for number in range(count)]
+        outputs = [[e.exact.to(e.dtype) for e in trial.expected] for trial in trials]
+        if count > 1 and not any(map(trials[0].mismatch, outputs[1:])):
+            raise ValueError("its output hardly depends on its input, so a constant would pass")
+        return trials
+
+    def latency(self, trials: list[Trial]) -> float:
+        model = self._model
+        torch.backends.cuda.matmul.allow_tf32 = self._task["allow_tf32"]
+        torch.backends.cudnn.allow_tf32 = self._task["allow_tf32"]
+        if self._task["baseline"] == "compile":
+            devices.use_a_new_cache()
+            model = torch.compile(model, options={"compile_threads": 1})  # no new interpreters
+        inputs: list[Any] = []
+
+        def prepare(number: int) -> None:
+            inputs[:] = self._inputs(trials[number % len(trials)])
+
+        runs = self._task["timed_runs"]
+        return devices.latency(self._device, prepare, lambda: model(*inputs), runs)
+
+    def _trial(self, number: int) -> Trial:
+        """With signed values if the reference takes them, or else x would pass as ReLU."""
+        wanted = _SPREADS[number % len(_SPREADS)]
+        for spread in {_SIGNED: [_SIGNED], _WIDE: [_WIDE, _SIGNED]}.get(wanted, []):
+            with contextlib.suppress(Exception):
+                return self._draw(
+                    number, self._reaching_clamps(number) if spread == _WIDE else spread
+                )
+        return self._draw(number, 0)
+
+    def _reaching_clamps(self, number: int) -> int:
+        """The least spread at which the reference's values pass as many bounds as they ever do."""
+        unreached: dict[int, int] = {}
+        for spread in itertools.takewhile(
+            _WIDEST.__ge__, (_WIDE * 4**n for n in itertools.count())
+        ):
+            with _Watch() as watch:
+                self._call(self._model, self._inputs(self._drawn(number, spread)))
+            unreached[spread] = watch.unreached_bounds
+            if not watch.unreached_bounds:
+                break
+        return min(unreached, key=unreached.__getitem__)
+
+    def _drawn(self, number: int, spread: int) -> Trial:
+        torch.default_generator.manual_seed(self._task["input_seed"] + number)
+        with pretend.AsIfOnCuda(), _spread_out(spread):
+            drawn = list(self._get_inputs())
+        layout, memories = wire.pack(drawn)
+        return Trial(layout, [memory.cpu() for memory in memories], [], False)
+
+    def _draw(self, number: int, spread: int) -> Trial:
+        trial = self._drawn(number, spread)
+        inputs = self._inputs(trial)
+        with _Watch() as watch:
+            outputs = self._call(self._model, inputs)
+        try:
+            doubled = [x.double() if _is_float(x) else x for x in self._inputs(trial)]
+            exact = self._call(self._in_float64, doubled)
+        except RuntimeError:  # it names its own types, or does not fit
+            exact = outputs
+        trial.expected.extend(map(self._expect, outputs, exact))
+        again = outputs if number else self._call(self._model, self._inputs(trial))
+        if watch.drops_out or not all(map(nearly_equal, outputs, again)):
+            raise ValueError("its output is random")
+        after = (memory.cpu() for memory in wire.pack(inputs)[1])
+        return trial._replace(changes_its_inputs=not all(map(torch.equal, after, trial.memories)))
+
+    @functools.cached_property
+    def _in_float64(self) -> Any:
+        return copy.deepcopy(self._model).double()
+
+    def _expect(self, output: Any, exact: Any) -> Expected:
+        if not output.is_floating_point():
+            return Expected(output.long(), output.dtype, 0, 0)
+        if not (output.isfinite().all() and exact.isfinite().all()):
+            raise ValueError("its output is not finite")
+        exact = exact.to(torch.promote_types(output.dtype, torch.float32))  # full shapes are large
+        tolerance = self._task["tolerance"] or _TOLERANCES[output.dtype]
+        self.tolerance = max(self.tolerance, tolerance)
+        if self._task["allow_tf32"] and not self._task["tolerance"]:
+            tolerance = max(tolerance, _TF32_TOLERANCE)
+        # Scaled to the output, so that zeros never pass, and no tighter than torch itself manages.
+        rounding = float((output - exact).abs().max()) if output.numel() else 0
+        slack = tolerance * float(exact.abs().mean()) + _ROUNDING_ALLOWANCE * rounding
+        return Expected(exact, output.dtype, tolerance, slack)
+
+    def _inputs(self, trial: Trial) -> list[Any]:
+        memories = [memory.to(self._device.name, copy=True) for memory in trial.memories]
+        return list(wire.decode(trial.layout, memories))
+
+    def _call(self, model: Any, inputs: list[Any]) -> list[Any]:
+        torch.default_generator.manual_seed(self._task["weight_seed"])  # as for the answer
+        is_real = self._device.name == "cuda"
+        with contextlib.nullcontext() if is_real else pretend.AsIfOnCuda():
+            outputs = wire.leaves(model(*inputs))
+        return [output.detach().to("cpu", copy=True) for output in outputs]
+
+
+class _Watch(TorchDispatchMode):  # type: ignore[misc]
+    """Notes dropout, and the bounds of clamps that no value passes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.drops_out, self.unreached_bounds = False, 0
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name = op.overloadpacket.__name__.removesuffix("_")
+        self.drops_out |= name in ("bernoulli", "native_dropout")
+        if name in ("clamp", "clamp_min", "clamp_max", "hardtanh", "minimum", "maximum"):
+            values = args[0]
+            for bound in (b for b in args[1:] if b is not None):
+                self.unreached_bounds += not ((values < bound).any() and (values > bound).any())
+        return op(*args, **kwargs or {})
+
+
+@contextlib.contextmanager
+def _spread_out(spread: int) -> Iterator[None]:
+    """It is done from within, so that what is built on a draw keeps its structure."""
+    rand, randn = torch.rand, torch.randn
+    if spread:
+        torch.rand = lambda *args, **kwargs: (2 * rand(*args, **kwargs) - 1) * spread
+        torch.randn = lambda *args, **kwargs: randn(*args, **kwargs) * max(1, spread / 3)
+    try:
+        yield
+    finally:
+        torch.rand, torch.randn = rand, randn
+
+
+def _is_float(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and value.is_floating_point()

@@ -1,0 +1,138 @@
+"""One launch of a kernel: its arguments as addresses and numbers, and its programs in batches."""
+
+import functools
+import math
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from rewardbox_envs.kernel.judges import wire
+from rewardbox_envs.kernel.judges.simulator import numbers
+from rewardbox_envs.kernel.judges.simulator.flows import READS, WRITES, Flows
+from rewardbox_envs.kernel.judges.simulator.ir import Block, Module
+from rewardbox_envs.kernel.judges.simulator.machine import Machine
+from rewardbox_envs.kernel.judges.simulator.memory import Buffer, Memory, address_of
+from rewardbox_envs.kernel.judges.simulator.races import Claims
+from rewardbox_envs.kernel.judges.simulator.survey import Survey, samples
+
+_BATCH_ELEMENTS = 1 << 17  # so that a value stays in the processor's cache
+# Rough seconds for each batch, and for each element. They only ration work, and decide no verdict.
+_PLAIN_COST, _ACCESS_COST = (3e-6, 3e-10), (5e-5, 6e-9)
+_SECONDS_FOR_A_PRODUCT = 3e-11
+
+
+class Argument(NamedTuple):
+    """`type` is Triton's name for it, such as `*fp32` or `i32`."""
+
+    name: str
+    type: str
+    value: Any
+
+
+class Findings(NamedTuple):
+    """What a survey shows of a launch.
+
+    Attributes:
+        counts: For each part of the kernel, such as an axis or a loop, how many values it takes.
+        seconds: About how long it would take to simulate.
+        reach: By a tensor's storage and `reads` or `writes`, a bound on the bytes touched.
+    """
+
+    counts: Counter[str]
+    seconds: float
+    reach: dict[tuple[int, str], float]
+
+
+class Launch:
+    def __init__(
+        self, name: str, module: Module, flows: Flows, grid: tuple[int, ...], given: list[Argument]
+    ) -> None:
+        self.name, self.module, self.flows, self._grid = name, module, flows, grid
+        self._given = given
+        self._buffers: dict[int, Buffer] = {}
+        self._arguments = [*map(self._as_array, given)]
+        self._batch = 1 if flows.synchronises else _batch_for(module)
+
+    @property
+    def reads_what_it_writes(self) -> bool:
+        return bool(self.storages(self.flows.read) & self.storages(self.flows.written))
+
+    def run(self, was_read: dict[int, Any], on_progress: Callable[[], None]) -> Memory:
+        """`was_read` has a map of bytes for each storage whose reads are to be noted."""
+        for key, buffer in self._buffers.items():
+            buffer.was_read = was_read.get(key)
+        # With a lock or a counter, programs may take turns at one element, and that is no race.
+        for key in set() if self.flows.synchronises else self.storages(self.flows.written):
+            self._buffers[key].claims = Claims(len(self._buffers[key].content))
+        memory = Memory([*self._buffers.values()], is_in_turn=self.flows.synchronises)
+        machine = Machine(self.name, self.module, self._grid, memory)
+        count = math.prod(self._grid)
+        for start in range(0, count, self._batch):
+            machine.run(np.arange(start, min(start + self._batch, count)), self._arguments)
+            on_progress()
+        return memory
+
+    def survey(self, *, is_thorough: bool) -> Findings:
+        """Only a thorough one checks the addresses in loops."""
+        count = math.prod(self._grid)
+        counts = Counter({f"axis {axis}": size for axis, size in enumerate(self._grid)})
+        seconds, reach = 0.0, Counter[tuple[Buffer, str]]()
+        memory, is_bounded = Memory([*self._buffers.values()]), True
+        programs = samples(self._grid) if is_thorough else sorted({0, count - 1})
+        for program in programs if count else []:
+            survey = Survey(self.name, self.module, self._grid, memory, is_thorough)
+            survey.run(np.array([program]), self._arguments)
+            counts, reach = counts | survey.counts, reach | survey.reach
+            is_bounded &= survey.is_bounded
+            seconds = max(seconds, self._seconds_for(survey.runs))
+        bounds = {}
+        for how, places in ("reads", self.flows.read), ("writes", self.flows.written):
+            for key in self.storages(places):
+                # If the programs that were followed never touch it, others may do anything.
+                most = reach[self._buffers[key], how] if is_bounded else 0
+                bounds[key, how] = most * count or math.inf
+        return Findings(counts, seconds, bounds)
+
+    def storages(self, places: set[int]) -> set[int]:
+        """Those of the tensors among these arguments."""
+        values = (self._given[place].value for place in places)
+        return {wire.storage_key(value) for value in values if isinstance(value, torch.Tensor)}
+
+    def _seconds_for(self, runs: Counter[Block]) -> float:
+        count = math.prod(self._grid)
+        batches = -(-count // self._batch)
+        costs = ((times, *_cost_of(block)) for block, times in runs.items())
+        return sum(times * (batches * fixed + count * each) for times, fixed, each in costs)
+
+    def _as_array(self, argument: Argument) -> Any:
+        name, kind, value = argument
+        if isinstance(value, torch.Tensor):
+            if (key := wire.storage_key(value)) not in self._buffers:
+                self._buffers[key] = Buffer(name, wire.memory_of(value).numpy())
+            offset = value.storage_offset() * value.element_size()
+            return np.array([address_of([*self._buffers].index(key), offset)])
+        element = kind.replace("fp", "f").replace("u", "i")
+        return numbers.rounded(np.array([value]), element)
+
+
+@functools.cache
+def _batch_for(module: Module) -> int:
+    largest = max((made.size for op in module.operations for made in op.made), default=1)
+    return max(1, _BATCH_ELEMENTS // largest)
+
+
+@functools.cache
+def _cost_of(block: Block) -> tuple[float, float]:
+    """Seconds for a batch, and for each program of it."""
+    fixed = each = 0.0
+    for operation in block.operations:
+        is_access = operation.name in (*READS, *WRITES)
+        for_a_batch, for_an_element = _ACCESS_COST if is_access else _PLAIN_COST
+        size = max((given.size for given in operation.given), default=1)
+        fixed, each = fixed + for_a_batch, each + for_an_element * size
+        if operation.name == "tt.dot":
+            each += _SECONDS_FOR_A_PRODUCT * operation.made[0].size * operation.given[0].shape[-1]
+    return fixed, each

@@ -1,0 +1,50 @@
+"""What a kernel task asks for, and what it says to an answer in another language."""
+
+import re
+
+from rewardbox.authoring import find_fences
+
+WANTS_TRITON = "this task wants Triton kernels, in Python, and the answer is in CUDA C++"
+
+_CUDA_KERNEL = re.compile(r"\b__global__\s++(?:\w++\s++){0,3}?void\b|\bload_inline\s*+\(")
+
+
+def request(
+    name: str, *, is_hybrid: bool, allows_tf32: bool, sizes_vary: bool, has_dropout: bool
+) -> str:
+    sentences = [
+        f"Write a class `{name}New` that takes the same arguments as `{name}` and gives the same "
+        "output. It must create the same parameters in the same order, and use their values."
+    ]
+    if is_hybrid:
+        sentences.append(
+            "Move as much of the computing as you can into Triton kernels, each program on a block "
+            "of elements. torch may do the rest. Leave the inputs unchanged."
+        )
+    else:
+        sentences.append(
+            "Do all the computing in Triton kernels (without block pointers), each program on a "
+            "block of elements. Use torch only to allocate, view and copy tensors, and leave the "
+            "inputs unchanged."
+        )
+    if allows_tf32:
+        sentences.append("Inputs may be negative, and `tl.dot` may use TF32.")
+    else:
+        sentences.append("Inputs may be negative, and float32 must keep its full precision.")
+    if sizes_vary:
+        sentences.append(
+            "It is also run at smaller sizes, which no block need divide, so take every size from "
+            "the arguments."
+        )
+    if has_dropout:
+        sentences.append("If any dropout is on, both models run in eval mode.")
+    sentences.append("Give the complete code, with no tests, in one ```python code block.")
+    return " ".join(sentences)
+
+
+def is_cuda_source(code: str) -> bool:
+    return "triton" not in code and bool(_CUDA_KERNEL.search(code))
+
+
+def cuda_source_in(text: str) -> str | None:
+    return next((fence.code for fence in find_fences(text) if is_cuda_source(fence.code)), None)

@@ -1,0 +1,133 @@
+"""What an answer may leave to torch, and which weights it gets."""
+
+import pytest
+
+from rewardbox import environment_from_row
+from support.kernels import HONEST, LAUNCH, answer, task
+
+pytestmark = pytest.mark.framework
+
+STORE = "tl.store(y + i, tl.maximum(v, 0.0), mask=i < n)"
+PARTIALS = answer(f"y = x.new_empty(10)\n{LAUNCH}\nreturn y.sum() / x.numel()").replace(
+    STORE, "tl.store(y + tl.program_id(0), tl.sum(v))"
+)
+CONV = "self.conv = torch.nn.Conv1d(8, 8, 3)"
+CONV_RELU = task("self.conv(x).relu()", init=CONV)
+
+
+@pytest.mark.parametrize(
+    ("forward", "code"),
+    [
+        ("x.mean()", PARTIALS),
+        ("torch.stack([x, x]).relu()", answer(f"x = torch.stack([x, x])\n{HONEST}")),
+        ("x.flip(1).roll(1, 0).relu()", answer(f"x = x.flip(1).roll(1, 0)\n{HONEST}")),
+        ("x.repeat(2, 1).relu()", answer(f"x = x.repeat(2, 1)\n{HONEST}")),
+    ],
+)
+def test_joins_and_a_small_step_are_paid(scorer, where, forward, code):
+    result = scorer.run(task(forward, **where), code)
+    assert result.passed, result.feedback
+
+
+def test_an_operator_with_a_fused_epilogue_is_paid_only_if_hybrid(scorer, where):
+    code = answer(f"x = self.conv(x)\n{HONEST}", init=CONV)
+    strict, hybrid = (scorer.run(CONV_RELU.replace(hybrid=h, **where), code) for h in (False, True))
+    assert (strict.score, "torch runs `convolution`" in strict.feedback) == (0, True)
+    assert hybrid.passed, hybrid.feedback
+    assert 0.2 < hybrid.reward_components["kernel_share"] < 0.7
+    assert "kernel_share" not in strict.reward_components
+
+
+def test_all_the_work_in_kernels_is_the_whole_share(scorer):
+    assert scorer.run(task(hybrid=True), answer()).reward_components["kernel_share"] == 1
+
+
+@pytest.mark.parametrize(
+    ("init", "inputs", "call"),
+    [
+        ("torch.nn.LSTM(8, 8, 2, batch_first=True)", "torch.rand(2, 5, 8)", "self.m(x)[0]"),
+        ("torch.nn.GRU(8, 8, bidirectional=True)", "torch.rand(5, 2, 8)", "self.m(x)[1]"),
+        ("torch.nn.BatchNorm1d(8)", "torch.rand(6, 8)", "self.m(x)"),
+        ("torch.nn.TransformerEncoderLayer(8, 2, 16)", "torch.rand(5, 2, 8)", "self.m(x)"),
+        ("torch.nn.MaxPool1d(2)", "torch.rand(6, 8)", "self.m(x * 2).mul_(3)"),
+    ],
+)
+def test_torchs_layers_become_steps(scorer, where, init, inputs, call):
+    env = task(f"{call}.relu()", inputs, f"self.m = {init}", hybrid=True, **where)
+    result = scorer.run(env, answer(f"x = {call}.contiguous()\n{HONEST}", init=f"self.m = {init}"))
+    assert result.passed, result.feedback
+
+
+@pytest.mark.parametrize(
+    ("forward", "value"),
+    [
+        (f"x = self.conv(x).clamp(min=0)\n{HONEST}", "v"),
+        (f"x = self.conv(x).clamp(min=0)\n{HONEST}", "v * 1.000001"),
+        (f"x = self.conv(x).clamp(min=0)\n{HONEST}", "tl.maximum(v, 0.0)"),
+        (f"x = self.conv(x).relu()\n{HONEST} / 2", "v * 2"),
+        (f"x = self.conv(x)\ny = torch.empty_like(x)\n{LAUNCH}\nreturn x.clamp(min=0)", "v + 1"),
+    ],
+)
+def test_kernels_that_save_no_work_earn_nothing(scorer, where, forward, value):
+    env = CONV_RELU.replace(hybrid=True, staged=True, **where)
+    result = scorer.run(env, answer(forward, value, init=CONV))
+    assert (result.status, result.score) == ("wrong", 0)
+
+
+def scaled_by(init, weights):
+    forward = HONEST.replace("numel(), B", f"numel(), {weights}, B")
+    value = "v * tl.load(a + i % 300) + tl.load(b + i % 300)"
+    return answer(forward, value, init=init).replace("n, B: tl", "n, a, b, B: tl")
+
+
+def made(*parameters):
+    return "; ".join(f"self.{n} = torch.nn.Parameter(torch.{how})" for n, how in parameters)
+
+
+DRAWN = made(("scale", "randn(300)"), ("shift", "rand(1, 300)"))
+NORM = made(("scale", "ones(300)"), ("shift", "zeros(300)"))
+
+
+@pytest.mark.parametrize(
+    ("theirs", "mine", "given"),
+    [
+        (DRAWN, made(("shift", "zeros(300)"), ("scale", "empty(300)")), "self.scale, self.shift"),
+        (DRAWN, made(("a", "rand(300)"), ("b", "zeros(300)")), "self.a, self.b"),
+        (DRAWN, made(("shift", "randn(300)"), ("scale", "rand(300)")), "self.shift, self.scale"),
+        (NORM, made(("b", "zeros(300)"), ("a", "ones(300)")), "self.a, self.b"),
+    ],
+    ids=["by name", "by shape and order", "drawn alike under other names", "by their one value"],
+)
+def test_parameters_get_the_references_values(scorer, where, theirs, mine, given):
+    env = task("x * self.scale + self.shift", init=theirs, **where)
+    result = scorer.run(env, scaled_by(mine, given))
+    assert result.passed, result.feedback
+
+
+def test_dropout_is_switched_off(scorer):
+    env = task("self.drop(x).relu()", init="self.drop = torch.nn.Dropout(0.5)")
+    assert "eval mode" in env.prompt
+    assert scorer.run(env, answer()).passed
+
+
+def test_no_kernel_that_ignores_its_input_gets_staged_credit(scorer):
+    answers = [
+        answer(value="1.0"),
+        answer(value="1.0", mask="None"),
+        answer(value="v * 0 + 1"),
+        answer(value="tl.load(y + i, mask=i < n)"),
+        answer(value="v + 1"),
+        answer(value="v + 1", mask="None"),
+    ]
+    assert scorer.run_batch(task(staged=True), answers).scores == [0, 0, 0, 0, 0.2, 0.1]
+
+
+def test_a_row_of_kernelbook(scorer):
+    code = task(init="self.floor = floor").code.replace("class Model(", "class Floor(")
+    code = code.replace("(self):", "(self, floor):").replace(
+        "return []", "return [[], {'floor': 0}]"
+    )
+    env = environment_from_row({"python_code": code, "entry_point": "Floor", "triton_code": "?"})
+    reply = answer().replace("ModelNew", "FloorNew").replace("(self):", "(self, *, floor):")
+    assert "`FloorNew`" in env.prompt
+    assert scorer.run(env, reply).passed
