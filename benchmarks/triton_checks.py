@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from known_answers import SOURCES
-from report import compare, show
+from report import compare
 from rewardbox import Scorer, load_environment
 
 DRIVER = Path(__file__).parent / "drivers" / "run_fresh_process.py"
@@ -46,7 +46,7 @@ def kernels() -> None:
 
 
 def real_kernels() -> None:
-    """Model-written answers, one at a time. Each is the first to its task, so its reference runs."""
+    """Model-written answers, one at a time. The reference runs anew for each."""
     sources = [source for source in SOURCES if source.name.startswith("Kernels-hybrid")]
     if not sources[0].clone.is_dir():
         print(f"real_kernels: skipped, since $REWARDBOX_CLONES lacks {sources[0].repository}")
@@ -68,6 +68,4 @@ def real_kernels() -> None:
     }
     for name, times in groups.items():
         median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
-        show(
-            f"{len(times)} answers, {name}", f"median {median:.2f} s, 95th percentile {slow:.1f} s"
-        )
+        print(f"{len(times)} answers, {name}: median {median:.2f} s, 95th percentile {slow:.1f} s")

@@ -9,7 +9,7 @@ HONEST = f"y = torch.empty_like(x)\n{LAUNCH}\nreturn y"
 
 
 class TimedOnCpu(KernelTask):
-    """Takes the path of a GPU run, with the interpreter in the place of the device."""
+    """Takes the path of a GPU run, with the simulator in the place of the device."""
 
     @property
     def _is_timed(self):
