@@ -5,6 +5,7 @@ import keyword
 import re
 import textwrap
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rewardbox_envs.code.snippets import Snippet
 
@@ -16,6 +17,15 @@ _PRINTS = re.compile(r"\b(?:print|stdout)\b|\.write(?:lines)?\(")
 _GOES_ON = re.compile(r"[ \t]|(?:else|elif|except|finally)\b")
 _LAST_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*+\Z")
 _FUTURE = "from __future__ "
+
+
+class _Rank(NamedTuple):
+    """Blocks compare by these, in order. To fit is to define the entry point, or to read input."""
+
+    is_whole_answer: bool
+    fits: bool
+    does_work: bool
+    is_whole: bool
 
 
 class Choice:
@@ -34,12 +44,13 @@ class Choice:
         is_whole = ranks[chosen][0] and not (chosen.may_be_cut and self._ends_abruptly(chosen))
         return self._joined(chosen, self._suppliers(chosen)), is_whole
 
-    def _rank(self, block: Snippet) -> tuple[bool, ...]:
+    def _rank(self, block: Snippet) -> _Rank:
         is_whole = not self._has_gap(block) and not self._is_excerpt(block)
         if self._entry_point:
             defines = block.defines(self._entry_point)
             is_answer = defines or (self._is_body(block) and bool(_RETURNS.search(block.skeleton)))
-            return is_answer and is_whole, defines, bool(_SOLVES.search(block.skeleton)), is_whole
+            does_work = bool(_SOLVES.search(block.skeleton))
+            return _Rank(is_answer and is_whole, defines, does_work, is_whole)
         # A program may come in steps, of which the last only starts it.
         steps = [block, *self._suppliers(block)]
         borrows_from_an_answer = any(step not in self._blocks for step in steps)
@@ -47,7 +58,8 @@ class Choice:
             steps = [block]
         bones = "".join(step.skeleton for step in steps)
         does_work = bool(_SOLVES.search(bones) or _PRINTS.search(bones))
-        return _is_program(steps) and is_whole, bool(_READS.search(bones)), does_work, is_whole
+        reads_input = bool(_READS.search(bones))
+        return _Rank(_is_program(steps) and is_whole, reads_input, does_work, is_whole)
 
     def _is_body(self, block: Snippet) -> bool:
         is_indented = block.code.lstrip("\n").startswith((" ", "\t"))

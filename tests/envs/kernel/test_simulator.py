@@ -1,6 +1,7 @@
 """What kernels compute in the simulator is held to what torch computes."""
 
 import textwrap
+from importlib import metadata
 
 import pytest
 from hypothesis import given
@@ -131,6 +132,8 @@ def test_a_kernel_computes_what_torch_does(scorer, where, name):
     forward, body = PAIRS[name]
     if where and "descriptor" in name:
         pytest.skip("on a GPU it needs an allocator")
+    if "helper" in name and metadata.version("triton").startswith("3.6."):
+        pytest.skip("this Triton cannot compile it")
     env, code = task(forward, ROWS, **where), ANSWER.format(body=textwrap.indent(body, "    "))
     right, wrong = scorer.run_batch(env, [code, code.replace("+ i, r)", "+ i, r + 1)")]).results
     assert right.passed, right.feedback
