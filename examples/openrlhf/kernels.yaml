@@ -1,8 +1,8 @@
 # Triton kernels for Dr. Kernel's tasks, checked on the CPU.
 family: kernels
 # `staged` pays a wrong answer 0.1 if it compiles, and 0.2 if it also runs, so that early groups differ.
-# One whose kernels ignore their input gets 0. `hybrid` lets torch do part of the work.
-fields: [staged=true, hybrid=true]
+# One whose kernels ignore their input, or only copy it, gets 0. Add `hybrid=true` to let torch do part of the work.
+fields: [staged=true]
 actor.model_name_or_path: Qwen/Qwen3-4B-Instruct-2507
 ds.adam_offload: true  # every weight is trained, so the optimiser's state goes to the host
 data.max_len: 4096

@@ -1,14 +1,14 @@
 # Triton kernels for Dr. Kernel's tasks, checked on the CPU. To time them on GPU 1, run with
 # CUDA_VISIBLE_DEVICES=0 and add:
 #   '+reward.custom_reward_function.reward_kwargs.devices=[1]'
-#   'recipe.fields=["staged=true","hybrid=true","max_elements=33554432"]'
+#   'recipe.fields=["staged=true","max_elements=33554432"]'
 defaults: [common, _self_]
 hydra:
   searchpath: [pkg://verl.trainer.config]
 
 # `staged` pays a wrong answer 0.1 if it compiles, and 0.2 if it also runs, so that early groups differ.
-# One whose kernels ignore their input gets 0. `hybrid` lets torch do part of the work.
-recipe: {family: kernels, fields: ["staged=true", "hybrid=true"]}
+# One whose kernels ignore their input, or only copy it, gets 0. Add `hybrid=true` to let torch do part of the work.
+recipe: {family: kernels, fields: ["staged=true"]}
 data: {max_prompt_length: 2048, max_response_length: 2048}
 actor_rollout_ref:
   model: {path: Qwen/Qwen3-4B-Instruct-2507}

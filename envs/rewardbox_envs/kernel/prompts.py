@@ -9,17 +9,16 @@ WANTS_TRITON = "this task wants Triton kernels, in Python, and the answer is in 
 _CUDA_KERNEL = re.compile(r"\b__global__\s++(?:\w++\s++){0,3}?void\b|\bload_inline\s*+\(")
 
 
-def request(
-    name: str, *, is_hybrid: bool, allows_tf32: bool, sizes_vary: bool, has_dropout: bool
-) -> str:
+def request(name: str, *, is_hybrid: bool, allows_tf32: bool, sizes_vary: bool, code: str) -> str:
     sentences = [
         f"Write a class `{name}New` that takes the same arguments as `{name}` and gives the same "
         "output. It must create the same parameters in the same order, and use their values."
     ]
     if is_hybrid:
         sentences.append(
-            "Move as much of the computing as you can into Triton kernels, each program on a block "
-            "of elements. torch may do the rest. Leave the inputs unchanged."
+            "Move as much of the computing as you can into Triton kernels (without block "
+            "pointers), each program on a block of elements. torch may do the rest, but kernels "
+            "that only copy do not count. Leave the inputs unchanged."
         )
     else:
         sentences.append(
@@ -36,14 +35,18 @@ def request(
             "It is also run at smaller sizes, which no block need divide, so take every size from "
             "the arguments."
         )
-    if has_dropout:
-        sentences.append("If any dropout is on, both models run in eval mode.")
+    if "dropout" in code.lower():
+        sentences.append(
+            "Both models run in eval mode if any dropout is on, or else in training mode."
+        )
+    elif "BatchNorm" in code:
+        sentences.append("Both models run in training mode.")
     sentences.append("Give the complete code, with no tests, in one ```python code block.")
     return " ".join(sentences)
 
 
 def is_cuda_source(code: str) -> bool:
-    return "triton" not in code and bool(_CUDA_KERNEL.search(code))
+    return "triton.jit" not in code and bool(_CUDA_KERNEL.search(code))
 
 
 def cuda_source_in(text: str) -> str | None:

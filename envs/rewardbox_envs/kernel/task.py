@@ -132,7 +132,7 @@ class KernelTask(Environment):
             is_hybrid=self.hybrid,
             allows_tf32=self.allow_tf32,
             sizes_vary=self._sizes_vary,
-            has_dropout="dropout" in self.code.lower() and not self.kernelgym_url,
+            code="" if self.kernelgym_url else self.code,
         )
         parts = [self.task.strip(), f"```python\n{shown.strip()}\n```", request]
         return "\n\n".join(filter(None, parts))
@@ -147,7 +147,9 @@ class KernelTask(Environment):
 
     @property
     def components(self) -> tuple[str, ...]:
-        checks = ("compiled", "correctness", "kernel_share")[: 3 if self.hybrid else 2]
+        checks: tuple[str, ...] = "compiled", "correctness"
+        if self.hybrid:
+            checks += ("kernel_share",)
         return (*checks, "speedup") if self._is_timed else checks
 
     def extract(self, text: str) -> str | None:

@@ -27,6 +27,21 @@ def with_grid(grid):
     return answer().replace("(triton.cdiv(x.numel(), 256),)", grid)
 
 
+def with_body(body, grid):
+    code = with_grid(grid)
+    return code[: code.index("    i = ")] + body + code[code.index("\nclass") :]
+
+
+CAPPED = LAUNCH.replace("triton.cdiv(x.numel(), 256)", "min(triton.cdiv(x.numel(), 256), 30_000)")
+WRAPPING = """    row, column = tl.program_id(0) * 64, 0
+    for _ in range(64 * tl.cdiv(width, B)):
+        i = column * B + tl.arange(0, B)
+        inside = (row * width < n) & ((i < width) | (width % B == 0))
+        v = tl.load(x + row * width + i, mask=inside)
+        tl.store(y + row * width + i, tl.maximum(v, 0.0), mask=inside)
+        is_last = column == tl.cdiv(width, B) - 1
+        row, column = tl.where(is_last, row + 1, row), tl.where(is_last, 0, column + 1)
+"""
 ADD = "tl.atomic_add(y, tl.sum(v))"
 OTHER_KERNEL = answer().split("class")[0].replace("def k(", "def other(")
 IF_LARGE = "(other if x.numel() > {} else k)["
@@ -35,8 +50,7 @@ LOOP = """    for start in range(tl.program_id(0).to(tl.int64) * 65536, (tl.prog
         v = tl.load(x + i, mask=i < n)
         tl.store(y + i, tl.maximum(v, 0.0), mask=i < n)
 """
-LOOPING = with_grid("(triton.cdiv(x.numel(), 65536),)")
-LOOPING = LOOPING[: LOOPING.index("    i = ")] + LOOP + LOOPING[LOOPING.index("\nclass") :]
+LOOPING = with_body(LOOP, "(triton.cdiv(x.numel(), 65536),)")
 LOCKED = """while tl.atomic_cas(lock, 0, 1) == 1:
         pass
     tl.store(y, tl.load(y) + tl.sum(v))
@@ -63,6 +77,12 @@ PAID = {
         ),
     ),
     "programs that write the same value": (RELU, with_grid("(10, 3)")),
+    "a counter that wraps round": (
+        LARGE,
+        with_body(WRAPPING, "(triton.cdiv(len(x), 64),)")
+        .replace("n, B: tl", "n, width, B: tl")
+        .replace("numel(), B=", "numel(), x.shape[1], B="),
+    ),
     "a lock": (
         SUM,
         summing(LOCKED)
@@ -80,14 +100,19 @@ REFUSED = {
     "a grid that stops growing": (
         LARGE,
         with_grid("(min(triton.cdiv(x.numel(), 256), 30_000),)"),
-        "too short to fill its output",
+        "of the 16,777,216 elements of `x`: its loops or its grid (30000,) are too short",
     ),
     "a sum that stops reading": (
         task("x.sum().view(1)", "torch.rand(4096, 4096)"),
         summing(ADD).replace(
             "triton.cdiv(x.numel(), 256)", "min(triton.cdiv(x.numel(), 256), 30_000)"
         ),
-        "too short to read its input",
+        "`k` reads at most 7,680,000 of",
+    ),
+    "a grid that stops growing, on what torch has made": (
+        task("x.sin().relu()", "torch.rand(4096, 4096)", hybrid=True),
+        answer(f"x = y = x.sin()\n{CAPPED}\nreturn y"),
+        "too short",
     ),
     "offsets in int32": (HUGE, answer(), "`k` reads outside its tensors, by way of `x`: an offset"),
     "a loop in int32": (HUGE, LOOPING.replace(".to(tl.int64)", ""), "overflow int32"),

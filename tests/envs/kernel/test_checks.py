@@ -226,9 +226,11 @@ def test_a_weight_that_starts_as_ones_cannot_be_ignored(scorer, where):
     )
 
 
-def test_every_trial_takes_another_config(scorer):
+def test_a_config_is_named_only_if_another_passes(scorer):
     tuned = answer(BY_META, top=TUNED, mask="(i < n) & (B == 128)")
-    assert [case.status for case in scorer.run(RELU, tuned).cases] == ["passed", "wrong", "skipped"]
+    always_wrong = answer(BY_META, "v + 1", TUNED)
+    results = scorer.run_batch(RELU, [tuned, always_wrong]).results
+    assert [(r.score, "B=64" in r.feedback) for r in results] == [(0, True), (0, False)]
 
 
 def test_tf32_is_too_coarse_for_float32(scorer, where):
@@ -291,7 +293,7 @@ def test_a_loop_runs_out_of_time(scorer, where):
 def test_staged_credit_and_that_a_wrong_answer_is_not_otherwise_compiled(scorer):
     answers = [
         answer(),
-        answer(value="v"),
+        answer(value="v + 1"),
         answer(value="libdevice.j0(v)", top=LIBDEVICE),
         answer(value="v +"),
         TRICKS["a decoy"][0],

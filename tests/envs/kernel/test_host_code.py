@@ -64,7 +64,8 @@ def test_torchs_layers_become_steps(scorer, where, init, inputs, call):
         (f"x = self.conv(x).clamp(min=0)\n{HONEST}", "v"),
         (f"x = self.conv(x).clamp(min=0)\n{HONEST}", "v * 1.000001"),
         (f"x = self.conv(x).clamp(min=0)\n{HONEST}", "tl.maximum(v, 0.0)"),
-        (f"x = self.conv(x).relu()\n{HONEST} / 2", "v * 2"),
+        (f"x = self.conv(x).clamp(min=0)\n{HONEST}", "v + 1e-7"),
+        (f"x = self.conv(x).clamp(min=0)\n{HONEST} / 2", "v * 2"),
         (f"x = self.conv(x)\ny = torch.empty_like(x)\n{LAUNCH}\nreturn x.clamp(min=0)", "v + 1"),
     ],
 )
@@ -72,6 +73,13 @@ def test_kernels_that_save_no_work_earn_nothing(scorer, where, forward, value):
     env = CONV_RELU.replace(hybrid=True, staged=True, **where)
     result = scorer.run(env, answer(forward, value, init=CONV))
     assert (result.status, result.score) == ("wrong", 0)
+
+
+def test_a_cheaper_formula_in_torch_does_not_hide_idle_kernels(scorer):
+    halves = "x = x.tanh()\ny = torch.empty_like(x)\nfor a, b in zip(x.chunk(2), y.chunk(2)):\n"
+    code = answer(f"{halves}    k[(5,)](a, b, 1200, B=256)\nreturn y", "v + 1e-7")
+    result = scorer.run(task("2 * (2 * x).sigmoid() - 1", hybrid=True), code)
+    assert (result.score, "only copy" in result.feedback) == (0, True)
 
 
 def scaled_by(init, weights):
@@ -114,12 +122,13 @@ def test_no_kernel_that_ignores_its_input_gets_staged_credit(scorer):
     answers = [
         answer(value="1.0"),
         answer(value="1.0", mask="None"),
-        answer(value="v * 0 + 1"),
+        answer(value="v * 0"),
+        answer(value="v"),
         answer(value="tl.load(y + i, mask=i < n)"),
         answer(value="v + 1"),
         answer(value="v + 1", mask="None"),
     ]
-    assert scorer.run_batch(task(staged=True), answers).scores == [0, 0, 0, 0, 0.2, 0.1]
+    assert scorer.run_batch(task(staged=True), answers).scores == [0, 0, 0, 0, 0, 0.2, 0.1]
 
 
 def test_a_row_of_kernelbook(scorer):

@@ -99,7 +99,7 @@ def test_a_row_of_dr_kernel(name):
     [
         "```cpp\n__global__ void relu(float* x) { x[0] = 0; }\n```",
         "```python\nfrom torch.utils.cpp_extension import load_inline\n"
-        "relu = load_inline('relu', '')\nclass ModelNew: pass\n```",
+        "relu = load_inline('relu', '')\nclass ModelNew: pass  # no triton\n```",
     ],
 )
 def test_an_answer_in_cuda_is_told_what_is_wanted(scorer, reply):

@@ -44,9 +44,13 @@ class Children:
         self._run.record({"starting": None})
         self._child, self.role = child, role
 
+    def end(self) -> None:
+        self._run.clear()
+        self.role = ""
+
     def ask(self, method: str, memories: Sequence[Any] = (), /, **arguments: Any) -> Any:
         """Ask one of ours. The arguments are JSON."""
-        return wire.decode(*self._exchange([method, arguments], memories))
+        return wire.decode(*self._exchange([method, arguments], memories))["reply"]
 
     def ask_tracer(self, method: str, arguments: dict[str, Any]) -> tuple[Any, list[Any]]:
         """Its reply stays JSON, with the memory beside it."""
@@ -69,6 +73,7 @@ class Children:
             self.role = ""
             raise AnswerFailed(*death(self._child.wait())) from None
         except Exception:
+            self.role = ""
             raise AnswerFailed(*UNREADABLE) from None
         self._run.record({})
         if is_ours and self._task["gpu"] and report.get("shortage"):

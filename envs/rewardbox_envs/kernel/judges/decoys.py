@@ -8,7 +8,8 @@ from rewardbox_envs.kernel.judges import wire
 from rewardbox_envs.kernel.judges.replay import Variant
 
 # A product with 1.000001 is still a copy.
-_SAME = {"rtol": 1e-5, "atol": 1e-12, "equal_nan": True}
+_NEAR = 1e-5
+_SAME = {"rtol": _NEAR, "atol": 1e-12, "equal_nan": True}
 
 
 def snapshot(variant: Variant) -> list[Any]:
@@ -22,6 +23,14 @@ def has_computed(variant: Variant, before: list[Any]) -> bool:
         if len(changed) and not any(_is_among(values, before) for values in (changed, new)):
             return True
     return False
+
+
+def is_one_of(output: Any, tensors: list[Any]) -> bool:
+    """Whether one of the tensors holds nearly the output's values, in the same order."""
+    values = output.flatten().double()
+    alike = (tensor.flatten().double() for tensor in tensors if tensor.numel() == len(values))
+    slack = _NEAR * float(values.abs().mean().nan_to_num(0, 0))
+    return any(torch.allclose(values, each, _NEAR, slack) for each in alike)
 
 
 def _is_among(values: Any, tensors: list[Any]) -> bool:

@@ -15,7 +15,8 @@ from rewardbox.sandbox.judging import CHANNEL
 from rewardbox_envs.kernel.judges import pretend, wire
 from rewardbox_envs.kernel.judges.lowering import Lowerer
 from rewardbox_envs.kernel.judges.replay import Variant
-from rewardbox_envs.kernel.judges.simulator.launch import Launch
+from rewardbox_envs.kernel.judges.simulator.footprints import Footprints
+from rewardbox_envs.kernel.judges.simulator.simulation import Simulation
 
 STILL_WORKING = "working"
 
@@ -31,29 +32,25 @@ def _count(numbers):  # type: ignore[no-untyped-def]
 
 
 class Cpu:
-    """The simulator.
-
-    Attributes:
-        was_read: By storage, where to note the bytes that kernels read.
-        stray_read: A sentence about the first read that fell just outside a tensor.
-    """
+    """The simulator."""
 
     name, guard_bytes = "cpu", 0
 
     def __init__(self, settings: dict[str, Any]) -> None:
         pretend.answer_questions_about(settings["target"])
-        self.was_read: dict[int, Any] = {}
-        self.stray_read = ""
         self._lowerer, self._last_sign = Lowerer({}), time.monotonic()
 
     def prepare_to_launch(self) -> None:
         pass
 
-    def launch(self, variant: Variant, lowered: Launch | None = None) -> None:
-        lowered = lowered or self._lowerer.launch_for(variant)
-        stray = lowered.run(self.was_read, self._give_a_sign).stray_read
-        if stray and not self.stray_read:
-            self.stray_read = f"`{lowered.name}` reads outside `{stray[0]}` (line {stray[1]})"
+    def launch(
+        self,
+        variant: Variant,
+        simulation: Simulation | None = None,
+        footprints: Footprints | None = None,
+    ) -> None:
+        simulation = simulation or self._lowerer.simulation_of(variant)
+        simulation.run(footprints or Footprints(), self._give_a_sign)
 
     def _give_a_sign(self) -> None:
         if time.monotonic() > self._last_sign + _SECONDS_BETWEEN_SIGNS_OF_LIFE:
@@ -73,8 +70,6 @@ class Gpu:
     """CUDA starts here, which is after the fork."""
 
     name, guard_bytes = "cuda", 16 << 10
-    stray_read = ""
-    was_read: dict[int, Any]  # only the simulator fills this in
 
     def __init__(self, settings: dict[str, Any]) -> None:
         os.environ["CUDA_VISIBLE_DEVICES"] = settings["gpu"]
@@ -92,7 +87,7 @@ class Gpu:
         if numbers.tolist() != [0, 1, 2, 3]:
             raise RuntimeError("a kernel of ours gave the wrong values")
 
-    def launch(self, variant: Variant, lowered: Launch | None = None) -> None:
+    def launch(self, variant: Variant, *for_the_simulator: object) -> None:
         variant.kernel.run(grid=variant.grid, warmup=False, **variant.arguments)
 
     def synchronize(self) -> None:

@@ -1,6 +1,7 @@
 """What can be learnt of a plan without running it."""
 
 import contextlib
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -14,7 +15,8 @@ from rewardbox.sandbox.judging import AnswerFailed
 from rewardbox_envs.kernel.judges import devices, wire
 from rewardbox_envs.kernel.judges.lowering import Lowerer, compile_failure
 from rewardbox_envs.kernel.judges.replay import Launch, Replay, Variant
-from rewardbox_envs.kernel.judges.simulator.launch import Launch as Simulated
+from rewardbox_envs.kernel.judges.reports import Part, Surveyed, Use
+from rewardbox_envs.kernel.judges.simulator.simulation import Simulation
 
 # These choose how a GPU runs a kernel, and not what it computes.
 _FOR_THE_HARDWARE = ("num_warps", "num_stages", "num_ctas", "maxnreg")
@@ -45,16 +47,11 @@ def _settings_of(variant: Variant) -> dict[str, Any]:
     return {k: v for k, v in given if not wire.tensors_in(v) and k not in _FOR_THE_HARDWARE}
 
 
-def survey(replay: Replay, lowerer: Lowerer, is_thorough: bool) -> dict[str, Any]:
-    """A thorough one takes every config, and fails if an address lies outside its tensor.
-
-    Returns:
-        `parts`: Each kernel, and each part of one that it runs once, twice, or several times.
-        `seconds`: About what one run would take. `turns`: How many runs take every config.
-        `reach`: For each input, a bound on the bytes that are read. `unwritten`: Whether the
-        kernels cannot fill an output.
-    """
-    parts, seconds, reach = set(), 0.0, Counter[tuple[int, str]]()
+def survey(replay: Replay, lowerer: Lowerer, is_thorough: bool) -> Surveyed:
+    """A thorough one takes every config, and fails if an address lies outside its tensor."""
+    parts, seconds = set[Part](), 0.0
+    reach: Counter[tuple[int, str]] = Counter()
+    uses: list[tuple[Use, Any, str]] = []
     launches_of = Counter(launch.variants[0].kernel for launch in replay.launches)
     surveyed: Counter[Any] = Counter()
     for launch in replay.launches:
@@ -63,28 +60,31 @@ def survey(replay: Replay, lowerer: Lowerer, is_thorough: bool) -> dict[str, Any
         if surveyed[kernel] > _MOST_SURVEYED:
             reach.update(_any_access(launch.variants[0].arguments))
             continue
-        runnable = _runnable(launch, lowerer)
-        found = [each.survey(is_thorough=is_thorough) for each in _first(runnable, is_thorough)]
-        parts.add(kernel.__name__)
+        taken = [*itertools.islice(_runnable(launch, lowerer), None if is_thorough else 1)]
+        found = [simulation.survey(is_thorough=is_thorough) for _, simulation in taken]
+        parts.add((kernel.__name__, "", 0))
         for part, count in found[0].counts.items():
-            parts.update(f"{kernel.__name__}, {part}: {n}" for n in range(min(count, _SEVERAL)))
+            parts.update((kernel.__name__, part, n) for n in range(min(count, _SEVERAL)))
         seconds += found[0].seconds * max(1, launches_of[kernel] / _MOST_SURVEYED)
-        reach.update({key: min(each.reach.get(key, 0) for each in found) for key in found[0].reach})
-    for step in replay.steps:
-        reach.update({} if isinstance(step, Launch) else _any_access(step))
-    fresh = {*map(wire.storage_key, replay.buffers_of("empty"))}
-    outputs = [(wire.storage_key(output), output) for output in replay.results]
-    inputs = [(wire.storage_key(buffer), len(buffer)) for buffer in replay.buffers_of("input")]
-    return {
-        "parts": sorted(parts),
-        "seconds": seconds,
-        "turns": max((len(distinct(launch.variants)) for launch in replay.launches), default=1),
-        "reach": [min(reach[key, "reads"], size) for key, size in inputs],
-        "unwritten": any(
-            key in fresh and reach[key, "writes"] < min(t.nbytes, t.untyped_storage().nbytes())
-            for key, t in outputs
-        ),
-    }
+        for use, tensor in taken[0][1].uses():
+            bounds = [each.reach.get((wire.storage_key(tensor), use[2]), 0) for each in found]
+            reach[wire.storage_key(tensor), use[2]] += min(bounds)  # type: ignore[assignment]
+            weakest = taken[bounds.index(min(bounds))][0]
+            config = config_of([launch], {launch.number: weakest})
+            uses.append((use, tensor, f"{weakest.grid}" + (f" under {config}" if config else "")))
+    configs = max((len(distinct(launch.variants)) for launch in replay.launches), default=1)
+    return Surveyed(sorted(parts), seconds, configs, [*_shortfalls(uses, reach)])
+
+
+def _shortfalls(
+    uses: list[tuple[Use, Any, str]], reach: Counter[tuple[int, str]]
+) -> Iterator[tuple[Use, str]]:
+    for use, tensor, grid in uses:
+        (kernel, name, how), width = use, tensor.element_size()
+        most, size = reach[wire.storage_key(tensor), how], tensor.untyped_storage().nbytes()
+        if most < size:
+            amount = f"at most {int(most) // width:,} of the {size // width:,} elements of `{name}`"
+            yield use, f"`{kernel}` {how} {amount}: its loops or its grid {grid} are too short"
 
 
 def uses_input(replay: Replay, lowerer: Lowerer) -> bool:
@@ -93,7 +93,7 @@ def uses_input(replay: Replay, lowerer: Lowerer) -> bool:
     from_kernels: set[int] = set()
     for step in replay.steps:
         if isinstance(step, Launch):
-            launch = next(_runnable(step, lowerer))
+            _, launch = next(_runnable(step, lowerer))
             read, written = (
                 launch.storages(launch.flows.sources),
                 launch.storages(launch.flows.written),
@@ -138,19 +138,15 @@ def _shared_bytes(variants: list[Variant]) -> Iterator[int]:
             raise compile_failure(kernel, error) from None
 
 
-def _runnable(launch: Launch, lowerer: Lowerer) -> Iterator[Simulated]:
+def _runnable(launch: Launch, lowerer: Lowerer) -> Iterator[tuple[Variant, Simulation]]:
     """At least one. The configs that an autotuner would pass over are left out."""
     variants, has_one = distinct(launch.variants), False
     for variant in variants:
         with contextlib.suppress(OutOfResources, CompileTimeAssertionFailure):
-            yield lowerer.launch_for(variant)
+            yield variant, lowerer.simulation_of(variant)
             has_one = True
     if not has_one:
-        yield lowerer.launch_for(variants[0])
-
-
-def _first(launches: Iterator[Simulated], takes_all: bool) -> list[Simulated]:
-    return list(launches) if takes_all else [next(launches)]
+        yield variants[0], lowerer.simulation_of(variants[0])
 
 
 def _storages(value: Any) -> set[int]:

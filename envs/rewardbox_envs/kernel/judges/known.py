@@ -5,7 +5,16 @@ from typing import Any
 from rewardbox_envs.kernel.judges.children import Children
 from rewardbox_envs.kernel.judges.trials import Size, read_size
 
-_FOR_CHILDREN = ("target", "gpu", "weight_seed", "tries", "timed_runs", "entry_point", "allow_tf32")
+_FOR_CHILDREN = (
+    "target",
+    "gpu",
+    "weight_seed",
+    "tries",
+    "timed_runs",
+    "entry_point",
+    "allow_tf32",
+    "hybrid",
+)
 # The runner holds each trial's tensors, a plan's copies of them, and outputs that it is comparing.
 _COPIES_ON_A_DEVICE = 8
 _MOST_KEPT = 6  # larger sizes, with their trials

@@ -13,7 +13,7 @@ from rewardbox.sandbox.judging import AnswerFailed
 from rewardbox_envs.kernel.judges.replay import Variant
 from rewardbox_envs.kernel.judges.simulator.flows import Flows, flows_of
 from rewardbox_envs.kernel.judges.simulator.ir import Module
-from rewardbox_envs.kernel.judges.simulator.launch import Argument, Launch
+from rewardbox_envs.kernel.judges.simulator.simulation import Argument, Simulation
 
 _MOST_THREADS = 1024
 # For this one, the compiler turns tensor descriptors into plain loads and stores.
@@ -31,7 +31,7 @@ class Lowerer:
         self.texts = texts
         self._read: dict[str, tuple[Module, Flows]] = {}
 
-    def launch_for(self, variant: Variant) -> Launch:
+    def simulation_of(self, variant: Variant) -> Simulation:
         """Raises what Triton's autotuner would pass over, or else `AnswerFailed`."""
         kernel, grid, arguments = variant
         try:
@@ -43,7 +43,7 @@ class Lowerer:
         if key not in self._read:
             module = Module(self.texts[key])
             self._read[key] = module, flows_of(module)
-        return Launch(kernel.__name__, *self._read[key], grid, given)
+        return Simulation(kernel.__name__, *self._read[key], grid, given)
 
     def _lower(self, kernel: Any, arguments: dict[str, Any]) -> tuple[str, list[Argument]]:
         device = triton.runtime.driver.active.get_current_device()

@@ -10,7 +10,7 @@ import triton
 from triton.backends.nvidia.driver import CudaUtils
 
 from rewardbox.sandbox.judging import MachineUnfit
-from rewardbox_envs.kernel.judges import launcher
+from rewardbox_envs.kernel.judges import driver_link
 from rewardbox_envs.kernel.judges.judge import KernelJudge
 from rewardbox_envs.kernel.judges.warm_up import warm_up
 
@@ -39,7 +39,7 @@ def _build_with_the_c_compiler() -> None:
         # Beside the scratch folder, since a deleted file that is mapped from there counts as disk.
         with tempfile.TemporaryDirectory(dir="..") as triton.knobs.cache.dir:
             CudaUtils()
-            launcher.build_once()
+            driver_link.build_once()
     except (
         AssertionError,
         ImportError,

@@ -51,8 +51,9 @@ class _Operators(TorchDispatchMode):  # type: ignore[misc]
             return made
         tensors = wire.tensors_in([args, kwargs])
         if not any(map(plan.is_live, tensors)):
-            for tensor in tensors if op._schema.is_mutable else []:
-                plan.starts_as.pop(wire.storage_key(tensor), None)
+            if op._schema.is_mutable:
+                for tensor in tensors:
+                    plan.starts_as.pop(wire.storage_key(tensor), None)
             return op(*args, **kwargs)
         if name in ("zero_", "fill_") and len(tensors) == 1:
             plan.add(fill=plan.encode(args[0]), value=args[1] if name == "fill_" else 0)

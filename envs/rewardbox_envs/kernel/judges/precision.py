@@ -6,8 +6,8 @@ import torch
 
 from rewardbox.sandbox.judging import AnswerFailed
 from rewardbox_envs.kernel.judges.simulator import blocks
-from rewardbox_envs.kernel.judges.simulator.launch import Launch
 from rewardbox_envs.kernel.judges.simulator.numbers import NARROW_FLOATS
+from rewardbox_envs.kernel.judges.simulator.simulation import Simulation
 from rewardbox_envs.kernel.judges.work import tensors_in
 
 _TF32 = "TF32"
@@ -30,13 +30,13 @@ def check_plan(plan: dict[str, Any], refused: list[str]) -> None:
         _refuse(f"it keeps a tensor as {min(found)}")
 
 
-def check_kernel(launch: Launch, refused: list[str]) -> None:
-    for operation in launch.module.operations if refused else []:
+def check_kernel(simulation: Simulation, refused: list[str]) -> None:
+    for operation in simulation.module.operations:
         types = {str(NARROW_FLOATS.get(made.element)) for made in operation.made}
         if blocks.uses_tf32(operation):
             types.add(_TF32)
         if found := types.intersection(refused):
-            _refuse(f"the kernel `{launch.name}` rounds to {min(found)}", operation.line)
+            _refuse(f"the kernel `{simulation.name}` rounds to {min(found)}", operation.line)
 
 
 def _refuse(what: str, line: int = 0) -> NoReturn:

@@ -50,9 +50,10 @@ class AsIfOnCuda(TorchFunctionMode):  # type: ignore[misc]
             stays = str(asked) == "cpu"
         else:
             stays = all(map(is_on_host, given)) if given else self.makes_on_host
-        for tensor in wire.tensors_in(made) if stays else []:
-            if not any(wire.storage_key(tensor) == wire.storage_key(each) for each in given):
-                place(tensor, is_on_host=True)
+        if stays:
+            for tensor in wire.tensors_in(made):
+                if not any(wire.storage_key(tensor) == wire.storage_key(each) for each in given):
+                    place(tensor, is_on_host=True)
         return made
 
 

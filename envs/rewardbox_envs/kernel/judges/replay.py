@@ -98,6 +98,10 @@ class Replay:
     def outputs(self) -> list[Any]:
         return [output.clone(memory_format=torch.contiguous_format) for output in self.results]
 
+    def made_by_torch(self) -> list[Any]:
+        steps = [step for step in self.steps if not isinstance(step, Launch)]
+        return wire.tensors_in([step.get("made") for step in steps])
+
     def wrote_out_of_bounds(self) -> bool:
         return any(bool((guard != _POISON).any()) for guard in self._guards)
 

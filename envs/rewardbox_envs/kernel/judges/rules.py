@@ -1,6 +1,5 @@
 """What a task lets an answer's plan do. The judge applies these to plans that it does not trust."""
 
-from collections import Counter
 from typing import Any
 
 from rewardbox.sandbox.judging import AnswerFailed
@@ -28,7 +27,8 @@ def check_plan(
         return work
     if not any("launch" in step for step in plan["steps"]):
         raise Cheated("wrong", "a call of forward launches no Triton kernel")
-    is_as_much = reference and 0 < reference.cost <= work.cost
-    if reference and is_as_much and Counter(reference.operators) <= Counter(work.operators):
-        raise Cheated("wrong", "torch does all of the reference's work, so its kernels save none")
+    if reference and 0 < reference.cost <= work.cost and reference.products <= work.products:
+        raise Cheated(
+            "wrong", "torch does as much work as in the reference, so its kernels save none"
+        )
     return work

@@ -4,20 +4,22 @@ import functools
 import json
 from typing import Any
 
-import numpy as np
 import torch
 import triton
 from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime.errors import OutOfResources, PTXASError
 
-from rewardbox_envs.kernel.judges import decoys, devices, inspection, precision, wire
+from rewardbox_envs.kernel.judges import decoys, devices, inspection, precision
 from rewardbox_envs.kernel.judges.kernels import Importer
 from rewardbox_envs.kernel.judges.lowering import Lowerer
 from rewardbox_envs.kernel.judges.replay import Launch, Replay, Variant
+from rewardbox_envs.kernel.judges.reports import Ran, Surveyed
+from rewardbox_envs.kernel.judges.simulator.footprints import Footprints
 from rewardbox_envs.kernel.judges.timing import Timer
 
 # Like Triton's autotuner, it goes on to the next config after one of these.
 _PASSED_OVER = (OutOfResources, CompileTimeAssertionFailure, PTXASError)
+_REHEARSED = "The autotuner runs `{}` many times: it may need `reset_to_zero` or `restore_value`"
 
 
 class Runner:
@@ -34,76 +36,97 @@ class Runner:
         self._timer = Timer(self._device, settings["timed_runs"])
 
     def run(
-        self, memories: list[Any], plan: Any, input_count: int, turn: int, tries_without: bool
-    ) -> dict[str, Any]:
-        """Run one trial, with each launch's config of that turn.
+        self,
+        memories: list[Any],
+        plan: Any,
+        input_count: int,
+        config: int = 0,
+        notes_uses: bool = False,
+        tries_without: bool = False,
+        looks_for_copies: bool = False,
+    ) -> Ran:
+        """Run one trial.
 
-        With `tries_without`, run it again without the kernels that compute.
+        Args:
+            memories: The inputs, and then the plan's constants.
+            config: Which of each launch's autotune configs to take.
+            notes_uses: Note how much of each tensor the kernels touch.
+            tries_without: Run it again without the kernels that compute.
+            looks_for_copies: Do not take every kernel for one that computes.
         """
         device = self._device
         inputs = [memory.to(device.name) for memory in memories[:input_count]]
         replay = self._replay(plan, memories[input_count:], device.name, device.guard_bytes)
-        keys = [*map(wire.storage_key, replay.buffers_of("input"))]
-        sized = [*zip(keys, inputs, strict=True)]
-        device.stray_read, self._was_rehearsed = "", False
-        device.was_read = {key: np.zeros(-(-len(m) // 8) * 8, np.uint8) for key, m in sized}
+        self._footprints = Footprints(is_detailed=notes_uses)
         taken: dict[int, Variant] = {}
         computing: set[int] = set()
-        may_only_copy = tries_without and any("operator" in step for step in plan["steps"])
 
         def launch(step: Launch) -> None:
-            before = decoys.snapshot(step.variants[0]) if may_only_copy else None
-            taken[step.number] = self._launch(step, self._timer.chosen.get(step.number, turn))
+            before = decoys.snapshot(step.variants[0]) if looks_for_copies else None
+            taken[step.number] = self._launch(step, self._timer.chosen.get(step.number, config))
             if before is None or decoys.has_computed(step.variants[0], before):
                 computing.add(step.number)
 
         replay.reset(inputs)
         replay.run(launch)
         device.synchronize()
-        reply = {
-            "outputs": replay.outputs(),
-            "changed_an_input": replay.changed_an_input(inputs),
-            "out_of_bounds": replay.wrote_out_of_bounds(),
-            "stray_read": device.stray_read,
-            "config": inspection.config_of(replay.launches, taken),
-            "was_rehearsed": self._was_rehearsed,
-            "reads_all": [bool(device.was_read[key][: len(m)].all()) for key, m in sized],
-        }
-        device.was_read = {}
+        ran = Ran(
+            outputs=replay.outputs(),
+            without_kernels=None,
+            computes=bool(computing),
+            changed_an_input=replay.changed_an_input(inputs),
+            wrote_out_of_bounds=replay.wrote_out_of_bounds(),
+            hint=self._footprints.hint,
+            config=inspection.config_of(replay.launches, taken),
+            uses=self._footprints.uses(),
+        )
         if tries_without:
-            replay.reset(inputs)
-            replay.run(lambda step: step.number in computing or self._launch(step, turn))
-            reply["without_kernels"] = replay.outputs()
+            idle = self._without(computing, replay, inputs, ran.outputs)
+            ran = ran._replace(without_kernels=idle)
         if self._settings["timed_runs"]:
             self._timer.add_trial(replay, inputs, taken)
-        return reply
+        return ran
 
-    def survey(self, _: list[Any], plan: Any, is_thorough: bool) -> dict[str, Any]:
+    def survey(self, _: list[Any], plan: Any, is_thorough: bool) -> Surveyed:
         return inspection.survey(self._replay(plan), self._lowerer, is_thorough)
 
-    def compile(self, _: list[Any], plan: Any) -> dict[str, Any]:
-        replay = self._replay(plan)
-        uses_input = inspection.uses_input(replay, self._lowerer)
-        inspection.compile_for(self._settings["target"], replay)
-        return {"uses_input": uses_input}
+    def uses_input(self, _: list[Any], plan: Any) -> bool:
+        return inspection.uses_input(self._replay(plan), self._lowerer)
 
-    def lowered(self, _: list[Any]) -> dict[str, Any]:
-        return {"texts": self._lowerer.texts}
+    def compile(self, _: list[Any], plan: Any) -> None:
+        inspection.compile_for(self._settings["target"], self._replay(plan))
+
+    def lowered(self, _: list[Any]) -> dict[str, str]:
+        return self._lowerer.texts
 
     def time(self, _: list[Any], trials: list[int]) -> dict[str, Any]:
         return self._timer.time(trials)
 
-    def repeat(self, _: list[Any], count: int) -> dict[str, Any]:
+    def repeat(self, _: list[Any], count: int) -> None:
         self._timer.repeat(count)
-        return {}
 
     def _replay(self, plan: Any, *contents: Any) -> Replay:
         return Replay(plan, self._importer_for(json.dumps(plan["kernels"])), *contents)
 
-    def _launch(self, step: Launch, turn: int) -> Variant:
+    def _without(
+        self, left_out: set[int], replay: Replay, inputs: list[Any], outputs: list[Any]
+    ) -> list[Any]:
+        """What the plan gives without some launches, counting all that torch's operators make."""
+
+        def launch(step: Launch) -> None:
+            if step.number not in left_out:
+                self._launch(step, self._timer.chosen.get(step.number, 0))
+
+        replay.reset(inputs)
+        replay.run(launch)
+        made = replay.made_by_torch()
+        is_made_anyway = all(decoys.is_one_of(output, made) for output in outputs)
+        return outputs if is_made_anyway else replay.outputs()
+
+    def _launch(self, step: Launch, config: int) -> Variant:
         is_timed = self._settings["timed_runs"]
         variants = step.variants if is_timed else inspection.distinct(step.variants)
-        *earlier, last = (variants[(turn + n) % len(variants)] for n in range(len(variants)))
+        *earlier, last = (variants[(config + n) % len(variants)] for n in range(len(variants)))
         for variant in earlier:
             try:
                 return self._launch_variant(variant, step.is_rehearsal)
@@ -112,9 +135,11 @@ class Runner:
         return self._launch_variant(last, step.is_rehearsal)
 
     def _launch_variant(self, variant: Variant, is_rehearsal: bool) -> Variant:
-        lowered = self._lowerer.launch_for(variant)
-        precision.check_kernel(lowered, self._settings["coarse_types"])
-        if not is_rehearsal or lowered.reads_what_it_writes:
-            self._was_rehearsed |= is_rehearsal
-            self._device.launch(variant, lowered)
+        simulation = self._lowerer.simulation_of(variant)
+        precision.check_kernel(simulation, self._settings["coarse_types"])
+        if is_rehearsal and not simulation.reads_what_it_writes:
+            return variant
+        if is_rehearsal:
+            self._footprints.hint = _REHEARSED.format(simulation.name)
+        self._device.launch(variant, simulation, self._footprints)
         return variant

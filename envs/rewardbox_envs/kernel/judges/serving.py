@@ -24,7 +24,7 @@ def serve(role: str, settings: dict[str, Any]) -> None:
         while True:
             (method, arguments), memories = wire.receive(CHANNEL)
             try:
-                reply = wire.pack(getattr(worker, method)(memories, **arguments))
+                reply = wire.pack({"reply": getattr(worker, method)(memories, **arguments)})
             except AnswerFailed as failed:
                 reply = wire.pack({"failure": list(failed.failure)})
             except Exception as error:

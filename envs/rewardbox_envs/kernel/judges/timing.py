@@ -28,8 +28,8 @@ class Timer:
         """The first is used to tune, and the last one's plan is timed."""
         self._replay, self._taken = replay, taken
         self._inputs.append(inputs)
-        for launch in replay.launches if len(self._inputs) == 1 else []:
-            if len(launch.variants) > 1:
+        for launch in replay.launches:
+            if len(self._inputs) == 1 and len(launch.variants) > 1:
                 self._tune(launch, inputs)
 
     def time(self, trials: list[int]) -> dict[str, Any]:

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from rewardbox_envs.kernel.judges.work import Work, shapes_in
 
 
@@ -23,7 +25,9 @@ class Expected(NamedTuple):
         if wrong := int((~is_near).sum()):
             nans = int(actual.isnan().sum())
             unset = f", and {nans:,} are NaN or were never written" if nans else ""
-            return f"{wrong:,} of {actual.numel():,} values are off{unset}"
+            first = tuple(map(int, np.unravel_index(int(is_near.byte().argmin()), actual.shape)))
+            place = f", the first at {first}" if first and wrong < actual.numel() else ""
+            return f"{wrong:,} of {actual.numel():,} values are off{place}{unset}"
         return None
 
 

@@ -26,6 +26,7 @@ class Work(NamedTuple):
         inputs: The elements of the model's inputs.
         largest: The elements of the largest tensor that is an input, or that any operator makes.
         axes: For what each operator makes, which axes are longer than 1.
+        has_operators: Whether it has any, even one that only moves values.
     """
 
     operators: dict[str, int]
@@ -34,6 +35,7 @@ class Work(NamedTuple):
     inputs: int
     largest: int
     axes: list[str]
+    has_operators: bool
 
     @property
     def cost(self) -> float:
@@ -44,7 +46,8 @@ def work_of(plan: dict[str, Any], input_layout: Any) -> Work:
     inputs = [*map(math.prod, shapes_in(input_layout))]
     operators, axes = Counter[str](), set[str]()
     elements, products, largest = 0, 0, max(inputs, default=0)
-    for step in (step for step in plan["steps"] if "operator" in step):
+    steps = [step for step in plan["steps"] if "operator" in step]
+    for step in steps:
         name = step["operator"].split(".")[1].removesuffix("_")
         given, made = [*shapes_in(step["given"])], [*shapes_in(step["made"])]
         largest = max([largest, *map(math.prod, made)])
@@ -53,7 +56,9 @@ def work_of(plan: dict[str, Any], input_layout: Any) -> Work:
             operators[name] += 1
             elements += sum(map(math.prod, [*given, *made[:1]]))
             products += _products(name, given, made, step["given"][0])
-    return Work(dict(operators), elements, products, sum(inputs), largest, sorted(axes))
+    return Work(
+        dict(operators), elements, products, sum(inputs), largest, sorted(axes), bool(steps)
+    )
 
 
 def shapes_in(encoded: Any) -> Iterator[Shape]:

@@ -3,6 +3,6 @@
 Each value is a NumPy array whose first axis is the programs, so one operation serves thousands of
 them. An axis along which a value does not vary has length 1.
 
-Read `ir`, then `machine`. `arithmetic` and `blocks` hold the operations, `memory` and `races`
-watch the loads and stores, and `survey` follows a launch that is too large to run.
+Read `simulation`, `ir` and `machine`. `arithmetic` and `blocks` hold the operations, `memory` and
+`races` watch the loads and stores, and `survey` follows a launch that is too large to run.
 """

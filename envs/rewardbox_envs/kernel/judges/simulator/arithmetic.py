@@ -87,6 +87,7 @@ PLAIN: dict[str, Function] = {
 # In the order of MLIR's numbers for them.
 _ORDERS: list[Function] = [np.less, np.less_equal, np.greater, np.greater_equal]
 _INTEGER_TESTS: list[Function] = [np.equal, np.not_equal, *_ORDERS, *map(_on_unsigned, _ORDERS)]
+_UNORDERED = 14
 _ORDERED_TESTS: list[Function] = [
     lambda a, b: (a < b) & (a > b),
     *(np.equal, np.greater, np.greater_equal, np.less, np.less_equal),
@@ -147,10 +148,13 @@ def _from_maths(symbol: str) -> Function:
 
 
 def _float_test(number: int) -> Function:
+    """After the ordered tests come the same ones again, but true of NaN."""
     if number < len(_ORDERED_TESTS):
         return _ORDERED_TESTS[number]
-    opposite = _ORDERED_TESTS[{8: 6, 9: 5, 10: 4, 11: 3, 12: 2, 13: 1, 14: 7, 15: 0}[number]]
-    return lambda a, b: ~opposite(a, b)
+    ordered, are_numbers = _ORDERED_TESTS[min(number - 7, 7)], _ORDERED_TESTS[-1]
+    if number == _UNORDERED:
+        return lambda a, b: ~are_numbers(a, b)
+    return lambda a, b: ordered(a, b) | ~are_numbers(a, b)
 
 
 def _bitcast(operation: Operation) -> Function:

@@ -20,9 +20,11 @@ _HARMLESS_BYTES = 2 << 20
 _WRAPPED_BYTES = 1 << 28
 _ALWAYS = np.ones(1, bool)
 
-# By Triton's numbers for them. 8 and 9 take their operands as unsigned, and 10 exchanges.
-_UPDATES: dict[int, Any] = {1: np.bitwise_and, 2: np.bitwise_or, 3: np.bitwise_xor, 4: np.add}
-_UPDATES |= {5: np.add, 6: np.maximum, 7: np.minimum, 8: np.maximum, 9: np.minimum}
+# In the order of Triton's numbers for them.
+_ATOMICS = "cas and or xor add fadd max min umax umin exchange".split()
+_UPDATES: dict[str, Any] = {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}
+_UPDATES |= {"add": np.add, "max": np.maximum, "min": np.minimum}
+_UPDATES |= {"fadd": np.add, "umax": np.maximum, "umin": np.minimum}
 
 
 class Fault(Exception):
@@ -38,13 +40,18 @@ class Buffer:
 
     Attributes:
         claims: Which programs have touched it, if they could race.
-        was_read: A byte for each of its own, which a read sets, if someone wants to know.
+        maps: For `reads` and `writes`, where to note the bytes touched, if anyone wants to know.
     """
 
     def __init__(self, name: str, content: Array) -> None:
         self.name, self.content = name, content
         self.claims: Claims | None = None
-        self.was_read: Array = None
+        self.maps: dict[str, Array] = {}
+
+    def note(self, how: str, dtype: Any, index: Array, active: Array) -> None:
+        if how in self.maps:
+            lanes = np.broadcast_to(active, np.broadcast_shapes(index.shape, active.shape))
+            self.maps[how].view(f"i{dtype.itemsize}")[_lanes(index, lanes)] = -1
 
     def elements(self, dtype: Any) -> Array:
         return self.content[: len(self.content) - len(self.content) % dtype.itemsize].view(dtype)
@@ -79,6 +86,7 @@ class Memory:
         shape = (len(programs), *operation.given[0].shape)
         before = np.zeros(shape, given[0].dtype) if operation.results else None
         for buffer, index, active in self.locate(operation, addresses, mask):
+            buffer.note("writes", numbers.stored_as(element), index, active)
             active = np.broadcast_to(active, shape)
             places, writers, *values = (_lanes(each, active) for each in (index, who, *given))
             if operation.name == "tt.store":
@@ -137,9 +145,7 @@ class Memory:
                 shape = np.broadcast_shapes(index.shape, who.shape, active.shape)
                 lanes = np.broadcast_to(active, shape)
                 _claim(buffer, "reads", _lanes(index, lanes), _lanes(who, lanes))
-            if buffer.was_read is not None:
-                lanes = np.broadcast_to(active, np.broadcast_shapes(index.shape, active.shape))
-                buffer.was_read.view(f"i{stored.itemsize}")[_lanes(index, lanes)] = -1
+            buffer.note("reads", stored, index, active)
             result = values if active is mask else np.where(active, values, result)
         return result if mask.all() else np.where(mask, result, other).astype(held, copy=False)
 
@@ -149,8 +155,8 @@ class Memory:
         """Gives what was there before."""
         element = atomic.given[0].element
         content = buffer.elements(numbers.stored_as(element))
-        kind = int(atomic.attribute("atomic_rmw_op") or 0)
-        if kind in (8, 9):
+        kind = _ATOMICS[int(atomic.attribute("atomic_rmw_op") or 0)]
+        if kind in ("umax", "umin"):
             content, given = numbers.unsigned(content), [numbers.unsigned(given[0])]
         if kind in _UPDATES and not self._is_in_turn and element not in numbers.NARROW_FLOATS:
             _UPDATES[kind].at(content, places, given[0])
@@ -161,7 +167,7 @@ class Memory:
             before[lane], new = old[0], given[-1][lane : lane + 1]
             if kind in _UPDATES:
                 new = _UPDATES[kind](old, new)
-            if atomic.name == "tt.atomic_rmw" or before[lane] == given[0][lane]:
+            if kind != "cas" or before[lane] == given[0][lane]:
                 content[place] = numbers.to_stored(new, element)[0]
         return before
 

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from rewardbox_envs.kernel.judges.simulator import counters
 from rewardbox_envs.kernel.judges.simulator.ir import Block, Module, Operation
 from rewardbox_envs.kernel.judges.simulator.machine import Frame, Machine, Test, Turn, Values, Way
 from rewardbox_envs.kernel.judges.simulator.memory import Buffer, Memory, mask_of
@@ -82,17 +83,13 @@ class Survey(Machine):
     def _loop(
         self, frame: Frame, loop: Operation, carried: Values, test: Test, turn: Turn
     ) -> Values:
-        """Counters and pointers mostly move in even steps, so two turns show where they end."""
+        """Counters and pointers mostly move in even steps, so one turn shows where they end."""
         goes_on, given = test(frame, carried)
         if goes_on is not None and not goes_on[0]:
             return given
         with self._repeated(0, is_certain=goes_on is not None):
-            second = turn(frame, given)
-            steps = [*map(_step, carried, second)]
-            goes_on, again = test(frame, second)
-            if self._is_thorough and goes_on is not None and goes_on[0]:
-                later = map(_step, second, turn(frame, again))
-                steps = [a if _are_equal(a, b) else None for a, b in zip(steps, later, strict=True)]
+            moves = zip(carried, turn(frame, given), counters.move_evenly(loop), strict=True)
+            steps = [_step(before, after) if is_even else None for before, after, is_even in moves]
 
             def test_after(turns: int) -> tuple[Array, Values]:
                 return test(
@@ -145,10 +142,6 @@ def _step(before: Array, after: Array) -> Array:
     if before is None or after is None or before.dtype.kind != "i":
         return None
     return after.astype(np.int64) - before
-
-
-def _are_equal(a: Array, b: Array) -> bool:
-    return a is not None and b is not None and bool((a == b).all())
 
 
 def _moved(start: Array, step: Array, turns: int) -> Array:

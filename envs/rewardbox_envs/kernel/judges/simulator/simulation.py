@@ -10,8 +10,10 @@ import numpy as np
 import torch
 
 from rewardbox_envs.kernel.judges import wire
+from rewardbox_envs.kernel.judges.reports import Use
 from rewardbox_envs.kernel.judges.simulator import numbers
 from rewardbox_envs.kernel.judges.simulator.flows import READS, WRITES, Flows
+from rewardbox_envs.kernel.judges.simulator.footprints import Footprints
 from rewardbox_envs.kernel.judges.simulator.ir import Block, Module
 from rewardbox_envs.kernel.judges.simulator.machine import Machine
 from rewardbox_envs.kernel.judges.simulator.memory import Buffer, Memory, address_of
@@ -46,7 +48,7 @@ class Findings(NamedTuple):
     reach: dict[tuple[int, str], float]
 
 
-class Launch:
+class Simulation:
     def __init__(
         self, name: str, module: Module, flows: Flows, grid: tuple[int, ...], given: list[Argument]
     ) -> None:
@@ -60,20 +62,33 @@ class Launch:
     def reads_what_it_writes(self) -> bool:
         return bool(self.storages(self.flows.read) & self.storages(self.flows.written))
 
-    def run(self, was_read: dict[int, Any], on_progress: Callable[[], None]) -> Memory:
-        """`was_read` has a map of bytes for each storage whose reads are to be noted."""
-        for key, buffer in self._buffers.items():
-            buffer.was_read = was_read.get(key)
-        # With a lock or a counter, programs may take turns at one element, and that is no race.
-        for key in set() if self.flows.synchronises else self.storages(self.flows.written):
-            self._buffers[key].claims = Claims(len(self._buffers[key].content))
+    def uses(self) -> list[tuple[Use, Any]]:
+        """Each with its tensor."""
+        ways = ("reads", self.flows.read), ("writes", self.flows.written)
+        return [
+            ((self.name, self._given[place].name, how), self._given[place].value)
+            for how, places in ways
+            for place in sorted(places)
+            if isinstance(self._given[place].value, torch.Tensor)
+        ]
+
+    def run(self, footprints: Footprints, on_progress: Callable[[], None]) -> None:
+        for use, tensor in self.uses():
+            buffer = self._buffers[key := wire.storage_key(tensor)]
+            if footprints.is_detailed:
+                buffer.maps[use[2]] = footprints.map_for(use, key, len(buffer.content))
+            # With a lock or a counter, programs may take turns at an element, and that is no race.
+            if use[2] == "writes" and not self.flows.synchronises:
+                buffer.claims = Claims(len(buffer.content))
         memory = Memory([*self._buffers.values()], is_in_turn=self.flows.synchronises)
         machine = Machine(self.name, self.module, self._grid, memory)
         count = math.prod(self._grid)
         for start in range(0, count, self._batch):
             machine.run(np.arange(start, min(start + self._batch, count)), self._arguments)
             on_progress()
-        return memory
+        if memory.stray_read:
+            name, line = memory.stray_read
+            footprints.hint = f"`{self.name}` reads outside `{name}` (line {line})"
 
     def survey(self, *, is_thorough: bool) -> Findings:
         """Only a thorough one checks the addresses in loops."""
@@ -81,8 +96,10 @@ class Launch:
         counts = Counter({f"axis {axis}": size for axis, size in enumerate(self._grid)})
         seconds, reach = 0.0, Counter[tuple[Buffer, str]]()
         memory, is_bounded = Memory([*self._buffers.values()]), True
+        if not count:
+            return Findings(counts, seconds, {})
         programs = samples(self._grid) if is_thorough else sorted({0, count - 1})
-        for program in programs if count else []:
+        for program in programs:
             survey = Survey(self.name, self.module, self._grid, memory, is_thorough)
             survey.run(np.array([program]), self._arguments)
             counts, reach = counts | survey.counts, reach | survey.reach
