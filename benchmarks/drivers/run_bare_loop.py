@@ -51,7 +51,7 @@ def score(answers: list[str]) -> list[bool]:
     return [verdict for pipe in pipes for verdict in marshal.loads(os.read(pipe, 1 << 16))]
 
 
-layers = confinement.Confinement("auto", os.getcwd(), [])
+layers = confinement.Confinement("auto", os.getcwd(), confinement.Profile())
 compile("pass", "<warm-up>", "exec")
 gc.freeze()
 report(score)
