@@ -109,8 +109,9 @@ def test_references_cannot_be_read(attempt):
 def test_installed_packages_cannot_be_read_even_beside_numpy(attempt):
     assert attempt("import numpy.linalg\nassert numpy.linalg.det([[2]]) > 1")
     assert not attempt(f"import numpy\nopen({pytest.__file__!r}).read()")
+    # An import statement in a task's own tests would ask for the library.
     assert not attempt(
-        f"import numpy\nsys.path.append({sysconfig.get_path('purelib')!r})\nimport rich"
+        f"import numpy\nsys.path.append({sysconfig.get_path('purelib')!r})\n__import__('rich')"
     )
 
 
