@@ -92,7 +92,7 @@ def deciding_names(statements: list[ast.stmt], unknown: set[str], problem: Probl
 
 
 def definitions(deciding: set[str], unknown: set[str], problem: Problem) -> list[Unit]:
-    """The deciding functions that the reference or LeetCode has, with what they use in turn."""
+    """The deciding names that the reference or LeetCode has, with what they use in turn."""
     wanted = set(deciding)
     if problem.leetcode:
         wanted |= unknown & {*NODE_HELPERS, *CLASSES}
@@ -100,9 +100,9 @@ def definitions(deciding: set[str], unknown: set[str], problem: Problem) -> list
         return []
     ours = (resources.files(__package__) / "leetcode_helpers.py").read_text()
     offered = {
-        statement.name: Unit([statement])
+        name: Unit([statement])
         for statement in [*syntax.parse(ours, "a helper"), *problem.reference]
-        if isinstance(statement, syntax.Definition)
+        if (name := _name_defined_by(statement))
     }
     answers_own = (unknown - wanted) | {problem.entry_point}
     pending = list(wanted)
@@ -125,6 +125,16 @@ def imports(unknown: set[str], problem: Problem) -> Unit:
                 if (name := alias.asname or alias.name.partition(".")[0]) in unknown:
                     lines[name] = f"{origin}import {ast.unparse(alias)}"
     return Unit(syntax.parse("\n".join(lines.values()), "an import") if lines else [])
+
+
+def _name_defined_by(statement: ast.stmt) -> str | None:
+    """That of a function, a class or a constant."""
+    match statement:
+        case ast.Assign(targets=[ast.Name(id=name)], value=value):
+            return (
+                None if any(isinstance(n, ast.Call | ast.Name) for n in ast.walk(value)) else name
+            )
+    return statement.name if isinstance(statement, syntax.Definition) else None
 
 
 def _parameter_of_check(statements: list[ast.stmt]) -> set[str]:

@@ -13,8 +13,8 @@ from rewardbox.sandbox import Job, Sandbox, SelfTest
 from support import REWARDBOX, ROOT, read_jsonl, run, write_jsonl
 
 SHELL = 'os.execvpe("bash"'
-RUNNER = "replay.run(lambda *_: None)"
-COMPILER = "for variants in replay.launches:"
+RUNNER = "replay.reset(inputs)"
+COMPILER = "inspection.compile_for("
 PASSED, WRONG = Result(status="passed", score=1), Result(status="wrong", score=0, feedback="Off.")
 
 

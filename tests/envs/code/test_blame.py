@@ -174,7 +174,8 @@ def test_a_name_that_the_reference_lacks_too_is_the_tests_fault(scorer):
     answer = "def f(): return 3"
     env = AssertTask(tests=["assert f() == three"], entry_point="f", reference=answer)
     assert scorer.run(env, answer).status == "unscored"
-    assert scorer.run(env.replace(reference=f"three = 3\n{answer}"), answer).score == 0
+    env = env.replace(reference=f"three = 3\n{answer}")
+    assert scorer.run_batch(env, [answer, "three = 0\ndef f(): return 0"]).scores == [1, 0]
 
 
 def test_running_out_of_memory_is_unscored_only_if_the_reference_does_too(scorer):

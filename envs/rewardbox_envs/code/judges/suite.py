@@ -2,7 +2,6 @@
 
 import builtins
 import contextlib
-import functools
 import importlib
 import json
 import marshal
@@ -112,7 +111,7 @@ class Fallbacks(dict[str, Any]):
         self._answer, self._entry_point = answer, task["entry_point"]
         self.unresolved: NameError | None = None
         self._contest_names = contest_names.FOR_TESTS if task["leetcode"] else frozenset()
-        self.update({name: functools.partial(_undefined, name) for name in task["withheld"]})
+        self.update({name: _Undefined(name) for name in task["withheld"]})
 
     def __missing__(self, name: str) -> Any:
         if name == ENTRY_POINT:
@@ -128,8 +127,19 @@ class Fallbacks(dict[str, Any]):
             raise
 
 
-def _undefined(name: str, /, *args: object, **kwargs: object) -> NoReturn:
-    raise NameError(f"the tests check with `{name}`, which the task must define and does not")
+class _Undefined:
+    """Stands for a name that the answer may not supply, and fails once it is called or compared."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __call__(self, /, *args: object, **kwargs: object) -> NoReturn:
+        raise NameError(
+            f"the tests check with `{self._name}`, which the task must define and does not"
+        )
+
+    def __eq__(self, other: object) -> NoReturn:
+        self()
 
 
 class Stop(BaseException):
