@@ -13,6 +13,10 @@ class InvalidTask(RewardboxError, ValueError):
     """A task is broken, or cannot be found."""
 
 
+class ForeignRow(InvalidTask):
+    """A row holds no task that we know, or is routed nowhere. In a mix it is another reward's."""
+
+
 class BrokenEntryPoint(InvalidTask):
     """Something that a package has registered cannot be imported."""
 

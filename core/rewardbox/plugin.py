@@ -15,7 +15,7 @@ from rewardbox.cli.options import (
 from rewardbox.cli.split_files import SplitFiles, add_split_options
 from rewardbox.cli.tally import Tally
 from rewardbox.cli.terminal import complain, print_lines
-from rewardbox.errors import require, suggest
+from rewardbox.errors import ForeignRow, require, suggest
 from rewardbox.files.formulas import write_csv
 from rewardbox.files.python_source import parse_python
 from rewardbox.files.tables import read_lines
@@ -48,6 +48,7 @@ from rewardbox.tasks.lookup import TaskLookup
 from rewardbox.tasks.nearest import shared_cause
 
 __all__ = [
+    "ForeignRow",
     "Found",
     "Receiver",
     "RemoteBackend",

@@ -19,7 +19,7 @@ from rewardbox.rewards.unscored import UnscoredWatch
 from rewardbox.scoring.scorer import BaseScorer, Scorer, open_batch
 from rewardbox.tasks.found import Found
 from rewardbox.tasks.group import EnvGroup
-from rewardbox.tasks.lookup import TaskLookup, TaskSpec
+from rewardbox.tasks.lookup import Routes, TaskLookup, TaskSpec
 from rewardbox.tasks.rows import Columns, Row
 
 Tasks = Sequence[Found | TaskOrError]
@@ -46,6 +46,8 @@ class BaseRewardFunction:
         name: str | None = None,
         columns: Columns = None,
         starts_in_reasoning: bool | None = None,
+        routes: Routes | None = None,
+        route_by: str = "data_source",
         **overrides: Any,
     ) -> None:
         """Set up a reward.
@@ -65,6 +67,9 @@ class BaseRewardFunction:
             starts_in_reasoning: Whether the chat template opens the reasoning, so that a reply
                 which never closes it has no answer. By default it does if the scorer says so, or
                 if a call's `prompts` show it.
+            routes: For a mix, each value of the column `route_by` that is ours, with the `env`,
+                `columns` and overrides for its rows.
+            route_by: That column.
             overrides: Fields to replace in every task, such as `timeout=` and `memory_mb=`.
         """
         self._watch = UnscoredWatch(max_unscored_rate)
@@ -72,7 +77,9 @@ class BaseRewardFunction:
             raise ValueError(f"unscored_reward must be a finite number, not {unscored_reward!r}")
         check_switch(starts_in_reasoning)
         self.starts_in_reasoning = starts_in_reasoning
-        self.lookup = TaskLookup(env, columns=columns, overrides=overrides)
+        self.lookup = TaskLookup(
+            env, columns=columns, overrides=overrides, routes=routes, route_by=route_by
+        )
         self.scorer = scorer or Scorer()
         self._max_parallel = max_parallel
         self.unscored_reward = unscored_reward

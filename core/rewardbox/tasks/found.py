@@ -11,7 +11,7 @@ class Found(NamedTuple):
     Attributes:
         task: The task, or the reason why there is none.
         task_id: The id by which it was looked up, if there was one.
-        member: The member of an `EnvGroup` in which it was sought.
+        member: The member of an `EnvGroup` in which it was sought, or the route of its row.
         is_absent: Nothing has that id, as against a task that is there and broken.
     """
 
@@ -19,6 +19,11 @@ class Found(NamedTuple):
     task_id: str | None = None
     member: str | None = None
     is_absent: bool = False
+
+    @property
+    def family(self) -> str | None:
+        """What a mix's figures are split by: the member or the route, or else the task's kind."""
+        return self.member or (self.task.kind if isinstance(self.task, Environment) else None)
 
     @property
     def shaped(self) -> "Found":

@@ -1,6 +1,7 @@
 """Which task a row, a label or an id means. Every adapter, command and server asks here."""
 
 import hashlib
+import itertools
 import os
 import pickle
 import warnings
@@ -8,11 +9,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from rewardbox.environment import Environment, TaskOrError
-from rewardbox.errors import InvalidTask
+from rewardbox.errors import ForeignRow, InvalidTask, suggest
+from rewardbox.files.tables import column_name
 from rewardbox.tasks.built_in import built_in_with, list_environments
 from rewardbox.tasks.cache import task_cache
 from rewardbox.tasks.found import Found
 from rewardbox.tasks.group import EnvGroup
+from rewardbox.tasks.labels import readings_of
 from rewardbox.tasks.loading import load_environment, load_tasks, names_one_task
 from rewardbox.tasks.overrides import (
     Overrides,
@@ -30,6 +33,7 @@ from rewardbox.tasks.rows import (
     clean_row,
     environment_from_row,
     find_format,
+    format_asked_for,
     id_text,
     map_columns,
     row_id,
@@ -38,6 +42,9 @@ from rewardbox.tasks.task_set import TaskSet, sample_of
 
 TaskSpec = Environment | Mapping[Any, Environment] | EnvGroup | str | os.PathLike[str] | None
 """One task, a set or a group, the name or path of one, or `None` if each row carries its own."""
+
+Routes = Mapping[Any, Mapping[str, Any] | None]
+"""For each value of a column that is ours, the `env`, `columns` and overrides of its rows."""
 
 
 class TaskLookup:
@@ -58,6 +65,8 @@ class TaskLookup:
         columns: Columns = None,
         overrides: Overrides | None = None,
         exact: bool = False,
+        routes: Routes | None = None,
+        route_by: str = "data_source",
     ) -> None:
         """With `exact`, the only task of a group's member does not answer to other ids."""
         self._columns, self._overrides = columns, overrides or {}
@@ -69,6 +78,20 @@ class TaskLookup:
         self._router: Router | None = None
         if isinstance(self.given, EnvGroup):
             self._router = Router(self.given.members, exact=exact)
+        self._route_by = column_name(route_by)
+        if routes is None and self._route_by != "data_source":
+            raise ValueError(
+                "route_by needs `routes`, with the values of that column that are ours"
+            )
+        if routes is not None and (
+            env is not None or not isinstance(routes, Mapping) or not routes
+        ):
+            raise ValueError(
+                "routes must map a column's values to options, with any `env` among those"
+            )
+        self._routes = {id_text(key): self._along(each) for key, each in (routes or {}).items()}
+        if self._routes:
+            self._unreached = set()
 
     def find(self, row: Row) -> Found:
         """The task that a dataset's row defines or names."""
@@ -76,6 +99,8 @@ class TaskLookup:
 
     def find_each(self, rows: Iterable[Row]) -> list[Found]:
         """The task of each row."""
+        if self._routes:
+            return self._find_routed(list(rows))
         found: list[Found] = []
         before = None
         for row in rows:
@@ -112,7 +137,16 @@ class TaskLookup:
             name: An id for a task in `label`, should neither it nor `row` have one.
         """
         row = clean_row(row or {})
-        readings = _readings_of(label, row, name)
+        if self._routes:
+            key = self._route_of(row)
+            if key not in self._routes:
+                return self._off_route(key)
+            return self._routes[key].find_label(label, row, name)._replace(member=key)
+        if self.given is None and format_asked_for(self._overrides):
+            return self.find({"name": name, **row, "ground_truth": label})
+        if isinstance(self.given, Environment):
+            row.pop("data_source", None)
+        readings = readings_of(label, row, name, has_ids=self.given is not None)
         has_format = find_format(row) is not None
         if not readings or has_format or row_id(row) or "task" in row:
             readings.append(row)
@@ -144,6 +178,37 @@ class TaskLookup:
         built = [tasks.find(task_id) for tasks, task_id in sampled]
         sound = [task for task in built if isinstance(task, Environment)]
         return sound, len(sampled) == sum(map(len, sets))
+
+    def _along(self, route: Mapping[str, Any] | None) -> "TaskLookup":
+        if not isinstance(route, Mapping | None):
+            raise ValueError(
+                f"a route must be a mapping of options, such as {{}}, not {route!r:.60}"
+            )
+        options = {**self._overrides, **(route or {})}
+        env, columns = options.pop("env", None), options.pop("columns", self._columns)
+        lookup = TaskLookup(env, columns=columns, overrides=options)
+        lookup._unreached &= may_miss(route or {})  # a shared override may be for another route
+        return lookup
+
+    def _find_routed(self, rows: list[Row]) -> list[Found]:
+        found: list[Found] = []
+        for key, run in itertools.groupby(rows, lambda row: self._route_of(clean_row(row))):
+            if key in self._routes:
+                found += [_on_route(each, key) for each in self._routes[key].find_each(run)]
+            else:
+                found += [self._off_route(key) for _ in run]
+        return found
+
+    def _route_of(self, row: Row) -> str | None:
+        return id_text(row[self._route_by]) if self._route_by in row else None
+
+    def _off_route(self, key: str | None) -> Found:
+        problem = f"the row has no `{self._route_by}` to route by"
+        if key is not None:
+            problem = (
+                f"no route is for the {self._route_by} {key!r:.80}.{suggest(key, self._routes)}"
+            )
+        return Found(ForeignRow(problem), is_absent=True)
 
     def _load(self, spec: TaskSpec) -> Environment | TaskSet | EnvGroup | None:
         overrides = self._overrides
@@ -207,27 +272,18 @@ class TaskLookup:
             warnings.warn(message, stacklevel=2)
 
 
+def _on_route(found: Found, key: str | None) -> Found:
+    """The user has said that the row is ours, so one that holds no task is a failure."""
+    task = InvalidTask(*found.task.args) if isinstance(found.task, ForeignRow) else found.task
+    return found._replace(task=task, member=key)
+
+
 def _in_set(tasks: TaskSet, task_id: str | None) -> Found:
     if task_id is None and len(tasks) > 1:
-        problem = InvalidTask("with a set of tasks, each row needs a 'task_id' column")
+        problem = ForeignRow("with a set of tasks, each row needs a 'task_id' column")
         return Found(problem, is_absent=True)
     key = next(iter(tasks)) if task_id is None else task_id
     return Found(tasks.find(key), key, is_absent=key not in tasks)
-
-
-def _readings_of(label: Any, row: Row, name: str | None) -> list[Row]:
-    """The rows that a label could stand for, the likeliest first."""
-    text = label.strip() if isinstance(label, str) else None
-    is_array = getattr(label, "shape", ()) != ()
-    is_data = isinstance(label, Mapping | list) or is_array
-    readings: list[Row] = []
-    # No id has a line break or starts so, while test code and JSON do.
-    if is_data or (text and (text.startswith(("{", "[", '"', "assert ")) or "\n" in text)):
-        naming = {"task_id": row["task_id"]} if "task_id" in row else {"name": row_id(row) or name}
-        readings += [{"ground_truth": label, **naming}, {"ground_truth": label}]
-    if not is_data and label is not None and text != "":
-        readings.append({"task_id": label})
-    return readings
 
 
 def _are_equal(row: Row, other: Row | None) -> bool:
@@ -265,4 +321,9 @@ def _build(row: Row, columns: Columns, overrides: Overrides) -> TaskOrError:
         _ = env.digest  # a task that cannot be stored fails here, and not in the middle of a batch
         return env
     except InvalidTask as error:
-        return InvalidTask(f"task {task_id!r}: {error}" if task_id else str(error))
+        # An id that is nearly a built-in task's is a slip, and not a row of another reward's.
+        is_foreign = isinstance(error, ForeignRow) and not suggest(
+            task_id or "", list_environments()
+        )
+        problem = f"task {task_id!r}: {error}" if task_id else str(error)
+        return ForeignRow(problem) if is_foreign else InvalidTask(problem)

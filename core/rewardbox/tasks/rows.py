@@ -10,7 +10,7 @@ from typing import Any
 
 from rewardbox import registry
 from rewardbox.environment import Environment
-from rewardbox.errors import InvalidTask, suggest
+from rewardbox.errors import ForeignRow, InvalidTask, suggest
 from rewardbox.files import long_json
 from rewardbox.files.tables import column_name
 from rewardbox.tasks.nearest import no_format_problem
@@ -43,11 +43,14 @@ class RowFormat:
         fields: Turns a row into the fields of a task, `kind` included, or raises `InvalidTask`.
         accepts: Looks at the values of a row that has the columns, and says whether the row is in
             this format. If it is not, the next fullest match is tried. It should be quick.
+        option: The format is used only if the user gives this override. It then takes every row
+            but a stored task.
     """
 
     columns: tuple[str, ...]
     fields: Callable[[Row], Mapping[str, Any]]
     accepts: Callable[[Row], bool] | None = None
+    option: str | None = None
 
 
 def environment_from_row(row: Row, *, columns: Columns = None, **overrides: Any) -> Environment:
@@ -67,16 +70,18 @@ def environment_from_row(row: Row, *, columns: Columns = None, **overrides: Any)
     headings, row = row.keys(), map_columns(row, columns)
     mapped = [name for name in map(column_name, columns or ()) if name in row]
     layout = _first_to_accept(row, formats_with(mapped) + formats_with(row))
+    if (asked := format_asked_for(overrides)) and not _is_stored(layout, row):
+        layout = asked
     if layout is None and (fitting := formats_with(row)):
         name = _name_of(fitting[0])
-        raise InvalidTask(
+        raise ForeignRow(
             f"the row has the columns of {name} ({', '.join(fitting[0].columns)}), but not values "
             "of the shape that this format takes"
         )
     if layout is None:
-        formats = {name: known.columns for name, known in _formats().items()}
+        formats = {name: known.columns for name, known in _formats().items() if known.columns}
         trial = functools.partial(_trial, row)
-        raise InvalidTask(no_format_problem(row, set(map(column_name, headings)), formats, trial))
+        raise ForeignRow(no_format_problem(row, set(map(column_name, headings)), formats, trial))
     fields = {"name": row_id(row) or "", **read_fields(layout, row)}
     if mapped and fields.get("kind") in registry.names("kinds"):
         kind = registry.load("kinds", fields["kind"])
@@ -137,7 +142,11 @@ def find_format(row: Row) -> RowFormat | None:
 def formats_with(columns: Collection[str]) -> list[RowFormat]:
     """The formats whose columns are among these, the fullest match first."""
     fitting = [f for f in _formats().values() if all(column in columns for column in f.columns)]
-    return sorted(fitting, key=lambda layout: -len(layout.columns))
+    return sorted((f for f in fitting if not f.option), key=lambda layout: -len(layout.columns))
+
+
+def format_asked_for(overrides: Mapping[str, Any]) -> RowFormat | None:
+    return next((f for f in _formats().values() if f.option and overrides.get(f.option)), None)
 
 
 def row_id(row: Row) -> str | None:
@@ -150,6 +159,13 @@ def id_text(task_id: object) -> str:
         return str(int(task_id))
     text = str(task_id).strip()
     return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
+
+
+def _is_stored(layout: RowFormat | None, row: Row) -> bool:
+    """Whether a row is a task in its stored form, or holds one as `export` leaves it."""
+    with contextlib.suppress(*_FAULTS_OF_A_ROW):
+        return layout is not None and "version" in layout.fields(row)
+    return False
 
 
 def _name_of(layout: RowFormat) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from rewardbox import InvalidTask, RowFormat
 from rewardbox.authoring import clean_row, find_format
-from rewardbox_envs.datasets import columns, conventions, shapes
+from rewardbox_envs.datasets import columns, conventions, maths, shapes
 from rewardbox_envs.kernel import kernelbench
 
 # What DeepCoder and Eurus call the datasets that their rows come from.
@@ -17,6 +17,8 @@ _CONVENTIONS = {
 
 
 def _from_ground_truth(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    if maths.is_label(row, "ground_truth"):
+        return maths.fields_for(row, "ground_truth")
     truth = shapes.value_of(row, "ground_truth")
     if isinstance(truth, str) and kernelbench.is_a_task(truth):  # Dr. Kernel
         return kernelbench.fields_for(truth, _with_extra_info(row).get("entry_point"))

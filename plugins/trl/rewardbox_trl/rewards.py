@@ -1,6 +1,7 @@
 """The translation between TRL's calls and a rewardbox reward function."""
 
 import asyncio
+import functools
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,7 +14,6 @@ from rewardbox import (
     BatchResult,
     Completion,
     Environment,
-    InvalidTask,
     Result,
     RewardboxError,
     RewardFunction,
@@ -21,12 +21,12 @@ from rewardbox import (
     Status,
     TaskSpec,
 )
-from rewardbox.plugin import installed_if_older
+from rewardbox.plugin import Found, installed_if_older
 from rewardbox_trl.components import USUAL, ComponentCheck, own_components
+from rewardbox_trl.mixes import ForeignWatch, Share
 from rewardbox_trl.templates import with_template_read
 
 Reward = RewardFunction | AsyncRewardFunction
-Tasks = Sequence[Environment | InvalidTask]
 
 # What TRL passes besides the dataset's columns.
 _NOT_COLUMNS = {"completion_ids", "environments", "log_extra", "log_metric", "trainer_state"}
@@ -97,27 +97,29 @@ def make_trl_component_reward_fns(
 class TrlReward:
     def __init__(self, reward: RewardFunction) -> None:
         self._reward, self.__name__ = reward, reward.__name__
+        self._watch = ForeignWatch()
 
     def __call__(self, completions: Sequence[Completion], **kwargs: Any) -> list[float | None]:
         started = time.perf_counter()
-        tasks = self._reward.find_tasks(len(completions), **_columns(kwargs))
-        batch = self._reward.run_batch(tasks, completions, **_call(kwargs))
-        _report(self._reward, batch, started, kwargs)
-        return _fill_unscored(self._reward, batch.scores, tasks, kwargs)
+        share = _share(self._reward, self._watch, len(completions), kwargs)
+        batch = self._reward.run_batch(share.found, share.of(completions), **_call(share, kwargs))
+        _report(self._reward, share, batch, started, kwargs)
+        return _fill_unscored(self._reward, batch.scores, share, kwargs)
 
 
 class AsyncTrlReward:
     def __init__(self, reward: AsyncRewardFunction) -> None:
         self._reward, self.__name__ = reward, reward.__name__
+        self._watch = ForeignWatch()
 
     async def __call__(
         self, completions: Sequence[Completion], **kwargs: Any
     ) -> list[float | None]:
-        started, find = time.perf_counter(), self._reward.find_tasks
-        tasks = await asyncio.to_thread(find, len(completions), **_columns(kwargs))
-        batch = await self._reward.run_batch(tasks, completions, **_call(kwargs))
-        _report(self._reward, batch, started, kwargs)
-        return _fill_unscored(self._reward, batch.scores, tasks, kwargs)
+        started, reward = time.perf_counter(), self._reward
+        share = await asyncio.to_thread(_share, reward, self._watch, len(completions), kwargs)
+        batch = await reward.run_batch(share.found, share.of(completions), **_call(share, kwargs))
+        _report(reward, share, batch, started, kwargs)
+        return _fill_unscored(reward, batch.scores, share, kwargs)
 
     # Older releases of TRL await only what `inspect.iscoroutinefunction` accepts. It never looks
     # at `__call__`, but takes an object for a function if that has a function's attributes.
@@ -132,29 +134,34 @@ class SharedScoring:
 
     def __init__(self, reward: RewardFunction, check: ComponentCheck) -> None:
         self.reward, self._check = reward, check
+        self._watch = ForeignWatch()
         self._last: tuple[object, BatchResult] | None = None
 
     def score(
         self, completions: Sequence[Completion], kwargs: dict[str, Any]
-    ) -> tuple[Tasks, BatchResult]:
+    ) -> tuple[Share, BatchResult]:
         started = time.perf_counter()
         rows = self.reward.find_rows(len(completions), _columns(kwargs))
-        found = [each.shaped for each in rows]
-        tasks = [each.task for each in found]
+        share = Share([each.shaped for each in rows])
+        tasks = share.tasks
         ids = [task.digest if isinstance(task, Environment) else None for task in tasks]
         call, last = (
             (_step(kwargs), repr(completions), repr(kwargs.get("prompts")), ids),
             self._last,
         )
         if last is None or last[0] != call:
-            self._last = last = call, self.reward.run_batch(found, completions, **_call(kwargs))
-            _report(self.reward, last[1], started, kwargs)
+            self._watch.add(rows, kwargs.get("prompts"))
+            batch = self.reward.run_batch(
+                share.found, share.of(completions), **_call(share, kwargs)
+            )
+            self._last = last = call, batch
+            _report(self.reward, share, last[1], started, kwargs)
             passes = [result for result in last[1].results if result.passed]
             self._check.see_passes(
                 [task for task in tasks if isinstance(task, Environment)],
                 (name for result in passes for name in result.reward_components),
             )
-        return tasks, last[1]
+        return share, last[1]
 
 
 class ComponentReward:
@@ -163,9 +170,9 @@ class ComponentReward:
         self.__name__ = f"{shared.reward.__name__}_{component}"
 
     def __call__(self, completions: Sequence[Completion], **kwargs: Any) -> list[float | None]:
-        tasks, batch = self._shared.score(completions, kwargs)
+        share, batch = self._shared.score(completions, kwargs)
         values = [self._value(result) for result in batch.results]
-        return _fill_unscored(self._shared.reward, values, tasks, kwargs)
+        return _fill_unscored(self._shared.reward, values, share, kwargs)
 
     def _value(self, result: Result) -> float | None:
         """Where a kind has no `correctness` of its own, as a patch has not, that is its score."""
@@ -181,37 +188,62 @@ def _columns(kwargs: dict[str, Any]) -> dict[str, Any]:
     return {"prompt": kept.pop("prompts", None), **kept}
 
 
-def _call(kwargs: dict[str, Any]) -> dict[str, Any]:
-    return {"step": _step(kwargs), "prompts": kwargs.get("prompts") or None}
+def _share(reward: Reward, watch: ForeignWatch, count: int, kwargs: dict[str, Any]) -> Share:
+    found = reward.find_rows(count, _columns(kwargs))
+    watch.add(found, kwargs.get("prompts"))
+    return Share(found)
+
+
+def _call(share: Share, kwargs: dict[str, Any]) -> dict[str, Any]:
+    prompts = kwargs.get("prompts")
+    return {"step": _step(kwargs), "prompts": share.of(prompts) if prompts else None}
 
 
 def _step(kwargs: dict[str, Any]) -> Any:
     return getattr(kwargs.get("trainer_state"), "global_step", None)
 
 
-def _report(reward: Reward, batch: BatchResult, started: float, kwargs: dict[str, Any]) -> None:
+def _report(
+    reward: Reward, share: Share, batch: BatchResult, started: float, kwargs: dict[str, Any]
+) -> None:
     statuses = [result.status for result in batch.results]
-    if statuses and (log_metric := kwargs.get("log_metric")):
-        # Always every status: ranks gather their metrics by name, and hang if the names differ.
-        for status in get_args(Status):
-            log_metric(f"{reward.__name__}/{status}", statuses.count(status) / len(statuses))
-        log_metric(f"{reward.__name__}/seconds", time.perf_counter() - started)
+    if share.size and (log_metric := kwargs.get("log_metric")):
+        metrics = {s: statuses.count(s) / max(len(statuses), 1) for s in get_args(Status)}
+        if _ranks_may_log_apart():
+            metrics = metrics | _means_by_family(share.found, batch) if statuses else {}
+        for name, value in {**metrics, "seconds": time.perf_counter() - started}.items():
+            log_metric(f"{reward.__name__}/{name}", value)
     if log_extra := kwargs.get("log_extra"):
-        log_extra(f"{reward.__name__}/status", statuses)
+        log_extra(f"{reward.__name__}/status", [status or "" for status in share.spread(statuses)])
+
+
+@functools.cache
+def _ranks_may_log_apart() -> bool:
+    """Older releases gather metrics name by name, and hang if the ranks' names differ."""
+    return not installed_if_older("trl", "1.20")
+
+
+def _means_by_family(found: Sequence[Found], batch: BatchResult) -> dict[str, float]:
+    scores = defaultdict(list)
+    for each, score in zip(found, batch.scores, strict=True):
+        if score is not None:
+            scores[each.family].append(score)
+    return {f"score/{family}": fmean(values) for family, values in scores.items()}
 
 
 def _fill_unscored(
-    reward: Reward, scores: list[float | None], tasks: Tasks, kwargs: dict[str, Any]
+    reward: Reward, scores: list[float | None], share: Share, kwargs: dict[str, Any]
 ) -> list[float | None]:
     if None not in scores or reward.unscored_reward is not None:
-        return [reward.unscored_reward if score is None else score for score in scores]
+        return share.spread([reward.unscored_reward if s is None else s for s in scores])
 
     # Beside a second reward TRL counts `None` as 0. The group's mean gives no advantage either way.
-    prompts = _columns(kwargs)["prompt"] or [None] * len(scores)
-    groups = list(zip(map(repr, prompts), tasks, strict=True))
+    prompts = share.of(_columns(kwargs)["prompt"] or [None] * share.size)
+    groups = list(zip(map(repr, prompts), share.tasks, strict=True))
     scored = defaultdict(list)
     for group, score in zip(groups, scores, strict=True):
         if score is not None:
             scored[group].append(score)
     means = {group: fmean(values) for group, values in scored.items()}
-    return [means.get(g) if s is None else s for g, s in zip(groups, scores, strict=True)]
+    pairs = zip(groups, scores, strict=True)
+    return share.spread([means.get(group) if score is None else score for group, score in pairs])

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from rewardbox import Environment, Result, RewardFunction, Scorer, TaskSpec
 from rewardbox.plugin import Found, as_number, record_result, reward_from_config, status_flags
+from rewardbox_envs.maths import MathsTask
 
 Score = float | dict[str, float]
 
@@ -161,7 +162,9 @@ class ComputeScore:
 
     def _without_running(self, sample: "_Sample", found: Found) -> dict[str, float] | None:
         """The metrics of a sample that verl's own scorer takes, or whose episode has a result."""
-        has_task = self._rows_hold_tasks and isinstance(found.task, Environment)
+        # A label is no sign that the row was made for us, unless the user has routed it here.
+        is_label = isinstance(found.task, MathsTask) and found.member is None
+        has_task = self._rows_hold_tasks and isinstance(found.task, Environment) and not is_label
         may_delegate = self._delegate and sample.source not in _CODE_SOURCES and not has_task
         if may_delegate and (metrics := _score_by_default(*sample)):
             return metrics
@@ -241,7 +244,7 @@ def _find_task(
 ) -> Found:
     info = {k: v for k, v in (extra_info or {}).items() if k not in _ROLLOUT_KEYS}
     name = None if info.get("index") is None else f"{data_source}/{info['index']}"
-    return reward.lookup.find_label(label, info, name)
+    return reward.lookup.find_label(label, {**info, "data_source": data_source}, name)
 
 
 def _score_by_default(*arguments: Any) -> dict[str, float] | None:

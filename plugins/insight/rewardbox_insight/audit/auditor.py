@@ -3,13 +3,14 @@
 import hashlib
 import json
 import os
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 
 from rewardbox import Environment, InvalidTask, Result, Scorer, TaskSet
 from rewardbox_envs.launch_config import LaunchConfigTask
+from rewardbox_envs.maths import MathsTask
 from rewardbox_envs.patch import PatchTask
 from rewardbox_insight.audit.findings import Audited, Finding, Kind
 from rewardbox_insight.audit.lazy import Lazy, lazy_answers
@@ -21,8 +22,8 @@ _TASKS_AT_ONCE = 2 * (os.cpu_count() or 1)
 _LOOKAHEAD = 256
 _NOT_THE_TESTS = {"name", "task", "reference", "starter", "timeout", "run_timeout", "memory_mb"}
 _WORDS_OF_A_PROBLEM = 5
-# Some config is the commonest in any set. It is a fault only if it is this common.
-_COMMON_CONFIG_TASKS, _COMMON_CONFIG_SHARE = 3, 0.2
+# Some config or label is the commonest in any set. It is a fault only if it is this common.
+_COMMON_TASKS, _COMMON_SHARE = 3, 0.2
 
 
 class Auditor:
@@ -60,7 +61,7 @@ class Auditor:
             if isinstance(env, WithStarter) and len(env.task.split()) >= _WORDS_OF_A_PROBLEM:
                 text = env.task + env.starter
             keys["prompt"] = " ".join(text.casefold().split())
-        if not isinstance(env, LaunchConfigTask):  # many shapes share a config
+        if not isinstance(env, LaunchConfigTask | MathsTask):  # many tasks share an answer
             keys["tests"] = env.model_dump_json(exclude=_NOT_THE_TESTS)
         earlier = {
             what: self._first_with.setdefault(hashlib.sha256(text.encode()).digest(), task_id)
@@ -111,9 +112,14 @@ class Auditor:
 
     def _try_lazy_answers(self, env: Environment, row: Audited) -> None:
         answers, only_measured = [*lazy_answers(env, self._scorer)], None
-        if isinstance(env, LaunchConfigTask):
-            config, is_too_common = self._commonest_config
-            answers.append(Lazy("lazy_config", "the set's commonest config", config))
+        if isinstance(env, LaunchConfigTask | MathsTask):
+            answer, is_too_common = self._commonest_answers[env.kind]
+            if isinstance(env, MathsTask):
+                answers.append(
+                    Lazy("lazy_constant", f"the set's commonest label, {answer:.50}", answer)
+                )
+            else:
+                answers.append(Lazy("lazy_config", "the set's commonest config", answer))
             only_measured = None if is_too_common else answers[-1]
         results = self._scorer.run_batch(env, [lazy.answer for lazy in answers]).results
         pairs = sorted(zip(answers, results, strict=True), key=lambda pair: -(pair[1].score or 0))
@@ -132,14 +138,23 @@ class Auditor:
                 )
 
     @cached_property
-    def _commonest_config(self) -> tuple[str, bool]:
-        envs = map(self._tasks.find, self._tasks)
-        configs = Counter(_reference_of(env) for env in envs if isinstance(env, LaunchConfigTask))
-        [(config, count)] = configs.most_common(1)
-        return config, count >= max(_COMMON_CONFIG_TASKS, _COMMON_CONFIG_SHARE * configs.total())
+    def _commonest_answers(self) -> dict[str, tuple[str, bool]]:
+        """For each kind whose tasks have one short answer: the commonest, and if that is a fault."""
+        answers: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for env in map(self._tasks.find, self._tasks):
+            if isinstance(env, LaunchConfigTask | MathsTask):
+                answers[env.kind][_reference_of(env)] += 1
+        return {kind: _commonest(counts) for kind, counts in answers.items()}
+
+
+def _commonest(answers: Counter[str]) -> tuple[str, bool]:
+    [(answer, count)] = answers.most_common(1)
+    return answer, count >= max(_COMMON_TASKS, _COMMON_SHARE * answers.total())
 
 
 def _reference_of(env: Environment) -> str:
+    if isinstance(env, MathsTask):
+        return env.reference or f"\\boxed{{{env.label}}}"
     if isinstance(env, PatchTask):
         return env.reference or env.true_diff()
     if isinstance(env, LaunchConfigTask) and not env.reference and not env.sweep:
