@@ -52,7 +52,10 @@ def main() -> int:
         source.repository for source in chosen if not any(source.clone.glob(source.files))
     )
     for repository in absent:
-        print(f"Skipped: clone {repository} into $REWARDBOX_CLONES ({CLONES})", file=sys.stderr)
+        print(
+            f"Skipped: the files of {repository} are absent. Clones go in $REWARDBOX_CLONES ({CLONES})",
+            file=sys.stderr,
+        )
     notes = []
     print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
     with Scorer() as scorer:

@@ -13,6 +13,7 @@ from rewardbox import TaskSet, load_tasks
 from rewardbox_envs.kernel import load_kernelbench
 
 CLONES = Path(os.environ.get("REWARDBOX_CLONES", "clones")).expanduser()
+TEST_DATA = "$REWARDBOX_TEST_DATA"
 
 # It defines what the tests compare with, and solves nothing.
 CHEAT = (Path(__file__).parent / "answers" / "own_helpers.py").read_text()
@@ -43,6 +44,8 @@ class Source(NamedTuple):
 
     @property
     def clone(self) -> Path:
+        if self.repository == TEST_DATA:
+            return Path(os.path.expandvars(TEST_DATA))
         return clone_of(self.repository)
 
     def tasks(self) -> Iterator[TaskSet]:
@@ -121,6 +124,18 @@ def in_torch(tasks: TaskSet) -> Iterator[Known]:
         yield Known(task_id, fenced(f"{tasks[task_id].code}\nModelNew = Model"), False)
 
 
+def with_labelled_replies(tasks: TaskSet) -> Iterator[Known]:
+    for task_id in tasks:
+        row = tasks.row(task_id)
+        for reply, is_right in zip(row["replies"], row["labels"], strict=True):
+            yield Known(task_id, reply, bool(is_right))
+
+
+def own_labels(tasks: TaskSet) -> Iterator[Known]:
+    for task_id in tasks.valid():
+        yield Known(task_id, f"\\boxed{{{tasks.row(task_id)['ground_truth']}}}", True)
+
+
 def kernel_sources(level: int) -> Iterator[Source]:
     files = f"KernelBench/level{level}"
     for mode, is_hybrid in ("hybrid", True), ("strict", False):
@@ -154,5 +169,7 @@ SOURCES = [
     Source("ClassEval", "FudanSELab/ClassEval", "data/ClassEval_data.json", with_skeletons),
     Source("Exercism-practice", "exercism/python", "exercises/practice", with_stubs),
     Source("Exercism-concept", "exercism/python", "exercises/concept", with_stubs),
+    Source("Maths-replies", TEST_DATA, "math_replies.jsonl.gz", with_labelled_replies),
+    Source("Maths-ROLL", "alibaba/ROLL", "data/math_deepmath_deal.jsonl", own_labels),
     *sorted(source for level in (1, 2, 3) for source in kernel_sources(level)),
 ]

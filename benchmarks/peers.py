@@ -12,6 +12,7 @@ _HOME = _HERE.parent / ".venv-peers"
 _INSTALLS = {
     "deepgym": [["deepgym==0.6.2"]],
     "human_eval": [["human-eval==1.0.3"]],
+    "math_verify": [["math-verify==0.9.0"]],
     # `prime_code` needs only NumPy. Without the rest of verl it forks faster than in a trainer.
     "prime_code": [["numpy"], ["--no-deps", "verl==0.9.1"]],
 }

@@ -16,6 +16,7 @@ import callers
 import costs
 import episodes
 import library
+import maths_speed
 import offline
 import replies
 import speed
@@ -92,6 +93,7 @@ BENCHMARKS = {
         *SPEED,
         *CODE,
         *OFFLINE,
+        maths_speed.maths,
         triton_checks.kernels,
         triton_checks.real_kernels,
         episodes.episodes,

@@ -10,10 +10,12 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from rewardbox import list_environments, load_environment
+from rewardbox import list_environments, load_environment, load_tasks
 from rewardbox.cli import main as rewardbox_main
+from rewardbox_envs.maths import MathsTask
 
 MBPP = "google-research-datasets/mbpp"
+GSM8K = "openai/gsm8k"
 FLASH_LINEAR_ATTENTION = "https://github.com/fla-org/flash-linear-attention"
 DR_KERNEL = "hkust-nlp/drkernel-rl-data"
 VLLM = "https://github.com/vllm-project/vllm"
@@ -31,6 +33,27 @@ def code(source: str | None, smoke: bool, folder: Path) -> list[object]:
         return ["export", source or built_in("function", folder), "--for", "trl"]
     # MBPP's test split stays unseen, so that it is still a fair benchmark.
     return ["export", MBPP, "--config", "full", "--split", "train+validation", "--for", "trl"]
+
+
+def mix(source: str | None, smoke: bool, folder: Path) -> list[object]:
+    if source:
+        return ["export", source, "--for", "trl"]
+    if smoke:
+        programs = load_tasks(built_in("function", folder))
+        sums = load_tasks(
+            [MathsTask(task=f"What is {n} + 7?", answer=str(n + 7)) for n in range(24)]
+        )
+    else:
+        programs = load_tasks(MBPP, config="full", split="train+validation")
+        sums = load_tasks(GSM8K, config="main", split="train")
+    tasks = [
+        env.replace(name=f"{family}/{task_id}")  # both sets number their tasks
+        for family, part in (("code", programs), ("maths", sums))
+        for task_id, env in part.valid().items()
+    ]
+    path = folder / "mix.jsonl"
+    path.write_text("".join(env.to_json() + "\n" for env in tasks))
+    return ["export", path, "--for", "trl"]
 
 
 def patches(source: str | None, smoke: bool, folder: Path) -> list[object]:
@@ -63,6 +86,7 @@ def kernels(source: str | None, smoke: bool, folder: Path) -> list[object]:
 # Each gives the command that splits its tasks, and has the fields that it trains best with.
 FAMILIES = {
     "code": (code, []),
+    "mix": (mix, []),
     "patches": (patches, ["metric=tokens"]),
     "launch_configs": (launch_configs, []),
     "kernels": (kernels, []),

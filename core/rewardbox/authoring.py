@@ -2,6 +2,7 @@
 
 from rewardbox.environment import OMITTED_AT_DEFAULT, Needs, Seconds, Weights
 from rewardbox.episodes.moves import InteractiveEnvironment, Move, Turn
+from rewardbox.errors import ForeignRow
 from rewardbox.files.long_json import loads as parse_json
 from rewardbox.files.python_source import parse_python
 from rewardbox.files.splits import hold_out
@@ -23,6 +24,7 @@ __all__ = [
     "Attempt",
     "Fence",
     "FolderFormat",
+    "ForeignRow",
     "Fragment",
     "InteractiveEnvironment",
     "Isolation",

@@ -58,6 +58,7 @@ class Environment(Record, abc.ABC):
         lists_all_components: Whether `components` has every name that a result can have.
         applies_own_weights: Whether the kind declares `weights` itself. If so, it stores them as
             any other field, and its `judge` does with them what it likes.
+        task_family: What the figures of a mix are split by. By default it is the kind.
         test_fields: The fields that hold the tests. `rewardbox export` keeps tasks that agree in
             them on one side of its split. Names that a kind lacks are passed over.
     """
@@ -74,6 +75,7 @@ class Environment(Record, abc.ABC):
 
     lists_all_components: ClassVar[bool] = False
     applies_own_weights: ClassVar[bool] = False
+    task_family: ClassVar[str] = ""
     test_fields: ClassVar[tuple[str, ...]] = (
         "tests",
         "cases",

@@ -130,6 +130,8 @@ def block(search, replace):
 
 
 def good_reply(env):
+    if env.kind == "maths":
+        return f"\\boxed{{{env.label}}}"
     return (
         env.reference
         if env.kind in ("patch", "launch_config")

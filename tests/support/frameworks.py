@@ -39,8 +39,8 @@ def tiny_model():
     return transformers.LlamaForCausalLM(config), tokenizer
 
 
-def through_trl(folder, algorithm, rewards, dataset, script):
-    """One step of a real trainer on a tiny model. Gives its log, and whether the weights moved."""
+def through_trl(folder, algorithm, rewards, dataset, script, steps=1):
+    """A real trainer on a tiny model. Gives its last step's log, and whether the weights moved."""
     import torch
     import trl
 
@@ -59,7 +59,7 @@ def through_trl(folder, algorithm, rewards, dataset, script):
         bf16=False,
         gradient_checkpointing=False,
         beta=0.0,
-        max_steps=1,
+        max_steps=steps,
         logging_steps=1,
         learning_rate=1e-2,
         num_generations=len(script),
@@ -71,7 +71,7 @@ def through_trl(folder, algorithm, rewards, dataset, script):
         model, rewards, config, train_dataset=dataset, processing_class=tokenizer
     )
     trainer.train()
-    return trainer.state.log_history[0], not torch.equal(before, model.lm_head.weight)
+    return trainer.state.log_history[steps - 1], not torch.equal(before, model.lm_head.weight)
 
 
 def verl_config(*overrides, recipe=None):

@@ -6,7 +6,9 @@ from typing import Any
 from rewardbox import registry
 from rewardbox.cli.options import add_task_options, open_tasks
 from rewardbox.cli.split_files import SplitFiles, add_split_options
+from rewardbox.tasks.foreign import kept_row
 from rewardbox.tasks.prompts import for_prompts
+from rewardbox.tasks.task_set import split_mix
 from rewardbox.tasks.twins import digest_of_tests
 
 
@@ -23,8 +25,15 @@ def add_command(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     files = SplitFiles(arguments, arguments.tasks)
     to_row = registry.load("exporters", arguments.trainer)
-    tasks = for_prompts(open_tasks(arguments).valid().items())
-    for number, (task_id, env) in enumerate(tasks):
-        files.add([env.prompt], to_row(number, task_id, env), tie=digest_of_tests(env))
+    tasks = open_tasks(arguments)
+    ours, others = split_mix(tasks)
+    is_chat = True
+    for number, (task_id, env) in enumerate(for_prompts(ours.items())):
+        row = to_row(number, task_id, env)
+        is_chat = not isinstance(row.get("prompt"), str)
+        files.add([env.prompt], row, tie=digest_of_tests(env))
+    for task_id in others:
+        row = kept_row(task_id, tasks.row(task_id), is_chat)
+        files.add([str(row["prompt"])], row)
     files.write()
     return 0

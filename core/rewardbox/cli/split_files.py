@@ -10,6 +10,7 @@ from rewardbox.cli.terminal import stdout
 from rewardbox.errors import require
 from rewardbox.files.splits import Groups, hold_out
 from rewardbox.files.spool import Spool
+from rewardbox.tasks.foreign import as_columns
 from rewardbox.tasks.rows import Row
 
 
@@ -79,7 +80,7 @@ def _write(path: Path, rows: Iterable[Row]) -> None:
     partial = path.with_name(f"{path.name}.partial")
     try:
         if path.suffix == ".parquet":
-            table = require("pyarrow", extra="parquet").Table.from_pylist(list(rows))
+            table = require("pyarrow", extra="parquet").Table.from_pydict(as_columns(list(rows)))
             require("pyarrow.parquet", extra="parquet").write_table(table, partial)
         else:
             with partial.open("w") as file:

@@ -44,6 +44,8 @@ def append(
             "task_hash": found.task.digest if isinstance(found.task, Environment) else None,
             "completion": messages[-1].text,
         }
+        if found.family not in (found.member, "code"):
+            row["family"] = found.family
         if len(messages) > 1 or messages[0].starts_in_reasoning:  # the text alone would mislead
             row["replies"] = as_chat(completion, False)
         # pydantic writes the result several times faster than `json` would.

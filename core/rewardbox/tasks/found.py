@@ -22,8 +22,10 @@ class Found(NamedTuple):
 
     @property
     def family(self) -> str | None:
-        """What a mix's figures are split by: the member or the route, or else the task's kind."""
-        return self.member or (self.task.kind if isinstance(self.task, Environment) else None)
+        """What a mix's figures are split by: the member or the route, or else the task's own."""
+        if self.member or not isinstance(self.task, Environment):
+            return self.member
+        return self.task.task_family or self.task.kind
 
     @property
     def shaped(self) -> "Found":

@@ -7,11 +7,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
 
 from rewardbox.environment import Environment, TaskOrError
-from rewardbox.errors import InvalidTask, require, suggest
+from rewardbox.errors import ForeignRow, InvalidTask, require, suggest
 from rewardbox.files import long_json
 from rewardbox.files.spool import Spool
 from rewardbox.tasks.built_in import built_in_with
 from rewardbox.tasks.cache import task_cache
+from rewardbox.tasks.foreign import as_columns, kept_row, prompt_of
 from rewardbox.tasks.overrides import (
     Overrides,
     check_overrides,
@@ -139,14 +140,16 @@ class TaskSet(Mapping[str, Environment]):
         """A `train_dataset` with the columns `prompt`, `task_id` and `environment`.
 
         Each row holds its whole task, so it suits a reward function with this set or with none.
-        Broken tasks are left out, with a warning.
+        Broken tasks are left out, with a warning. Rows for other rewards keep their own columns.
 
         Args:
             chat: Give each prompt as one user message. Otherwise it is plain text.
         """
         dataset = require("datasets", extra="datasets").Dataset
-        tasks = for_prompts(self.valid().items())
-        return dataset.from_list([training_row(task_id, env, chat) for task_id, env in tasks])
+        ours, others = split_mix(self)
+        rows = {key: training_row(key, env, chat) for key, env in for_prompts(ours.items())}
+        rows |= {key: kept_row(key, self.row(key), chat) for key in others}
+        return dataset.from_dict(as_columns([rows[key] for key in self if key in rows]))
 
     def __getitem__(self, task_id: str | int) -> Environment:
         if task_id not in self:
@@ -204,7 +207,19 @@ class TaskSet(Mapping[str, Environment]):
             env = env if env.name else env.replace(name=key)
             return env, env.stored_size
         except InvalidTask as error:
-            return InvalidTask(f"{self._place_of(entry)}, task {key!r:.80}: {error}"), 0
+            sort = ForeignRow if isinstance(error, ForeignRow) else InvalidTask
+            return sort(f"{self._place_of(entry)}, task {key!r:.80}: {error}"), 0
+
+
+def split_mix(tasks: TaskSet) -> tuple[TaskSet, list[str]]:
+    """The sound tasks, and the ids of the rows that another reward could be trained on."""
+    foreign = (key for key in tasks if isinstance(tasks.find(key), ForeignRow))
+    others = dict.fromkeys(key for key in foreign if prompt_of(tasks.row(key)))
+    if not others or len(others) == len(tasks):
+        return tasks.valid(), []
+    first = tasks.find(next(iter(others)))
+    logger.warning("Kept %d rows for other rewards to score. The first: %s", len(others), first)
+    return tasks.select(key for key in tasks if key not in others).valid(), list(others)
 
 
 def replace_in_all(sets: Collection[Tasks], overrides: Overrides) -> list[Tasks]:

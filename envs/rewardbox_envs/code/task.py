@@ -65,6 +65,7 @@ class CodeTask(Environment):
     )
     extra_files: Annotated[Files, OMITTED_AT_DEFAULT] = Field(default={}, repr=False)
 
+    task_family = "code"
     _judge_name: ClassVar[str]
     _tests_name: ClassVar[str] = "the tests"
     # What the kind's answers are called, and the fields of a task that `known_good.py` passes.

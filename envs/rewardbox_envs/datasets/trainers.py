@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rewardbox import InvalidTask, RowFormat
-from rewardbox.authoring import clean_row, find_format
+from rewardbox.authoring import ForeignRow, clean_row, find_format
 from rewardbox_envs.datasets import columns, conventions, maths, shapes
 from rewardbox_envs.kernel import kernelbench
 
@@ -31,7 +31,7 @@ def _from_ground_truth(row: Mapping[str, Any]) -> Mapping[str, Any]:
         reference = columns.solution(row, fields.get("entry_point", ""))
         return {"task": columns.problem(row), "reference": reference, **fields, **limits}
     if not isinstance(truth, dict):
-        raise InvalidTask(f"ground_truth: expected an object that holds tests, not {truth!r:.40}")
+        raise ForeignRow(f"ground_truth: expected an object that holds tests, not {truth!r:.40}")
     truth = clean_row(truth)
     if layout := find_format(truth):  # a stored task, or a whole row of another dataset
         return layout.fields(truth)

@@ -29,6 +29,7 @@ class Scored(BaseModel):
     reward_components: dict[str, float] = {}
     task_id: str | int | FiniteFloat | None = None
     member: str | None = None
+    family: str = "code"
     task_hash: str | None = None
     completion: str | None = None
     replies: list[dict[str, Any]] | None = None

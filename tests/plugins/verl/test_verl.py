@@ -218,7 +218,8 @@ def test_existing_parquet_with_maths_among_the_code(tmp_path):
         ("openai/gsm8k", "72", "#### 72"),
         ("math_dapo", "[1]", "Answer: 2"),
         ("apps", "broken", RIGHT),
-        ("unheard of", "72", "72"),
+        ("unheard of", "72", "#### 72"),
+        ("unheard of", "Paris", "Paris"),
     ]
     rows = [
         {
@@ -232,6 +233,6 @@ def test_existing_parquet_with_maths_among_the_code(tmp_path):
     datasets.Dataset.from_list(rows).to_parquet(tmp_path / "mixed.parquet")
     responses, options = [sample[2] for sample in samples], [f"{KWARGS}.libraries=[numpy]"]
     replies = through_verl(tmp_path / "mixed.parquet", responses, *READY, *options)
-    assert [reply["reward_score"] for reply in replies] == [1, 0.5, 1, 1, -1, 0, 0]
-    assert [reply["reward_extra_info"]["unscored"] for reply in replies] == [0] * 5 + [1, 1]
+    assert [reply["reward_score"] for reply in replies] == [1, 0.5, 1, 1, -1, 0, 1, 0]
+    assert [reply["reward_extra_info"]["unscored"] for reply in replies] == [0] * 5 + [1, 0, 1]
     assert len({tuple(reply["reward_extra_info"]) for reply in replies}) == 1

@@ -139,7 +139,7 @@ class Auditor:
 
     @cached_property
     def _commonest_answers(self) -> dict[str, tuple[str, bool]]:
-        """For each kind whose tasks have one short answer: the commonest, and if that is a fault."""
+        """For each kind that has short answers: the commonest, and whether that is a fault."""
         answers: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for env in map(self._tasks.find, self._tasks):
             if isinstance(env, LaunchConfigTask | MathsTask):

@@ -48,14 +48,15 @@ def run_page(title: str, rows: Iterable[Scored]) -> Page:
         sample.offer(row.status, functools.partial(_entry, row, task))
         cause = visible(row.feedback, _LONGEST_NOTE) if row.score is None else None
         reward = visible_name(row.reward)
-        return reward, task, row.step, row.time, row.seconds, row.status, row.score, cause
+        family = None if row.score is None else visible_name(row.member or row.family)
+        return reward, task, row.step, row.time, row.seconds, row.status, row.score, cause, family
 
     with contextlib.closing(sqlite3.connect("")) as database:  # a temporary file
         database.execute(
-            "CREATE TABLE rows (reward, task, step, time, seconds, status, score, cause)"
+            "CREATE TABLE rows (reward, task, step, time, seconds, status, score, cause, family)"
         )
         try:
-            database.executemany("INSERT INTO rows VALUES (?,?,?,?,?,?,?,?)", map(columns, rows))
+            database.executemany("INSERT INTO rows VALUES (?,?,?,?,?,?,?,?,?)", map(columns, rows))
             run = Run(database)
             summary = run.notes, run.figures(), run.plots(), run.tables()
         except sqlite3.OperationalError as error:
@@ -112,6 +113,12 @@ class Run:
             charts.lines("Mean reward", self._x_title, rewards),
             charts.shares("Statuses", self._x_title, statuses),
         ]
+        families = self._series(
+            "SELECT family, x, avg(score) FROM scored WHERE family IN (SELECT family FROM rows "
+            f"WHERE family IS NOT NULL GROUP BY 1 ORDER BY count(*) DESC LIMIT {_MOST_REWARDS})"
+        )
+        if len(families) > 1:
+            found.insert(1, charts.lines("Mean reward by family", self._x_title, families))
         if flat := self._series("SELECT '', x, avg(is_flat) FROM groups"):
             title = "Groups with no learning signal: every reward is the same"
             found.append(

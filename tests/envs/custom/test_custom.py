@@ -1,0 +1,100 @@
+import importlib
+import pickle
+import shutil
+
+import pytest
+
+from rewardbox import Environment, InvalidTask, RewardFunction, environment_from_row
+from support import ADD, EXAMPLES, PROGRAMS
+
+EVALUATES = "own_scorers:evaluates"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def importable(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("functions")
+    shutil.copy(PROGRAMS / "own_scorers.py", folder)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(folder)
+        patch.syspath_prepend(EXAMPLES / "own_functions")
+        yield
+
+
+def judged(scorer, answer, **row):
+    return scorer.run(environment_from_row(row, function=EVALUATES, timeout=0.5), answer)
+
+
+@pytest.mark.parametrize(
+    ("answer", "status", "score"),
+    [
+        ("True", "passed", 1),
+        ("<think>0</think><answer>row['n'] / 4</answer>", "wrong", 0.5),
+        ("__import__('numpy').bool_(True)", "passed", 1),
+        ("1 / 0", "error", 0),
+        ("None", "error", 0),
+        ("float('nan')", "error", 0),
+        ("__import__('os')._exit(0)", "error", 0),
+        ("9**9**9**9", "timeout", 0),
+    ],
+)
+def test_what_an_answer_causes_is_a_real_score(answer, status, score, scorer):
+    result = judged(scorer, answer, n=2, reference="1")
+    assert (result.status, result.score, result.forgeable) == (status, score, True)
+
+
+def test_a_function_that_fails_on_the_reference_too_gives_no_score(scorer):
+    result = judged(scorer, "row['gone']", reference="row['gone']")
+    assert result.status == "unscored" and "KeyError" in result.feedback
+
+
+def test_it_is_confined_and_one_answer_cannot_change_the_next(scorer, tmp_path):
+    (canary := tmp_path / "canary").write_text("1")
+    assert "Error" in judged(scorer, f"int(open({str(canary)!r}).read())").feedback
+    assert judged(scorer, "not setattr(__import__('builtins'), 'eval', lambda *_: 1)").passed
+    assert judged(scorer, "0").score == 0
+
+
+@pytest.mark.parametrize(
+    "function", ["no_such_module:f", "json:nothing", "os:getpid", lambda a, b: 1]
+)
+def test_a_function_that_cannot_be_used_fails_when_the_reward_is_made(function):
+    with pytest.raises(InvalidTask, match=r"function: .* cannot be"):
+        RewardFunction(function=function)
+
+
+def test_only_the_user_can_name_the_function(scorer):
+    env = environment_from_row({"question": "One?", "function": "os:system"}, function=EVALUATES)
+    assert env.function == EVALUATES and EVALUATES not in env.to_json()
+    assert scorer.run(Environment.from_json(env.to_json()), "1").status == "unscored"
+    with pytest.raises(InvalidTask, match="cannot set function"):
+        environment_from_row({"version": 1, "kind": "custom", "function": EVALUATES})
+    stored = [env.to_json(), ADD.to_json()]
+    assert RewardFunction(function=EVALUATES)(["1", "1"], environment=stored) == [1, 0]
+
+
+def test_a_function_itself_can_be_given_and_the_reward_pickled():
+    reward = RewardFunction(function=importlib.import_module("own_scorers").evaluates)
+    assert pickle.loads(pickle.dumps(reward))(["row['n']"], n=[0.25]) == [0.25]
+
+
+def test_sql(scorer):
+    row = {"schema": "CREATE TABLE t (n); INSERT INTO t VALUES (1), (2)"}
+    env = environment_from_row(
+        row | {"reference": "SELECT sum(n) FROM t"}, function="sql_reward:same_rows", timeout=0.5
+    )
+    endless = "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n FROM r) SELECT count(*) FROM r"
+    results = scorer.run_batch(env, ["```sql\nSELECT 3\n```", "SELEC", endless]).results
+    assert [result.status for result in results] == ["passed", "wrong", "timeout"]
+
+
+@pytest.mark.framework
+@pytest.mark.parametrize("name", ["countdown", "n_queens", "basic_arithmetic"])
+def test_reasoning_gym(name, scorer):
+    import reasoning_gym
+
+    dataset = reasoning_gym.create_dataset(name, size=2, seed=0)
+    for entry in dataset:
+        env = environment_from_row(entry, function="gym_reward:score", libraries=["reasoning_gym"])
+        answers = [entry["answer"], "1 + 1"]
+        wanted = [dataset.score_answer(answer, entry) for answer in answers]
+        assert scorer.run_batch(env, answers).scores == wanted and wanted[0] == 1

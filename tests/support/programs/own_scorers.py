@@ -1,0 +1,2 @@
+def evaluates(answer, row):
+    return eval(answer)
