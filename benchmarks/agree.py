@@ -53,7 +53,7 @@ def main() -> int:
     )
     for repository in absent:
         print(
-            f"Skipped: the files of {repository} are absent. Clones go in $REWARDBOX_CLONES ({CLONES})",
+            f"Skipped: {repository} is absent. Clones go in $REWARDBOX_CLONES ({CLONES})",
             file=sys.stderr,
         )
     notes = []
