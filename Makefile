@@ -92,6 +92,8 @@ $(FULL)/installed: pyproject.toml
 	$(FULL)/bin/uv pip install -q --compile-bytecode --python $(FULL)/bin/python -e '.[dev,daytona,kernel,lm-eval,ray,trl,verifiers,verl]' \
 		$(NEWEST) aiohttp matplotlib peft pylatexenc
 	$(FULL)/bin/uv pip install -q --python $(FULL)/bin/python --no-deps $(OPENRLHF)
+	$(FULL)/bin/uv pip install -q --python $(FULL)/bin/python reasoning-gym || \
+		echo 'reasoning-gym needs a C compiler to install, so its test will be skipped.' >&2
 	@touch $@
 
 # The trainer goes first, as it does on a user's machine, and its versions are noted for a test.

@@ -14,7 +14,7 @@ Row = Mapping[str, Any]
 _SOURCE_COLUMNS = ("data_source", "ability", "source", "dataset", "env_class")
 _MATHS_SOURCE = re.compile(r"math|gsm8k|numina|aime|amc\d|olympiad|deepscaler", re.IGNORECASE)
 _TESTS_OR_CODE = re.compile(r"""\bassert|\bdef |\bimport |\bprint\(|```|^\s*[\[{]\s*[\]}'"{]""")
-_NAME = re.compile(r"(?!(?:yes|true|false)$)[a-z]{3}[\w/.: -]*", re.IGNORECASE)
+_WORD = re.compile(r"(?<![a-z\\{])(?!^(?:yes|true|false)$)[a-z]{3}", re.IGNORECASE)
 _LIST_OF_ONE = re.compile(r"""\[\s*["']""")
 
 
@@ -26,7 +26,7 @@ def is_label(row: Row, column: str) -> bool:
     if isinstance(value, str):
         text = value.strip()
         return bool(text) and not (
-            "\n" in text or _TESTS_OR_CODE.search(text) or _NAME.fullmatch(text)
+            "\n" in text or _TESTS_OR_CODE.search(text) or _WORD.search(text)
         )
     return type(value) in (int, float)
 
@@ -60,6 +60,8 @@ def _beside(problem: str, column: str) -> RowFormat:
         others = {name: value for name, value in row.items() if name not in ("answer", "solution")}
         if find_format(others) or row.get("task_id") in list_environments():
             return False
+        if column == "answer" and isinstance(row[column], list):
+            return not any(isinstance(item, dict) or "assert" in str(item) for item in row[column])
         if column == "answer":
             return not re.match(r'\s*\{\s*"', str(row[column])) and not isinstance(
                 row[column], dict

@@ -35,7 +35,7 @@ def test_the_advice_is_short_and_fixes_the_row(row, mapped):
 @pytest.mark.parametrize(
     "row, advice",
     [
-        ({"question": "2 + 2?", "answer": "4"}, "--column tests=COLUMN"),
+        ({"question": "Add.", "level": "4"}, "--column tests=COLUMN"),
         ({"prompt": "def f():", "entry_point": "f"}, "HumanEval: pass --column test=COLUMN"),
         ({"text": "Add.", "Test List": None}, "MBPP, but `test_list` is empty"),
     ],

@@ -90,8 +90,7 @@ def test_sql(scorer):
 @pytest.mark.framework
 @pytest.mark.parametrize("name", ["countdown", "n_queens", "basic_arithmetic"])
 def test_reasoning_gym(name, scorer):
-    import reasoning_gym
-
+    reasoning_gym = pytest.importorskip("reasoning_gym")
     dataset = reasoning_gym.create_dataset(name, size=2, seed=0)
     for entry in dataset:
         env = environment_from_row(entry, function="gym_reward:score", libraries=["reasoning_gym"])
