@@ -81,6 +81,11 @@ def test_routes_that_make_no_sense_are_refused(options):
         RewardFunction(**options)
 
 
+def test_a_route_that_is_nearly_a_rows_warns():
+    with pytest.warns(UserWarning, match="no route is for the data_source 'sums'.*Sums"):
+        make_trl_reward_fn(routes={"Sums": {}})(REPLIES, **as_trl_passes(ROWS))
+
+
 def test_routes_under_verl():
     score = make_verl_compute_score(routes={"openai/gsm8k": {}}, details=True)
     assert score("openai/gsm8k", r"\boxed{72}", "72")["passed"] == 1

@@ -208,6 +208,8 @@ class TaskLookup:
             problem = (
                 f"no route is for the {self._route_by} {key!r:.80}.{suggest(key, self._routes)}"
             )
+            if suggest(key, self._routes):
+                self._warn(f"Some rows get no reward, since {problem}")
         return Found(ForeignRow(problem), is_absent=True)
 
     def _load(self, spec: TaskSpec) -> Environment | TaskSet | EnvGroup | None:

@@ -30,6 +30,10 @@ def _importable(function: object) -> object:
         )
     try:
         inspect.signature(pkgutil.resolve_name(str(function))).bind("answer", {})
+    except ModuleNotFoundError as error:
+        raise ValueError(
+            f"{function} cannot be imported: {error}. Install it, or put its folder on PYTHONPATH"
+        ) from None
     except Exception as error:  # an import may fail in any way
         raise ValueError(f"{function} cannot be called as f(answer, row): {error}") from None
     return function
@@ -96,11 +100,11 @@ def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
         plain = to_jsonable_python(row, fallback=lambda array: array.tolist())
     except (AttributeError, ValueError) as error:
         raise InvalidTask(f"the row holds what JSON cannot: {error}") from None
-    reference = row.get("reference", row.get("answer"))
+    reference = row.get("reference", row.get("answer", row.get("ground_truth")))
     return {
         "kind": "custom",
         "task": columns.problem(row),
-        "reference": reference if isinstance(reference, str) else None,
+        "reference": str(reference) if isinstance(reference, str | int | float) else None,
         "row": plain,
     }
 

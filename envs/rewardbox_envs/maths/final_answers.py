@@ -7,7 +7,10 @@ from rewardbox_envs.maths.plain import number_in
 _BOX_OR_BRACE = re.compile(r"\\(?:boxed|fbox)\s*+\{|\\.|[{}]", re.DOTALL)
 _TAGGED = re.compile(r"<answer>((?:[^<]|<(?!/?answer>))*+)</answer>", re.IGNORECASE)
 _AFTER_HASHES = re.compile(r"(?<!#)####(?!#)(.*)")
-_AFTER_WORD = re.compile(r"\banswer\*{0,2}:\*{0,2}\s*+(.*)", re.IGNORECASE)
+_AFTER_WORD = re.compile(
+    r"\banswer\*{0,2}:\*{0,2}\s*+(?:the (?:final )?answer is)?(.*)", re.IGNORECASE
+)
+_NEXT_SENTENCE = re.compile(r"\. [A-Z].*")
 _MATHS_MODE = re.compile(r"(?<!\\)\$|(?<!\\)\\[()\[\]]")
 _THOUSANDS_GAP = re.compile(r"(?<=\d)\\,(?=\d{3})")
 _BLANK = re.compile(r"(?<!\\)\\(?:[ ,;]|q?quad\b|phantom\{[^{}]*+\})|~")
@@ -28,7 +31,8 @@ def final_answers(text: str) -> list[str]:
         for found in _AFTER_HASHES.findall(text)
         if number_in(bare(found)) is not None or last_line.endswith(found.rstrip())
     ]
-    announced = _AFTER_WORD.findall(_MATHS_MODE.sub("", text))
+    lines = _AFTER_WORD.findall(_MATHS_MODE.sub("", text))
+    announced = [_NEXT_SENTENCE.sub("", line) for line in lines]
     answers: list[str] = []
     for form in (boxes(text), _TAGGED.findall(text), announced, hashed):
         given = [answer for answer in map(bare, form) if answer]

@@ -1,5 +1,6 @@
 """The judge, which runs confined. An answer is only ever parsed, so one judge serves all tasks."""
 
+import dataclasses
 import json
 import logging
 from typing import Any
@@ -12,7 +13,9 @@ except ImportError as error:
     raise MachineUnfit(f"math-verify cannot be imported: {error}") from None
 
 # Its other reader hands text to SymPy's `parse_expr`, which calls `eval`.
-_AS_LATEX = [LatexExtractionConfig(boxed_match_priority=0)]
+_KEEPING_UNITS = dataclasses.replace(LatexExtractionConfig().normalization_config, units=False)
+_AS_LATEX = [LatexExtractionConfig(boxed_match_priority=0, normalization_config=_KEEPING_UNITS)]
+_TINY = 1e-3
 
 # It warns that its own time limit is off. The sandbox has one.
 logging.getLogger("math_verify").setLevel(logging.ERROR)
@@ -43,7 +46,19 @@ def _all_match(wanted: list[Any], answers: list[str]) -> bool:
 
 
 def _matches(wanted: list[Any], answer: str) -> bool:
-    return bool(verify(wanted, _read(answer), timeout_seconds=None))
+    given = _read(answer)
+    return verify(wanted, given, timeout_seconds=None) and not _are_tiny_and_apart(
+        wanted[0], given[0]
+    )
+
+
+def _are_tiny_and_apart(wanted: Any, given: Any) -> bool:
+    """math-verify rounds to a fixed number of places, and so takes any small number for 0."""
+    try:
+        label, answer = complex(wanted), complex(given)
+    except Exception:  # it is no number, and SymPy says that in many ways
+        return False
+    return 0 < abs(label) < _TINY and abs(label - answer) > _TINY * abs(label)
 
 
 def _read(latex: str) -> list[Any]:

@@ -83,16 +83,17 @@ class MathsTask(Environment):
         answers = [bare(each) for each in boxes(answer) or [answer]]
         if sum(map(len, answers)) > MAX_CHARACTERS:
             return _wrong(f"Its final answer has over {MAX_CHARACTERS} characters.")
-        verdicts = {plain.compare(self.label, each) for each in answers}
+        label, answers = plain.without_unit(self.label), [*map(plain.without_unit, answers)]
+        verdicts = {plain.compare(label, each) for each in answers}
         if verdicts == {True} or False in verdicts:
             return _verdict(False not in verdicts, len(answers))
-        return settle(self._attempt(answers, sandbox), None)
+        return settle(self._attempt(label, answers, sandbox), None)
 
-    def _attempt(self, answers: list[str], sandbox: Sandbox) -> Attempt:
+    def _attempt(self, label: str, answers: list[str], sandbox: Sandbox) -> Attempt:
         job = Job(
             judge="rewardbox_envs.maths.judge:MathsJudge",
             task=b"",
-            answer=json.dumps([self.label, answers]),
+            answer=json.dumps([label, answers]),
             timeout=_AUTO_SECONDS if self.timeout == "auto" else self.timeout,
             run_timeout=self.run_timeout,
             memory_mb=self.memory_mb,

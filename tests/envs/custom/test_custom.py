@@ -45,6 +45,8 @@ def test_what_an_answer_causes_is_a_real_score(answer, status, score, scorer):
 def test_a_function_that_fails_on_the_reference_too_gives_no_score(scorer):
     result = judged(scorer, "row['gone']", reference="row['gone']")
     assert result.status == "unscored" and "KeyError" in result.feedback
+    buggy = RewardFunction(function="sql_reward:same_rows")
+    assert buggy(["42"], answer=[42]) == buggy(["42"], ground_truth=["42"]) == [None]
 
 
 def test_it_is_confined_and_one_answer_cannot_change_the_next(scorer, tmp_path):
