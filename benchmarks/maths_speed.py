@@ -40,4 +40,10 @@ def _compare(title: str, goal: float, samples: list[tuple[str, str, bool]]) -> N
             return our_rate(envs, [reply for _, reply, _ in samples], wanted, scorer)
 
     pairs = [sample[:2] for sample in samples]
-    compare(title, goal, ours, lambda: peer_rate("math_verify", pairs, wanted, warm_up=_WARM_UP))
+    compare(
+        title,
+        goal,
+        ours,
+        lambda: peer_rate("math_verify", pairs, wanted, warm_up=_WARM_UP),
+        rounds=5,
+    )

@@ -24,17 +24,13 @@ def final_answers(text: str) -> list[str]:
     >>> final_answers("**Answer:** it is $\\boxed{\\frac{1}{2}}$.\n#### 3")
     ['\\frac{1}{2}', '3']
     """
-    last_line = text.rstrip().rpartition("\n")[2]
-    # Anywhere but on the last line, hashes before words are a heading.
-    hashed = [
-        found
-        for found in _AFTER_HASHES.findall(text)
-        if number_in(bare(found)) is not None or last_line.endswith(found.rstrip())
-    ]
-    lines = _AFTER_WORD.findall(_MATHS_MODE.sub("", text))
-    announced = [_NEXT_SENTENCE.sub("", line) for line in lines]
+    # Looking for a mark is far quicker than a pattern that finds nothing.
+    lowered = text.lower()
+    tagged = _TAGGED.findall(text) if "<answer>" in lowered else []
+    announced = _announced(text) if "answer:" in lowered or "answer*" in lowered else []
+    hashed = _after_hashes(text) if "####" in text else []
     answers: list[str] = []
-    for form in (boxes(text), _TAGGED.findall(text), announced, hashed):
+    for form in (boxes(text), tagged, announced, hashed):
         given = [answer for answer in map(bare, form) if answer]
         numbers = [answer for answer in given if number_in(answer) is not None]
         answers += numbers if answers else given
@@ -67,3 +63,18 @@ def bare(answer: str) -> str:
     spaced = _BLANK.sub(" ", _THOUSANDS_GAP.sub("", _MATHS_MODE.sub("", answer)))
     words = " ".join(spaced.split())
     return words.lstrip("*` ").rstrip("`. ").removesuffix("**").rstrip(". ")
+
+
+def _announced(text: str) -> list[str]:
+    lines = _AFTER_WORD.findall(_MATHS_MODE.sub("", text))
+    return [_NEXT_SENTENCE.sub("", line) for line in lines]
+
+
+def _after_hashes(text: str) -> list[str]:
+    """Anywhere but on the last line, hashes before words are a heading."""
+    last_line = text.rstrip().rpartition("\n")[2]
+    return [
+        found
+        for found in _AFTER_HASHES.findall(text)
+        if number_in(bare(found)) is not None or last_line.endswith(found.rstrip())
+    ]

@@ -6,7 +6,8 @@ from fractions import Fraction
 _DIGITS = r"\d{1,200}"
 _DECIMAL = re.compile(rf"[-+]?(?:{_DIGITS}(?:\.{_DIGITS})?|\.{_DIGITS})", re.ASCII)
 _RATIO = re.compile(rf"(-?)(?:({_DIGITS})/|\\frac\{{({_DIGITS})\}}\{{)({_DIGITS})\}}?", re.ASCII)
-_ONLY_LOOKS = re.compile(r"\\(?:left|right|displaystyle)\b|\\[!,;]|\{,\}|,\\!")
+_ONLY_LOOKS = re.compile(r"\\(?:left|right|displaystyle)\b|\\[!,;]|\{,\}|,\\!|(?<=\d) (?=\\)")
+_IN_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _WORDS = re.compile(r"(?:\\(?:text|textbf|mathrm)\{)?([A-Za-z][A-Za-z ]+)\}?")
 _CURRENCY = re.compile(r"^(?:\\\$|[€£])\s*")
 _PERCENT = re.compile(r"\s?\\?%$")
@@ -71,4 +72,6 @@ def _compare_percentages(label: str, answer: str) -> bool | None:
 def _spelling(text: str) -> str:
     if words := _WORDS.fullmatch(text):
         return words[1].strip().casefold()
+    if _IN_THOUSANDS.fullmatch(text):
+        return text.replace(",", "")
     return _ONLY_LOOKS.sub("", text).replace("\\dfrac", "\\frac").replace("\\tfrac", "\\frac")
