@@ -19,7 +19,8 @@ from rewardbox.rewards.unscored import UnscoredWatch
 from rewardbox.scoring.scorer import BaseScorer, Scorer, open_batch
 from rewardbox.tasks.found import Found
 from rewardbox.tasks.group import EnvGroup
-from rewardbox.tasks.lookup import Routes, TaskLookup, TaskSpec
+from rewardbox.tasks.lookup import TaskLookup, TaskSpec
+from rewardbox.tasks.routes import Routes
 from rewardbox.tasks.rows import Columns, Row
 
 Tasks = Sequence[Found | TaskOrError]

@@ -1,7 +1,6 @@
 """Which task a row, a label or an id means. Every adapter, command and server asks here."""
 
 import hashlib
-import itertools
 import os
 import pickle
 import warnings
@@ -10,7 +9,6 @@ from typing import Any
 
 from rewardbox.environment import Environment, TaskOrError
 from rewardbox.errors import ForeignRow, InvalidTask, suggest
-from rewardbox.files.tables import column_name
 from rewardbox.tasks.built_in import built_in_with, list_environments
 from rewardbox.tasks.cache import task_cache
 from rewardbox.tasks.found import Found
@@ -25,6 +23,7 @@ from rewardbox.tasks.overrides import (
     warn_of_unreached,
     with_overrides,
 )
+from rewardbox.tasks.routes import Routes, RouteTable
 from rewardbox.tasks.routing import Router
 from rewardbox.tasks.rows import (
     Columns,
@@ -42,9 +41,6 @@ from rewardbox.tasks.task_set import TaskSet, sample_of
 
 TaskSpec = Environment | Mapping[Any, Environment] | EnvGroup | str | os.PathLike[str] | None
 """One task, a set or a group, the name or path of one, or `None` if each row carries its own."""
-
-Routes = Mapping[Any, Mapping[str, Any] | None]
-"""For each value of a column that is ours, the `env`, `columns` and overrides of its rows."""
 
 
 class TaskLookup:
@@ -78,20 +74,9 @@ class TaskLookup:
         self._router: Router | None = None
         if isinstance(self.given, EnvGroup):
             self._router = Router(self.given.members, exact=exact)
-        self._route_by = column_name(route_by)
-        if routes is None and self._route_by != "data_source":
-            raise ValueError(
-                "route_by needs `routes`, with the values of that column that are ours"
-            )
-        if routes is not None and (
-            env is not None or not isinstance(routes, Mapping) or not routes
-        ):
-            raise ValueError(
-                "routes must map a column's values to options, with any `env` among those"
-            )
-        self._routes = {id_text(key): self._along(each) for key, each in (routes or {}).items()}
-        if self._routes:
-            self._unreached = set()
+        if routes is None and route_by != "data_source":
+            raise ValueError("route_by needs `routes`, with that column's values that are ours")
+        self._routes = None if routes is None else self._route_table(routes, route_by)
 
     def find(self, row: Row) -> Found:
         """The task that a dataset's row defines or names."""
@@ -100,7 +85,7 @@ class TaskLookup:
     def find_each(self, rows: Iterable[Row]) -> list[Found]:
         """The task of each row."""
         if self._routes:
-            return self._find_routed(list(rows))
+            return self._routes.find_each(rows)
         found: list[Found] = []
         before = None
         for row in rows:
@@ -138,10 +123,7 @@ class TaskLookup:
         """
         row = clean_row(row or {})
         if self._routes:
-            key = self._route_of(row)
-            if key not in self._routes:
-                return self._off_route(key)
-            return self._routes[key].find_label(label, row, name)._replace(member=key)
+            return self._routes.find_label(label, row, name)
         if self.given is None and format_asked_for(self._overrides):
             return self.find({"name": name, **row, "ground_truth": label})
         if isinstance(self.given, Environment):
@@ -179,6 +161,11 @@ class TaskLookup:
         sound = [task for task in built if isinstance(task, Environment)]
         return sound, len(sampled) == sum(map(len, sets))
 
+    def _route_table(self, routes: Routes, column: str) -> RouteTable:
+        if self.given is not None or not isinstance(routes, Mapping) or not routes:
+            raise ValueError("routes must map a column's values to options, `env` among them")
+        return RouteTable(column, {value: self._along(route) for value, route in routes.items()})
+
     def _along(self, route: Mapping[str, Any] | None) -> "TaskLookup":
         if not isinstance(route, Mapping | None):
             raise ValueError(
@@ -189,28 +176,6 @@ class TaskLookup:
         lookup = TaskLookup(env, columns=columns, overrides=options)
         lookup._unreached &= may_miss(route or {})  # a shared override may be for another route
         return lookup
-
-    def _find_routed(self, rows: list[Row]) -> list[Found]:
-        found: list[Found] = []
-        for key, run in itertools.groupby(rows, lambda row: self._route_of(clean_row(row))):
-            if key in self._routes:
-                found += [_on_route(each, key) for each in self._routes[key].find_each(run)]
-            else:
-                found += [self._off_route(key) for _ in run]
-        return found
-
-    def _route_of(self, row: Row) -> str | None:
-        return id_text(row[self._route_by]) if self._route_by in row else None
-
-    def _off_route(self, key: str | None) -> Found:
-        problem = f"the row has no `{self._route_by}` to route by"
-        if key is not None:
-            problem = (
-                f"no route is for the {self._route_by} {key!r:.80}.{suggest(key, self._routes)}"
-            )
-            if suggest(key, self._routes):
-                self._warn(f"Some rows get no reward, since {problem}")
-        return Found(ForeignRow(problem), is_absent=True)
 
     def _load(self, spec: TaskSpec) -> Environment | TaskSet | EnvGroup | None:
         overrides = self._overrides
@@ -272,12 +237,6 @@ class TaskLookup:
         if not self._warned:
             self._warned = True
             warnings.warn(message, stacklevel=2)
-
-
-def _on_route(found: Found, key: str | None) -> Found:
-    """The user has said that the row is ours, so one that holds no task is a failure."""
-    task = InvalidTask(*found.task.args) if isinstance(found.task, ForeignRow) else found.task
-    return found._replace(task=task, member=key)
 
 
 def _in_set(tasks: TaskSet, task_id: str | None) -> Found:

@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 
-from rewardbox import Environment, InvalidTask, RewardFunction, environment_from_row
+from rewardbox import Environment, InvalidTask, RewardFunction, Scorer, environment_from_row
 from support import ADD, EXAMPLES, PROGRAMS
+from support.serving import served
 
 EVALUATES = "own_scorers:evaluates"
 
@@ -99,3 +100,13 @@ def test_reasoning_gym(name, scorer):
         answers = [entry["answer"], "1 + 1"]
         wanted = [dataset.score_answer(answer, entry) for answer in answers]
         assert scorer.run_batch(env, answers).scores == wanted and wanted[0] == 1
+
+
+def test_a_server_is_given_the_function_by_its_own_user(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(EXAMPLES / "own_functions"))
+    row = {"schema": "", "reference": "SELECT 3"}
+    env = environment_from_row(row, function="sql_reward:same_rows")
+    with served("--set", "function=sql_reward:same_rows") as server:
+        remote, stored = Scorer(api_url=server.http), Environment.from_json(env.to_json())
+        assert remote.run_batch(stored, ["SELECT 3", "SELECT 2"]).scores == [1, 0]
+        assert "function is never sent" in remote.run(env, "SELECT 3").feedback
