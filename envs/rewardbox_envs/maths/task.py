@@ -117,7 +117,7 @@ class MathsTask(Environment):
 
 
 def _label_in(answer: str) -> str:
-    return bare(", ".join(boxes(answer)) if boxes(answer) else answer)
+    return bare(", ".join(boxes(answer) or [answer]))
 
 
 def _verdict(is_equal: bool, count: int, isolation: Isolation | None = None) -> Result:
