@@ -8,6 +8,7 @@ from rewardbox.files.python_source import parse_python
 from rewardbox.files.splits import hold_out
 from rewardbox.files.tables import open_text
 from rewardbox.records import Isolation
+from rewardbox.registry import load_all as registered
 from rewardbox.replies.answers import Fragment, answer_of
 from rewardbox.replies.fences import PYTHON_LITERAL, Fence, find_fences
 from rewardbox.replies.messages import message_text
@@ -46,6 +47,7 @@ __all__ = [
     "open_text",
     "parse_json",
     "parse_python",
+    "registered",
     "settle",
     "worst_case",
 ]

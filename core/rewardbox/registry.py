@@ -7,7 +7,9 @@ from typing import Any, Literal, get_args
 
 from rewardbox.errors import BrokenEntryPoint
 
-Group = Literal["kinds", "tasks", "formats", "folders", "backends", "commands", "exporters"]
+Group = Literal[
+    "kinds", "tasks", "formats", "folders", "backends", "commands", "exporters", "languages"
+]
 
 _OURS = ("rewardbox.", "rewardbox_envs.")
 

@@ -20,7 +20,7 @@ class Job:
             `libraries`. If it has a function `rehearse`, the parent calls that once. To refuse the
             machine, the module raises `MachineUnfit` as it is imported.
         task: Whatever the judge needs. A judge is reused only for the same bytes.
-        answer: The text to judge.
+        answer: The text to judge, or whatever else this judge takes.
         timeout: Seconds of CPU time or sleep between two records.
         run_timeout: The same, for the whole run.
         memory_mb: Peak resident size of the answer, beyond the interpreter and `libraries`.
@@ -37,7 +37,7 @@ class Job:
 
     judge: str
     task: bytes
-    answer: str
+    answer: str | bytes
     timeout: float
     run_timeout: float
     memory_mb: int

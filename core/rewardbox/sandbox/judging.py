@@ -5,6 +5,7 @@ writes to its descriptor `CHANNEL`, and records plain JSON for its task to grade
 """
 
 from rewardbox.errors import MachineUnfit
+from rewardbox.sandbox.inside.executables import Command, write_files
 from rewardbox.sandbox.inside.failures import (
     ANSWER_FILE,
     AnswerFailed,
@@ -32,6 +33,7 @@ __all__ = [
     "NUMBER",
     "AnswerFailed",
     "Child",
+    "Command",
     "Execution",
     "Failure",
     "MachineUnfit",
@@ -47,4 +49,5 @@ __all__ = [
     "read_failure",
     "read_number",
     "write_all",
+    "write_files",
 ]

@@ -9,11 +9,12 @@ class Profile(NamedTuple):
     An ordinary child of a judge gains nothing from a profile, so an answer's Python never does.
 
     Attributes:
-        programs: The judge may `start_shell`, for a child that runs the system's programs.
+        programs: The judge may `start_shell`, `start_executable` and `start_assistant`, for
+            children that run the system's programs.
         devices: Device files for the judge, and for the children that it starts `on_device`. Those
             may also start programs, and have no limit on their address space. All the workers of
             a process share one parent for these devices, and so take turns.
-        readable: Further files and folders that shells and children on a device may read and run.
+        readable: Further files and folders that those, and children on a device, may read and run.
         variables: The caller's environment variables that the parent sees while it imports the
             judge's module, as names or as patterns like `TRITON_*`. No child sees them.
     """

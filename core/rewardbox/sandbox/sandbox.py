@@ -5,14 +5,15 @@ from rewardbox.sandbox.self_test import SelfTest, standing_of
 from rewardbox.sandbox.slot import Slot
 from rewardbox.sandbox.warm_parent import Preload
 
-_MAX_PARENTS = 4  # besides those for devices, which all workers share
+# Besides those for devices, which all workers share. A compiled language takes two.
+_MAX_PARENTS, _MAX_PARENTS_OF_PROGRAMS = 4, 14
 
 
 class Sandbox:
     """Runs jobs one at a time, with a warm parent for each preload, started on first need."""
 
     def __init__(self, isolation: str = "auto") -> None:
-        self._isolation = isolation
+        self.isolation = isolation
         self._slots: dict[Preload, Slot] = {}  # the least recently used is first
         self._is_testing = False
 
@@ -34,7 +35,7 @@ class Sandbox:
     def warm_up(self, job: Job) -> None:
         """Start the parent that `job` needs, so that a later `run` does not wait for it."""
         if test := self._still_to_pass(job):
-            with standing_of(test, self._isolation).attempt(test):
+            with standing_of(test, self.isolation).attempt(test):
                 self._slot_for(job).warm_up()
         else:
             self._slot_for(job).warm_up()
@@ -43,7 +44,7 @@ class Sandbox:
         """Run a self-test, unless this process has passed it. Raises as `run` does."""
         self._is_testing = True
         try:
-            standing_of(test, self._isolation).require(test, self)
+            standing_of(test, self.isolation).require(test, self)
         finally:
             self._is_testing = False
 
@@ -53,20 +54,21 @@ class Sandbox:
 
     def _still_to_pass(self, job: Job) -> SelfTest | None:
         test = job.self_test
-        if test is None or self._is_testing or standing_of(test, self._isolation).has_passed:
+        if test is None or self._is_testing or standing_of(test, self.isolation).has_passed:
             return None
         return test
 
     def _slot_for(self, job: Job) -> Slot:
-        preload = Preload(job.judge.partition(":")[0], job.libraries, job.profile, self._isolation)
+        preload = Preload(job.judge.partition(":")[0], job.libraries, job.profile, self.isolation)
         slot = self._slots.pop(preload, None)
         if slot is None:
-            self._make_room()
+            self._make_room(job.profile.programs)
             slot = Slot.join(preload)
         self._slots[preload] = slot
         return slot
 
-    def _make_room(self) -> None:
+    def _make_room(self, programs: bool) -> None:
         own = [preload for preload in self._slots if not preload.profile.devices]
-        if len(own) >= _MAX_PARENTS:
-            self._slots.pop(own[0]).leave()
+        alike = [preload for preload in own if preload.profile.programs == programs]
+        if len(alike) >= (_MAX_PARENTS_OF_PROGRAMS if programs else _MAX_PARENTS):
+            self._slots.pop(alike[0]).leave()

@@ -150,9 +150,14 @@ class DataTask(CaseTask):
         _ = self._checker
         return self
 
+    @property
+    def _python_checker(self) -> str:
+        """The checker, if it is one that runs in the judge."""
+        return self.checker
+
     @cached_property
     def _checker(self) -> bytes | None:
-        if not self.checker.strip():
+        if not self._python_checker.strip():
             return None
         statements = syntax.parse(self.checker, "the checker")
         code = syntax.to_code(statements, "the checker")
@@ -168,17 +173,17 @@ class DataTask(CaseTask):
 
     @cached_property
     def _runs_what_it_is_given(self) -> bool:
-        return runs_what_it_is_given(syntax.parse(self.checker, "the checker"))
+        return runs_what_it_is_given(syntax.parse(self._python_checker, "the checker"))
 
     def _judge_settings(self) -> dict[str, Any]:
         own = {"tolerance": self.tolerance, "unordered": self.unordered, "checker": self._checker}
         return super()._judge_settings() | own
 
     def _own_code(self) -> str:
-        return self.starter + self.checker
+        return self.starter + self._python_checker
 
     def _code_that_imports(self) -> list[str]:
-        return [*super()._code_that_imports(), self.checker]
+        return [*super()._code_that_imports(), self._python_checker]
 
 
 def _takes_three(parameters: ast.arguments) -> bool:

@@ -1,12 +1,35 @@
 """A program that reads standard input and prints its result."""
 
+import ast
+import functools
+import re
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from rewardbox.authoring import OMITTED_AT_DEFAULT
+from rewardbox import Result
+from rewardbox.authoring import OMITTED_AT_DEFAULT, Attempt, Seconds
+from rewardbox.sandbox import Outcome, Sandbox, SelfTest
+from rewardbox_envs.code import compiled, syntax
 from rewardbox_envs.code.cases import DataTask, case_ids
+from rewardbox_envs.code.judges.contest_checkers import KattisRules
+from rewardbox_envs.code.jury import Submission, derive_limit
+from rewardbox_envs.code.task_files import Files, as_bytes
+from rewardbox_envs.languages.building import COMPILE_SECONDS, build, self_test_of
+from rewardbox_envs.languages.catalogue import PYTHON, LanguageName, checked_name, known_languages
+from rewardbox_envs.languages.language import Language
+from rewardbox_envs.languages.sources import find_source
+
+_INCLUDES_TESTLIB = re.compile(r'^[ \t]*+#[ \t]*+include[ \t]*+["<]testlib\.h', re.M)
+_OUR_COMPARISON = (
+    "tolerance",
+    "unordered",
+    "numbers_by_value",
+    "ignore_case",
+    "ignore_line_breaks",
+)
 
 
 class StdioCase(BaseModel):
@@ -20,7 +43,7 @@ class StdioCase(BaseModel):
 
 
 class StdioTask(DataTask):
-    """Runs the answer as `__main__`, in a fresh process for each case.
+    """Runs the answer as a program, in a fresh process for each case.
 
     Output is compared word by word within lines. `tolerance` is for a number that is expected with
     a decimal point.
@@ -29,6 +52,16 @@ class StdioTask(DataTask):
         numbers_by_value: Accept `2.0` where `2` is expected.
         ignore_case: Accept `Yes` where `YES` is expected.
         ignore_line_breaks: Take a line break for a space.
+        language: What answers are written in.
+        reference_language: What the reference is written in, if that is another.
+        compile_timeout: Seconds of CPU time for the compiler.
+        checker_style: `testlib` or `kattis`, for a checker that is a program of that kind. One that
+            includes `testlib.h` needs no style. `kattis` with no checker compares as Kattis does.
+        checker_language: What such a checker is written in.
+        checker_files: Its other files, such as `testlib.h`, which no answer sees.
+        checker_arguments: Its further arguments, or the flags for Kattis's comparison.
+        submissions: The jury's programs. The audit holds each to its verdict, and `timeout="auto"`
+            comes to `time_multiplier` times the slowest that is accepted.
 
     >>> from rewardbox import Scorer
     >>> task = StdioTask(cases=[StdioCase(input="2 3", output="5")])
@@ -41,6 +74,15 @@ class StdioTask(DataTask):
     numbers_by_value: Annotated[bool, OMITTED_AT_DEFAULT] = False
     ignore_case: Annotated[bool, OMITTED_AT_DEFAULT] = False
     ignore_line_breaks: Annotated[bool, OMITTED_AT_DEFAULT] = False
+    language: Annotated[LanguageName, OMITTED_AT_DEFAULT] = PYTHON
+    reference_language: Annotated[LanguageName | None, OMITTED_AT_DEFAULT] = None
+    compile_timeout: Annotated[Seconds, OMITTED_AT_DEFAULT] = COMPILE_SECONDS
+    checker_style: Annotated[Literal["testlib", "kattis"] | None, OMITTED_AT_DEFAULT] = None
+    checker_language: Annotated[LanguageName, OMITTED_AT_DEFAULT] = "cpp"
+    checker_files: Annotated[Files, OMITTED_AT_DEFAULT] = Field(default={}, repr=False)
+    checker_arguments: Annotated[tuple[str, ...], OMITTED_AT_DEFAULT] = ()
+    submissions: Annotated[tuple[Submission, ...], OMITTED_AT_DEFAULT] = Field((), repr=False)
+    time_multiplier: Annotated[float, OMITTED_AT_DEFAULT] = Field(default=5.0, ge=1, le=100)
 
     _judge_name: ClassVar[str] = "StdioJudge"
     _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
@@ -54,10 +96,110 @@ class StdioTask(DataTask):
             raise ValueError("each case needs `output`, unless the task has a checker")
         if self.unordered is True and self.ignore_line_breaks:
             raise ValueError("with ignore_line_breaks there is one line: use unordered='deep'")
+        if self.forbidden_names and self.language != PYTHON:
+            raise ValueError("forbidden_names is for answers in Python")
+        if self.reference_language == self.language or not self.reference:
+            vars(self)["reference_language"] = None
         return self
 
+    @model_validator(mode="after")
+    def _check_contest_checker(self) -> Self:
+        defaults = type(self).model_fields
+        changed = {name for name, field in defaults.items() if vars(self)[name] != field.default}
+        if not self._style:
+            if unused := changed & {"checker_language", "checker_arguments"}:
+                raise ValueError(f"{min(unused)} is for a checker that has a `checker_style`")
+        elif not self.checker.strip():
+            if self._style == "testlib":
+                raise ValueError("checker_style is testlib, so the task needs a `checker`")
+            if unused := changed.intersection(_OUR_COMPARISON):
+                raise ValueError(f"Kattis's comparison takes checker_arguments, not {min(unused)}")
+            KattisRules.from_flags(self.checker_arguments)
+        return self
+
+    @classmethod
+    def self_tests(cls, **overrides: Any) -> list[SelfTest]:
+        languages = known_languages()
+        if (wanted := checked_name(overrides.pop("language", PYTHON))) != PYTHON:
+            return [self_test_of(languages[wanted])]
+        return [*super().self_tests(**overrides), *map(self_test_of, languages.values())]
+
+    def replace(self, **changes: Any) -> Self:
+        if "language" in changes and "reference" not in changes:  # it is not translated
+            changes = {"reference_language": self.reference_language or self.language} | changes
+        return super().replace(**changes)
+
+    def for_submission(self, submission: Submission) -> Self:
+        """This task, as one of the jury's programs is judged: in its language, with its files."""
+        files = self.extra_files | submission.files
+        return self.replace(language=submission.language, extra_files=files)
+
+    def extract(self, text: str) -> str | None:
+        return find_source(text, self._language) if self._language else super().extract(text)
+
+    @property
+    def _fence(self) -> str:
+        return self.language
+
+    @cached_property
+    def _language(self) -> Language | None:
+        """`None` for Python."""
+        return known_languages().get(self.language)
+
+    @cached_property
+    def _style(self) -> str | None:
+        return self.checker_style or ("testlib" if _INCLUDES_TESTLIB.search(self.checker) else None)
+
+    @property
+    def _python_checker(self) -> str:
+        return "" if self._style else self.checker
+
+    @cached_property
+    def _starter(self) -> list[ast.stmt]:
+        return [] if self._language else syntax.parse_leniently(self.starter)
+
+    @cached_property
+    def _for_reference(self) -> Self:
+        return self.replace(language=self.reference_language) if self.reference_language else self
+
     def _request(self) -> str:
-        return "Write a Python program that reads standard input and prints to standard output."
+        title = self._language.title if self._language else "Python"
+        return f"Write a {title} program that reads standard input and prints to standard output."
+
+    def _refereed(self, answer: str, sandbox: Sandbox) -> Result:
+        find_limit = None
+        if any(submission.verdict == "accepted" for submission in self.submissions):
+            find_limit = functools.partial(self._jury_limit, sandbox)
+        return self._referee.judge(
+            answer,
+            functools.partial(self._attempt, sandbox),
+            efficiency=self._is_timed,
+            run_reference=lambda *run: self._for_reference._attempt(sandbox, *run),
+            find_limit=find_limit,
+        )
+
+    def _jury_limit(self, sandbox: Sandbox) -> float:
+        def attempt(submission: Submission) -> Attempt:
+            task = self.for_submission(submission)
+            return task._attempt(sandbox, submission.code, self.run_timeout, True)
+
+        return min(derive_limit(self.submissions, attempt, self.time_multiplier), self.run_timeout)
+
+    def _attempt(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
+        checker = program = None
+        if self._style and self.checker.strip():
+            source = self.checker, as_bytes(self.checker_files)
+            checker = compiled.build_checker(sandbox, self.checker_language, *source)
+        if self._language:
+            files = as_bytes(self.extra_files)
+            program = build(sandbox, self._language, answer, files, self.compile_timeout)
+            if not program.succeeded:
+                outcome = Outcome([], "finished", program.isolation or "none")
+                return Attempt(self._grade(outcome, compiled.compile_failure(program)), outcome)
+        job = self._job("" if program else answer, limit, timed)
+        if program or checker:
+            job = compiled.with_builds(job, program, checker, self.extra_files, len(self.cases))
+        return self._run(sandbox, job)
 
     def _judge_settings(self) -> dict[str, Any]:
         cases = [(_as_typed(case.input), case.output.encode()) for case in self.cases]
@@ -66,6 +208,8 @@ class StdioTask(DataTask):
             "numbers_by_value": self.numbers_by_value,
             "ignore_case": self.ignore_case,
             "ignore_line_breaks": self.ignore_line_breaks,
+            "contest": (self._style, self.checker_arguments),
+            "kattis_flags": self.checker_arguments if self._style and not self.checker else None,
         }
 
     def _case_input(self, number: int) -> str:

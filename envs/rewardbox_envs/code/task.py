@@ -96,9 +96,15 @@ class CodeTask(Environment):
     def prompt(self) -> str:
         parts = [self.task.strip()]
         if self.starter.strip() and self.starter.strip() not in self.task:
-            parts.append(f"```python\n{self.starter.strip()}\n```")
-        parts.append(f"{self._request()} Give the complete code in one ```python code block.")
+            parts.append(f"```{self._fence}\n{self.starter.strip()}\n```")
+        parts.append(
+            f"{self._request()} Give the complete code in one ```{self._fence} code block."
+        )
         return "\n\n".join(filter(None, parts))
+
+    @property
+    def _fence(self) -> str:
+        return "python"
 
     @property
     def lacks_problem(self) -> bool:
@@ -142,11 +148,14 @@ class CodeTask(Environment):
         return ""
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
-        run = functools.partial(self._attempt, sandbox)
-        result = self._referee.judge(answer, run, efficiency=self._is_timed)
+        result = self._refereed(answer, sandbox)
         if (feedback := libraries.with_advice(result.feedback, self.libraries)) != result.feedback:
             result = result.model_copy(update={"feedback": feedback})
         return self.weigh(result)
+
+    def _refereed(self, answer: str, sandbox: Sandbox) -> Result:
+        run = functools.partial(self._attempt, sandbox)
+        return self._referee.judge(answer, run, efficiency=self._is_timed)
 
     @abc.abstractmethod
     def _request(self) -> str:
@@ -186,9 +195,12 @@ class CodeTask(Environment):
         return not self._runs_what_it_is_given
 
     def _attempt(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
+        return self._run(sandbox, self._job(answer, limit, timed))
+
+    def _job(self, answer: str, limit: float, timed: bool) -> Job:
         loaded = self._libraries_for(answer)
         limit, run_limit = self._limits(limit)
-        job = Job(
+        return Job(
             judge=f"rewardbox_envs.code.judges:{self._judge_name}",
             task=self._payload,
             answer=answer,
@@ -201,9 +213,11 @@ class CodeTask(Environment):
             judge_timeout=None if self._judge_runs_the_answer() else self._judge_timeout(limit),
             self_test=self._self_test(loaded),
         )
+
+    def _run(self, sandbox: Sandbox, job: Job) -> Attempt:
         outcome, breach = sandbox.run(job), None
         if outcome.ending == "timeout":
-            limits = f"{limit:g} s a case, {job.run_timeout:g} s a run"
+            limits = f"{job.timeout:g} s a case, {job.run_timeout:g} s a run"
             breach = "timeout", f"it ran out of time ({limits})"
         elif outcome.ending != "finished":
             breach = "memory" if outcome.ending == "memory" else "error", BREACHES[outcome.ending]

@@ -9,7 +9,7 @@ from rewardbox.sandbox.inside.answer import answer_main, launcher_main
 from rewardbox.sandbox.inside.confinement import Confinement, limit, tie_to
 from rewardbox.sandbox.inside.judge import judge_main
 from rewardbox.sandbox.inside.memory import own_sizes
-from rewardbox.sandbox.inside.process import Process, Role
+from rewardbox.sandbox.inside.process import LAUNCHERS, Process, Role
 from rewardbox.sandbox.inside.shell import Shell
 
 # The number that each of a child's descriptors gets, in the order in which they are given.
@@ -18,7 +18,9 @@ _LAYOUTS: dict[Role, tuple[int, ...]] = {
     "answer": (protocol.CHANNEL,),
     "shell": (protocol.CHANNEL,),
     "device": (protocol.CHANNEL,),
+    "assistant": (protocol.CHANNEL,),
     "launcher": (protocol.LAUNCHER, 0, 1, protocol.CHANNEL),
+    "runner": (protocol.LAUNCHER, 0, 1, protocol.CHANNEL),
 }
 # Address space is not charged, and this much holds the most threads with a 256 MiB stack each. It
 # is still capped, since the kernel's tables for it take memory that is not counted as resident.
@@ -35,7 +37,7 @@ class Forker:
         # No answer is charged for the interpreter and the preloaded libraries.
         self._mapped_bytes, self._resident_bytes = own_sizes()
         self._on_device: set[Role] = {"judge", "device"} if confinement.profile.devices else set()
-        self._with_family: set[Role] = {"launcher", "shell", *self._on_device}
+        self._with_family: set[Role] = {*LAUNCHERS, "shell", *self._on_device}
         if confinement.name == "none":
             self._with_family = set(_LAYOUTS)
 
@@ -82,7 +84,7 @@ class Forker:
             os.closerange(max(layout) + 1, protocol.MAX_OPEN_FILES)
             if role == "judge":
                 judge_main()
-            elif role == "launcher":
+            elif role in LAUNCHERS:
                 launcher_main(self._confinement, self._resident_bytes + memory)
             else:
                 answer_main()
@@ -96,10 +98,10 @@ class Forker:
             return
         if role == "shell":
             self._confinement.enter_as_shell(self._pid)
-        elif role == "launcher":
-            self._confinement.enter()
+        elif role in LAUNCHERS:
+            self._confinement.enter(may_execute=role == "runner")
             tie_to(self._pid)
         else:
-            self._confinement.enter()
+            self._confinement.enter(may_execute=role == "assistant")
             self._confinement.seal(self._pid, role == "judge")
         limit(resource.RLIMIT_AS, self._mapped_bytes + memory + _SPARE_ADDRESS_SPACE)

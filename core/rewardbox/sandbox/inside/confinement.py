@@ -48,11 +48,13 @@ class Confinement:
         limit(resource.RLIMIT_NOFILE, MAX_OPEN_FILES)
         self.name = self._files.name if self._files else "none"
 
-    def enter(self) -> None:
+    def enter(self, may_execute: bool = False) -> None:
         """Confine the files of the calling child, and of its children."""
         if self._files:
             self._files.enter()
-            if self._is_lenient:
+            if may_execute and self.profile.programs:
+                self._for_executables.load()
+            elif self._is_lenient:
                 self._allowlist.load()
 
     def enter_on_device(self, parent: int) -> None:
@@ -93,6 +95,7 @@ class Confinement:
         try:
             linux.forbid_new_privileges()
             self._filters = {judge: seccomp.child_filter(judge=judge) for judge in (True, False)}
+            self._for_executables = seccomp.executable_filter()
             self._allowlist = seccomp.parent_filter(Profile())
             (seccomp.parent_filter(profile) if self._is_lenient else self._allowlist).load()
         except OSError as error:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn
 
 from rewardbox.sandbox.inside import protocol
+from rewardbox.sandbox.inside.executables import Command, become_assistant, become_program
 from rewardbox.sandbox.inside.protocol import CHANNEL, JOURNAL, NUMBER, read_number, write_all
 
 
@@ -20,8 +21,8 @@ class Child:
         channel: The other end of its descriptor `CHANNEL`.
     """
 
-    def __init__(self, channel: _socket.socket) -> None:
-        self._socket, self.channel = channel, channel.fileno()
+    def __init__(self, channel: _socket.socket, wait: bytes = protocol.WAIT) -> None:
+        self._socket, self.channel, self._wait = channel, channel.fileno(), wait
 
     def read(self) -> bytes:
         """The next bytes on its channel, or none once it has hung up."""
@@ -32,12 +33,12 @@ class Child:
 
     def wait(self) -> int:
         """Wait for it to end, and return its exit code."""
-        os.write(CHANNEL, protocol.WAIT)
+        os.write(CHANNEL, self._wait)
         return read_number(CHANNEL)
 
     def finish(self, limit: int) -> tuple[int, bytes]:
         """Its exit code, and all that it sends: past `limit` bytes, only the start and the end."""
-        os.write(CHANNEL, protocol.WAIT)  # first, since that also ends what it left running
+        os.write(CHANNEL, self._wait)  # first, since that also ends what it left running
         kept, size, half = b"", 0, limit // 2
         while chunk := self.read():
             kept, size = kept + chunk, size + len(chunk)
@@ -68,9 +69,8 @@ class Program:
                 os.lseek(file, 0, os.SEEK_SET)
             write_all(source, stdin)
             os.lseek(source, 0, os.SEEK_SET)
-            if not keep_files and os.listdir():
-                os.write(CHANNEL, protocol.EMPTY)
-                read_number(CHANNEL)
+            if not keep_files:
+                _empty_folder()
         except OSError as error:
             _void_run(error)
         try:
@@ -97,6 +97,7 @@ class Run:
         self.is_stepwise = False
         self._parent = _socket.socket(fileno=CHANNEL)
         self._channel: _socket.socket | None = None
+        self._assistant: _socket.socket | None = None
         self._files: list[int] = []
 
     def record(self, *records: object) -> None:
@@ -137,21 +138,53 @@ class Run:
         """Get ready to call `function(*args)` on real standard streams, once for each input."""
         return Program(self._start(function, args, 3, protocol.START_LAUNCHER), self._files)
 
+    def start_executable(self, command: Command) -> Program:
+        """Like `start_program`, for a command. The job must ask for programs.
+
+        The command can start no process. Its `report` is what it wrote to standard error.
+        """
+        runner = self._start(become_program, tuple(command), 3, protocol.START_RUNNER)
+        return Program(runner, self._files)
+
+    def start_assistant(self, command: Command, *, stdin: str | None = None) -> Child:
+        """Run a command of the task's own in an emptied folder, as part of the judge's work.
+
+        It is confined as an executable is, and ends no child but the assistant before it. It lasts
+        from run to run, for as long as the judge does, and must not run beside a shell. Its streams
+        are its channel, unless `stdin` names one of its files.
+        """
+        if self._assistant:
+            self._assistant.close()
+        _empty_folder()
+        call = become_assistant, (*command, stdin)
+        self._assistant = self._ask_for(protocol.START_ASSISTANT, *call, [])
+        return Child(self._assistant, protocol.WAIT_FOR_ASSISTANT)
+
     def _start(self, function: Callable[..., None], args: Any, files: int, request: bytes) -> Child:
-        call = marshal.dumps((function.__module__, function.__name__, args))
         self._let_go()
         try:
-            self._channel, theirs = _socket.socketpair()
             self._files = [protocol.anonymous_file() for _ in range(files)]
-            attached = struct.pack(f"{1 + files}i", theirs.fileno(), *self._files)
+        except OSError as error:
+            _void_run(error)
+        self._channel = self._ask_for(request, function, args, self._files)
+        return Child(self._channel)
+
+    def _ask_for(
+        self, request: bytes, function: Callable[..., None], args: Any, files: list[int]
+    ) -> _socket.socket:
+        """Have the parent fork a child that makes this call. Returns the channel to it."""
+        call = marshal.dumps((function.__module__, function.__name__, args))
+        try:
+            channel, theirs = _socket.socketpair()
+            attached = struct.pack(f"{1 + len(files)}i", theirs.fileno(), *files)
             rights = [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, attached)]
             self._parent.sendmsg([request], rights)
             theirs.close()
         except OSError as error:
             _void_run(error)
         with contextlib.suppress(ConnectionError):  # its death is found out like any other
-            self._channel.sendall(NUMBER.pack(len(call)) + call)
-        return Child(self._channel)
+            channel.sendall(NUMBER.pack(len(call)) + call)
+        return channel
 
     def _let_go(self) -> None:
         if self._channel:
@@ -177,6 +210,12 @@ def judge_main() -> None:
         judge(answer, run)
         os.write(CHANNEL, protocol.DONE)
         run._let_go()
+
+
+def _empty_folder() -> None:
+    if os.listdir():
+        os.write(CHANNEL, protocol.EMPTY)
+        read_number(CHANNEL)
 
 
 def _void_run(error: Exception) -> NoReturn:

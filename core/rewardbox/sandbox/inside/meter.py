@@ -1,13 +1,12 @@
 """The clock and the caps on one run."""
 
-import contextlib
 import os
-import resource
-import sys
 import time
 
 from rewardbox.sandbox.inside import procfs, protocol, scratch
-from rewardbox.sandbox.inside.process import Process
+from rewardbox.sandbox.inside.assistant import Assistant
+from rewardbox.sandbox.inside.clocks import cpu_seconds, ended_cpu_seconds
+from rewardbox.sandbox.inside.process import LAUNCHERS, Process
 from rewardbox.sandbox.inside.shell import Shell
 
 TICK = 0.02
@@ -38,23 +37,24 @@ class Meter:
         self._judge_seconds = self._judge_total = self._judge_clock = 0.0
         self._last: tuple[float, float] | None = None
 
-    def breach(self, judge: Process, answer: Process | None) -> bytes | None:
+    def breach(self, judge: Process, answer: Process | None, assistant: Assistant) -> bytes | None:
         """Take a reading of the run's processes, and say which limit they have passed."""
         pids = [judge.pid, answer.pid] if answer else [judge.pid]
-        judges_part = self._read_judge(judge.pid) if self._judge_limit else 0.0
+        pids += assistant.pids
+        judges_part = self._read_judge(judge.pid, assistant) if self._judge_limit else 0.0
         if answer and answer.role == "shell":  # its orphans become our own children
             pids = procfs.descendants(os.getpid())
             if len(pids) > protocol.MAX_PROCESSES:
                 return protocol.TOO_MANY_THREADS
             ended = ended_cpu_seconds(*pids)
-        elif answer and answer.role == "launcher":
+        elif answer and answer.role in LAUNCHERS:
             ended = ended_cpu_seconds(answer.pid)
             pids += procfs.children(answer.pid)
         else:
             ended = ended_cpu_seconds()
-        before = _cpu_seconds(pids)
+        before = cpu_seconds(pids)
         states = [state for pid in pids for state in _thread_states(pid)]
-        after, now = _cpu_seconds(pids), time.monotonic()
+        after, now = cpu_seconds(pids), time.monotonic()
         last_cpu, last_time = self._last or (ended + after, now)
         cpu = max(ended + after, last_cpu)  # a process that ends during a reading is missed by it
         self._last = cpu, now
@@ -91,29 +91,11 @@ class Meter:
             return protocol.TOO_MANY_THREADS
         return protocol.DISK_FULL if scratch.is_overfull(self._folder, pids) else None
 
-    def _read_judge(self, pid: int) -> float:
-        """The judge's CPU time since the last reading."""
-        before, self._judge_clock = self._judge_clock, _cpu_seconds([pid])
-        return max(self._judge_clock - before, 0.0) if self._last else 0.0
-
-
-def ended_cpu_seconds(*forkers: int) -> float:
-    """Of the children that this process, and those named, have waited for."""
-    reaped = resource.getrusage(resource.RUSAGE_CHILDREN)
-    ticks = sum(
-        int(n) for pid in forkers for n in procfs.stat(f"/proc/{pid}")[13:15]
-    )  # cutime, cstime
-    return reaped.ru_utime + reaped.ru_stime + ticks / os.sysconf("SC_CLK_TCK")
-
-
-def _cpu_seconds(pids: list[int]) -> float:
-    total = 0.0
-    if sys.platform != "linux":  # it shows neither clocks nor states, so the wall clock is charged
-        return total
-    for pid in pids:
-        with contextlib.suppress(OSError):
-            total += time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid(3) builds it
-    return total
+    def _read_judge(self, pid: int, assistant: Assistant) -> float:
+        """The CPU time of the judge and its assistant since the last reading."""
+        before = self._judge_clock
+        self._judge_clock = max(cpu_seconds([pid]) + assistant.cpu_seconds(), before)
+        return self._judge_clock - before if self._last else 0.0
 
 
 def _thread_states(pid: int) -> list[bytes]:

@@ -3,7 +3,7 @@
 import os
 
 from rewardbox.sandbox.inside import linux
-from rewardbox.sandbox.inside.view import View
+from rewardbox.sandbox.inside.view import STDIN_COPY, View
 
 _CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
 _READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _PRIVATE = 1, 0x20, 0x1000, 0x4000, 0x40000
@@ -50,6 +50,8 @@ class MountTree:
                 os.makedirs(self._root + os.path.realpath(link), exist_ok=True)
             for path in [*view.readable, os.devnull, *view.writable, view.scratch]:
                 self._bind(path)
+            if view.runs_programs:
+                os.symlink(os.path.join(view.scratch, STDIN_COPY), self._root + "/dev/stdin")
             # gVisor would not open /dev/null to write on a read-only mount.
             self._make_read_only(sparing=[os.devnull, *view.writable, view.scratch])
         except BaseException:

@@ -8,9 +8,11 @@ import struct
 import time
 
 from rewardbox.sandbox.inside import procfs, protocol, scratch
+from rewardbox.sandbox.inside.assistant import Assistant
 from rewardbox.sandbox.inside.children import Forker
+from rewardbox.sandbox.inside.clocks import ended_cpu_seconds
 from rewardbox.sandbox.inside.confinement import Confinement
-from rewardbox.sandbox.inside.meter import TICK, Meter, ended_cpu_seconds
+from rewardbox.sandbox.inside.meter import TICK, Meter
 from rewardbox.sandbox.inside.process import Process, Role
 from rewardbox.sandbox.inside.shell import Shell
 
@@ -22,6 +24,8 @@ _DESCRIPTOR_SPACE = _socket.CMSG_SPACE(4 * struct.calcsize("i"))
 _ROLES: dict[bytes, Role] = {
     protocol.START: "answer",
     protocol.START_LAUNCHER: "launcher",
+    protocol.START_RUNNER: "runner",
+    protocol.START_ASSISTANT: "assistant",
     protocol.START_ON_DEVICE: "device",
     protocol.START_SHELL: "shell",
 }
@@ -40,6 +44,7 @@ class Parent:
         self._has_shells = confinement.profile.programs
         self._judge: Process | None = None
         self._answer: Process | None = None
+        self._assistant = Assistant()
         self._meter: Meter | None = None
         self._ending: bytes | None = None
         self._is_stepwise = False
@@ -75,7 +80,7 @@ class Parent:
         if new_judge:
             self._start_judge(memory, job_bytes)
         self._ending, self._is_stepwise = None, stepwise
-        before = ended_cpu_seconds() if timed else 0.0
+        before = self._ended_answers_seconds() if timed else 0.0
         limits = case_limit, run_limit, judge_limit
         self._meter = meter = Meter(self._journal, job_bytes, self._workspace, *limits)
         signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
@@ -89,9 +94,12 @@ class Parent:
             self._ending = self._ending or protocol.CRASHED
         os.write(self._control, self._ending or protocol.FINISHED)
         if timed:
-            times = ended_cpu_seconds() - before, meter.slowest_case_seconds
+            times = self._ended_answers_seconds() - before, meter.slowest_case_seconds
             os.write(self._control, protocol.TIMES.pack(*times))
         scratch.empty(self._workspace)
+
+    def _ended_answers_seconds(self) -> float:
+        return ended_cpu_seconds() - self._assistant.ended_seconds
 
     def _attend_judge(self, memory: int) -> bool:
         """Do what the judge asks until it is done. False if it died, or a limit was passed."""
@@ -104,13 +112,17 @@ class Parent:
                 request, attached, _, _ = judge.recvmsg(1, _DESCRIPTOR_SPACE)
                 if request in _ROLES:
                     descriptors = list(memoryview(attached[0][2]).cast("i"))
-                    self._start_answer(_ROLES[request], descriptors, memory)
+                    self._start_child(_ROLES[request], descriptors, memory)
                 elif request == protocol.WAIT and self._answer:
                     code = self._answer.wait()
                     self._note_memory(self._answer)
                     self._note_death(self._answer)
                     self._answer = None
                     self._reply(code)
+                elif request == protocol.WAIT_FOR_ASSISTANT and self._assistant.process:
+                    ended = self._assistant.wait()
+                    self._note_death(ended)
+                    self._reply(ended.wait())
                 elif request == protocol.MEASURE:
                     self._measure_answer()
                     self._reply(0)
@@ -144,12 +156,17 @@ class Parent:
         self._judge = self._forker.fork("judge", descriptors, memory, largest_file)
         theirs.close()
 
-    def _start_answer(self, role: Role, descriptors: list[int], memory: int) -> None:
-        self._end_answer()
-        if role == "shell":
+    def _start_child(self, role: Role, descriptors: list[int], memory: int) -> None:
+        if role == "assistant":
+            self._assistant.end()
+            limits = memory + _JUDGE_HEADROOM, protocol.MAX_FILE_BYTES
+            self._assistant.process = self._forker.fork(role, descriptors, *limits)
+        elif role == "shell":
             assert self._judge is not None
+            self._end_answer()
             self._answer = self._forker.fork_shell(descriptors, memory, self._judge)
         else:
+            self._end_answer()
             self._answer = self._forker.fork(role, descriptors, memory, protocol.MAX_FILE_BYTES)
         for descriptor in descriptors:
             os.close(descriptor)
@@ -165,11 +182,12 @@ class Parent:
         if meter and judge:
             self._meter = None  # a slow reading must not be interrupted by the next
             began = time.monotonic()
-            children = [child for child in (judge, answer) if child and child.exit_code is None]
+            everyone = judge, answer, self._assistant.process
+            children = [child for child in everyone if child and child.exit_code is None]
             for child in children:
                 child.measure()
                 self._note_memory(child)
-            self._ending = self._ending or meter.breach(judge, answer)
+            self._ending = self._ending or meter.breach(judge, answer, self._assistant)
             if isinstance(answer, Shell):  # it waits for us, so slow readings would starve it
                 pause = min(max(time.monotonic() - began, TICK), _LONGEST_TICK)
                 signal.setitimer(signal.ITIMER_REAL, pause, TICK)
@@ -192,6 +210,7 @@ class Parent:
 
     def _end_judge(self) -> None:
         judge, self._judge = self._judge, None
+        self._assistant.end()
         if judge:
             judge.end()
             self._judge_socket.close()

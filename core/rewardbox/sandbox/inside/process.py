@@ -6,7 +6,9 @@ from typing import Literal
 
 from rewardbox.sandbox.inside import memory, procfs
 
-Role = Literal["judge", "answer", "launcher", "shell", "device"]
+Role = Literal["judge", "answer", "launcher", "runner", "assistant", "shell", "device"]
+# These fork for each case. A runner's forks go on to become other programs.
+LAUNCHERS: tuple[Role, ...] = ("launcher", "runner")
 
 _SIGKILL = int(signal.SIGKILL)
 
@@ -36,7 +38,7 @@ class Process:
             return False
         # A judge serves many answers, so what it held for an earlier one does not count.
         self.peak = max(self.peak, usage.now if self.role == "judge" else usage.peak)
-        if self.role == "launcher":
+        if self.role in LAUNCHERS:
             for program in filter(None, map(memory.usage, procfs.children(self.pid))):
                 self.peak = max(self.peak, program.peak)
         return True

@@ -43,9 +43,12 @@ JUDGE_STEPWISE = b"s"  # MEASURE before each record
 # Judge to parent. Each START carries descriptors. A NUMBER answers the others, but for DONE.
 START = b"s"
 START_LAUNCHER = b"p"
+START_RUNNER = b"x"
+START_ASSISTANT = b"a"
 START_ON_DEVICE = b"g"
 START_SHELL = b"b"
 WAIT = b"w"
+WAIT_FOR_ASSISTANT = b"v"
 EMPTY = b"e"
 CLEAR = b"c"  # end the child, and then EMPTY
 MEASURE = b"m"  # end the run here if the child has passed its memory limit

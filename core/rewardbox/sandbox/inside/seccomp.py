@@ -81,14 +81,14 @@ def parent_filter(profile: Profile) -> Filter:
     # The kernel enforces these two with SIGKILL, which must always mean an outside cause.
     lethal_limits = [resource.RLIMIT_CPU, _RLIMIT_RTTIME]
     # A datagram pair could send to any named socket.
-    stream_only = _if_argument(1, [SOCK_STREAM], _ALLOW, mask=0xF) + _DENY
+    connected = _if_argument(1, [SOCK_STREAM, SOCK_SEQPACKET], _ALLOW, mask=0xF) + _DENY
     guarded = {
         "open": _if_argument(1, sly_opens, _DENY, mask=truncation) + _ALLOW,
         "openat": _if_argument(2, sly_opens, _DENY, mask=truncation) + _ALLOW,
         "ioctl": _if_argument(1, _PLAIN_IOCTLS, _ALLOW) + _DENY,
         "fcntl": _if_argument(1, fcntls, _ALLOW) + _if_argument(1, locks, _IGNORE) + _DENY,
         "getpriority": _if_argument(0, [os.PRIO_PROCESS], _only_zero(1)) + _DENY,
-        "socketpair": _if_argument(0, [AF_UNIX], stream_only) + _DENY,
+        "socketpair": _if_argument(0, [AF_UNIX], connected) + _DENY,
         "setrlimit": _if_argument(0, lethal_limits, _DENY) + _ALLOW,
         "prlimit64": _if_argument(1, lethal_limits, _DENY) + _if_argument(0, [0], _ALLOW) + _DENY,
     }
@@ -97,7 +97,6 @@ def parent_filter(profile: Profile) -> Filter:
     else:  # shared memory can be held without being resident, so no peak would show it
         guarded["mmap"] = _if_shared_memory(_DENY)
     if profile.devices:  # CUDA listens on a Unix socket of its own. Nothing can connect out.
-        connected = _if_argument(1, [SOCK_STREAM, SOCK_SEQPACKET], _ALLOW, mask=0xF) + _DENY
         guarded |= {"ioctl": _ALLOW, "socket": _if_argument(0, [AF_UNIX], connected) + _DENY}
         guarded["getpriority"] = _ALLOW
     program = _LOAD_MACHINE + [(_IF_EQUAL, 1, 0, _machine()[1])] + _DENY + _LOAD_NUMBER
@@ -126,6 +125,17 @@ def child_filter(*, judge: bool) -> Filter:
         + _if_call(
             ["fork", "prctl", "setpgid", *([] if judge else ["memfd_create", "sendmsg"])], _DENY
         )
+        + _ALLOW
+    )
+
+
+def executable_filter() -> Filter:
+    """Of all that a parent gains by allowing programs, a child keeps only `execve`."""
+    denied = ["vfork", *syscalls.FOR_TRACING, *syscalls.FOR_A_VIEW]
+    return Filter(
+        _LOAD_NUMBER
+        + _if_call(["mmap"], _if_shared_memory(_DENY))
+        + _if_call(denied, _DENY)
         + _ALLOW
     )
 

@@ -22,12 +22,13 @@ class Shell(Process):
     def __init__(self, pid: int, ceiling: int, judge: Process) -> None:
         super().__init__(pid, "shell", True, ceiling)
         self._judge = judge
-        self._may_send_sigkill = False
+        self._may_send_sigkill = self._has_lost_one = False
         self._stopped: set[int] = set()
 
     @property
     def was_killed(self) -> bool:
-        return super().was_killed and not self._may_send_sigkill
+        """Whether any of the family did. A compiler's driver would only report an error."""
+        return self._has_lost_one and not self._may_send_sigkill
 
     @property
     def has_stopped_threads(self) -> bool:
@@ -67,6 +68,8 @@ class Shell(Process):
                 self._judge.exit_code = os.waitstatus_to_exitcode(status)
                 return thread, status
             self.peak = max(self.peak, peak)
+            if self.exit_code is None and os.waitstatus_to_exitcode(status) == -signal.SIGKILL:
+                self._has_lost_one = True
             if thread == self.pid:
                 self.exit_code = os.waitstatus_to_exitcode(status)
         return thread, status

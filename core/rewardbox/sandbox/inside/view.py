@@ -5,6 +5,8 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
+STDIN_COPY = ".stdin"  # in the scratch folder: where /dev/stdin leads if there is no /proc
+
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _SYSTEM_FILES = ["/dev/urandom", "/dev/zero", "/etc/ld.so.cache", "/usr/share/zoneinfo"]
 _SYSTEM_FILES += ["/dev/random", "/usr/lib/locale", "/etc/protocols", "/etc/services"]

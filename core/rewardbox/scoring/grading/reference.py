@@ -29,19 +29,36 @@ class Referee:
         self._usual_timeout = type(env).model_fields["timeout"].default
         self._learnt: dict[str, Any] = {}
 
-    def judge(self, answer: str, run: Run, *, efficiency: bool = False) -> Result:
+    def judge(
+        self,
+        answer: str,
+        run: Run,
+        *,
+        efficiency: bool = False,
+        run_reference: Run | None = None,
+        find_limit: Callable[[], float] | None = None,
+    ) -> Result:
         """Run an answer within the task's limit, and `settle` whose fault a failure is.
 
-        With `efficiency`, the result gains that component, unless the reference does not pass.
+        Args:
+            answer: What to judge.
+            run: Runs it.
+            efficiency: The result gains that component, unless the reference does not pass.
+            run_reference: Runs the reference, if that takes another way, as in another language.
+            find_limit: What `timeout="auto"` comes to, if that is not scaled to the reference.
         """
-        attempt, limit = self._within_limit(answer, run, efficiency)
-        control = functools.partial(self.reference_attempt, run) if self._reference else None
+        run_reference = run_reference or run
+        find_limit = find_limit or functools.partial(self._scaled_limit, run_reference)
+        attempt, limit = self._within_limit(answer, run, efficiency, find_limit)
+        control = None
+        if self._reference:
+            control = functools.partial(self.reference_attempt, run_reference)
         result = settle(attempt, control)
         if not efficiency or result.score is None or "efficiency" in result.reward_components:
             return result
         value = 0.0
         if result.passed:
-            cost = self._reference_cost(run)
+            cost = self._reference_cost(run_reference)
             if cost is None:
                 return result
             again = functools.partial(_cost_of, answer, run, limit)
@@ -54,20 +71,22 @@ class Referee:
         reference = self._reference or ""
         return self._once("attempt", lambda: run(reference, self._reference_limit, False))
 
-    def _within_limit(self, answer: str, run: Run, timed: bool) -> tuple[Attempt, float]:
+    def _within_limit(
+        self, answer: str, run: Run, timed: bool, find_limit: Callable[[], float]
+    ) -> tuple[Attempt, float]:
         if self._timeout != "auto":
             return run(answer, self._timeout, timed), self._timeout
         # Most answers end within the floor, so the reference is timed only when one does not.
         limit = self._learnt.get("limit", timing.AUTO_FLOOR_SECONDS)
         attempt = run(answer, limit, timed)
-        if attempt.result.truncated and (scaled := self._scaled_limit(run)) > limit:
+        if attempt.result.truncated and (scaled := self._once("limit", find_limit)) > limit:
             return run(answer, scaled, timed), scaled
         return attempt, limit
 
     def _scaled_limit(self, run: Run) -> float:
         cost = self._reference_cost(run)
         limit = timing.auto_timeout(cost) if cost else self._usual_timeout
-        return float(self._once("limit", lambda: min(limit, self._run_timeout)))
+        return float(min(limit, self._run_timeout))
 
     def _reference_cost(self, run: Run) -> Outcome | None:
         if not self._reference:

@@ -1,5 +1,6 @@
 """The judges of code tasks. All of this runs in the sandbox, and keeps to the standard library."""
 
+from rewardbox_envs.code.judges.executable import ExecutableJudge
 from rewardbox_envs.code.judges.function import FunctionJudge
 from rewardbox_envs.code.judges.oracle import OracleJudge, ReferenceRunner
 from rewardbox_envs.code.judges.rehearsal import rehearse
@@ -8,6 +9,7 @@ from rewardbox_envs.code.judges.suite import SuiteJudge
 from rewardbox_envs.code.judges.verifier import VerifierJudge
 
 __all__ = [
+    "ExecutableJudge",
     "FunctionJudge",
     "OracleJudge",
     "ReferenceRunner",

@@ -13,7 +13,9 @@ from typing import Any
 from rewardbox.sandbox.judging import (
     CHANNEL,
     AnswerFailed,
+    Execution,
     Failure,
+    Program,
     Run,
     TaskFailed,
     clip,
@@ -24,6 +26,7 @@ from rewardbox.sandbox.judging import (
 )
 from rewardbox_envs.code.judges import source
 from rewardbox_envs.code.judges.checker import Checker
+from rewardbox_envs.code.judges.contest_checkers import KattisRules
 from rewardbox_envs.code.judges.matching import same_output
 from rewardbox_envs.code.judges.verdicts import CONTACT, PASSED, trouble
 
@@ -37,6 +40,8 @@ class StdioJudge:
     def __init__(self, task: bytes) -> None:
         self._task: dict[str, Any] = marshal.loads(task)
         self._checker = Checker(self._task["checker"]) if self._task["checker"] else None
+        flags = self._task["kattis_flags"]
+        self._kattis_rules = None if flags is None else KattisRules.from_flags(flags)
 
     def __call__(self, answer: str, run: Run) -> None:
         try:
@@ -50,28 +55,36 @@ class StdioJudge:
             run.record(trouble(str(failed)))
 
     def _run_cases(self, answer: str, run: Run) -> None:
-        compiled = source.compile_answer(answer, self._task)
-        program = run.start_program(run_program, *compiled, "/dev/std" in answer, [])
+        program = self._start(answer, run)
         for stdin, expected in self._task["cases"]:
-            exit_code, printed, report = program.run(stdin)
-            if exit_code:
-                verdict: int | Failure = read_failure(report) if report else death(exit_code)
+            ended = program.run(stdin)
+            if ended.exit_code:
+                verdict: int | Failure = self._failure(ended)
             else:
-                verdict = self._verdict(stdin, expected, printed, run)
+                verdict = self._check(stdin, expected, ended.output, run) or _wrong(ended.output)
             run.record(verdict)
             if verdict != PASSED and self._task["stop_at_failure"]:
                 return
 
-    def _verdict(self, stdin: bytes, expected: bytes, printed: bytes, run: Run) -> int | Failure:
+    def _start(self, answer: str, run: Run) -> Program:
+        compiled = source.compile_answer(answer, self._task)
+        return run.start_program(run_program, *compiled, "/dev/std" in answer, [])
+
+    def _failure(self, ended: Execution) -> Failure:
+        return read_failure(ended.report) if ended.report else death(ended.exit_code)
+
+    def _check(
+        self, stdin: bytes, expected: bytes, printed: bytes, run: Run
+    ) -> int | Failure | None:
+        """`None` means that the output is wrong."""
         if self._checker:
             given, wanted, actual = (s.decode(errors="replace") for s in (stdin, expected, printed))
-            if verdict := self._checker.verdict(given, wanted, actual, run):
-                return verdict
-        elif self._is_expected(printed, expected):
-            return PASSED
-        return "wrong", f"it printed {clip(printed[:200].decode(errors='replace'), 100)!r}"
+            return self._checker.verdict(given, wanted, actual, run)
+        return PASSED if self._is_expected(printed, expected) else None
 
     def _is_expected(self, printed: bytes, expected: bytes) -> bool:
+        if self._kattis_rules:
+            return self._kattis_rules.accepts(printed, expected)
         task = self._task
         if task["ignore_case"]:
             printed, expected = printed.lower(), expected.lower()
@@ -79,6 +92,10 @@ class StdioJudge:
             printed, expected = printed.replace(b"\n", b" "), expected.replace(b"\n", b" ")
         how = task["tolerance"], task["unordered"], task["numbers_by_value"]
         return same_output(printed, expected, *how)
+
+
+def _wrong(printed: bytes) -> Failure:
+    return "wrong", f"it printed {clip(printed[:200].decode(errors='replace'), 100)!r}"
 
 
 def run_program(

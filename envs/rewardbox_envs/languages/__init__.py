@@ -1,0 +1,15 @@
+"""Answers in languages other than Python.
+
+Read in this order:
+
+1. `language` and `builtin`: the record that describes a language, and ours.
+2. `toolchain`: what that record comes to on this machine.
+3. `building`: from a source to a command, by way of the confined `judges`.
+
+A `StdioTask` with a `language` runs that command on its cases.
+"""
+
+from rewardbox_envs.languages.catalogue import add_language
+from rewardbox_envs.languages.language import Language
+
+__all__ = ["Language", "add_language"]

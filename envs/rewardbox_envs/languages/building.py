@@ -1,0 +1,193 @@
+"""From a source to a command that runs it."""
+
+import base64
+import functools
+import marshal
+import os
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from string import Template
+from typing import Any
+
+from cachetools import LRUCache
+
+from rewardbox import Result, SandboxError
+from rewardbox.authoring import Isolation
+from rewardbox.sandbox import Job, Outcome, Sandbox, SelfTest
+from rewardbox.sandbox.judging import Command
+from rewardbox_envs.languages.language import Language
+from rewardbox_envs.languages.messages import first_error
+from rewardbox_envs.languages.toolchain import Toolchain, toolchain_of
+
+COMPILE_SECONDS = 30.0
+COMPILE_MEMORY_MB = 2048
+
+_JUDGES = "rewardbox_envs.languages.judges"
+_CACHE_BYTES = 256 << 20
+_BYTES_FOR_EACH_BUILD = 4096
+_EXAMPLE_SECONDS, _EXAMPLE_MEMORY_MB = 120.0, 256  # a busy or slow machine is still a working one
+_BREACHES = {
+    "timeout": "the compiler ran out of time ({seconds:g} s)",
+    "memory": f"the compiler ran out of memory ({COMPILE_MEMORY_MB} MiB)",
+    "disk": "the compiler wrote too much to disk",
+    "threads": "the compiler started too many processes",
+}
+
+
+@dataclass(frozen=True)
+class Build:
+    """What came of compiling a source.
+
+    Attributes:
+        exit_code: The compiler's, or `None` if it hit a limit.
+        messages: What it said, or which limit that was.
+        timed_out: Whether it was the limit on time.
+        files: What a run needs.
+        of_source: The variables that depend on the source.
+        isolation: How the compiler was confined, if there was one.
+    """
+
+    toolchain: Toolchain
+    files: dict[str, bytes] = field(repr=False)
+    of_source: Mapping[str, str]
+    exit_code: int | None = 0
+    messages: str = ""
+    timed_out: bool = False
+    isolation: Isolation | None = None
+
+    @property
+    def succeeded(self) -> bool:
+        return self.exit_code == 0
+
+    def command(self, memory_mb: int, files: Mapping[str, bytes] | None = None) -> Command:
+        """What runs it under a limit on memory, with further files in its folder."""
+        variables = self.toolchain.variables(memory_mb, self.of_source)
+        argv = self.toolchain.arguments(self.toolchain.language.run, variables)
+        return Command(argv, variables, {**(files or {}), **self.files})
+
+
+def build(
+    sandbox: Sandbox,
+    language: Language,
+    source: str,
+    files: Mapping[str, bytes] | None = None,
+    seconds: float = COMPILE_SECONDS,
+) -> Build:
+    """Compile a source, beside further files. Workers that ask for the same share one build.
+
+    Builds are kept in this process's memory, where no answer can read a reference or a checker.
+
+    Raises:
+        MachineUnfit: The language's tools are missing.
+        SandboxError: They, or the sandbox, have failed through no fault of the source.
+    """
+    toolchain, files = toolchain_of(language), dict(files or {})
+    sandbox.require(self_test_of(language))
+    key = toolchain, sandbox.isolation, source, tuple(files.items()), seconds
+    with _shared.lock:
+        turn = _shared.turns.setdefault(key, threading.Lock())
+    try:
+        with turn:
+            with _shared.lock:
+                if found := _shared.builds.get(key):
+                    return found[0]
+            made = _compile(sandbox, toolchain, source, files, seconds)
+            contents = [source, made.messages, *files.values(), *made.files.values()]
+            with _shared.lock:
+                size = _BYTES_FOR_EACH_BUILD + sum(map(len, contents))
+                _shared.builds[key] = made, min(size, _CACHE_BYTES)
+            return made
+    finally:
+        with _shared.lock:
+            _shared.turns.pop(key, None)
+
+
+def run_once(sandbox: Sandbox, built: Build, seconds: float, memory_mb: int) -> Outcome:
+    """Run a build on no input. If it ends, the notes have `exit_code`, `output` and `errors`."""
+    language = built.toolchain.language
+    job = Job(
+        judge=f"{_JUDGES}.running:OnceJudge",
+        task=b"",
+        answer=marshal.dumps(tuple(built.command(memory_mb))),
+        timeout=seconds + language.startup_seconds,
+        run_timeout=seconds + language.startup_seconds,
+        memory_mb=memory_mb + language.startup_mb,
+        profile=built.toolchain.profile,
+    )
+    return sandbox.run(job)
+
+
+@functools.cache
+def self_test_of(language: Language) -> SelfTest:
+    def run(sandbox: Sandbox) -> Result:
+        built = _compile(sandbox, toolchain_of(language), language.example, {}, _EXAMPLE_SECONDS)
+        if not built.succeeded:
+            return Result(status="error", score=0, feedback=first_error(built.messages))
+        outcome = run_once(sandbox, built, _EXAMPLE_SECONDS, _EXAMPLE_MEMORY_MB)
+        notes = outcome.notes
+        if notes.get("exit_code") == 0 and notes["output"].strip() == "ok":
+            return Result(status="passed", score=1)
+        said = notes["errors"] + notes["output"] if notes else outcome.ending
+        return Result(status="error", score=0, feedback=said[-500:] or "it printed nothing")
+
+    advice = "See that the tools work by hand, and that TMPDIR is not mounted noexec."
+    return SelfTest(f"{language.title} programs", run, advice)
+
+
+def _compile(
+    sandbox: Sandbox, toolchain: Toolchain, source: str, files: dict[str, bytes], seconds: float
+) -> Build:
+    language = toolchain.language
+    of_source = language.read_source(source) if language.read_source else {}
+    main = Template(language.file).safe_substitute(of_source)
+    files = files | {main: source.encode(errors="replace")}
+    if not (language.compile or language.compile_server):
+        return Build(toolchain, files, of_source)
+
+    variables = toolchain.variables(COMPILE_MEMORY_MB, of_source)
+    others = [name for name in files if name != main and name.endswith(language.source_suffixes)]
+    sources = [name if name[0] not in "-@" else f"./{name}" for name in (main, *others)]
+    if language.compile_server:
+        variables = toolchain.variables(COMPILE_MEMORY_MB, {})
+        judge, task = (
+            "ServerJudge",
+            (toolchain.arguments(language.compile_server, variables), variables),
+        )
+        request: tuple[Any, ...] = files, sources
+    else:
+        judge, task = "ShellJudge", ([], {})
+        request = files, ["/bin/sh", "-c", language.compile, "sh", *sources], variables
+    job = Job(
+        judge=f"{_JUDGES}.compiling:{judge}",
+        task=marshal.dumps(task, 2),  # later versions depend on how many references a value has
+        answer=marshal.dumps(request),
+        timeout=seconds,
+        run_timeout=seconds,
+        memory_mb=COMPILE_MEMORY_MB,
+        profile=toolchain.profile,
+    )
+    outcome = sandbox.run(job)
+    made = functools.partial(Build, toolchain, of_source=of_source, isolation=outcome.isolation)
+    if outcome.ending == "crashed" or not toolchain.is_intact:
+        raise SandboxError(f"compiling {language.title} was interrupted")
+    if outcome.ending != "finished":
+        message = _BREACHES[outcome.ending].format(seconds=seconds)
+        return made({}, exit_code=None, messages=message, timed_out=outcome.ending == "timeout")
+    notes = outcome.notes
+    new = {name: base64.b64decode(content) for name, content in notes["files"].items()}
+    return made(new or files, exit_code=notes["exit_code"], messages=notes["messages"])
+
+
+class _Shared:
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.lock = threading.Lock()
+        self.turns: dict[object, threading.Lock] = {}
+        self.builds: LRUCache[object, tuple[Build, int]] = LRUCache(_CACHE_BYTES, lambda v: v[1])
+
+
+_shared = _Shared()
+os.register_at_fork(after_in_child=_shared.reset)

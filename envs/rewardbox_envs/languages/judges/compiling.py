@@ -1,0 +1,90 @@
+"""Compiling a source. Each judge records `exit_code`, `messages`, and the new `files`."""
+
+import binascii
+import contextlib
+import marshal
+import os
+import re
+import signal
+import stat
+from collections.abc import Container
+
+from rewardbox.sandbox.judging import CHANNEL, Child, Command, Run, write_all, write_files
+
+_MESSAGE_BYTES = 16_000
+_MOST_MIB = 45  # as base64, it must fit in a run's records
+_REPLY = re.compile(rb"(\d+) (\d+)\n")
+
+
+class ShellJudge:
+    """Runs a shell command for each source."""
+
+    def __init__(self, task: bytes) -> None:
+        pass
+
+    def __call__(self, request: bytes, run: Run) -> None:
+        files, argv, variables = marshal.loads(request)
+        _write_sources(files, run)
+        exit_code, messages = run.start_shell(run_compiler, argv, variables).finish(_MESSAGE_BYTES)
+        _record(exit_code, messages, files, run)
+
+
+class ServerJudge:
+    """Keeps one compiler running, and starts another if a source makes it fail."""
+
+    def __init__(self, task: bytes) -> None:
+        argv, variables = marshal.loads(task)
+        self._command = Command(argv, variables, files={})
+        self._server: Child | None = None
+
+    def __call__(self, request: bytes, run: Run) -> None:
+        files, sources = marshal.loads(request)
+        server = self._server = self._server or run.start_assistant(self._command)
+        _write_sources(files, run)
+        _record(*self._ask(server, sources), files, run)
+
+    def _ask(self, server: Child, sources: list[str]) -> tuple[int, bytes]:
+        said = bytearray()
+        with contextlib.suppress(ConnectionError):  # its death is found out like any other
+            write_all(server.channel, "\t".join(sources).encode() + b"\n")
+        while chunk := server.read():
+            said += chunk
+            if (reply := _REPLY.match(said)) and len(said) >= reply.end() + int(reply[2]):
+                return int(reply[1]), bytes(said[reply.end() :][:_MESSAGE_BYTES])
+        self._server = None
+        return server.wait() or 1, b"the compiler crashed: " + said[:500]
+
+
+def run_compiler(argv: list[str], variables: dict[str, str]) -> None:
+    """The compiler's side."""
+    os.dup2(CHANNEL, 1)
+    os.dup2(CHANNEL, 2)
+    os.close(CHANNEL)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.execve(argv[0], argv, {"HOME": os.getcwd(), "TMPDIR": os.getcwd()} | variables)
+
+
+def _write_sources(files: dict[str, bytes], run: Run) -> None:
+    try:
+        write_files(files)
+    except OSError as error:
+        run.void(f"the sources could not be written: {error.strerror}")
+
+
+def _record(exit_code: int, messages: bytes, sources: Container[str], run: Run) -> None:
+    sizes = {} if exit_code else _new_files(sources)
+    if sum(sizes.values()) > _MOST_MIB << 20:
+        exit_code, messages, sizes = 1, b"the compiled program is over %d MiB" % _MOST_MIB, {}
+    files = {}
+    for name in sizes:
+        with open(name, "rb") as file:
+            files[name] = binascii.b2a_base64(file.read(), newline=False).decode()
+    text = messages.decode(errors="replace").replace(os.getcwd(), ".")
+    run.record({"exit_code": exit_code, "messages": text, "files": files})
+
+
+def _new_files(sources: Container[str]) -> dict[str, int]:
+    """The size of each plain file that the compiler has made."""
+    paths = [os.path.join(folder, name)[2:] for folder, _, names in os.walk(".") for name in names]
+    found = {path: os.lstat(path) for path in paths if path not in sources}
+    return {path: status.st_size for path, status in found.items() if stat.S_ISREG(status.st_mode)}

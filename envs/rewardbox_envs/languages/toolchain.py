@@ -1,0 +1,138 @@
+"""A language's tools on this machine: where they are, what they read, and their cache."""
+
+import fcntl
+import glob
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from string import Template
+
+from rewardbox import MachineUnfit
+from rewardbox.sandbox import Profile
+from rewardbox_envs.languages.language import Language
+
+_SYSTEM_FOLDERS = ("/usr/bin", "/bin")
+_PREPARE_SECONDS = 1800
+
+
+class Toolchain:
+    """Get one from `toolchain_of`. Making one raises `MachineUnfit` if a tool is missing.
+
+    Attributes:
+        profile: Lets a job run the tools, and read the cache.
+    """
+
+    def __init__(self, language: Language) -> None:
+        self.language = language
+        found = [self._find(tool) for tool in language.tools]
+        homes = [Path(os.path.realpath(tool)).parents[1] for tool in found]
+        if language.locate:
+            homes[0] = Path(self._shell(language.locate, os.environ).strip()).resolve()
+        # A shim on PATH may need the user's own files, so the tool where it is installed wins.
+        tools = [
+            shutil.which(tool.name, path=home / "bin") or os.path.realpath(tool)
+            for tool, home in zip(found, homes, strict=True)
+        ]
+        folders = dict.fromkeys([*map(os.path.dirname, tools), *_SYSTEM_FOLDERS])
+        self._variables = {"PATH": ":".join(folders), "LC_ALL": "C.UTF-8"}
+        self._variables["TOOLCHAIN"] = str(homes[0])
+        # Where there is no /proc, this is how a tool finds the libraries that it came with.
+        self._variables["LD_ORIGIN_PATH"] = str(homes[0] / "bin")
+        self._cache = self._prepare(tools) if language.prepare else None
+
+        libraries = [home / "lib/*.so*" for home in (*homes, *(t.parents[1] for t in found))]
+        patterns = [*libraries, *(home / pattern for home in homes for pattern in language.reads)]
+        paths = {*tools, *(path for pattern in patterns for path in glob.glob(str(pattern)))}
+        paths |= {*map(os.path.realpath, paths), *filter(None, [self._cache])}
+        self.profile = Profile(programs=True, readable=tuple(sorted(paths)))
+
+    @property
+    def is_intact(self) -> bool:
+        """False once someone has cleared the cache."""
+        return self._cache is None or os.path.isdir(self._cache)
+
+    def variables(self, memory_mb: int, of_source: Mapping[str, str]) -> dict[str, str]:
+        """The whole environment of one of the language's commands."""
+        known = {**self._variables, "MEMORY_MB": str(memory_mb), **of_source}
+        own = self.language.environment
+        return known | {name: Template(value).safe_substitute(known) for name, value in own}
+
+    def arguments(self, command: str, variables: Mapping[str, str]) -> list[str]:
+        """The words of a command that runs with no shell. A value never becomes two words."""
+        words = [Template(word).safe_substitute(variables) for word in shlex.split(command)]
+        if "/" not in words[0]:
+            words[0] = shutil.which(words[0], path=self._variables["PATH"]) or words[0]
+        return words
+
+    def _find(self, tool: str) -> Path:
+        if path := shutil.which(tool):
+            return Path(path).absolute()
+        fix = f"run `{self.language.install}`" if self.language.install else "install it"
+        raise MachineUnfit(f"{self.language.title} needs {tool}, which is not on PATH: {fix}.")
+
+    def _prepare(self, tools: list[str]) -> str:
+        """The cache, which the first process to need it fills while the others wait."""
+        versions = [(tool, os.stat(tool).st_size, os.stat(tool).st_mtime) for tool in tools]
+        recipe = repr((replace(self.language, read_source=None), versions))
+        root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
+        name = f"{self.language.name}-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
+        place = root / "rewardbox" / "toolchains" / name
+        try:
+            place.mkdir(parents=True, exist_ok=True)
+            with open(place / "lock", "w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                if not (place / "ready").exists():
+                    self._fill(place)
+        except OSError as error:
+            raise MachineUnfit(
+                f"the cache for {self.language.title} cannot be written ({error}): "
+                "set XDG_CACHE_HOME to a folder that can."
+            ) from None
+        self._variables["CACHE"] = os.path.realpath(place / "ready")
+        return self._variables["CACHE"]
+
+    def _fill(self, place: Path) -> None:
+        for unfinished in place.glob("cache-*"):
+            shutil.rmtree(unfinished)
+        # A new name each time, since a parent's right to read a folder ends with that folder.
+        cache = os.path.realpath(tempfile.mkdtemp(prefix="cache-", dir=place))
+        variables = self.variables(4096, {"CACHE": cache, "HOME": cache})
+        self._shell(self.language.prepare, variables, cache)
+        (place / "ready").unlink(missing_ok=True)
+        (place / "ready").symlink_to(os.path.basename(cache))
+
+    def _shell(self, command: str, variables: Mapping[str, str], folder: str = "/") -> str:
+        done = subprocess.run(
+            command,
+            shell=True,
+            cwd=folder,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=_PREPARE_SECONDS,
+        )
+        if done.returncode:
+            said = (done.stderr or done.stdout).strip()[-500:]
+            raise MachineUnfit(f"the tools of {self.language.title} do not work here: {said}")
+        return done.stdout
+
+
+def toolchain_of(language: Language) -> Toolchain:
+    """The same one each time, for as long as its cache lasts."""
+    with _locks.setdefault(language, threading.Lock()):
+        if language not in _toolchains or not _toolchains[language].is_intact:
+            _toolchains[language] = Toolchain(language)
+        return _toolchains[language]
+
+
+_toolchains: dict[Language, Toolchain] = {}
+_locks: dict[Language, threading.Lock] = {}
+os.register_at_fork(after_in_child=_locks.clear)  # another thread may have held one
