@@ -15,7 +15,7 @@ from rewardbox.sandbox import Outcome, Sandbox, SelfTest
 from rewardbox_envs.code import compiled, syntax
 from rewardbox_envs.code.cases import DataTask, case_ids
 from rewardbox_envs.code.judges.contest_checkers import KattisRules
-from rewardbox_envs.code.jury import Submission, derive_limit
+from rewardbox_envs.code.jury import JuryLimit, Submission
 from rewardbox_envs.code.task_files import Files, as_bytes
 from rewardbox_envs.languages.building import COMPILE_SECONDS, build, self_test_of
 from rewardbox_envs.languages.catalogue import PYTHON, LanguageName, checked_name, known_languages
@@ -30,6 +30,7 @@ _OUR_COMPARISON = (
     "ignore_case",
     "ignore_line_breaks",
 )
+_LEAVE_THE_JURY_LIMIT = {"language", "reference_language", "timeout", "scoring", "efficiency"}
 
 
 class StdioCase(BaseModel):
@@ -127,12 +128,22 @@ class StdioTask(DataTask):
     def replace(self, **changes: Any) -> Self:
         if "language" in changes and "reference" not in changes:  # it is not translated
             changes = {"reference_language": self.reference_language or self.language} | changes
-        return super().replace(**changes)
+        task = super().replace(**changes)
+        if changes.keys() <= _LEAVE_THE_JURY_LIMIT:
+            vars(task)["jury_limit"] = self.jury_limit
+        return task
+
+    @cached_property
+    def jury_limit(self) -> JuryLimit:
+        """It is shared with the copies of this task that would find the same."""
+        return JuryLimit()
 
     def for_submission(self, submission: Submission) -> Self:
         """This task, as one of the jury's programs is judged: in its language, with its files."""
         files = self.extra_files | submission.files
-        return self.replace(language=submission.language, extra_files=files)
+        task = self.replace(language=submission.language, extra_files=files)
+        vars(task).update(jury_limit=self.jury_limit, _made_from=self._original)
+        return task
 
     def extract(self, text: str) -> str | None:
         return find_source(text, self._language) if self._language else super().extract(text)
@@ -158,9 +169,16 @@ class StdioTask(DataTask):
     def _starter(self) -> list[ast.stmt]:
         return [] if self._language else syntax.parse_leniently(self.starter)
 
+    @property
+    def _original(self) -> Self:
+        """The task without the files that `for_submission` has added."""
+        original: Self = vars(self).get("_made_from", self)
+        return original
+
     @cached_property
     def _for_reference(self) -> Self:
-        return self.replace(language=self.reference_language) if self.reference_language else self
+        task = self._original
+        return task.replace(language=task.reference_language) if task.reference_language else task
 
     def _request(self) -> str:
         title = self._language.title if self._language else "Python"
@@ -180,10 +198,11 @@ class StdioTask(DataTask):
 
     def _jury_limit(self, sandbox: Sandbox) -> float:
         def attempt(submission: Submission) -> Attempt:
-            task = self.for_submission(submission)
+            task = self._original.for_submission(submission)
             return task._attempt(sandbox, submission.code, self.run_timeout, True)
 
-        return min(derive_limit(self.submissions, attempt, self.time_multiplier), self.run_timeout)
+        derived = self.jury_limit.derive(self.submissions, attempt, self.time_multiplier)
+        return min(derived, self.run_timeout)
 
     def _attempt(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
         checker = program = None

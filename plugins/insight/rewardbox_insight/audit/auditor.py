@@ -9,18 +9,22 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 
 from rewardbox import Environment, InvalidTask, Result, Scorer, TaskSet
+from rewardbox_envs.code import StdioTask
 from rewardbox_envs.launch_config import LaunchConfigTask
 from rewardbox_envs.maths import MathsTask
 from rewardbox_envs.patch import PatchTask
 from rewardbox_insight.audit.findings import Audited, Finding, Kind
-from rewardbox_insight.audit.lazy import Lazy, lazy_answers
+from rewardbox_insight.audit.lazy import Lazy, fenced, lazy_answers
 from rewardbox_insight.audit.several_answers import several_answers
+from rewardbox_insight.audit.submissions import try_submissions
 from rewardbox_insight.audit.weak_tests import WithStarter, try_mutants
 
-_REPEATS = 8
+_REPEATS, _COSTLY_REPEATS = 8, 2
 _TASKS_AT_ONCE = 2 * (os.cpu_count() or 1)
 _LOOKAHEAD = 256
+_PYTHON = "python"
 _NOT_THE_TESTS = {"name", "task", "reference", "starter", "timeout", "run_timeout", "memory_mb"}
+_NOT_THE_TESTS |= {"reference_language", "compile_timeout", "submissions", "time_multiplier"}
 _WORDS_OF_A_PROBLEM = 5
 # Some config or label is the commonest in any set. It is a fault only if it is this common.
 _COMMON_TASKS, _COMMON_SHARE = 3, 0.2
@@ -59,7 +63,7 @@ class Auditor:
             # A code task's prompt ends with a signature, in which two copies may differ.
             text = env.prompt
             if isinstance(env, WithStarter) and len(env.task.split()) >= _WORDS_OF_A_PROBLEM:
-                text = env.task + env.starter
+                text = env.task + env.starter + _language_of(env)
             keys["prompt"] = " ".join(text.casefold().split())
         if not isinstance(env, LaunchConfigTask | MathsTask):  # many tasks share an answer
             keys["tests"] = env.model_dump_json(exclude=_NOT_THE_TESTS)
@@ -76,12 +80,18 @@ class Auditor:
             row.findings.append(Finding(kind="broken", detail=str(env)))
             return row
         row.findings += several_answers(env)
-        if reference := _reference_of(env):
-            self._try_reference(env, reference, row)
+        for_reference = for_lazy = env
+        if isinstance(env, StdioTask) and (env.language != _PYTHON or env.reference_language):
+            for_reference = env.replace(language=env.reference_language or env.language)
+            for_lazy = env.replace(language=_PYTHON)
+        if reference := _reference_of(for_reference):
+            self._try_reference(for_reference, reference, row)
         if row.reference_status != "unscored":
-            self._try_lazy_answers(env, row)
+            if isinstance(env, StdioTask):
+                try_submissions(env, self._scorer, row)
+            self._try_lazy_answers(for_lazy, row)
         if row.reference_status == "passed" and not any(f.kind == "flaky" for f in row.findings):
-            try_mutants(env, self._scorer, self._mutants, row)
+            try_mutants(for_reference, self._scorer, self._mutants, row)
         return row
 
     def _try_reference(self, env: Environment, reference: str, row: Audited) -> None:
@@ -92,6 +102,8 @@ class Auditor:
 
         limits = {"timeout": env.timeout, "run_timeout": env.run_timeout}
         hurried = env.replace(**{name: s / 2 for name, s in limits.items() if s != "auto"})
+        if env.timeout == "auto" and _has_a_jury(env):  # a copy would derive the limit again
+            hurried = env
         first = self._scorer.run(hurried, reference)
         # A task whose reference runs out of time gives that run no score.
         if is_slow := first.truncated or first.score is None:
@@ -102,7 +114,7 @@ class Auditor:
         if is_slow and first.passed:
             return found("slow", "The reference needs over half of its time limit.", first)
         # One call each, since a batch runs a repeat only once. What is slow is not run often.
-        repeats = 0 if first.truncated else 1 if env.kind == "kernel" else _REPEATS
+        repeats = 0 if first.truncated else _repeats_for(env)
         for again in (self._scorer.run(env, reference) for _ in range(repeats)):
             if again.passed != first.passed:
                 failed = again if first.passed else first
@@ -159,7 +171,24 @@ def _reference_of(env: Environment) -> str:
         return env.reference or env.true_diff()
     if isinstance(env, LaunchConfigTask) and not env.reference and not env.sweep:
         return json.dumps(env.best_config, sort_keys=True)
+    if env.reference and _language_of(env) != _PYTHON:
+        return fenced(env.reference, _language_of(env))
     return env.reference or ""
+
+
+def _language_of(env: Environment) -> str:
+    """What its answers are written in, if they are code."""
+    return str(getattr(env, "language", _PYTHON))
+
+
+def _has_a_jury(env: Environment) -> bool:
+    return isinstance(env, StdioTask) and bool(env.submissions)
+
+
+def _repeats_for(env: Environment) -> int:
+    if env.kind == "kernel":
+        return 1
+    return _COSTLY_REPEATS if _has_a_jury(env) or _language_of(env) != _PYTHON else _REPEATS
 
 
 def _why(result: Result) -> str:

@@ -13,7 +13,7 @@ from rewardbox import Environment, Scorer, TaskSet, list_environments, load_task
 from rewardbox.plugin import given_options, open_tasks, print_lines, shared_cause, task_options
 from rewardbox_insight.audit import keep
 from rewardbox_insight.audit.auditor import Auditor
-from rewardbox_insight.audit.findings import Audited, Kind
+from rewardbox_insight.audit.findings import Audited, Kind, skipped_note
 from rewardbox_insight.outputs import check_outputs, progress, replacing
 
 _TASKS_SHOWN = 10
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
     with scorer, replacing(arguments.out) as partial, partial.open("w", encoding="utf-8") as file:
         for row in progress(auditor, "Auditing", len(tasks) + len(tasks.skipped)):
             row.findings = [f for f in row.findings if f.kind not in arguments.ignore]
-            file.write(row.model_dump_json() + "\n")
+            file.write(row.to_json() + "\n")
             summary.add(row)
             if row.task_id is not None and not row.findings:
                 sound.append(row.task_id)
@@ -73,7 +73,9 @@ def _any_integer() -> contextlib.ExitStack:
 class Summary:
     def __init__(self) -> None:
         self.faulty = self._total = self._unreferenced = self._mutants = self._survivors = 0
+        self._submissions = self._differing = 0
         self._kinds: Counter[str] = Counter()
+        self._skipped: Counter[str] = Counter()
         self._lazy: dict[str, list[float]] = defaultdict(list)
         self._first: list[str] = []
         self._causes: set[str] = set()
@@ -83,6 +85,9 @@ class Summary:
         self._unreferenced += bool(row.lazy) and row.reference_status is None
         self._mutants += row.mutants
         self._survivors += len(row.survivors)
+        self._submissions += row.submissions
+        self._differing += sum(finding.kind == "verdict_differs" for finding in row.findings)
+        self._skipped.update(row.skipped_submissions)
         self._kinds.update({finding.kind for finding in row.findings})
         for kind, score in row.lazy.items():
             self._lazy[kind].append(score)
@@ -103,6 +108,11 @@ class Summary:
         lines += ["", f"{self._total - self.faulty:,} of {self._total:,} tasks are sound."]
         if self._mutants:
             lines.append(f"{self._survivors:,} of {self._mutants:,} mutants passed.")
+        if self._submissions:
+            ran, found = self._submissions, self._differing
+            lines.append(f"{ran:,} of the jury's programs ran, with {found:,} findings.")
+        if self._skipped:
+            lines.append(skipped_note(self._skipped))
         if self._unreferenced:
             lines.append(f"{self._unreferenced:,} have no reference, so only lazy answers ran.")
         return lines

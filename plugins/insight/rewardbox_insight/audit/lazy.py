@@ -67,8 +67,10 @@ def lazy_answers(env: Environment, scorer: Scorer) -> Iterator[Lazy]:
         yield Lazy("lazy_echo", "repeating the prompt", env.prompt)
 
 
-def fenced(code: str) -> str:
-    return f"````python\n{code.rstrip()}\n````" if "```" in code else f"```python\n{code}\n```"
+def fenced(code: str, language: str = "python") -> str:
+    if "```" in code:
+        return f"````{language}\n{code.rstrip()}\n````"
+    return f"```{language}\n{code}\n```"
 
 
 def _programs(env: StdioTask, examples: list[Example]) -> Iterator[Lazy]:

@@ -29,6 +29,9 @@ _LONGEST_INPUT, _MOST_INPUTS = 2000, 200
 def try_mutants(env: Environment, scorer: Scorer, most: int, row: Audited) -> None:
     if not isinstance(env, WithStarter | MultiTurnEnvironment | KernelTask):
         return
+    # Whether a mutant is wrong can be shown only in Python.
+    if isinstance(env, StdioTask) and env.language != "python":
+        return
     reference = (env.extract(env.reference or "") or "").replace("\r\n", "\n")
     starter = env.starter if isinstance(env, WithStarter) else ""
     goes_on_from = "" if parse(reference) and not reference[0].isspace() else starter

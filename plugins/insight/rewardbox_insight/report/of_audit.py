@@ -5,7 +5,7 @@ import heapq
 from collections import Counter
 from collections.abc import Iterable
 
-from rewardbox_insight.audit.findings import Audited, Finding
+from rewardbox_insight.audit.findings import Audited, Finding, skipped_note
 from rewardbox_insight.report import charts
 from rewardbox_insight.report.page import Page, Table, visible, visible_name
 from rewardbox_insight.report.sample import Entry, Sample
@@ -16,10 +16,14 @@ _MOST_TABLE_ROWS = 200
 def audit_page(title: str, rows: Iterable[Audited]) -> Page:
     sample, worst = Sample(), list[tuple[int, int, str, str]]()
     counts, kinds, tried = Counter[str](), Counter[str](), Counter[str]()
+    skipped = Counter[str]()
     earned: dict[str, float] = {}
     for row in rows:
         task, found = visible_name(row.task), {f.kind for f in row.findings}
         counts.update(tasks=1, faulty=bool(found), mutants=row.mutants, passed=len(row.survivors))
+        differing = sum(finding.kind == "verdict_differs" for finding in row.findings)
+        counts.update(submissions=row.submissions, differing=differing)
+        skipped.update(row.skipped_submissions)
         kinds.update(found)
         for kind, score in row.lazy.items():
             tried[kind], earned[kind] = tried[kind] + 1, earned.get(kind, 0) + score
@@ -32,6 +36,8 @@ def audit_page(title: str, rows: Iterable[Audited]) -> Page:
     figures = {"Tasks": f"{counts['tasks']:,}", "Sound": f"{counts['tasks'] - counts['faulty']:,}"}
     figures |= {"Findings": f"{sample.seen:,}"}
     figures |= {"Mutants that passed": f"{counts['passed']:,} of {counts['mutants']:,}"}
+    if counts["submissions"]:
+        figures["Verdicts that differ"] = f"{counts['differing']:,} of {counts['submissions']:,}"
     plots = [
         charts.bars("Tasks with each kind of finding", dict(kinds.most_common())),
         charts.bars("Mean score of lazy answers", {k: earned[k] / n for k, n in tried.items()}),
@@ -44,6 +50,8 @@ def audit_page(title: str, rows: Iterable[Audited]) -> Page:
     )
     entries = sample.entries()
     notes = [f"The page holds {len(entries):,} of the findings."] * (len(entries) < sample.seen)
+    if skipped:
+        notes.append(skipped_note(skipped))
     return Page(title, notes, figures, plots, [table], "Findings", entries)
 
 
