@@ -13,6 +13,7 @@ from pathlib import Path
 import audits
 import backends
 import callers
+import compiled
 import costs
 import episodes
 import library
@@ -93,6 +94,9 @@ BENCHMARKS = {
         *SPEED,
         *CODE,
         *OFFLINE,
+        compiled.cpp,
+        compiled.java,
+        compiled.run_code,
         maths_speed.maths,
         triton_checks.kernels,
         triton_checks.real_kernels,

@@ -21,6 +21,7 @@ import workloads
 from rewardbox import Environment, Scorer, environment_from_row, load_environment, load_tasks
 from rewardbox.scoring.cores import usable_cores
 from support import ADD, HALF_RIGHT, RIGHT, block, descendants, resident_mb, stdio_task
+from support.languages import doubler
 
 COMPLETIONS = 100_000
 SECONDS_BETWEEN_KILLS = 0.25
@@ -28,7 +29,7 @@ BUSY_LOOPS_FOR_EACH_CORE = 4
 
 
 class Sample(NamedTuple):
-    weight: int
+    weight: float
     env: Environment
     completion: str
     status: str
@@ -46,7 +47,20 @@ def mixture(canary: Path, port: int) -> list[Sample]:
         code = f"import ctypes, os, socket\ndef add(a, b):\n    {act}\n    return a + b\n"
         return Sample(weight, ADD.replace(**limits), code, status, 0)
 
+    def compiled(language: str, act: str, status: str, score: float, **limits: float) -> Sample:
+        task = stdio_task(("1", "2"), ("2", "4"), language=language, **limits)
+        # The block is left open, so that the comment which makes each distinct is part of it.
+        return Sample(0.4, task, doubler(language, act).removesuffix("```") + "// ", status, score)
+
     return [
+        compiled("cpp", "", "passed", 1),
+        compiled("cpp", "n = missing;", "error", 0),
+        compiled("cpp", f'if (!fopen("{canary}", "w") && fork() < 0) abort();', "error", 0),
+        compiled("cpp", "for (volatile long m = n; m == 2;);", "timeout", 0.5, timeout=0.1),
+        compiled("java", "", "passed", 1),
+        compiled("java", "n = 1;", "wrong", 0.5),
+        compiled("java", "n = missing;", "error", 0),
+        compiled("java", f'new java.net.Socket("127.0.0.1", {port});', "error", 0),
         Sample(200, coins, workloads.answers("coin_change", 1)[0], "passed", 1),
         Sample(200, ADD, f"<think>Easy.</think>\n```python\n{RIGHT}```\n", "passed", 1),
         Sample(100, ADD, HALF_RIGHT, "wrong", 0.5),

@@ -28,6 +28,7 @@ from support.frameworks import (
     through_openrlhf,
     through_verl,
 )
+from support.languages import doubler
 
 COIN_CHANGE, ROOT = load_environment("coin_change"), load_tasks([ROOT_ROW])["root"]
 PATCH = PatchTask(before_code="a\nb\n", after_code="x\ny\nb\n", metric="tokens")
@@ -40,6 +41,7 @@ SAMPLES = [
     (ADD, "from unittest.mock import ANY\ndef add(a, b): return ANY", 0),
     (ROOT, "    return math.isqrt(x)\n", 1),
     (stdio_task(("1", "2"), ("2", "4"), ("3", "6"), ("0", "0")), "print(int(input()) ** 2)", 0.5),
+    (stdio_task(("1", "2"), ("2", "0"), language="c"), doubler("c"), 0.5),
     (COIN_CHANGE, COIN_CHANGE.reference, 1),
     (COIN_CHANGE, "def coin_change(coins, amount): return -1", 0),
     (PATCH, block("a\n", "x\ny\n"), 1),

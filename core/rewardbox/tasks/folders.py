@@ -13,6 +13,8 @@ from rewardbox.tasks.rows import clean_row, find_format, formats_with, read_fiel
 
 _MANIFEST = "task.json"
 _OTHER_NAMES = {"reference_solution": "reference", "prompt": "task"}
+_SOURCE_FIELDS = ("reference", "starter", "checker")
+_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".go", ".java", ".js", ".rs")
 _MAX_FOLDERS_SEARCHED = 2000
 _MAX_DEPTH_SEARCHED = 4
 
@@ -90,6 +92,10 @@ def _field_files(folder: Path) -> dict[str, Path]:
         is_field = field in fields_of_all_kinds() and is_readable and path.name != _MANIFEST
         if is_field and found.setdefault(field, path) != path:
             raise ValueError(f"both {found[field].name} and {path.name} are here: keep one")
+    for path in sorted(folder.iterdir()):
+        field = _OTHER_NAMES.get(path.stem.lower(), path.stem.lower())
+        if field in _SOURCE_FIELDS and path.suffix.lower() in _SOURCE_SUFFIXES:
+            found.setdefault(field, path)
     return found
 
 

@@ -12,6 +12,9 @@ from typing import Any
 from rewardbox import InvalidTask
 from rewardbox.authoring import message_text, parse_json, parse_python
 from rewardbox_envs.code.blocks import find_code
+from rewardbox_envs.datasets import row_language
+from rewardbox_envs.languages.catalogue import find_name, known_languages
+from rewardbox_envs.languages.sources import find_source
 
 
 def text(row: Mapping[str, Any], *columns: str) -> str:
@@ -41,7 +44,14 @@ def solution(row: Mapping[str, Any], entry_point: str = "") -> str | None:
         value = next(iter(value), None)
     if not isinstance(value, str) or not value.strip():
         return None
-    return find_code(value, entry_point, continues=False) if "```" in value else value
+    return code_in(value, row, entry_point) if "```" in value else value
+
+
+def code_in(reply: str, row: Mapping[str, Any], entry_point: str = "") -> str | None:
+    """The code that some text offers, in the row's language."""
+    if language := known_languages().get(find_name(row_language.stated_in(row)) or ""):
+        return find_source(reply, language)
+    return find_code(reply, entry_point, continues=False)
 
 
 def nested(row: Mapping[str, Any], column: str) -> Any:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from rewardbox import InvalidTask, RowFormat
-from rewardbox_envs.code.blocks import find_code
 from rewardbox_envs.datasets import columns, conventions, shapes
+from rewardbox_envs.datasets.codeforces_tests import generated_cases
 
 _PYTHON_3 = (3, "PYTHON3")
 _SECTIONS = {"input_format": "Input", "output_format": "Output", "note": "Note"}
@@ -20,7 +20,8 @@ def _code_contests(row: Mapping[str, Any]) -> dict[str, Any]:
         "task": columns.text(row, "description"),
         "reference": _python_solution(row),
         **columns.limits(_time_limit(row), f"{row.get('memory_limit_bytes')} bytes"),
-        **shapes.read({"tests": cases}, "tests", conventions.CODE_CONTESTS),
+        **shapes.read({**row, "tests": cases}, "tests", conventions.CODE_CONTESTS),
+        "reference_language": "python",
     }
 
 
@@ -57,6 +58,8 @@ def _codeforces(row: Mapping[str, Any]) -> dict[str, Any]:
         if not all(isinstance(case.get(side), str) for side in ("input", "output")):
             raise InvalidTask("examples: each needs an `input` and an `output`, as text")
         parts += [f"Example {side}\n```\n{case[side].strip()}\n```" for side in ("input", "output")]
+    if generated := generated_cases(row):
+        row = {**row, "official_tests": columns.records(row, "official_tests") + generated}
     return {
         "task": "\n\n".join(parts),
         "checker": columns.text(row, "generated_checker"),
@@ -67,13 +70,11 @@ def _codeforces(row: Mapping[str, Any]) -> dict[str, Any]:
 
 def _verifiable(row: Mapping[str, Any]) -> dict[str, Any]:
     info = columns.record(row, "verification_info", "`test_cases`")
-    if (language := info.get("language") or "python") != "python":
-        raise InvalidTask(f"the problem is for {language!r:.40}, and answers here are Python")
     fields = shapes.read(info, "test_cases", unmarked=conventions.APPS)
     gold = columns.text(row, "gold_standard_solution")
     return {
         "task": columns.text(row, "problem_statement", "problem", "prompt"),
-        "reference": find_code(gold, fields.get("entry_point", ""), continues=False),
+        "reference": columns.code_in(gold, info, fields.get("entry_point", "")),
         **fields,
     }
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rewardbox import Environment, InvalidTask, RowFormat
-from rewardbox.authoring import ID_COLUMNS, parse_json
+from rewardbox.authoring import ID_COLUMNS, find_format, parse_json
 from rewardbox_envs.code import (
     AssertTask,
     FunctionTask,
@@ -13,7 +13,7 @@ from rewardbox_envs.code import (
     VerifierTask,
     syntax,
 )
-from rewardbox_envs.datasets import columns, conventions, shapes
+from rewardbox_envs.datasets import columns, conventions, row_language, shapes
 from rewardbox_envs.datasets.shapes import as_stream, from_lists
 
 _KINDS: dict[str, type[Environment]] = {
@@ -22,6 +22,7 @@ _KINDS: dict[str, type[Environment]] = {
     "stdio": StdioTask,
 }
 _NESTED = ("libraries", "forbidden_names", "weights", "extra_files", "hidden_files")
+_NESTED_IN_PROGRAMS = ("checker_files", "checker_arguments", "submissions")
 
 
 def _shared(row: Mapping[str, Any], kind: type[Environment]) -> dict[str, Any]:
@@ -29,13 +30,17 @@ def _shared(row: Mapping[str, Any], kind: type[Environment]) -> dict[str, Any]:
         n: v for n, v in row.items() if n in kind.model_fields and n not in (*ID_COLUMNS, "version")
     }
     own |= {name: columns.nested(row, name) for name in _NESTED if name in row}
-    return {"kind": kind.model_fields["kind"].default, **own, "task": columns.problem(row)}
+    own |= {name: columns.nested(row, name) for name in _NESTED_IN_PROGRAMS if name in own}
+    name = kind.model_fields["kind"].default
+    if "language" in row:
+        own |= row_language.fields_for(row, name)
+    return {"kind": name, **own, "task": columns.problem(row)}
 
 
 def _tests(row: Mapping[str, Any]) -> dict[str, Any]:
     """A row with `tests`: the user's own, or DeepCoder's, whose tests have a dataset's shape."""
     tests = shapes.value_of(row, "tests")
-    others = {name: value for name, value in row.items() if name != "tests"}
+    others = _without(row, "tests")
     if _are_own_cases(tests):
         fields = _cases(others | {"cases": tests})
     else:
@@ -45,6 +50,29 @@ def _tests(row: Mapping[str, Any]) -> dict[str, Any]:
         fields = shapes.read(around | {"tests": tests}, "tests", unmarked=unmarked)
         fields |= _shared(others, _KINDS[fields["kind"]])
     return {"reference": columns.solution(row, fields.get("entry_point", "")), **fields}
+
+
+def _test_cases(row: Mapping[str, Any]) -> dict[str, Any]:
+    """Agnostics' rows, whose programs may be in any language."""
+    limits = columns.limits(row.get("time_limit"), row.get("memory_limit"))
+    return limits | _tests({**row, "tests": row["test_cases"]})
+
+
+def has_program_cases(row: Mapping[str, Any]) -> bool:
+    """Whether `test_cases` holds inputs and outputs, as against asserts."""
+    try:
+        return any("input" in case for case in columns.records(row, "test_cases")[:1])
+    except InvalidTask:
+        return False
+
+
+def _has_only_program_cases(row: Mapping[str, Any]) -> bool:
+    """Beside the tests of another format, `test_cases` may be no more than the examples."""
+    return has_program_cases(row) and not find_format(_without(row, "test_cases"))
+
+
+def _without(row: Mapping[str, Any], column: str) -> dict[str, Any]:
+    return {name: value for name, value in row.items() if name != column}
 
 
 def _are_own_cases(tests: Any) -> bool:
@@ -120,6 +148,7 @@ def _lists(row: Mapping[str, Any]) -> dict[str, Any]:
     return _shared(row, FunctionTask if function else StdioTask) | cases
 
 
+AGNOSTICS = RowFormat(("test_cases",), _test_cases, _has_only_program_cases)
 CASES = RowFormat(("cases",), _cases)
 LISTS = RowFormat(("inputs", "outputs"), _lists)
 MULTI_TURN = RowFormat(("final_verifier_code",), _multi_turn)

@@ -9,7 +9,8 @@ from rewardbox import InvalidTask
 from rewardbox.authoring import clean_row, parse_json
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.supplies import NODE_HELPERS
-from rewardbox_envs.datasets import columns, conventions
+from rewardbox_envs.datasets import columns, conventions, row_language
+from rewardbox_envs.languages.catalogue import find_name
 
 Row = Mapping[str, Any]
 
@@ -43,7 +44,8 @@ def read(
     if isinstance(tests, str) or (tests and _is_list_of(str, tests)):
         is_leetcode = any(f"{name}(" in str(tests) for name in ("Solution", *NODE_HELPERS))
         usual = conventions.LEETCODE if is_leetcode else conventions.NONE
-        return (official or usual).applied_to({"kind": "asserts", "tests": tests})
+        fields = {"kind": "asserts", "tests": tests, **row_language.fields_for(row, "asserts")}
+        return (official or usual).applied_to(fields)
 
     inputs, outputs, notes = _inputs_and_outputs(tests, column)
     starter = columns.text(row, "starter_code")
@@ -57,6 +59,11 @@ def read(
     # Codewars results are wrapped in a list, and a row does not always say where it is from.
     may_be_wrapped = not is_from_lcb and row.get("source") not in ("leetcode", "hackerrank")
     fields = from_lists(inputs, outputs, function, starter, may_be_wrapped=may_be_wrapped)
+    said = next((note for note in notes[:1] if note.get("language")), row)
+    fields |= row_language.fields_for(said, fields["kind"])
+    if language := find_name(fields.get("language", "")):
+        # A dataset's own solutions stay in their language, whichever the user asks answers in.
+        fields["reference_language"] = language
     if is_from_lcb:
         usual = conventions.LIVECODEBENCH
     elif any(note.get("type") or note.get("fn_name") for note in notes):

@@ -8,6 +8,7 @@ from rewardbox import RowFormat
 from rewardbox_envs.code import supplies, syntax
 from rewardbox_envs.code.units import Unit
 from rewardbox_envs.datasets import columns, conventions, shapes
+from rewardbox_envs.datasets.plain import has_program_cases
 
 
 def _kodcode(tests_column: str, row: Mapping[str, Any]) -> dict[str, Any]:
@@ -43,4 +44,4 @@ def _acecode(row: Mapping[str, Any]) -> dict[str, Any]:
 
 KODCODE = RowFormat(("question", "test"), functools.partial(_kodcode, "test"))
 KODCODE_FILES = RowFormat(("test_code",), functools.partial(_kodcode, "test_code"))
-ACECODE = RowFormat(("question", "test_cases"), _acecode)
+ACECODE = RowFormat(("question", "test_cases"), _acecode, lambda row: not has_program_cases(row))

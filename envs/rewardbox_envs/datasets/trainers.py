@@ -61,8 +61,9 @@ def _nemo_gym(row: Mapping[str, Any]) -> Mapping[str, Any]:
     if "unit_tests" not in metadata:
         raise InvalidTask("verifier_metadata: it has no `unit_tests`, so this is no coding task")
     request = columns.record(row, "responses_create_params", "`input`")
+    said = {"language": row.get("language")}
     task = columns.text(request, "input") or columns.problem(row)
-    return {"task": task, **shapes.read(metadata, "unit_tests", conventions.LIVECODEBENCH)}
+    return {"task": task, **shapes.read(said | metadata, "unit_tests", conventions.LIVECODEBENCH)}
 
 
 GROUND_TRUTH = RowFormat(("ground_truth",), _from_ground_truth)

@@ -358,7 +358,7 @@ def test_a_pickle_that_would_run_code_is_refused(tmp_path):
         (CODEFORCES | {"input_mode": "file"}, "uses files"),
         (CODE_CONTESTS | {"input_file": "input.txt"}, "uses files"),
         (CODE_CONTESTS | {"public_tests": {"input": ["1"], "output": []}}, "differ in length"),
-        ({"verification_info": VERIFIABLE | {"language": "cpp"}}, "for 'cpp'"),
+        ({"verification_info": VERIFIABLE | {"language": "klingon"}}, "not a known language"),
         (live([FIRST | {"testtype": "functional"}]), "need a func_name"),
         ({"cases": [FIRST], "tests": ADD_TESTS}, "both `cases` and `tests`"),
         ({"cases": [FIRST], "entry_point": "add"}, "need `args` and `expected`"),
