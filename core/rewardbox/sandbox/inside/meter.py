@@ -66,7 +66,10 @@ class Meter:
             is_awake = is_awake or b"t" in states  # it is waiting for us, its tracer
         # If the CPU clock moved, the two processes were handing over while their states were read.
         if not is_awake and after == before:
-            spent = max(spent, min(now - last_time, 2 * TICK) - 2 * judges_part)
+            slept = min(now - last_time, 2 * TICK)
+            if assistant.process and self._judge_limit:  # a checker, for which the judge waits
+                judges_part = max(judges_part, slept)
+            spent = max(spent, slept - 2 * judges_part)
 
         progress = os.fstat(self._journal).st_size
         if progress == self._progress:
