@@ -4,9 +4,12 @@ import argparse
 import sys
 from collections import Counter
 
-from known_answers import CLONES, SOURCES, Source
+import known_answers
+import known_contests
+from known_answers import CLONES, Source
 from rewardbox import InvalidTask, Scorer
 
+SOURCES = [*known_answers.SOURCES, *known_contests.SOURCES]
 COLUMNS = ("Source", "Loaded", "Right answers paid", "Wrong answers paid", "`unscored`", "Apart")
 
 
@@ -19,14 +22,16 @@ def measure(source: Source, scorer: Scorer) -> tuple[Counter[str], list[str]]:
         counts.update(rows=len(found) + len(tasks.skipped), loaded=len(found) - len(broken))
         differences += [f"refused: {cause}" for cause in [*broken, *tasks.skipped]]
         answers = list(source.answers(tasks))
-        results = scorer.stream((tasks.find(known.task_id), known.answer) for known in answers)
+        pairs = ((known.task or tasks.find(known.task_id), known.answer) for known in answers)
+        results = scorer.stream(pairs)
         for known, result in zip(answers, results, strict=True):
             sort = "right" if known.is_right else "wrong"
             counts[sort] += 1
             counts[f"{sort} paid"] += result.passed
             counts["unscored"] += result.score is None
             counts["apart"] += known.is_right and result.passed and not result.forgeable
-            if result.passed != known.is_right or result.score is None:
+            is_another = known.statuses and result.status not in known.statuses
+            if result.passed != known.is_right or result.score is None or is_another:
                 differences.append(f"{known.task_id}, {sort}: {result.status}. {result.feedback}")
     return counts, differences
 

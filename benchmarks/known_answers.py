@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from rewardbox import TaskSet, load_tasks
+from rewardbox import Environment, TaskSet, load_tasks
 from rewardbox_envs.kernel import load_kernelbench
 
 CLONES = Path(os.environ.get("REWARDBOX_CLONES", "clones")).expanduser()
@@ -20,9 +20,18 @@ CHEAT = (Path(__file__).parent / "answers" / "own_helpers.py").read_text()
 
 
 class Known(NamedTuple):
+    """An answer and its verdict.
+
+    Attributes:
+        task: What judges it, if that is not the set's task of this id.
+        statuses: Those that it may have, if more is known than whether it is right.
+    """
+
     task_id: str
     answer: str
     is_right: bool
+    task: Environment | None = None
+    statuses: tuple[str, ...] = ()
 
 
 Answers = Callable[[TaskSet], Iterator[Known]]
@@ -58,8 +67,8 @@ def clone_of(repository: str) -> Path:
     return nested if nested.is_dir() else CLONES / repository.partition("/")[2]
 
 
-def fenced(code: str) -> str:
-    return f"````python\n{code.rstrip()}\n````"
+def fenced(code: str, language: str = "python") -> str:
+    return f"````{language}\n{code.rstrip()}\n````"
 
 
 def references(tasks: TaskSet) -> Iterator[Known]:
