@@ -90,7 +90,7 @@ $(FULL)/installed: pyproject.toml
 	$(PYTHON) -m venv $(FULL)
 	$(FULL)/bin/python -m pip install -qq $(TORCH) uv
 	$(FULL)/bin/uv pip install -q --compile-bytecode --python $(FULL)/bin/python -e '.[dev,daytona,kernel,lm-eval,ray,trl,verifiers,verl]' \
-		$(NEWEST) aiohttp matplotlib peft pylatexenc
+		$(NEWEST) aiohttp matplotlib peft pylatexenc sandbox-fusion
 	$(FULL)/bin/uv pip install -q --python $(FULL)/bin/python --no-deps $(OPENRLHF)
 	$(FULL)/bin/uv pip install -q --python $(FULL)/bin/python reasoning-gym || \
 		echo 'reasoning-gym needs a C compiler to install, so its test will be skipped.' >&2

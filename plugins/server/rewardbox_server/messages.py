@@ -11,6 +11,7 @@ from rewardbox.plugin import Verdicts, Work
 VERSION = 1
 MAX_BODY_BYTES = 64 << 20
 MAX_ROLLOUTS = 1024
+_MAX_PROGRAM_SECONDS = 3600
 
 ErrorType = Literal[
     "malformed",
@@ -117,6 +118,38 @@ class Rollouts(Message):
     rollouts: list[Rollout]
 
 
+class RunCodeRequest(Message):
+    """As SandboxFusion has it. Its newer clients send further fields, which the reply names."""
+
+    model_config = ConfigDict(extra="allow")
+
+    code: str
+    language: str = Field(examples=["python"])
+    stdin: str | None = None
+    compile_timeout: float = Field(default=10.0, gt=0, le=_MAX_PROGRAM_SECONDS)
+    run_timeout: float = Field(default=10.0, gt=0, le=_MAX_PROGRAM_SECONDS)
+    memory_limit_MB: int = Field(default=-1, le=1 << 24, description="-1 for the default")
+    files: dict[str, str | None] = Field(default={}, description="Base64, by relative path")
+    fetch_files: list[str] = []
+
+
+class CommandResult(Message):
+    status: Literal["Finished", "TimeLimitExceeded"]
+    execution_time: float
+    return_code: int | None
+    stdout: str
+    stderr: str
+
+
+class RunCodeReply(Message):
+    status: Literal["Success", "Failed", "SandboxError"]
+    message: str
+    compile_result: CommandResult | None = None
+    run_result: CommandResult | None = None
+    executor_pod_name: None = None
+    files: dict[str, str] = {}
+
+
 class ServedTask(Message):
     task: str
     task_id: str
@@ -145,4 +178,5 @@ METHODS = {
     "run_batch": Method("/v1/run/batch", BatchRequest, BatchResult),
     "rollouts": Method("/v1/rollouts", RolloutRequest, Rollouts),
     "judge": Method("/v1/judge", Work, Verdicts),
+    "run_code": Method("/run_code", RunCodeRequest, RunCodeReply),
 }

@@ -22,6 +22,9 @@ class Metrics:
         self._results = prometheus.Counter(
             "rewardbox_results", "Completions scored", ["status"], registry=registry
         )
+        self._programs = prometheus.Counter(
+            "rewardbox_programs", "Programs run for /run_code", ["status"], registry=registry
+        )
         self._requests = prometheus.Counter(
             "rewardbox_requests", "Requests answered", ["method", "outcome"], registry=registry
         )
@@ -32,6 +35,9 @@ class Metrics:
     def results(self, results: Iterable[Result]) -> None:
         for status, count in Counter(result.status for result in results).items():
             self._results.labels(status).inc(count)
+
+    def program(self, status: str) -> None:
+        self._programs.labels(status).inc()
 
     def request(self, method: str, outcome: str, seconds: float) -> None:
         self._requests.labels(method, outcome).inc()

@@ -1,6 +1,7 @@
 """The service over HTTP."""
 
 import asyncio
+import base64
 import contextlib
 import json
 import socket
@@ -28,6 +29,8 @@ from rewardbox_server.messages import (
 from rewardbox_server.service import Service
 
 _SCHEMAS = "#/components/schemas/{model}"
+# verl tries a request again after this status only. After any other, the case counts as failed.
+_RUN_CODE_TRY_AGAIN = 504
 
 
 class HttpServer(uvicorn.Server):
@@ -53,6 +56,10 @@ def create_app(service: Service) -> FastAPI:
     version = metadata.version("rewardbox")
     app = FastAPI(title="rewardbox", version=version, docs_url=None, redoc_url=None)
     refusals: Any = {status: {"model": Problem} for status in HTTP_STATUSES.values()}
+    other_replies: Any = {
+        "health": {503: {"model": METHODS["health"].reply}},
+        "run_code": refusals | {_RUN_CODE_TRY_AGAIN: {"model": Problem}},
+    }
     with_key = [Depends(HTTPBearer(auto_error=False))] if service.needs_key else []
 
     for name, method in METHODS.items():
@@ -64,7 +71,7 @@ def create_app(service: Service) -> FastAPI:
             methods=["GET" if method.request is Nothing else "POST"],
             name=name,
             response_model=method.reply,
-            responses={503: {"model": method.reply}} if name == "health" else refusals,
+            responses=other_replies.get(name, refusals),
             dependencies=[] if name == "health" else with_key,
             openapi_extra=None if method.request is Nothing else {"requestBody": body},
         )
@@ -75,9 +82,11 @@ def create_app(service: Service) -> FastAPI:
         return Response(service.metrics.page(), media_type=service.metrics.content_type)
 
     @app.exception_handler(ServerError)
-    async def refuse(_: Request, error: ServerError) -> Response:
+    async def refuse(request: Request, error: ServerError) -> Response:
         headers = {"Retry-After": "1"} if error.retryable else {}
         headers |= {"WWW-Authenticate": "Bearer"} if error.type == "unauthorized" else {}
+        if error.retryable and request.scope["path"] == METHODS["run_code"].path:
+            return _json(as_problem(error), _RUN_CODE_TRY_AGAIN, headers)
         return _json(as_problem(error), HTTP_STATUSES[error.type], headers)
 
     @app.exception_handler(404)
@@ -116,12 +125,22 @@ def _endpoint(service: Service, name: str) -> Callable[[Request], Awaitable[Resp
 
 def _check_caller(service: Service, request: Request) -> None:
     """Before the body is read."""
-    scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-    service.authorise(bearer if scheme.lower() == "bearer" else request.headers.get("x-api-key"))
+    service.authorise(_offered_key(request))
     # A web page can point its own name at loopback, but cannot choose this header.
     host = request.headers.get("host", "localhost")
     if not service.needs_key and not is_loopback(f"http://{host}"):
         raise ServerError("forbidden", "a server with no key answers only to a loopback address")
+
+
+def _offered_key(request: Request) -> str | None:
+    scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return credentials
+    # A URL's password arrives as Basic, for clients that can be given nothing but a URL.
+    if scheme.lower() == "basic" and "x-api-key" not in request.headers:
+        with contextlib.suppress(ValueError):
+            return base64.b64decode(credentials).decode().partition(":")[2]
+    return request.headers.get("x-api-key")
 
 
 async def _read_body(request: Request) -> tuple[object, int]:

@@ -28,6 +28,7 @@ from rewardbox_server.health import Probe
 from rewardbox_server.messages import ServerError
 from rewardbox_server.metrics import Metrics
 from rewardbox_server.rollouts import roll_out
+from rewardbox_server.run_code import CodeRunner
 
 logger = logging.getLogger("rewardbox.server")
 
@@ -42,7 +43,7 @@ class Service:
         scoring: The arguments of a local `Scorer`.
         key: What every request but `health` must present.
         max_queue: The most answers and rollouts in hand.
-        libraries: What a task that a client sends may import.
+        libraries: What a task or a program that a client sends may import.
         overrides: Of these, such tasks get only what is never stored, such as `devices`.
         endpoints: Where rollouts may go, and the key variables that each may be sent.
     """
@@ -66,6 +67,7 @@ class Service:
         self._served = TaskLookup(group) if group else None
         self._built_in = TaskLookup(None, overrides=overrides)
         self._probe = Probe(self._async_scorer)
+        self._code_runner = CodeRunner(self._scorer, libraries)
         self._in_hand = self._bytes = 0
         self._calls: set[asyncio.Task[Any]] = set()
         self._is_draining = False
@@ -114,8 +116,7 @@ class Service:
         if method == "health":
             return await self.health()
         handle: Callable[[Any], Awaitable[BaseModel]] = getattr(self, f"_{method}")
-        listed = getattr(request, "answers", None) or getattr(request, "outputs", None) or [None]
-        with self._room_for(getattr(request, "count", len(listed)), size):
+        with self._room_for(_answers_in(request), size):
             call = asyncio.ensure_future(handle(request))
             self._calls.add(call)
             call.add_done_callback(self._calls.discard)
@@ -180,6 +181,11 @@ class Service:
         self.metrics.results(rollout.result for rollout in rollouts)
         return m.Rollouts(rollouts=rollouts)
 
+    async def _run_code(self, request: m.RunCodeRequest) -> m.RunCodeReply:
+        reply = await self._code_runner.run(request)
+        self.metrics.program(reply.status)
+        return reply
+
     def _find(self, request: m.WhichTask) -> Environment:
         if request.environment is not None:
             sent = self._receiver.task(json.dumps(request.environment))
@@ -202,6 +208,17 @@ class Service:
             raise InvalidTask(f"the server was not started with --library {min(others)}")
         local = {name for name, field in type(env).model_fields.items() if field.exclude}
         return env.replace(**{name: self._overrides[name] for name in local & {*self._overrides}})
+
+
+def _answers_in(request: BaseModel) -> int:
+    """How many places in the queue a request takes."""
+    if isinstance(request, m.RolloutRequest):
+        return request.count
+    if isinstance(request, m.BatchRequest):
+        return len(request.outputs) or 1
+    if isinstance(request, Work):
+        return len(request.answers) or 1
+    return 1
 
 
 def _parse(method: str, body: object) -> BaseModel:
