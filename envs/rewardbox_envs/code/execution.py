@@ -26,6 +26,8 @@ _JUDGE = "rewardbox_envs.code.judges:ExecutionJudge"
 _JUDGE_SECONDS = 60.0
 _MOST_FILES, _MOST_MIB, _LONGEST_PATH = 1000, 16, 200
 _KILLED = -9
+# Harnesses, such as verl's for a function, begin by importing half of the standard library.
+_PREAMBLE = ("statistics", "copy", "datetime", "heapq", "string", "traceback")
 
 
 class Step(NamedTuple):
@@ -153,8 +155,10 @@ class ProgramTask(Environment):
         code = b"\n".join([self.code, *modules])
         others = [name for name in self.libraries if name not in OUR_OWN]
         if any(_is_named(name, code) for name in others):
-            return *OUR_OWN, *others
-        return OUR_OWN if any(_is_named(name, code) for name in OUR_OWN) else ()
+            return *_PREAMBLE, *OUR_OWN, *others
+        if any(_is_named(name, code) for name in OUR_OWN):
+            return *_PREAMBLE, *OUR_OWN
+        return _PREAMBLE if _is_named("statistics", code) else ()
 
     def _run(self, sandbox: Sandbox, job: Job, compiling: Step | None) -> ProgramResult:
         started = time.monotonic()
