@@ -4,6 +4,7 @@ import base64
 import functools
 import marshal
 import os
+import shutil
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -132,7 +133,8 @@ def self_test_of(language: Language) -> SelfTest:
         return Result(status="error", score=0, feedback=said[-500:] or "it printed nothing")
 
     advice = "See that the tools work by hand, and that TMPDIR is not mounted noexec."
-    return SelfTest(f"{language.title} programs", run, advice)
+    tool = shutil.which(language.tools[0]) or language.tools[0]
+    return SelfTest(f"{language.title} programs ({tool})", run, advice)
 
 
 def _compile(

@@ -1,6 +1,7 @@
 """Programs in other languages get the verdicts, limits and options that Python's get."""
 
 import os
+import re
 import shutil
 import signal
 import threading
@@ -13,7 +14,7 @@ from rewardbox.sandbox import Sandbox
 from rewardbox_envs.languages import Language, add_language, building, catalogue
 from rewardbox_envs.languages.builtin import CPP, C
 from rewardbox_envs.languages.toolchain import toolchain_of
-from support import descendants, stdio_task, wait_until
+from support import ROOT, descendants, stdio_task, wait_until
 from support.languages import NAMES, doubler, require_tools
 
 # The input picks what the program does: 1 is right, 2 is wrong, 3 crashes, 4 recurses a million
@@ -282,3 +283,12 @@ def test_languages_in_turn_keep_their_parents():
         assert len(sandbox._slots) > 2 * len(NAMES) - 2
     finally:
         sandbox.close()
+
+
+def test_the_manuals_language_scores(scorer, own_languages):
+    record = re.search(r"^LUA = .*?^\)$", (ROOT / "docs/languages.md").read_text(), re.M | re.S)
+    names = {"Language": Language}
+    exec(record[0], names)
+    add_language(names["LUA"])
+    result = scorer.run(doubling(2, 3, language="lua"), "```lua\nprint(io.read('n') + 2)\n```")
+    assert result.score == 0.5 and result.isolation != "none"
