@@ -24,9 +24,17 @@ def size_problem(files: Mapping[str, str], slack: float = 1) -> str | None:
 
 
 def apply(
-    files: Mapping[str, str], edits: list[Edit], budget: Budget, *, unique_match: bool
+    files: Mapping[str, str],
+    edits: list[Edit],
+    budget: Budget,
+    *,
+    unique_match: bool,
+    room: float = 1.25,
 ) -> dict[str, str]:
-    """The files after each edit in turn. Line ends must be Unix ones. Raises `BadEdit`."""
+    """The files after each edit in turn. Line ends must be Unix ones. Raises `BadEdit`.
+
+    `room` is how many times the limits on a task's size the edited files may reach.
+    """
     if sum(len(edit.replace) for edit in edits) > MAX_CHARACTERS:
         raise BadEdit(f"the edits hold over {MAX_CHARACTERS:,} characters")
     # With a line end before and after every line, whole lines are found by plain search.
@@ -50,7 +58,7 @@ def apply(
         if edit.ends_in_newline is not None:
             (unended.discard if edit.ends_in_newline else unended.add)(path)
     edited = {path: text[1 : -1 if path in unended else None] for path, text in framed.items()}
-    if problem := size_problem(edited, slack=1.25):
+    if problem := size_problem(edited, slack=room):
         raise BadEdit(f"the edits leave {problem}")
     return edited
 

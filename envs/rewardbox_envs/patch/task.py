@@ -18,6 +18,8 @@ from rewardbox_envs.patch.paths import UNNAMED
 MetricName = Literal["lines", "swe_rl", "tokens"]
 Code = TypeVar("Code", str, dict[str, str])
 
+BEST_METRIC: MetricName = "tokens"  # by the tables in docs/patches.md
+
 _REQUEST = """\
 Make the change with SEARCH/REPLACE blocks, each in this form:
 
