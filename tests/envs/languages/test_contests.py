@@ -61,14 +61,14 @@ def load(folder, changes=None, **overrides):
     return load_environment(write_package(folder, PACKAGE | (changes or {})), **overrides)
 
 
-@pytest.mark.parametrize("exit_code", [0, 1, 2, 4, 7, 8])
+@pytest.mark.parametrize("exit_code", [0, 1, 2, 4, 8])
 def test_testlibs_exit_codes_are_verdicts(scorer, exit_code):
     result = scorer.run(checked(), f"print({100 + exit_code})")
     assert result.status == ("wrong" if exit_code else "passed")
     assert "secret" not in result.model_dump_json() and "no verdict" not in result.feedback
 
 
-@pytest.mark.parametrize("printed", [-1, 103], ids=["crashes", "gives up"])
+@pytest.mark.parametrize("printed", [-1, 103, 107], ids=["crashes", "gives up", "gives points"])
 def test_a_checker_that_fails_is_blamed_only_if_the_reference_breaks_it_too(scorer, printed):
     answer = f"print({printed})"
     result = scorer.run(checked(reference=DOUBLE), answer)

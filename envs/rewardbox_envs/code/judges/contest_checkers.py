@@ -23,8 +23,9 @@ class Style(NamedTuple):
 
 
 _STYLES = {
-    # It also has codes for a bad format, for more or less output than is due, and for part marks.
-    "testlib": Style((_INPUT, _OUTPUT, _EXPECTED), _INPUT, 0, (1, 2, 4, 5, 7, 8)),
+    # It also has codes for a bad format, and for more or less output than is due. Its 7 is no
+    # verdict: that gives points, out of a total that we do not know, to right outputs too.
+    "testlib": Style((_INPUT, _OUTPUT, _EXPECTED), _INPUT, 0, (1, 2, 4, 5, 8)),
     "kattis": Style((_INPUT, _EXPECTED, _FEEDBACK), _OUTPUT, 42, (43,)),
 }
 
