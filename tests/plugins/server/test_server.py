@@ -313,4 +313,4 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
         cwd=tmp_path,
     )
     assert done.returncode == 0, done.stdout[-4000:]
-    assert "Tested: 7" in done.stdout
+    assert "Tested: 8" in done.stdout
