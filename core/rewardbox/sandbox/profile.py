@@ -17,12 +17,16 @@ class Profile(NamedTuple):
         readable: Further files and folders that those, and children on a device, may read and run.
         variables: The caller's environment variables that the parent sees while it imports the
             judge's module, as names or as patterns like `TRITON_*`. No child sees them.
+        listable: Folders in which programs may see the names, and read only what is `readable`.
+        disk_factor: How many times the usual bytes and entries the scratch folder may hold.
     """
 
     programs: bool = False
     devices: tuple[str, ...] = ()
     readable: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
+    listable: tuple[str, ...] = ()
+    disk_factor: int = 1
 
     @property
     def starts_programs(self) -> bool:

@@ -20,7 +20,7 @@ Row = Mapping[str, Any]
 Columns = Mapping[str, str] | None
 """For each column that we read, the one of a dataset that stands for it."""
 
-ID_COLUMNS = ("task_id", "problem_id", "question_id", "id", "name")
+ID_COLUMNS = ("task_id", "problem_id", "question_id", "id", "name", "instance_id")
 
 _FAULTS_OF_A_ROW = (
     ArithmeticError,

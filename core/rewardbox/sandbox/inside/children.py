@@ -26,6 +26,7 @@ _LAYOUTS: dict[Role, tuple[int, ...]] = {
 # is still capped, since the kernel's tables for it take memory that is not counted as resident.
 _SPARE_ADDRESS_SPACE = 64 << 30
 _NO_CEILING = 1 << 63
+_ROOM_TO_HOLD_A_BUILD = 100 << 20
 
 
 class Forker:
@@ -43,8 +44,7 @@ class Forker:
 
     def fork(self, role: Role, descriptors: list[int], memory: int, largest_file: int) -> Process:
         if pid := linux.fork():
-            ceiling = _NO_CEILING if role in self._on_device else self._resident_bytes + memory
-            return Process(pid, role, role in self._with_family, ceiling)
+            return Process(pid, role, role in self._with_family, self._ceiling(role, memory))
         self._become(role, descriptors, memory, largest_file)
 
     def fork_shell(self, descriptors: list[int], memory: int, judge: Process) -> Process:
@@ -59,6 +59,13 @@ class Forker:
         os.close(gate)
         os.close(latch)
         return Shell(pid, self._resident_bytes + memory, judge)
+
+    def _ceiling(self, role: Role, memory: int) -> int:
+        if role in self._on_device:
+            return _NO_CEILING
+        if role == "runner":  # an executable holds no interpreter, but its peak starts at ours
+            return max(memory, self._resident_bytes + min(memory, _ROOM_TO_HOLD_A_BUILD))
+        return self._resident_bytes + memory
 
     def _become(
         self, role: Role, descriptors: list[int], memory: int, largest_file: int
@@ -85,7 +92,7 @@ class Forker:
             if role == "judge":
                 judge_main()
             elif role in LAUNCHERS:
-                launcher_main(self._confinement, self._resident_bytes + memory)
+                launcher_main(self._confinement, self._ceiling(role, memory))
             else:
                 answer_main()
             os._exit(0)

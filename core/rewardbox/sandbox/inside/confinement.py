@@ -87,7 +87,7 @@ class Confinement:
             raise Unavailable(f"confinement needs Linux, and this is {sys.platform}")
         profile, self._view = self.profile, current_view(scratch)
         if profile.programs:
-            self._view = with_programs(self._view, profile.readable)
+            self._view = with_programs(self._view, profile.readable, profile.listable)
         self._files = _confine_files(isolation, self._view)
         stand_ins.install(scratch, can_fork=False)
         if not self._files.allows_moves:

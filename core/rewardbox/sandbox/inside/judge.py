@@ -38,14 +38,24 @@ class Child:
 
     def finish(self, limit: int) -> tuple[int, bytes]:
         """Its exit code, and all that it sends: past `limit` bytes, only the start and the end."""
-        os.write(CHANNEL, self._wait)  # first, since that also ends what it left running
         kept, size, half = b"", 0, limit // 2
-        while chunk := self.read():
+
+        def keep(chunk: bytes) -> None:
+            nonlocal kept, size
             kept, size = kept + chunk, size + len(chunk)
             kept = kept[:half] + kept[-half:] if size > limit else kept
+
+        exit_code = self.follow(keep)
         if size > limit:
             kept = kept[:half] + b"\n[%d bytes left out]\n" % (size - limit) + kept[half:]
-        return read_number(CHANNEL), kept
+        return exit_code, kept
+
+    def follow(self, take: Callable[[bytes], None]) -> int:
+        """Hand all that it sends to `take`, as it comes, and then return its exit code."""
+        os.write(CHANNEL, self._wait)  # first, since that also ends what it left running
+        while chunk := self.read():
+            take(chunk)
+        return read_number(CHANNEL)
 
 
 class Execution(NamedTuple):

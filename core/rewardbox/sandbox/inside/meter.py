@@ -11,6 +11,7 @@ from rewardbox.sandbox.inside.shell import Shell
 
 TICK = 0.02
 _SECONDS_TO_LOAD_A_TASK = 120.0
+_PAUSE_FOR_EACH_SECOND_MEASURED, _LONGEST_PAUSE_SECONDS = 50, 2.0
 
 
 class Meter:
@@ -25,11 +26,13 @@ class Meter:
         journal: int,
         job_bytes: int,
         folder: str,
+        disk_factor: int,
         case_limit: float,
         run_limit: float,
         judge_limit: float,
     ) -> None:
         self._journal, self._folder = journal, folder
+        self._disk_factor, self._disk_is_due = disk_factor, 0.0
         self._case_limit, self._run_limit = case_limit, run_limit
         self._job_bytes = self._progress = job_bytes
         self._case_seconds = self._run_seconds = self.slowest_case_seconds = 0.0
@@ -92,7 +95,17 @@ class Meter:
             return protocol.TIMEOUT
         if len(states) > protocol.MAX_THREADS:
             return protocol.TOO_MANY_THREADS
-        return protocol.DISK_FULL if scratch.is_overfull(self._folder, pids) else None
+        return protocol.DISK_FULL if self._is_overfull(pids) else None
+
+    def _is_overfull(self, pids: list[int]) -> bool:
+        began = time.monotonic()
+        if began < self._disk_is_due:
+            return False
+        is_overfull = scratch.is_overfull(self._folder, pids, self._disk_factor)
+        if self._disk_factor > 1:  # a large folder takes longer than a tick to measure
+            pause = _PAUSE_FOR_EACH_SECOND_MEASURED * (time.monotonic() - began)
+            self._disk_is_due = began + min(pause, _LONGEST_PAUSE_SECONDS)
+        return is_overfull
 
     def _read_judge(self, pid: int, assistant: Assistant) -> float:
         """The CPU time of the judge and its assistant since the last reading."""

@@ -42,6 +42,7 @@ class Parent:
         self._forker = Forker(confinement, journal)
         self._is_confined = confinement.name != "none"
         self._has_shells = confinement.profile.programs
+        self._disk_factor = confinement.profile.disk_factor
         self._judge: Process | None = None
         self._answer: Process | None = None
         self._assistant = Assistant()
@@ -81,7 +82,7 @@ class Parent:
             self._start_judge(memory, job_bytes)
         self._ending, self._is_stepwise = None, stepwise
         before = self._ended_answers_seconds() if timed else 0.0
-        limits = case_limit, run_limit, judge_limit
+        limits = self._disk_factor, case_limit, run_limit, judge_limit
         self._meter = meter = Meter(self._journal, job_bytes, self._workspace, *limits)
         signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
         finished = self._attend_judge(memory)

@@ -29,15 +29,15 @@ def _unlink_files(folder: str) -> list[str]:
     return subfolders
 
 
-def is_overfull(folder: str, pids: list[int]) -> bool:
+def is_overfull(folder: str, pids: list[int], factor: int = 1) -> bool:
     """Whether `folder`, with the deleted files that `pids` still hold, is past the disk limits."""
     size, entries = sum(_deleted_bytes(folder, pid) for pid in pids), 0
     pending = [folder]
-    while pending and size <= MAX_DISK_BYTES:
+    while pending and size <= factor * MAX_DISK_BYTES:
         try:
             for entry in os.scandir(pending.pop()):
                 entries += 1
-                if entries > MAX_DISK_ENTRIES:
+                if entries > factor * MAX_DISK_ENTRIES:
                     return True
                 size += entry.stat(follow_symlinks=False).st_blocks * 512
                 if entry.is_dir(follow_symlinks=False):
@@ -46,7 +46,7 @@ def is_overfull(folder: str, pids: list[int]) -> bool:
             continue
         except OSError:
             return True  # a folder that cannot be measured could hide anything
-    return size > MAX_DISK_BYTES
+    return size > factor * MAX_DISK_BYTES
 
 
 def _deleted_bytes(folder: str, pid: int) -> int:

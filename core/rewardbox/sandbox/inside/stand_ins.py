@@ -1,7 +1,8 @@
 """Other ways for the parts of the standard library that would reach outside the sandbox.
 
 None of this confines anything. A module is changed only when it is imported, so most answers pay
-nothing. In a shell this file is Python's `sitecustomize`, so it imports nothing of ours.
+nothing. In a shell this file is Python's `sitecustomize`, so it imports nothing of ours, and
+keeps to Python 3.8, which a repository may have.
 """
 
 from __future__ import annotations
@@ -67,7 +68,7 @@ class _Loader:
 def _change_file_calls(module: Any) -> None:
     changed = {name: _only_if_present(getattr(os, name)) for name in ("chmod", "chown", "utime")}
     abilities = os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks
-    for name, function in (changed | {"truncate": _truncate}).items():
+    for name, function in {**changed, "truncate": _truncate}.items():
         for able in abilities:
             if getattr(os, name) in able:
                 able.add(function)
@@ -171,6 +172,8 @@ def _map_memory_privately(module: Any) -> None:
 
 
 if __name__ == "sitecustomize":
-    # Installed packages can be listed but not read, and should look absent.
-    sys.path[:] = [path for path in sys.path if not path.endswith("-packages")]
+    # Installed packages can be listed but not read, and should look absent. A virtual
+    # environment is a repository's own, and can be read.
+    if sys.prefix == sys.base_prefix:
+        sys.path[:] = [path for path in sys.path if not path.endswith("-packages")]
     install(os.environ.get("HOME", os.curdir), can_fork=True)

@@ -49,9 +49,10 @@ def current_view(scratch: str) -> View:
     return View(scratch, list(filter(os.path.exists, readable + _SYSTEM_FILES)), listable)
 
 
-def with_programs(view: View, readable: Sequence[str]) -> View:
+def with_programs(view: View, readable: Sequence[str], listable: Sequence[str]) -> View:
     """What a shell needs besides: the system's programs, and this Python's."""
     python = os.path.dirname(os.path.realpath(sys.executable))
+    view = view._replace(listable=[*view.listable, *filter(os.path.isdir, listable)])
     return _able_to_run(view, [python, *_PROGRAM_FOLDERS, *readable])
 
 

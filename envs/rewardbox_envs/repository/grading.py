@@ -1,0 +1,70 @@
+"""From what a test runner reported to a result."""
+
+from rewardbox import CaseResult
+from rewardbox.authoring import Attempt, Scoring, Trouble, grade_cases
+from rewardbox.sandbox import Outcome
+from rewardbox.sandbox.judging import death
+from rewardbox_envs.repository.cache import Proof
+from rewardbox_envs.repository.trial import reports_in
+
+_BREACHES = {
+    "timeout": ("timeout", "it ran out of time"),
+    "memory": ("memory", "it ran out of memory"),
+    "disk": ("error", "it wrote too much to disk"),
+    "threads": ("error", "it started too many threads or processes"),
+    "crashed": ("error", "it made its judge crash"),
+}
+_NOT_PASSES = {"skipped": "it was skipped", "xfailed": "it was marked as expected to fail"}
+
+
+def grade(outcome: Outcome, proof: Proof, scoring: Scoring) -> Attempt:
+    """There is a case for each test, those that the change must mend first."""
+    reports, cases = reports_in(outcome), []
+    for test in [*proof.fail_to_pass, *proof.pass_to_pass]:
+        status, note = reports.get(test, (None, ""))
+        if status is None:
+            cases.append(CaseResult(id=test, status="skipped"))
+        elif status in ("passed", proof.excused.get(test)):
+            cases.append(CaseResult(id=test, status="passed"))
+        else:
+            error = _NOT_PASSES.get(status) or (f"it failed with {note}" if note else "it failed")
+            cases.append(CaseResult(id=test, status="wrong", error=error))
+
+    unreached = [number for number, case in enumerate(cases) if case.status == "skipped"]
+    has_stopped_early = scoring == "all" and any(case.status == "wrong" for case in cases)
+    if (ending := unfinished(outcome)) or (unreached and not has_stopped_early):
+        status_, error = ending or ("error", f"it did not run. {reports.get('', ('', ''))[1]}")
+        blamed = unreached[0] if unreached else -1
+        fields = {"id": cases[blamed].id, "status": status_, "error": error.strip()}
+        cases[blamed] = CaseResult.model_validate(fields)
+    result = grade_cases(
+        cases,
+        scoring=scoring,
+        constant_passes=len(proof.pass_to_pass),
+        isolation=outcome.isolation,
+        forgeable=True,
+    )
+    return Attempt(result, outcome, None if result.passed else _trouble(outcome, result.status))
+
+
+def unfinished(outcome: Outcome) -> tuple[str, str] | None:
+    """The status and the cause, if the runner did not come to its end."""
+    if outcome.ending != "finished":
+        return _BREACHES[outcome.ending]
+    return None if "finished" in outcome.notes else death(outcome.notes["exit_code"])
+
+
+def end_of_log(outcome: Outcome) -> str:
+    lines = [line.strip() for line in outcome.notes.get("log", "").split("\n") if line.strip()]
+    errors = [line for line in lines if "Error" in line or "error:" in line]
+    return str((errors or lines or ["it printed nothing"])[-1][:300])
+
+
+def _trouble(outcome: Outcome, status: str) -> Trouble | None:
+    """Any failure could come of an environment that has broken since, so the reference decides."""
+    advice = "Run `rewardbox prepare` again."
+    if "started" not in outcome.notes:
+        cause = f"the project's Python does not start ({end_of_log(outcome)}). {advice}"
+        return Trouble(cause, after_contact=False)
+    cause = f"its tests come out {status} ({end_of_log(outcome)}). {advice}"
+    return Trouble(cause, after_contact=True)

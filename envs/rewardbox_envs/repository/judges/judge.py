@@ -1,0 +1,115 @@
+"""Running a project's tests on a private copy of its tree.
+
+Its records are the runner's reports, as `[test, status, note]`, and these notes: `started` once the
+runner is up, `finished` once it has come to its end, and last `exit_code` and `log`.
+"""
+
+import contextlib
+import json
+import marshal
+import os
+import sys
+from typing import Any
+
+from rewardbox.sandbox.judging import Run, clip, write_all
+
+RUNNER = os.path.join(os.path.dirname(__file__), "runner.py")
+
+_STATUSES = ("passed", "failed", "skipped", "xfailed")
+_LONGEST_LINE, _MOST_REPORTED_BYTES, _LOG_BYTES = 1 << 16, 32 << 20, 3000
+# The sandbox has put a `sitecustomize` there, which stands in for what a confined Python lacks.
+_STAND_INS = sys.path[-1]
+
+
+class RepositoryJudge:
+    def __init__(self, task: bytes) -> None:
+        self._task: dict[str, Any] = marshal.loads(task)
+
+    def __call__(self, changes: bytes, run: Run) -> None:
+        task = self._task
+        try:
+            copy_tree(task["tree"], "tree")
+            os.mkdir("tmp")
+            with open("request.json", "w") as file:
+                json.dump(task["request"], file)
+            log = os.open("log", os.O_RDWR | os.O_CREAT)
+            for path, content in marshal.loads(changes).items():
+                _change(f"tree/{path}", content)
+        except OSError as error:
+            run.void(f"the repository could not be copied: {error}")
+        run.record({"copied": True})
+        child = run.start_shell(run_tests, task["python"], task["roots"])
+        exit_code = child.follow(_Reports(run).take)
+        end = os.pread(log, _LOG_BYTES, max(os.fstat(log).st_size - _LOG_BYTES, 0))
+        os.close(log)
+        run.record({"exit_code": exit_code, "log": end.decode(errors="replace")})
+
+
+class _Reports:
+    """Turns the runner's lines into records. The answer can write to that channel too."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._partial, self._size = run, b"", 0
+
+    def take(self, chunk: bytes) -> None:
+        self._size += len(chunk)
+        if self._size > _MOST_REPORTED_BYTES:
+            return
+        *lines, rest = (self._partial + chunk).split(b"\n")
+        self._partial = rest[:_LONGEST_LINE]
+        for line in lines:
+            with contextlib.suppress(ValueError, RecursionError):
+                self._record(json.loads(line))
+
+    def _record(self, report: object) -> None:
+        match report:
+            case "started" | "finished":
+                self._run.record({report: True})
+            case [str(test), str(status), str(note)] if status in _STATUSES:
+                self._run.record([test, status, clip(note, 200)])
+
+
+def run_tests(python: str, roots: list[str]) -> None:
+    """The tests' side."""
+    home = os.getcwd()
+    log = os.open("log", os.O_WRONLY | os.O_APPEND)
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    os.chdir("tree")
+    variables = {"HOME": f"{home}/tmp", "TMPDIR": f"{home}/tmp", "USER": "sandbox"}
+    variables["PATH"] = f"{os.path.dirname(python)}:/usr/bin:/bin"
+    variables["PYTHONPATH"] = ":".join([_STAND_INS, *map(os.path.abspath, roots)])
+    variables |= {"LC_ALL": "C.UTF-8", "PYTHONHASHSEED": "0", "GIT_CONFIG_NOSYSTEM": "1"}
+    # Or NumPy would start a thread for each of the machine's cores.
+    variables |= {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+    try:
+        os.execve(python, [python, RUNNER, f"{home}/request.json"], variables)
+    except OSError as error:
+        os.write(2, str(error).encode(errors="replace"))
+
+
+def copy_tree(source: str, target: str) -> None:
+    """`shutil.copytree` makes several times as many system calls."""
+    os.mkdir(target)
+    for entry in os.scandir(source):
+        path = f"{target}/{entry.name}"
+        if entry.is_symlink():
+            os.symlink(os.readlink(entry.path), path)
+        elif entry.is_dir():
+            copy_tree(entry.path, path)
+        else:
+            original = os.open(entry.path, os.O_RDONLY)
+            status = os.fstat(original)
+            copy = os.open(path, os.O_WRONLY | os.O_CREAT, status.st_mode | 0o200)
+            write_all(copy, os.read(original, status.st_size))
+            os.close(copy)
+            os.close(original)
+
+
+def _change(path: str, content: bytes | None) -> None:
+    if content is None:
+        os.unlink(path)
+        return
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "wb") as file:
+        file.write(content)

@@ -1,0 +1,163 @@
+"""Preparing tasks, several at a time. Each entry appears whole, or not at all."""
+
+import contextlib
+import fcntl
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rewardbox import InvalidTask, SandboxError
+from rewardbox.sandbox import Sandbox
+from rewardbox_envs.patch.parsing import BadEdit
+from rewardbox_envs.repository import cache
+from rewardbox_envs.repository.cache import Entry, Setting
+from rewardbox_envs.repository.changes import Tree
+from rewardbox_envs.repository.preparing import clones, environments, trees
+from rewardbox_envs.repository.preparing.environments import Choices
+from rewardbox_envs.repository.preparing.proving import prove
+from rewardbox_envs.repository.preparing.tools import Unusable
+from rewardbox_envs.repository.task import RepositoryTask
+from rewardbox_envs.repository.trial import Trial
+
+T = TypeVar("T")
+
+
+@contextlib.contextmanager
+def holding_the_cache(on_waiting: Callable[[], None]) -> Iterator[None]:
+    """One process prepares at a time, so it can remove what a killed one has left."""
+    partial = cache.root() / "partial"
+    (cache.root() / "tasks").mkdir(parents=True, exist_ok=True)
+    with open(cache.root() / "lock", "w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            on_waiting()
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir(exist_ok=True)
+        try:
+            yield
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+            trees.remove_unused_files()
+
+
+class Preparer:
+    """Threads may share it. Once `stop` is set, no further entry is stored."""
+
+    def __init__(self, places: Sequence[Path], choices: Choices, isolation: str) -> None:
+        self._places, self._choices, self._isolation = places, choices, isolation
+        self._locks: dict[str, threading.Lock] = {}
+        self._made: dict[str, Any] = {}
+        self.stop = threading.Event()
+
+    def prepare(self, task: RepositoryTask) -> Entry:
+        """The task's entry, which is made unless a sound one is there. Raises `Unusable`."""
+        with self._locks.setdefault(task.cache_key, threading.Lock()):
+            entry = cache.read_entry(task.cache_key)
+            if entry is None or not self._is_enough(entry, task):
+                with tempfile.TemporaryDirectory(dir=cache.root() / "partial") as work:
+                    entry = self._make(task, Path(work))
+        if entry.problem and task.reward == "tests":
+            raise Unusable(entry.problem)
+        return entry
+
+    def _is_enough(self, entry: Entry, task: RepositoryTask) -> bool:
+        if task.reward == "similarity":
+            return True
+        if not (entry.proof and entry.setting and environments.find_setting(entry.setting.name)):
+            return False
+        # With nothing chosen, it keeps the environment that an earlier choice gave it.
+        is_as_chosen = entry.setting.name == environments.environment_name(task, self._choices)
+        return is_as_chosen or not any(self._choices)
+
+    def _make(self, task: RepositoryTask, work: Path) -> Entry:
+        clone = self._once(task.repo, lambda: clones.find_clone(task.repo, self._places))
+        (folder := work / "entry").mkdir()
+        project = work / "project"
+        clones.check_out(clone, task.base_commit, project)
+        clones.apply_diff("setup_patch", task.setup_patch, project)
+        try:
+            before, real = Tree(project, {}).apply(task.reference or "")
+            entry = Entry(before_code={path: _storable(text) for path, text in before.items()})
+            _ = task.replace(before_code=entry.before_code).prompt
+        except (BadEdit, InvalidTask) as error:
+            raise Unusable(f"the real change cannot be used: {error}") from None
+        if task.reward == "tests":
+            try:
+                entry.setting = self._setting(task, clone, work)
+                self._add_tests(task, entry, project, real)
+                project.rename(folder / "tree")
+            except Unusable as cause:
+                problem = _storable(str(cause))
+                if "No module named" in problem:
+                    problem += ". Add its package with --require"
+                entry = Entry(before_code=entry.before_code, problem=problem)
+        (folder / "entry.json").write_text(entry.model_dump_json())
+        if self.stop.is_set():  # the interruption may be why a step has failed
+            raise Unusable("it was interrupted")
+        with contextlib.suppress(FileNotFoundError):
+            cache.task_folder(task.cache_key).rename(work / "replaced")
+        folder.rename(cache.task_folder(task.cache_key))
+        return entry
+
+    def _setting(self, task: RepositoryTask, clone: Path, work: Path) -> Setting:
+        name = environments.environment_name(task, self._choices)
+
+        def build() -> Setting:
+            project = work / "environment" / "project"
+            clones.check_out(clone, task.environment_commit or task.base_commit, project)
+            return environments.build_environment(name, project, task.release, self._choices)
+
+        return self._once(name, lambda: environments.find_setting(name) or build())
+
+    def _add_tests(
+        self, task: RepositoryTask, entry: Entry, project: Path, real: dict[str, str]
+    ) -> None:
+        """Make the work tree into the one that answers are judged on, and prove it."""
+        assert entry.setting
+        environments.add_built_files(entry.setting, project, task.release, self._choices)
+        for path in clones.files_changed_by(task.test_patch, project):
+            file = project / path
+            entry.before_tests[path] = file.read_text(errors="replace") if file.is_file() else None
+        clones.apply_diff("test_patch", task.test_patch, project)
+        python = cache.environment_folder(entry.setting.name) / "bin/python"
+        trees.compile_and_share(project, python)
+        trial = Trial(
+            tree=project,
+            setting=entry.setting,
+            command=task.test_command,
+            files=[path for path in task.test_files if (project / path).is_file()],
+            tests=[*task.fail_to_pass, *task.pass_to_pass],
+            timeout=task.run_timeout if task.timeout == "auto" else task.timeout,
+            run_timeout=task.run_timeout,
+            memory_mb=task.memory_mb,
+        )
+        if not trial.files:
+            raise Unusable(f"there is no file {task.test_files[0]}")
+        kept = task.without_tests(real, Tree(project, entry.before_tests), entry.setting)
+        with contextlib.closing(Sandbox(self._isolation)) as sandbox:
+            try:
+                entry.proof = prove(task, trial, kept, sandbox)
+            except SandboxError as error:
+                raise Unusable(f"{error}, so try again") from None
+
+    def _once(self, name: str, make: Callable[[], T]) -> T:
+        """What many tasks need is made once. If that fails, it fails for them all."""
+        with self._locks.setdefault(name, threading.Lock()):
+            if name not in self._made:
+                try:
+                    self._made[name] = make()
+                except Unusable as cause:
+                    self._made[name] = cause
+        if isinstance(self._made[name], Unusable):
+            raise Unusable(str(self._made[name]))
+        made: T = self._made[name]
+        return made
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,67 @@
+"""Showing that a task's tests fail as it is, and pass with the real change, and do so again."""
+
+import dataclasses
+from collections.abc import Mapping
+
+from rewardbox.sandbox import Outcome, Sandbox
+from rewardbox_envs.repository.cache import Proof, Status
+from rewardbox_envs.repository.grading import end_of_log, unfinished
+from rewardbox_envs.repository.preparing.tools import Unusable
+from rewardbox_envs.repository.task import RepositoryTask
+from rewardbox_envs.repository.trial import Trial, reports_in
+
+
+def prove(task: RepositoryTask, trial: Trial, real: Mapping[str, str], sandbox: Sandbox) -> Proof:
+    """`trial` runs the task's tests, or all in its files if it lists none. Raises `Unusable`."""
+    first = trial.run(sandbox, real, timed=True)
+    after = _statuses(first)
+    if ending := unfinished(first):
+        raise Unusable(f"with the real change, {ending[1]}: {end_of_log(first)}")
+    to_mend, to_keep = list(task.fail_to_pass), list(task.pass_to_pass)
+    if not to_mend:
+        before = _statuses(trial.run(sandbox, {}))
+        passing = [test for test, status in after.items() if status == "passed"]
+        to_mend = [test for test in passing if before.get(test, "failed") == "failed"]
+        to_keep = [test for test in passing if before.get(test) == "passed"]
+        if not to_mend:
+            raise Unusable(f"no test goes from failing to passing: {end_of_log(first)}")
+    _check_real_change(first, to_mend, to_keep)
+
+    listed = dataclasses.replace(trial, tests=[*to_mend, *to_keep])
+    again = _statuses(listed.run(sandbox, real))
+    if flaky := [test for test in listed.tests if again.get(test) != after[test]]:
+        raise Unusable(f"{_some(flaky)} flaky with the real change")
+    # Some may pass already, where the dataset's machine differed. One that fails is enough.
+    unmended = dataclasses.replace(trial, tests=to_mend)
+    befores = [_statuses(unmended.run(sandbox, {})) for _ in range(2)]
+    failing = [{test for test in to_mend if run.get(test) != after[test]} for run in befores]
+    if flaky := sorted(failing[0] ^ failing[1]):
+        raise Unusable(f"{_some(flaky)} flaky without the real change")
+    if not failing[0]:
+        raise Unusable("its tests pass without the real change")
+    return Proof(
+        fail_to_pass=[test for test in to_mend if test in failing[0]],
+        pass_to_pass=[test for test in listed.tests if test not in failing[0]],
+        excused={test: after[test] for test in listed.tests if after[test] != "passed"},
+        slowest_seconds=first.slowest_case_seconds,
+    )
+
+
+def _check_real_change(outcome: Outcome, to_mend: list[str], to_keep: list[str]) -> None:
+    reports = reports_in(outcome)
+    tests = [*to_mend, *to_keep]
+    if absent := [test for test in tests if test not in reports]:
+        cause = reports[""][1] if "" in reports else end_of_log(outcome)
+        raise Unusable(f"{_some(absent)} not run with the real change: {cause}")
+    if failed := [test for test in tests if reports[test][0] == "failed"]:
+        raise Unusable(f"{_some(failed)} failing with the real change: {end_of_log(outcome)}")
+    if skipped := [test for test in to_mend if reports[test][0] == "skipped"]:
+        raise Unusable(f"{_some(skipped)} skipped with the real change: a package may be missing")
+
+
+def _statuses(outcome: Outcome) -> dict[str, Status]:
+    return {test: status for test, (status, _) in reports_in(outcome).items() if test}
+
+
+def _some(tests: list[str]) -> str:
+    return f"{tests[0]} and {len(tests) - 1:,} more are" if tests[1:] else f"{tests[0]} is"

@@ -1,0 +1,39 @@
+"""Which files are the tests' own. An answer's edits to them are dropped."""
+
+import re
+from collections.abc import Collection
+from pathlib import PurePosixPath
+
+from rewardbox_envs.repository.cache import Setting
+
+_FILE = re.compile(
+    r"conftest\.py|test_.*\.py|.*_tests?\.py|\.?pytest\.(?:ini|toml)|tox\.ini|setup\.cfg"
+    r"|pyproject\.toml|.*\.(?:pth|pyc|so)",
+    re.S,
+)
+_FOLDER = re.compile(r"tests|__pycache__|\.git|.*\.(?:dist-info|egg-info|egg)", re.S | re.I)
+# Deeper down, as in `sympy/testing` and `django/test`, these are part of the project.
+_TOP_FOLDERS = ("test", "testing")
+_RUN_AT_START = ("sitecustomize", "usercustomize")
+
+
+def looks_like_a_test(path: str) -> bool:
+    """Whether a file is a test, a test's data, or a way to configure or replace a test runner."""
+    *folders, name = path.split("/")
+    is_at_top = bool(folders) and folders[0] in _TOP_FOLDERS
+    return is_at_top or bool(_FILE.fullmatch(name)) or any(map(_FOLDER.fullmatch, folders))
+
+
+def hides_a_module(path: str, setting: Setting, existing: Collection[str]) -> bool:
+    """Whether a new file would be imported in the place of a library, such as pytest itself.
+
+    `existing` has the paths of the tree's files and folders.
+    """
+    file = PurePosixPath(path)
+    for root in map(PurePosixPath, {".", *setting.roots}):
+        if file.is_relative_to(root) and file != root:
+            top = file.relative_to(root).parts[0]
+            is_taken = top.removesuffix(".py") in (*_RUN_AT_START, *setting.modules)
+            if is_taken and not (path in existing or f"{root / top}/__init__.py" in existing):
+                return True
+    return False

@@ -1,0 +1,230 @@
+"""The repository task."""
+
+import functools
+import hashlib
+import json
+import re
+import shlex
+from functools import cached_property
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from rewardbox import Environment, InvalidTask, Result
+from rewardbox.authoring import Attempt, Referee, Scoring, Seconds, settle
+from rewardbox.sandbox import Sandbox
+from rewardbox_envs.patch import metrics
+from rewardbox_envs.patch.matching import Budget
+from rewardbox_envs.patch.parsing import BadEdit, holds_edits
+from rewardbox_envs.patch.task import BEST_METRIC, MetricName, PatchTask, apply_edits
+from rewardbox_envs.repository import cache, protection
+from rewardbox_envs.repository.cache import Entry, Setting
+from rewardbox_envs.repository.changes import Tree
+from rewardbox_envs.repository.grading import grade
+from rewardbox_envs.repository.trial import Trial
+
+_CHANGED_FILE = re.compile(r"^\+\+\+ b/([^\t\n]+)", re.M)
+_TEST_MODULE = re.compile(r"(?:.*/)?(?:tests?(?:_[^/]*)?|[^/]*_tests?)\.py")
+_AUTO_FACTOR, _AUTO_FLOOR_SECONDS = 10, 10.0
+
+
+class RepositoryTask(Environment):
+    """Judges edits to a Python project by its own tests. `rewardbox prepare` must have seen it.
+
+    Attributes:
+        repo: The project, as `owner/name` on GitHub, or as the name of a local clone.
+        base_commit: The commit that the edits are to.
+        release: Tasks of one repository and release share an environment.
+        environment_commit: The commit whose requirements that has. By default it is `base_commit`.
+        setup_patch: A diff that is applied first, such as one that puts a bug in.
+        test_patch: A diff that adds the tests.
+        reference: The real change, as a diff.
+        fail_to_pass: The tests that the change must mend. With none, `prepare` finds both lists.
+        pass_to_pass: Those that it must not break.
+        test_command: `pytest`, `unittest` or a script of the project's, with any options.
+        reward: `similarity` runs nothing, and scores as a `PatchTask` does.
+        metric: That similarity, which is also a component beside the tests.
+        before_code: The files that the prompt shows. By default they come from the cache.
+        timeout: For one test. `auto` is ten times the slowest with the real change, or 10 s.
+    """
+
+    kind: Literal["repository"] = "repository"
+    repo: str = Field(pattern=r"^(\w[\w.-]*/)?\w[\w.-]*$", max_length=200)
+    base_commit: str = Field(pattern=r"^[0-9a-f]{7,64}$")
+    release: str = Field(default="", max_length=100)
+    environment_commit: str = Field(default="", pattern=r"^([0-9a-f]{7,64})?$")
+    setup_patch: str = Field(default="", repr=False)
+    test_patch: str = Field(default="", repr=False)
+    fail_to_pass: tuple[str, ...] = Field(default=(), repr=False)
+    pass_to_pass: tuple[str, ...] = Field(default=(), repr=False)
+    test_command: str = "pytest"
+    reward: Literal["tests", "similarity"] = "tests"
+    metric: MetricName = BEST_METRIC
+    scoring: Scoring | None = None
+    before_code: str | dict[str, str] = Field(default={}, repr=False)
+    timeout: Seconds | Literal["auto"] = "auto"
+    run_timeout: Seconds = 1800.0
+    memory_mb: int = Field(default=4096, ge=16, le=1 << 24)
+
+    task_family = "repository"
+    lists_all_components: ClassVar[bool] = True
+    test_fields: ClassVar[tuple[str, ...]] = ("base_commit", "setup_patch", "test_patch")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not holds_edits(self.reference or ""):
+            raise ValueError("the task needs the real change, as a diff, to be proved by")
+        if isinstance(self.before_code, str):
+            raise ValueError("before_code must map paths to their text")
+        if not re.fullmatch(r"pytest|unittest|.+\.py", "".join(shlex.split(self.test_command)[:1])):
+            raise ValueError("test_command must start with pytest, unittest or a script's path")
+        if self.pass_to_pass and not self.fail_to_pass:
+            raise ValueError("no test must go from failing to passing, so any edit would be paid")
+        if self.reward == "tests" and not self.test_files:
+            raise ValueError("neither test_patch nor the tests' names give a file of tests")
+        return self
+
+    @property
+    def prompt(self) -> str:
+        """The problem, and the files that the real change edits. They must have been prepared."""
+        return self.as_similarity.prompt
+
+    @property
+    def lacks_problem(self) -> bool:
+        return not self.task.strip()
+
+    @property
+    def components(self) -> tuple[str, ...]:
+        shared = "applies", "similarity"
+        return ("correctness", *shared) if self.reward == "tests" else shared
+
+    @cached_property
+    def as_similarity(self) -> PatchTask:
+        """The same change, as a task that runs nothing and needs no cache."""
+        before = self.before_code or self._entry().before_code
+        assert isinstance(before, dict)
+        if (after := apply_edits(before, self.reference)) is None:
+            raise InvalidTask("the real change cannot be applied to the files of the task")
+        fields: dict[str, Any] = {"name": self.name, "task": self.task, "reference": self.reference}
+        return PatchTask(before_code=before, after_code=after, metric=self.metric, **fields)
+
+    @cached_property
+    def cache_key(self) -> str:
+        """It follows from all that preparing depends on, and from nothing else."""
+        project = self.repo, self.base_commit, self.release, self.environment_commit
+        tests = self.test_patch, self.fail_to_pass, self.pass_to_pass, self.test_command
+        recipe = json.dumps([project, tests, self.setup_patch, self.reference])
+        return hashlib.sha256(recipe.encode()).hexdigest()[:24]
+
+    @cached_property
+    def test_files(self) -> list[str]:
+        """Those that the tests' names give, or else the test modules that `test_patch` changes."""
+        names = (*self.fail_to_pass, *self.pass_to_pass)
+        named = [name.partition("::")[0] for name in names if ".py::" in name]
+        changed = [path for path in _CHANGED_FILE.findall(self.test_patch) if path.endswith(".py")]
+        modules = [path for path in changed if _TEST_MODULE.fullmatch(path)]
+        others = [path for path in changed if not path.endswith("conftest.py")]
+        return list(dict.fromkeys(named or modules or others))
+
+    def extract(self, text: str) -> str | None:
+        return text if holds_edits(text) else None
+
+    def no_answer(self, reason: str) -> Result:
+        refusal = super().no_answer(reason)
+        return refusal if self.reward == "tests" else refusal.model_copy(update={"score": -1.0})
+
+    def judge(self, answer: str, sandbox: Sandbox) -> Result:
+        if self.reward == "similarity":
+            return self.as_similarity.judge(answer)
+        try:
+            before, after = self._tree.apply(answer, self._proved.before_code)
+        except BadEdit as error:
+            zeros = dict.fromkeys(self.components, 0.0)
+            feedback = f"The edits cannot be applied: {error}."
+            return Result(status="error", score=0.0, reward_components=zeros, feedback=feedback)
+        run_reference = functools.partial(self._attempt_reference, sandbox)
+        control = functools.partial(self._referee.reference_attempt, run_reference)
+        result = settle(self._attempt(sandbox, after), control)
+        if result.score is None:
+            return result
+        more = {"applies": 1.0, "similarity": self._similarity(before, after)}
+        return result.model_copy(update={"reward_components": result.reward_components | more})
+
+    def without_tests(
+        self, changes: dict[str, str], tree: Tree, setting: Setting
+    ) -> dict[str, str]:
+        """The changes that stand, once the tests and all that configures them are restored."""
+        own = {*self.test_files, *_CHANGED_FILE.findall(self.test_patch)}
+        own.add(shlex.split(self.test_command)[0])
+        return {
+            path: text
+            for path, text in changes.items()
+            if path not in own and not protection.looks_like_a_test(path)
+            if not protection.hides_a_module(path, setting, tree.paths)
+        }
+
+    def _attempt_reference(self, sandbox: Sandbox, *_: object) -> Attempt:
+        return self._attempt(sandbox, self._real_change[1])
+
+    def _attempt(self, sandbox: Sandbox, changes: dict[str, str]) -> Attempt:
+        proof, setting = self._proved.proof, self._proved.setting
+        assert proof and setting
+        usual = max(_AUTO_FACTOR * proof.slowest_seconds, _AUTO_FLOOR_SECONDS)
+        scoring = self.scoring or "all"
+        trial = Trial(
+            tree=self._tree.folder,
+            setting=setting,
+            command=self.test_command,
+            files=[path for path in self.test_files if (self._tree.folder / path).is_file()],
+            tests=[*proof.fail_to_pass, *proof.pass_to_pass],
+            timeout=usual if self.timeout == "auto" else self.timeout,
+            run_timeout=self.run_timeout,
+            memory_mb=self.memory_mb,
+            excused=proof.excused,
+            stop_at_failure=scoring == "all",
+        )
+        outcome = trial.run(sandbox, self.without_tests(changes, self._tree, setting))
+        return grade(outcome, proof, scoring)
+
+    def _similarity(self, before: dict[str, str], after: dict[str, str]) -> float:
+        """Of the edits that stand, so that writing a test as well costs nothing."""
+        assert self._proved.setting
+        real_before, real_after = self._real_change
+        kept = self.without_tests(after, self._tree, self._proved.setting)
+        files = {path: before[path] for path in kept} | real_before
+        return metrics.METRICS[self.metric](files, files | kept, files | real_after, Budget())
+
+    def _entry(self) -> Entry:
+        if entry := cache.read_entry(self.cache_key):
+            return entry
+        raise self._unprepared()
+
+    def _unprepared(self) -> InvalidTask:
+        return InvalidTask(
+            f"this task of {self.repo} is not prepared in {cache.root()}: run `rewardbox prepare "
+            f"TASKS` on the machine that scores it, or point ${cache.VARIABLE} at a shared cache"
+        )
+
+    @cached_property
+    def _proved(self) -> Entry:
+        entry = self._entry()
+        if entry.problem:
+            raise InvalidTask(f"`rewardbox prepare` could not use this task: {entry.problem}")
+        if not entry.proof:
+            raise self._unprepared()
+        return entry
+
+    @cached_property
+    def _tree(self) -> Tree:
+        return Tree(cache.task_folder(self.cache_key) / "tree", self._proved.before_tests)
+
+    @cached_property
+    def _real_change(self) -> tuple[dict[str, str], dict[str, str]]:
+        assert self._proved.setting
+        before, after = self._tree.apply(self.reference or "")
+        kept = self.without_tests(after, self._tree, self._proved.setting)
+        return {path: before[path] for path in kept}, kept
+
+    @cached_property
+    def _referee(self) -> Referee:
+        return Referee(self)
