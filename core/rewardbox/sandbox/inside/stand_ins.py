@@ -66,7 +66,7 @@ class _Loader:
 
 
 def _change_file_calls(module: Any) -> None:
-    changed = {name: _only_if_present(getattr(os, name)) for name in ("chmod", "chown", "utime")}
+    changed = {name: _OnlyIfPresent(getattr(os, name)) for name in ("chmod", "chown", "utime")}
     abilities = os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks
     for name, function in {**changed, "truncate": _truncate}.items():
         for able in abilities:
@@ -76,16 +76,20 @@ def _change_file_calls(module: Any) -> None:
         setattr(sys.modules["posix"], name, function)
 
 
-def _only_if_present(ignored: Callable[..., None]) -> Callable[..., None]:
-    """These calls always succeed, but `Path.touch` creates a file only if `utime` fails."""
+class _OnlyIfPresent:
+    """These calls always succeed, but `Path.touch` creates a file only if `utime` fails.
 
-    def call(path: Any, *args: Any, **options: Any) -> None:
+    A function would become a method in the classes where the `pathlib` of Python 3.9 keeps it.
+    """
+
+    def __init__(self, ignored: Callable[..., None]) -> None:
+        self._ignored = ignored
+        self.__name__ = self.__qualname__ = ignored.__name__
+
+    def __call__(self, path: Any, *args: Any, **options: Any) -> None:
         where = {name: options[name] for name in ("dir_fd", "follow_symlinks") if name in options}
-        ignored(path, *args, **options)
+        self._ignored(path, *args, **options)
         os.stat(path, **where)
-
-    call.__name__ = call.__qualname__ = ignored.__name__
-    return call
 
 
 def _truncate(path: Any, length: int) -> None:

@@ -62,6 +62,19 @@ def build_environment(name: str, project: Path, release: str, choices: Choices) 
     return setting
 
 
+def add_dependencies(setting: Setting, project: Path, release: str, choices: Choices) -> Setting:
+    """Add what another commit of the release declares. Nothing that is there changes."""
+    folder = cache.environment_folder(setting.name)
+    if metadata.is_installable(project):
+        frozen = call("listing packages", _uv(), "pip", "freeze", "--python", folder / "bin/python")
+        pins = project.with_name("pins.txt")
+        pins.write_text("".join(re.findall(r"^[\w.-]+==.*\n", frozen, re.M)))
+        wanted = "-r", metadata.declarations(project)[0].name, "-c", str(pins)
+        with contextlib.suppress(Unusable):  # the task's proof shows whether that matters
+            _install(folder, project, release, choices, "--compile-bytecode", *wanted)
+    return setting.model_copy(update={"modules": _facts(folder)["modules"]})
+
+
 def add_built_files(setting: Setting, project: Path, release: str, choices: Choices) -> None:
     """Put into a work tree what the project's build makes, such as `_version.py`."""
     folder = cache.environment_folder(setting.name)
@@ -113,7 +126,16 @@ def _install(folder: Path, project: Path, release: str, choices: Choices, *wante
     if as_of < date.today():
         command += ["--exclude-newer", str(as_of + timedelta(days=1))]
     purpose = f"installing the project, with packages as of {as_of},"
-    call(purpose, *command, *wanted, folder=project, variables=variables)
+    while True:
+        try:
+            call(purpose, *command, *wanted, folder=project, variables=variables)
+            return
+        except Unusable as cause:
+            # A package that was deleted and uploaded again has no release from that time.
+            absent = re.search(r"there are no versions of ([\w.-]+) and", str(cause))
+            if not absent or (later := f"{absent[1]}={date.today()}") in command:
+                raise
+            command += ["--exclude-newer-package", later]
 
 
 def _take_out_project(packages: Path, project: Path, made: Path) -> list[str]:

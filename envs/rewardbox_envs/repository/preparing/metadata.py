@@ -1,6 +1,7 @@
 """What a project's own files say about the interpreter and the packages that its tests need."""
 
 import contextlib
+import hashlib
 import re
 import tomllib
 from pathlib import Path
@@ -19,10 +20,15 @@ _FILES = (
 
 def newest_python(project: Path) -> str | None:
     """The newest version that it claims to support, such as `3.9`."""
-    files = [project / name for name in ("pyproject.toml", "setup.cfg", "setup.py")]
-    text = "".join(file.read_text(errors="replace") for file in files if file.is_file())
+    text = "".join(file.read_text(errors="replace") for file in declarations(project))
     minors = [int(minor) for minor in _CLASSIFIER.findall(text)]
     return f"3.{max(*minors, OLDEST_MINOR)}" if minors else None
+
+
+def declarations(project: Path) -> list[Path]:
+    """The files in which it may declare its dependencies."""
+    files = [project / name for name in ("setup.py", "setup.cfg", "pyproject.toml")]
+    return [file for file in files if file.is_file()]
 
 
 def is_installable(project: Path) -> bool:
@@ -44,6 +50,11 @@ def requirements(project: Path) -> list[str]:
         if name in _table(project).get("dependency-groups", {}):
             arguments += ["--group", name]
     return arguments
+
+
+def fingerprint(project: Path) -> str:
+    """It differs between two commits if what they declare does."""
+    return hashlib.sha256(b"".join(map(Path.read_bytes, declarations(project)))).hexdigest()[:16]
 
 
 def _table(project: Path) -> dict[str, dict[str, object]]:

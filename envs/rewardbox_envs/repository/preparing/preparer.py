@@ -15,7 +15,7 @@ from rewardbox_envs.patch.parsing import BadEdit
 from rewardbox_envs.repository import cache
 from rewardbox_envs.repository.cache import Entry, Setting
 from rewardbox_envs.repository.changes import Tree
-from rewardbox_envs.repository.preparing import clones, environments, trees
+from rewardbox_envs.repository.preparing import clones, environments, metadata, trees
 from rewardbox_envs.repository.preparing.environments import Choices
 from rewardbox_envs.repository.preparing.proving import prove
 from rewardbox_envs.repository.preparing.tools import Unusable
@@ -88,7 +88,7 @@ class Preparer:
             raise Unusable(f"the real change cannot be used: {error}") from None
         if task.reward == "tests":
             try:
-                entry.setting = self._setting(task, clone, work)
+                entry.setting = self._setting(task, clone, project)
                 self._add_tests(task, entry, project, real)
                 project.rename(folder / "tree")
             except Unusable as cause:
@@ -104,15 +104,25 @@ class Preparer:
         folder.rename(cache.task_folder(task.cache_key))
         return entry
 
-    def _setting(self, task: RepositoryTask, clone: Path, work: Path) -> Setting:
+    def _setting(self, task: RepositoryTask, clone: Path, tree: Path) -> Setting:
         name = environments.environment_name(task, self._choices)
 
-        def build() -> Setting:
-            project = work / "environment" / "project"
-            clones.check_out(clone, task.environment_commit or task.base_commit, project)
-            return environments.build_environment(name, project, task.release, self._choices)
+        # A build writes to its folder, so it gets a work tree of its own.
+        project = tree.parent / "environment" / "project"
 
-        return self._once(name, lambda: environments.find_setting(name) or build())
+        def build() -> Setting:
+            clones.check_out(clone, task.environment_commit or task.base_commit, project)
+            fingerprint = metadata.fingerprint(project)
+            built = environments.build_environment(name, project, task.release, self._choices)
+            self._made[name + fingerprint] = built
+            return built
+
+        def add_dependencies() -> Setting:
+            clones.check_out(clone, task.base_commit, project)
+            return environments.add_dependencies(shared, project, task.release, self._choices)
+
+        shared = self._once(name, lambda: environments.find_setting(name) or build())
+        return self._once(name + metadata.fingerprint(tree), add_dependencies)
 
     def _add_tests(
         self, task: RepositoryTask, entry: Entry, project: Path, real: dict[str, str]
