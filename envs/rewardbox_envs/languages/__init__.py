@@ -6,10 +6,12 @@ Read in this order:
 2. `toolchain`: what that record comes to on this machine.
 3. `building`: from a source to a command, by way of the confined `judges`.
 
-A `StdioTask` with a `language` runs that command on its cases.
+A `StdioTask` with a `language` runs that command on its cases. `function_tests` is the kind
+whose tests are compiled with the answer.
 """
 
 from rewardbox_envs.languages.catalogue import add_language
+from rewardbox_envs.languages.function_tests.task import LanguageTestsTask
 from rewardbox_envs.languages.language import Language
 
-__all__ = ["Language", "add_language"]
+__all__ = ["Language", "LanguageTestsTask", "add_language"]

@@ -105,6 +105,10 @@ JAVASCRIPT = Language(
     startup_mb=48,
 )
 
+# Function tests use this package. It is part of the recipe, so installing it makes a new cache.
+TESTIFY = "/usr/share/gocode/src/github.com/stretchr/testify"
+_GO_PACKAGES = "std github.com/stretchr/testify/assert" if os.path.isdir(TESTIFY) else "std"
+
 # `go build` must be able to write to its cache. Its compiler and linker need only to read it.
 GO = Language(
     name="go",
@@ -129,8 +133,10 @@ GO = Language(
     locate="go env GOROOT",
     prepare=(
         'export GOCACHE="$CACHE/packages" GOTOOLCHAIN=local GOMAXPROCS= CGO_ENABLED=0 && '
-        "go list -export -f '{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}' std "
-        '> imports && cp "$(go env GOTOOLDIR)/compile" "$(go env GOTOOLDIR)/link" .'
+        "GO111MODULE=off GOPATH=/usr/share/gocode go list -e -deps -export "
+        "-f '{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}' "
+        f"{_GO_PACKAGES} > imports && "
+        'cp "$(go env GOTOOLDIR)/compile" "$(go env GOTOOLDIR)/link" .'
     ),
 )
 
