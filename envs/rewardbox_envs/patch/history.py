@@ -1,12 +1,20 @@
 """Reading commits and files from a git repository, without touching its work tree."""
 
 import contextlib
+import functools
+import os
 import subprocess
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import IO, NamedTuple
 
 _NO_FILE = "000000"
+_COMPARE = "diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv"
+
+
+class Unsuitable(Exception):
+    """Why a commit makes no task."""
 
 
 class Change(NamedTuple):
@@ -17,6 +25,8 @@ class Change(NamedTuple):
 
 class Commit(NamedTuple):
     hash: str
+    parent: str
+    date: str  # as in 2024-12-31
     people: list[str]
     message: str
     changes: list[Change]
@@ -26,6 +36,7 @@ class History:
     def __init__(self, repository: Path, revision: str) -> None:
         # The repository's own settings must not start a program, or change what is printed.
         settings = ["log.showSignature=false", "log.follow=false", "diff.relative=false"]
+        settings += ["core.quotePath=false", "diff.suppressBlankEmpty=false"]
         self._git = ["git", "-C", str(repository), *(w for s in settings for w in ("-c", s))]
         command = ["rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}"]
         found = subprocess.run([*self._git, *command], capture_output=True, text=True)
@@ -33,6 +44,12 @@ class History:
             cause = found.stderr.strip().removeprefix("fatal: ")
             raise ValueError(f"{repository} has no git history at {revision}: {cause}")
         self._head = found.stdout.strip()
+
+    @functools.cached_property
+    def folder(self) -> Path:
+        """The top of the work tree, or the repository itself if it is bare."""
+        top = self._output("rev-parse", "--show-toplevel", may_fail=True)
+        return Path(os.fsdecode(top or self._output("rev-parse", "--absolute-git-dir"))[:-1])
 
     def people(self) -> set[str]:
         """The name and the address of everyone who wrote, committed or signed."""
@@ -43,7 +60,7 @@ class History:
         """Those with one parent, newest first, with their changes to files that match `paths`."""
         options = ["--min-parents=1", "--max-parents=1", "--raw", "--no-renames", "--no-abbrev"]
         fields = self._log(
-            *options, "--full-history", "--format=%H%x00%an%x00%cn%x00%B", paths=paths
+            *options, "--full-history", "--format=%H%x00%P%x00%cs%x00%an%x00%cn%x00%B", paths=paths
         )
         commit = None
         for field in fields:
@@ -57,8 +74,27 @@ class History:
                 commit.changes.append(Change(next(fields), blobs, is_plain))
             elif field.strip():
                 yield from [commit] if commit else []
-                commit = Commit(field.strip(), [next(fields), next(fields)], next(fields), [])
+                parent, date, author, committer, message = islice(fields, 5)
+                commit = Commit(field.strip(), parent, date, [author, committer], message, [])
         yield from [commit] if commit else []
+
+    def paths_changed_by(self, commit: Commit) -> list[str]:
+        listed = self._output(*_COMPARE, "--name-only", "-z", commit.parent, commit.hash)
+        return [os.fsdecode(path) for path in listed.split(b"\0") if path]
+
+    def diff(self, commit: Commit, paths: list[str]) -> str:
+        """Its change to these files, as `git apply` takes it."""
+        exactly = [f":(top,literal){path}" for path in paths]
+        diff = self._output(*_COMPARE, "--binary", commit.parent, commit.hash, "--", *exactly)
+        try:
+            return diff.decode()
+        except UnicodeError:
+            raise Unsuitable("a file is not in UTF-8") from None
+
+    def last_release(self, commit: str) -> str:
+        """The nearest earlier tag that has a number such as 1.2, or nothing."""
+        command = "describe", "--tags", "--abbrev=0", "--match=*[0-9].[0-9]*", commit
+        return self._output(*command, may_fail=True).decode(errors="replace").strip()
 
     @contextlib.contextmanager
     def files(self) -> Iterator["Blobs"]:
@@ -77,6 +113,13 @@ class History:
         if log.returncode:
             raise ValueError(f"git log failed, with status {log.returncode}")
 
+    def _output(self, *command: str, may_fail: bool = False) -> bytes:
+        done = subprocess.run([*self._git, *command], capture_output=True)
+        if done.returncode and not may_fail:
+            cause = done.stderr.decode(errors="replace").strip()
+            raise ValueError(f"git {command[0]} failed: {cause}")
+        return done.stdout
+
     def _start(self, *command: str) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
             [*self._git, *command], stdin=subprocess.PIPE, stdout=subprocess.PIPE
@@ -87,7 +130,16 @@ class Blobs:
     def __init__(self, sizes: subprocess.Popen[bytes], texts: subprocess.Popen[bytes]) -> None:
         self._sizes, self._texts = sizes, texts
 
-    def text(self, blob: str | None, max_bytes: int) -> str | None:
+    def both_texts(self, change: Change, max_bytes: int) -> tuple[str, str]:
+        """A file before and after. One that is not there is empty."""
+        old, new = (
+            self._text(blob, max_bytes) if change.is_plain_file else None for blob in change.blobs
+        )
+        if old is None or new is None:
+            raise Unsuitable("a file is not text, or is over --max-bytes")
+        return old, new
+
+    def _text(self, blob: str | None, max_bytes: int) -> str | None:
         """A file's text, or `None` if it is larger than that, binary, or not in this clone."""
         if blob is None:
             return ""

@@ -1,4 +1,7 @@
-"""`rewardbox mine`: patch tasks from a git history."""
+"""`rewardbox mine`: patch or repository tasks from a git history.
+
+It stands above both kinds, so neither may import it.
+"""
 
 import argparse
 from collections import Counter
@@ -10,21 +13,19 @@ from typing import Any
 from rewardbox import InvalidTask, extract_answer
 from rewardbox.plugin import SplitFiles, add_split_options, positive_integer, print_lines
 from rewardbox_envs.patch.anonymity import Anonymiser
-from rewardbox_envs.patch.history import Blobs, Commit, History
+from rewardbox_envs.patch.history import Blobs, Commit, History, Unsuitable
 from rewardbox_envs.patch.rows import FORMAT_VERSION
 from rewardbox_envs.patch.task import PatchTask
-
-
-class Unsuitable(Exception):
-    """Why a commit makes no task."""
+from rewardbox_envs.repository import mining
 
 
 def add_command(commands: Any) -> None:
-    parser = commands.add_parser("mine", help="make patch tasks from a git history")
+    parser = commands.add_parser("mine", help="make patch or repository tasks from a git history")
     parser.set_defaults(run=run)
     add = parser.add_argument
     add("repository", metavar="REPO", type=Path, help="a local git repository")
     add_split_options(parser, "files")
+    add("--tests", action="store_true", help="make repository tasks, of commits that change tests")
     add("--path", metavar="GLOB", action="append", help="only files that match, such as '*.py'")
     add("--contains", metavar="TEXT", default="", help="only files that hold this text")
     add("--revision", default="HEAD", help="whose history to read (default: HEAD)")
@@ -46,20 +47,23 @@ def add_command(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     files = SplitFiles(arguments)
     skipped: Counter[str] = Counter()
-    for paths, row in islice(_rows(arguments, skipped), arguments.limit):
+    history = History(arguments.repository, arguments.revision)
+    rows = mining.rows if arguments.tests else _rows
+    for paths, row in islice(rows(history, arguments, skipped), arguments.limit):
         files.add(paths, row)
     for reason, commits in skipped.most_common():
         print_lines(f"Left out {commits:,} commits: {reason}")
     if not files:
         raise ValueError("no commit makes a task. Widen --path or the limits on size.")
     files.write()
+    if arguments.tests:
+        print_lines(*mining.next_steps(history, arguments))
     return 0
 
 
 def _rows(
-    arguments: argparse.Namespace, skipped: Counter[str]
+    history: History, arguments: argparse.Namespace, skipped: Counter[str]
 ) -> Iterator[tuple[list[str], dict[str, Any]]]:
-    history = History(arguments.repository, arguments.revision)
     anonymiser = Anonymiser(history.people())
     with history.files() as blobs:
         for commit in history.commits(arguments.path or []):
@@ -78,12 +82,7 @@ def _task(
         raise Unsuitable("no file, or more than --max-files")
     before, after = {}, {}
     for change in commit.changes:
-        size = limits.max_bytes
-        old, new = (
-            blobs.text(blob, size) if change.is_plain_file else None for blob in change.blobs
-        )
-        if old is None or new is None:
-            raise Unsuitable("a file is not text, or is over --max-bytes")
+        old, new = blobs.both_texts(change, limits.max_bytes)
         before[change.path], after[change.path] = anonymiser.code(old), anonymiser.code(new)
     if not any(limits.contains in text for text in [*before.values(), *after.values()]):
         raise Unsuitable("no file holds the text of --contains")

@@ -115,3 +115,82 @@ def test_mistakes(commit, capsys):
     errors = capsys.readouterr().err
     assert errors.count("has no git history") == 2
     assert "no commit makes a task" in errors
+
+
+def git(*arguments):
+    return run("git", "-C", "repo", *arguments).stdout.strip()
+
+
+def test_a_commit_with_tests_is_split_into_diffs_that_rebuild_it(commit, tmp_path, capsys):
+    git("config", "diff.noprefix", "true")
+    tests = {"tests/test_[x].py": "assert x\n", "tests/data.bin": "\0\1", "conftest.py": "a\r\n"}
+    commit("Fix x for Ada Example", {"src/0 é.py": f"{HEADER}x = 1\n", "NEWS": "Fixed.\n"} | tests)
+    fixed = git("rev-parse", "HEAD")
+    assert main(["mine", "repo/src", "--tests", "--out", "my tasks.jsonl"]) == 0
+    command = f"rewardbox prepare 'my tasks.jsonl' --clones {tmp_path.resolve()}/repo --out"
+    assert command in capsys.readouterr().out
+    [row] = read_jsonl(tmp_path / "my tasks.jsonl")
+    [task] = load_tasks("my tasks.jsonl").values()
+    assert (task.kind, task.repo, task.task) == ("repository", "repo", "Fix x for [name]")
+    assert (task.test_files, task.fail_to_pass) == (["tests/test_[x].py"], ())
+
+    git("checkout", row["base_commit"])
+    for column, rest in (("test_patch", ["NEWS", "src/0 é.py"]), ("patch", ["NEWS"])):
+        (tmp_path / "diff").write_bytes(row[column].encode())
+        git("apply", "--index", "../diff")
+        assert git("diff", "--name-only", "-z", fixed).split("\0")[:-1] == rest
+
+
+def test_commits_share_a_version_by_tag_or_else_by_half_year(commit, tmp_path, monkeypatch):
+    commits = []
+    for value, month in enumerate([6, 7, 8, 9], 1):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"2020-0{month}-15T12:00:00Z")
+        commit("Fix", {"src/0 é.py": f"x = {value}\n", "test_x.py": f"assert x == {value}\n"})
+        commits.append(git("rev-parse", "HEAD"))
+    git("tag", "v3.10.2", commits[1])
+    git("tag", "nightly", commits[2])
+    assert mine("--tests") == 0
+    tasks = load_tasks("out.jsonl").values()
+    assert [task.release for task in tasks] == ["3.10", "3.10", "2020-H2", "2020-H1"]
+    assert [task.environment_commit for task in tasks] == [commits[n] for n in (3, 3, 1, 0)]
+
+
+def test_with_tests_the_filters_choose_the_source(commit, tmp_path, capsys):
+    for message, files in {
+        "Keep": {"src/0 é.py": "jit\n" * 3, "other.py": "jit\n"},
+        "Other path": {"other.py": "jit = 2\n"},
+        "Other text": {"src/1 é.py": "y\n"},
+        "Large": {"src/2 é.py": "jit" * 400},
+        "Many lines": {"src/3 é.py": "jit\n" * 4},
+        "Two files": {"src/a.py": "jit\n", "src/b.py": "jit\n"},
+        "Spacing": {"src/a.py": "jit  \n"},
+        "Large tests": {"src/b.py": "jit = 3\n", "tests/data.txt": "z" * 1000},
+        "Only tests": {"src/test_y.py": "jit\n"},
+    }.items():
+        commit(message, files | {"tests/test_x.py": f"# {message}\n" * 9})
+    commit("No test module", {"src/b.py": "jit = 4\n", "tests/conftest.py": "z\n"})
+    limits = "--max-bytes=1000", "--max-changed-lines=5"
+    assert mine("--tests", "--path=src/*.py", "--contains=jit", *limits) == 0
+    [row] = read_jsonl(tmp_path / "out.jsonl")
+    assert row["problem_statement"] == "Keep"
+    assert "other.py" not in row["patch"]
+    assert capsys.readouterr().out.count("Left out 1 commits") == 8
+
+
+def test_with_tests_each_side_of_the_split_is_to_be_prepared(commit, tmp_path, capsys):
+    for value in (1, 2):
+        for n in range(2):
+            commit("Fix", {f"src/{n} é.py": f"x = {value}\n", "test_x.py": f"{n}, {value}\n"})
+    assert mine("--tests", "--held-out=0.5") == 0
+    said = capsys.readouterr().out
+    for name in ("out", "out.held_out"):
+        rows = read_jsonl(tmp_path / f"{name}.jsonl")
+        assert len(rows) == 2
+        assert len({row["patch"].partition("\n")[0] for row in rows}) == 1
+        assert f"prepare {name}.jsonl --clones {tmp_path}/repo --out {name}.ready.jsonl" in said
+
+
+def test_a_folder_that_cannot_name_a_task_is_refused(commit, tmp_path, capsys):
+    (tmp_path / "repo").rename(tmp_path / "my repo")
+    assert main(["mine", "my repo", "--tests", "--out", "out.jsonl"]) == 2
+    assert "rename it" in capsys.readouterr().err
