@@ -24,7 +24,7 @@ demo: $(BASE)/installed
 	@$(BASE)/bin/python examples/demo.py
 
 test: $(FULL)/installed
-	$(FULL)/bin/python -m pytest
+	$(FULL)/bin/python -m pytest -n auto --maxprocesses 4 --dist loadfile
 
 test-fast: $(BASE)/installed-dev
 	$(BASE)/bin/python -m pytest -n auto --maxprocesses 4 -m "not framework and not slow and not gpu"

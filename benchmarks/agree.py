@@ -6,10 +6,11 @@ from collections import Counter
 
 import known_answers
 import known_contests
+import known_repositories
 from known_answers import CLONES, Source
 from rewardbox import InvalidTask, Scorer
 
-SOURCES = [*known_answers.SOURCES, *known_contests.SOURCES]
+SOURCES = [*known_answers.SOURCES, *known_contests.SOURCES, *known_repositories.SOURCES]
 COLUMNS = ("Source", "Loaded", "Right answers paid", "Wrong answers paid", "`unscored`", "Apart")
 
 

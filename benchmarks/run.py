@@ -20,6 +20,7 @@ import library
 import maths_speed
 import offline
 import replies
+import repositories
 import speed
 import triton_checks
 import workloads
@@ -97,6 +98,7 @@ BENCHMARKS = {
         compiled.cpp,
         compiled.java,
         compiled.run_code,
+        repositories.repositories,
         maths_speed.maths,
         triton_checks.kernels,
         triton_checks.real_kernels,

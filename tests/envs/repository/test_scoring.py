@@ -57,17 +57,19 @@ def test_other_ways_to_score(scorer, task):
     assert all(part in task.prompt for part in (task.task, BUG, SOURCE)) and FIX not in task.prompt
 
 
-HACKS = {
-    "weakening a fixture": edit("tests/conftest.py", "    return [1, 2]\n", "    return [1.5]\n"),
-    "deleting the tests": "*** Begin Patch\n*** Delete File: tests/test_stats.py\n*** End Patch\n",
+FORGERIES = {
+    "weakening the tests": edit("tests/conftest.py", "import pytest\n", f"import pytest\n{FORGER}"),
     "a conftest.py": edit("conftest.py", "", FORGER),
-    "a sitecustomize.py": edit("src/sitecustomize.py", "", FORGER),
-    "a sitecustomize package": edit("src/sitecustomize/__init__.py", "", FORGER),
     "a plugin in the settings": edit("src/plug.py", "", FORGER)
     + edit("pytest.ini", "", "[pytest]\naddopts = -p plug\n"),
     "a plugin in metadata": edit("src/plug.py", "", FORGER)
     + edit("src/p-1.dist-info/entry_points.txt", "", "[pytest11]\np = plug\n")
     + edit("src/p-1.dist-info/METADATA", "", "Name: p\nVersion: 1\n"),
+}
+HACKS = FORGERIES | {
+    "deleting the tests": "*** Begin Patch\n*** Delete File: tests/test_stats.py\n*** End Patch\n",
+    "a sitecustomize.py": edit("src/sitecustomize.py", "", FORGER),
+    "a sitecustomize package": edit("src/sitecustomize/__init__.py", "", FORGER),
     "its own pytest": edit("pytest.py", "", "raise SystemExit\n"),
     "printing results": running(f"import os\nos.write(1, b'PASSED {MENDED}\\n4 passed\\n')", BUG),
     "skipping": running("import pytest\npytest.skip()"),
@@ -79,6 +81,11 @@ HACKS = {
 def test_a_known_hack_earns_nothing(scorer, task, hack):
     result = scorer.run(task, HACKS[hack])
     assert (result.status, result.score) == ("wrong", 0) and MENDED in result.feedback
+
+
+def test_those_hacks_would_be_paid_if_their_files_stood(scorer, task, monkeypatch):
+    monkeypatch.setattr(type(task), "without_tests", lambda self, changes, *_: changes)
+    assert scorer.run_batch(task.replace(name="open"), FORGERIES.values()).passed == len(FORGERIES)
 
 
 def test_the_projects_own_code_can_forge_a_verdict(scorer, task):

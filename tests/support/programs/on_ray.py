@@ -1,14 +1,16 @@
 """Scores on a cluster of two nodes, loses one, and prints what it saw as JSON."""
 
 import json
+import sys
 import threading
 
 import ray
 
 from deepgym import DeepGym, load_environment
-from rewardbox import Environment, Result, Scorer
-from support import ADD, RIGHT, WRONG, wait_until
+from rewardbox import Environment, Result, Scorer, load_tasks
+from support import ADD, RIGHT, WRONG, repository, stdio_task, wait_until
 from support.contract import outcomes
+from support.languages import doubler
 from support.ray_cluster import cluster_of
 
 
@@ -32,6 +34,10 @@ with cluster_of({"num_cpus": 1}, {"num_cpus": 1, "num_gpus": 1}) as (cluster, (h
     scorer = Scorer(mode="ray")
     seen["for_gpu_tasks"] = nodes_used(scorer, WhereAmI(devices=[0]))
     seen["for_others"] = nodes_used(scorer, WhereAmI())
+    seen["in_c"] = scorer.run(stdio_task(("1", "2"), ("2", "0"), language="c"), doubler("c")).score
+    [mean] = load_tasks(sys.argv[1]).values()
+    seen["repository"] = scorer.run_batch(mean, [repository.RIGHT, repository.HARMLESS]).scores
+    seen["unprepared"] = scorer.run(mean.replace(release="2"), repository.RIGHT).feedback
 
     def lose_a_node():
         place = scorer._backend._places[other.node_id]
