@@ -6,11 +6,17 @@ from collections import Counter
 
 import known_answers
 import known_contests
+import known_function_tests
 import known_repositories
 from known_answers import CLONES, Source
 from rewardbox import InvalidTask, Scorer
 
-SOURCES = [*known_answers.SOURCES, *known_contests.SOURCES, *known_repositories.SOURCES]
+SOURCES = [
+    *known_answers.SOURCES,
+    *known_contests.SOURCES,
+    *known_function_tests.SOURCES,
+    *known_repositories.SOURCES,
+]
 COLUMNS = ("Source", "Loaded", "Right answers paid", "Wrong answers paid", "`unscored`", "Apart")
 
 

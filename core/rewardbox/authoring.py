@@ -2,7 +2,7 @@
 
 from rewardbox.environment import OMITTED_AT_DEFAULT, Needs, Seconds, Weights
 from rewardbox.episodes.moves import InteractiveEnvironment, Move, Turn
-from rewardbox.errors import ForeignRow
+from rewardbox.errors import ForeignRow, require, suggest
 from rewardbox.files.long_json import loads as parse_json
 from rewardbox.files.python_source import parse_python
 from rewardbox.files.splits import hold_out
@@ -48,6 +48,8 @@ __all__ = [
     "parse_json",
     "parse_python",
     "registered",
+    "require",
     "settle",
+    "suggest",
     "worst_case",
 ]

@@ -21,6 +21,7 @@ from rewardbox_envs.languages.building import COMPILE_SECONDS, build, self_test_
 from rewardbox_envs.languages.catalogue import PYTHON, LanguageName, checked_name, known_languages
 from rewardbox_envs.languages.language import Language
 from rewardbox_envs.languages.sources import find_source
+from rewardbox_envs.languages.toolchain import toolchain_of
 
 _INCLUDES_TESTLIB = re.compile(r'^[ \t]*+#[ \t]*+include[ \t]*+["<]testlib\.h', re.M)
 _OUR_COMPARISON = (
@@ -185,6 +186,8 @@ class StdioTask(DataTask):
         return f"Write a {title} program that reads standard input and prints to standard output."
 
     def _refereed(self, answer: str, sandbox: Sandbox) -> Result:
+        if other := self._for_reference._language:
+            toolchain_of(other)  # if it is missing, that must not show only once an answer is slow
         find_limit = None
         if any(submission.verdict == "accepted" for submission in self.submissions):
             find_limit = functools.partial(self._jury_limit, sandbox)

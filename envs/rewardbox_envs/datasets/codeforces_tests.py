@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rewardbox import InvalidTask
-from rewardbox.plugin import require
+from rewardbox.authoring import require
 
 logger = logging.getLogger("rewardbox.datasets")
 

@@ -3,12 +3,13 @@
 import os
 import shlex
 import sys
+import zlib
 from pathlib import Path
 
 from rewardbox_envs.languages import java, precompiled
 from rewardbox_envs.languages.language import Language
 
-_HERE = shlex.quote(str(Path(__file__).parent))
+_JAVA_FILES = [Path(__file__).with_name(name) for name in ("CompileServer.java", "Usual.java")]
 
 # Debian's layout, and then conda's.
 _GCC = (
@@ -79,10 +80,11 @@ JAVA = Language(
     read_source=java.variables,
     # The archive holds the classes that contest programs use, ready to be mapped.
     prepare=(
-        f"javac -d . {_HERE}/CompileServer.java {_HERE}/Usual.java && "
+        f"javac -d . {shlex.join(map(str, _JAVA_FILES))} && "
         f"java {_JVM} -XX:DumpLoadedClassList=classes.txt Usual && "
         "java -Xshare:dump -Xmx128m -XX:SharedClassListFile=classes.txt "
-        "-XX:SharedArchiveFile=classes.jsa -cp ''"
+        "-XX:SharedArchiveFile=classes.jsa -cp '' "
+        f"# {zlib.crc32(b''.join(map(Path.read_bytes, _JAVA_FILES)))}"  # a change makes a new cache
     ),
     startup_seconds=0.25,
     startup_mb=64,

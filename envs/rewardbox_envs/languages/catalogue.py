@@ -5,8 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from rewardbox.authoring import registered
-from rewardbox.plugin import suggest
+from rewardbox.authoring import registered, suggest
 from rewardbox_envs.languages.builtin import BUILT_IN
 from rewardbox_envs.languages.language import Language
 

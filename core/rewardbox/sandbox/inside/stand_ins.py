@@ -66,7 +66,9 @@ class _Loader:
 
 
 def _change_file_calls(module: Any) -> None:
-    changed: dict[str, Any] = {name: _OnlyIfPresent(getattr(os, name)) for name in ("chmod", "chown", "utime")}
+    changed: dict[str, Any] = {
+        name: _OnlyIfPresent(getattr(os, name)) for name in ("chmod", "chown", "utime")
+    }
     abilities = os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks
     for name, function in {**changed, "truncate": _truncate}.items():
         for able in abilities:

@@ -92,7 +92,7 @@ def run_script(files: dict[str, bytes]) -> None:
         sys.argv[:] = [SCRIPT_FILE]
         sys.path.insert(0, os.getcwd())
         if any(b"/dev/std" in content for content in files.values()):
-            builtins.open = stdio._open_stream_or_file
+            builtins.open = stdio.open_stream_or_file
         code = compile(files[SCRIPT_FILE], SCRIPT_FILE, "exec", dont_inherit=True)
         source.load([code], name="__main__", file=os.path.abspath(SCRIPT_FILE))
     except SystemExit as exit:

@@ -108,7 +108,7 @@ def run_program(
     if arguments:
         sys.argv += arguments
     if names_a_stream:
-        builtins.open = _open_stream_or_file
+        builtins.open = open_stream_or_file
     try:
         try:
             source.load(codes, surroundings, name="__main__")
@@ -121,7 +121,7 @@ def run_program(
         os._exit(1)
 
 
-def _open_stream_or_file(file: Any, *args: Any, **kwargs: Any) -> Any:
+def open_stream_or_file(file: Any, *args: Any, **kwargs: Any) -> Any:
     """The real `/dev/stdin` leads through `/proc`, which the answer cannot see."""
     return _open(os.dup(_STREAMS[file]) if file in _STREAMS else file, *args, **kwargs)
 

@@ -39,11 +39,15 @@ class ServerJudge:
 
     def __call__(self, request: bytes, run: Run) -> None:
         files, sources = marshal.loads(request)
+        was_running = self._server is not None
+        reply = self._ask(files, sources, run)
+        if was_running and self._server is None:  # earlier sources may have used up its memory
+            reply = self._ask(files, sources, run)
+        _record(*reply, files, run)
+
+    def _ask(self, files: dict[str, bytes], sources: list[str], run: Run) -> tuple[int, bytes]:
         server = self._server = self._server or run.start_assistant(self._command)
         _write_sources(files, run)
-        _record(*self._ask(server, sources), files, run)
-
-    def _ask(self, server: Child, sources: list[str]) -> tuple[int, bytes]:
         said = bytearray()
         with contextlib.suppress(ConnectionError):  # its death is found out like any other
             write_all(server.channel, "\t".join(sources).encode() + b"\n")

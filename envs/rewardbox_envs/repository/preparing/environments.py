@@ -100,8 +100,11 @@ def _build(folder: Path, project: Path, release: str, choices: Choices) -> Setti
     tracked = shutil.copytree(project, project.with_name("tracked"), symlinks=True)
     (chosen := project.with_name("chosen.txt")).write_text(f"pytest\n{choices.requirements}\n")
     wanted = [*metadata.requirements(project), "-r", str(chosen)]
-    _install(folder, project, release, choices, "--compile-bytecode", *wanted)
-    roots = _take_out_project(Path(_facts(folder)["packages"]), tracked, folder / _MADE)
+    _install(folder, project, release, choices, *wanted)
+    packages = Path(_facts(folder)["packages"])
+    roots = _take_out_project(packages, tracked, folder / _MADE)
+    with contextlib.suppress(Unusable):  # a package may hold files for another Python
+        call("compiling", folder / "bin/python", "-I", "-m", "compileall", "-q", packages)
     facts = _facts(folder)
     return Setting(
         name=folder.name,
