@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import io
+import os
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,7 @@ MBPP = "google-research-datasets/mbpp"
 GSM8K = "openai/gsm8k"
 FLASH_LINEAR_ATTENTION = "https://github.com/fla-org/flash-linear-attention"
 DR_KERNEL = "hkust-nlp/drkernel-rl-data"
+SWE_GYM = "SWE-Gym/SWE-Gym-Lite"
 VLLM = "https://github.com/vllm-project/vllm"
 
 SUFFIXES = {
@@ -64,6 +66,27 @@ def patches(source: str | None, smoke: bool, folder: Path) -> list[object]:
     return ["mine", clone(FLASH_LINEAR_ATTENTION, folder), *kernels_only, *small_files]
 
 
+def repositories(source: str | None, smoke: bool, folder: Path) -> list[object]:
+    if smoke and not source:
+        source = str(toy_project(folder))
+    if source and Path(source, ".git").exists():
+        mined = folder / "mined.jsonl"
+        rewardbox("mine", source, "--tests", "--held-out", 0, "--out", mined)
+        tasks = [mined, "--clones", source]
+    else:
+        # SWE-bench stays unseen, so that it is still a fair benchmark.
+        tasks = [source] if source else [SWE_GYM, "--split", "train"]
+    ready = folder / "ready.jsonl"
+    ready.unlink(missing_ok=True)
+    status = rewardbox_main(["prepare", *map(str, tasks), "--out", str(ready)])
+    # It gives 1 if any task cannot be used, as some in every real dataset cannot.
+    if status > 1:
+        sys.exit(status)
+    if not ready.exists():
+        sys.exit("No task can be used. Run `rewardbox prepare` with options that mend the causes.")
+    return ["export", ready, "--for", "trl"]
+
+
 def launch_configs(source: str | None, smoke: bool, folder: Path) -> list[object]:
     if source or smoke:
         return ["tuned", source or Path(__file__).with_name("moe_configs")]
@@ -87,7 +110,8 @@ def kernels(source: str | None, smoke: bool, folder: Path) -> list[object]:
 FAMILIES = {
     "code": (code, []),
     "mix": (mix, []),
-    "patches": (patches, ["metric=tokens"]),
+    "patches": (patches, ["metric=blend"]),
+    "repositories": (repositories, []),
     "launch_configs": (launch_configs, []),
     "kernels": (kernels, []),
 }
@@ -105,13 +129,35 @@ def toy_history(folder: Path) -> Path:
     repository = folder / "toy_history"
     shutil.rmtree(repository, ignore_errors=True)
     git("init", repository)
-    author = ["-c", "user.name=rewardbox", "-c", "user.email=", "-c", "commit.gpgsign=false"]
     for size in (64, 128, 256):
         for name in ("add", "gelu", "relu", "softmax"):
             (repository / f"{name}.py").write_text(f"BLOCK = {size}\nWARPS = 4\n")
-            git("-C", repository, "add", ".")
-            git("-C", repository, *author, "commit", "-m", f"Use blocks of {size} in {name}")
+            commit(repository, f"Use blocks of {size} in {name}")
     return repository
+
+
+def toy_project(folder: Path) -> Path:
+    """A repository in which two wrong constants are mended, each with a test."""
+    repository, minutes = folder / "toy_project", {"hour": 60, "day": 1440}
+    shutil.rmtree(repository, ignore_errors=True)
+    git("init", repository)
+    for name in minutes:
+        (repository / f"{name}.py").write_text("MINUTES = 100\n")
+    commit(repository, "Start")
+    for name, count in minutes.items():
+        (repository / f"{name}.py").write_text(f"MINUTES = {count}\n")
+        test = f"import {name}\n\n\ndef test_minutes():\n    assert {name}.MINUTES == {count}\n"
+        (repository / f"test_{name}.py").write_text(test)
+        commit(repository, f"Correct the number of minutes in one {name}")
+    return repository
+
+
+def commit(repository: Path, message: str) -> None:
+    """At a fixed date, so that a second run makes the same commits, and finds them prepared."""
+    author = ["-c", "user.name=rewardbox", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    dates = dict.fromkeys(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"], "2026-01-01T12:00:00Z")
+    git("-C", repository, "add", ".")
+    git("-C", repository, *author, "commit", "-m", message, **dates)
 
 
 def clone(url: str, folder: Path, *options: str) -> Path:
@@ -124,10 +170,11 @@ def clone(url: str, folder: Path, *options: str) -> Path:
     return target
 
 
-def git(*arguments: object) -> None:
+def git(*arguments: object, **variables: str) -> None:
     if not shutil.which("git"):
         sys.exit("This data comes from a git repository. Install git.")
-    done = subprocess.run(["git", *map(str, arguments)], capture_output=True, text=True)
+    command = ["git", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
     if done.returncode:
         sys.exit(f"git failed: {done.stderr.strip()}\nTo use a local copy, name it as the source.")
 
@@ -169,6 +216,6 @@ if __name__ == "__main__":
     add("--for", dest="trainer", required=True, choices=SUFFIXES)
     add("--out", dest="folder", type=Path, required=True, help="the folder to write to")
     add("--source", help="your own dataset, git repository or folder of configs or kernels")
-    add("--smoke", action="store_true", help="a few tasks, with nothing to download")
+    add("--smoke", action="store_true", help="a few tasks, with no data to download")
     add("--set", dest="fields", metavar="FIELD=VALUE", action="append", default=[])
     prepare(**vars(parser.parse_args()))

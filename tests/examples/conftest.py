@@ -18,9 +18,13 @@ def tiny(tmp_path_factory):
 
 
 @pytest.fixture
-def script(monkeypatch, tmp_path):
+def script(monkeypatch, tmp_path, tmp_path_factory):
     """Load a recipe's script into this process, so that a test can script what it generates."""
     monkeypatch.chdir(tmp_path)
+    # One cache for all the tests, so that the smoke repository is prepared once.
+    monkeypatch.setenv("REWARDBOX_REPOSITORIES", str(tmp_path_factory.getbasetemp() / "prepared"))
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "uv"))
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
     monkeypatch.setattr(sys, "path", [*sys.path])
 
     def load(name):

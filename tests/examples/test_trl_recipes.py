@@ -57,7 +57,14 @@ def test_smoke_mode(name, script, tiny, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "for_the_bad"),
-    [("code", 0), ("patches", -1), ("launch_configs", 0), ("kernels", 0), ("mix", 0)],
+    [
+        ("code", 0),
+        ("patches", -1),
+        ("launch_configs", 0),
+        ("kernels", 0),
+        ("mix", 0),
+        ("repositories", 0),
+    ],
 )
 def test_known_completions_move_the_weights(name, for_the_bad, script, tiny, tmp_path, monkeypatch):
     import torch

@@ -12,7 +12,14 @@ pytestmark = pytest.mark.framework
 
 @pytest.mark.parametrize(
     ("name", "for_the_bad"),
-    [("code", 0), ("patches", -1), ("kernels", 0), ("episodes", 0), ("mix", 0)],
+    [
+        ("code", 0),
+        ("patches", -1),
+        ("kernels", 0),
+        ("episodes", 0),
+        ("mix", 0),
+        ("repositories", 0),
+    ],
 )
 def test_a_recipe_is_valid_and_its_reward_runs(
     name, for_the_bad, script, with_a_gpu, tiny, tmp_path, monkeypatch
