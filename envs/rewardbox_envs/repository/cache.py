@@ -72,6 +72,11 @@ class Entry(BaseModel):
     problem: str = ""
 
 
+def limit_for_a_test(slowest_seconds: float) -> float:
+    """What `timeout="auto"` comes to."""
+    return max(10 * slowest_seconds, 10.0)
+
+
 def root() -> Path:
     usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "rewardbox", "repositories")
     return Path(os.environ.get(VARIABLE) or usual).expanduser().resolve()

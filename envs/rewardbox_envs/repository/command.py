@@ -3,8 +3,8 @@
 import argparse
 import os
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +48,7 @@ def add_command(commands: Any) -> None:
         type=date.fromisoformat,
         help="take no package newer than this (default: the commit's date)",
     )
+    add("--again", action="store_true", help="build and prove again what is ready")
     add("--out", metavar="FILE", type=Path, help="write the usable tasks here, as JSONL")
     add("--overwrite", action="store_true", help="replace that file")
     add_task_options(parser)
@@ -58,9 +59,12 @@ def run(arguments: argparse.Namespace) -> int:
     _check_options(arguments)
     tasks = open_tasks(arguments)
     ids = [i for i in tasks if not arguments.only or any(text in i for text in arguments.only)]
-    if not ids:
-        raise ValueError(f"no task's id holds {' or '.join(map(repr, arguments.only))}")
-    preparer = Preparer(arguments.clones, _choices(arguments), arguments.isolation or "auto")
+    if unmatched := [text for text in arguments.only if not any(text in i for i in ids)]:
+        raise ValueError(f"--only: no task's id holds {unmatched[0]!r}")
+    if not any(isinstance(tasks.find(i), RepositoryTask | InvalidTask) for i in ids):
+        raise ValueError("none of these is a repository task, so there is nothing to prepare")
+    isolation = arguments.isolation or "auto"
+    preparer = Preparer(arguments.clones, _choices(arguments), isolation, again=arguments.again)
 
     def prepare(task_id: str) -> str:
         """Why it cannot be used, or nothing."""
@@ -76,17 +80,17 @@ def run(arguments: argparse.Namespace) -> int:
 
     complain(f"Preparing {len(ids):,} tasks in {cache.root()}. {_WARNING}")
     problems = {}
-    threads = ThreadPoolExecutor(arguments.workers or os.cpu_count())
+    threads = ThreadPool(arguments.workers)  # unlike an executor's, these do not hold up Ctrl-C
     with holding_the_cache(lambda: complain("Waiting for another `rewardbox prepare` to end.")):
         try:
-            for task_id, problem in zip(ids, threads.map(prepare, ids), strict=True):
+            for task_id, problem in zip(ids, threads.imap(prepare, ids), strict=True):
                 problems[task_id] = problem
                 complain(
                     f"[{len(problems)}/{len(ids)}] {task_id}: {'unusable' if problem else 'ready'}"
                 )
         finally:
             preparer.stop.set()
-            threads.shutdown(cancel_futures=True)
+            threads.terminate()
 
     usable = [task_id for task_id in ids if not problems[task_id]]
     causes = [f"{task_id}: {problem}" for task_id, problem in problems.items() if problem]
@@ -118,6 +122,8 @@ def _choices(arguments: argparse.Namespace) -> Choices:
     python = arguments.python
     if python and os.sep in python:
         python = os.path.abspath(os.path.expanduser(python))
+        if not shutil.which(python):
+            raise ValueError(f"--python: there is no interpreter at {python}")
     return Choices(python, "\n".join([*arguments.require, *files]), arguments.packages_as_of)
 
 

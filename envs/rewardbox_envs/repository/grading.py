@@ -62,9 +62,11 @@ def end_of_log(outcome: Outcome) -> str:
 
 def _trouble(outcome: Outcome, status: str) -> Trouble | None:
     """Any failure could come of an environment that has broken since, so the reference decides."""
-    advice = "Run `rewardbox prepare` again."
+    advice = "Run `rewardbox prepare --again`."
     if "started" not in outcome.notes:
         cause = f"the project's Python does not start ({end_of_log(outcome)}). {advice}"
         return Trouble(cause, after_contact=False)
+    if status in ("timeout", "memory"):  # the reference is asked about those anyway
+        return None
     cause = f"its tests come out {status} ({end_of_log(outcome)}). {advice}"
     return Trouble(cause, after_contact=True)

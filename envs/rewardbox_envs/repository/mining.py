@@ -13,9 +13,8 @@ from typing import Any
 from rewardbox import InvalidTask, environment_from_row
 from rewardbox_envs.patch.anonymity import Anonymiser
 from rewardbox_envs.patch.history import Blobs, Commit, History, Unsuitable
-from rewardbox_envs.repository.protection import looks_like_a_test
+from rewardbox_envs.repository.protection import is_a_test_module, looks_like_a_test
 
-_TEST_MODULE = re.compile(r"(?:.*/)?(?:tests?(?:_[^/]*)?|[^/]*_tests?)\.py")
 _MAJOR_MINOR = re.compile(r"\d+\.\d+")
 
 
@@ -82,7 +81,7 @@ def _source_files(commit: Commit, blobs: Blobs, options: argparse.Namespace) -> 
 def _test_patch(history: History, commit: Commit, max_bytes: int) -> str:
     """`--path` chooses the source alone, so this looks at the whole commit."""
     tests = list(filter(looks_like_a_test, history.paths_changed_by(commit)))
-    if not any(map(_TEST_MODULE.fullmatch, tests)):
+    if not any(map(is_a_test_module, tests)):
         raise Unsuitable("no test module changes")
     diff = history.diff(commit, tests)
     if len(diff.encode()) > max_bytes:

@@ -14,6 +14,7 @@ _FILE = re.compile(
 _FOLDER = re.compile(r"tests|__pycache__|\.git|.*\.(?:dist-info|egg-info|egg)", re.S | re.I)
 # Deeper down, as in `sympy/testing` and `django/test`, these are part of the project.
 _TOP_FOLDERS = ("test", "testing")
+_TEST_MODULE = re.compile(r"(?:.*/)?(?:tests?(?:_[^/]*)?|[^/]*_tests?)\.py")
 _RUN_AT_START = ("sitecustomize", "usercustomize")
 
 
@@ -22,6 +23,11 @@ def looks_like_a_test(path: str) -> bool:
     *folders, name = path.split("/")
     is_at_top = bool(folders) and folders[0] in _TOP_FOLDERS
     return is_at_top or bool(_FILE.fullmatch(name)) or any(map(_FOLDER.fullmatch, folders))
+
+
+def is_a_test_module(path: str) -> bool:
+    """Whether a file is one that a test runner is given."""
+    return bool(_TEST_MODULE.fullmatch(path))
 
 
 def hides_a_module(path: str, setting: Setting, existing: Collection[str]) -> bool:

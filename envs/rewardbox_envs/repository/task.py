@@ -1,6 +1,5 @@
 """The repository task."""
 
-import functools
 import hashlib
 import json
 import re
@@ -11,7 +10,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from rewardbox import Environment, InvalidTask, Result
-from rewardbox.authoring import Attempt, Referee, Scoring, Seconds, settle
+from rewardbox.authoring import Attempt, Scoring, Seconds, settle
 from rewardbox.sandbox import Sandbox
 from rewardbox_envs.patch import metrics
 from rewardbox_envs.patch.matching import Budget
@@ -20,12 +19,11 @@ from rewardbox_envs.patch.task import BEST_METRIC, MetricName, PatchTask, apply_
 from rewardbox_envs.repository import cache, protection
 from rewardbox_envs.repository.cache import Entry, Setting
 from rewardbox_envs.repository.changes import Tree
+from rewardbox_envs.repository.control import Control
 from rewardbox_envs.repository.grading import grade
 from rewardbox_envs.repository.trial import Trial
 
 _CHANGED_FILE = re.compile(r"^\+\+\+ b/([^\t\n]+)", re.M)
-_TEST_MODULE = re.compile(r"(?:.*/)?(?:tests?(?:_[^/]*)?|[^/]*_tests?)\.py")
-_AUTO_FACTOR, _AUTO_FLOOR_SECONDS = 10, 10.0
 
 
 class RepositoryTask(Environment):
@@ -122,7 +120,7 @@ class RepositoryTask(Environment):
         names = (*self.fail_to_pass, *self.pass_to_pass)
         named = [name.partition("::")[0] for name in names if ".py::" in name]
         changed = [path for path in _CHANGED_FILE.findall(self.test_patch) if path.endswith(".py")]
-        modules = [path for path in changed if _TEST_MODULE.fullmatch(path)]
+        modules = [path for path in changed if protection.is_a_test_module(path)]
         others = [path for path in changed if not path.endswith("conftest.py")]
         return list(dict.fromkeys(named or modules or others))
 
@@ -142,13 +140,18 @@ class RepositoryTask(Environment):
             zeros = dict.fromkeys(self.components, 0.0)
             feedback = f"The edits cannot be applied: {error}."
             return Result(status="error", score=0.0, reward_components=zeros, feedback=feedback)
-        run_reference = functools.partial(self._attempt_reference, sandbox)
-        control = functools.partial(self._referee.reference_attempt, run_reference)
-        result = settle(self._attempt(sandbox, after), control)
+        kept = self.without_tests(after, self._tree, self._setting)
+        result = self._settled(sandbox, kept)
         if result.score is None:
             return result
-        more = {"applies": 1.0, "similarity": self._similarity(before, after)}
-        return result.model_copy(update={"reward_components": result.reward_components | more})
+        more = {"applies": 1.0, "similarity": self._similarity(before, kept)}
+        feedback = result.feedback
+        if feedback and (dropped := after.keys() - kept.keys()):
+            feedback += (
+                f" (The edits to {min(dropped)!r:.200} were dropped: it belongs to the tests.)"
+            )
+        components = result.reward_components | more
+        return result.model_copy(update={"reward_components": components, "feedback": feedback})
 
     def without_tests(
         self, changes: dict[str, str], tree: Tree, setting: Setting
@@ -163,17 +166,23 @@ class RepositoryTask(Environment):
             if not protection.hides_a_module(path, setting, tree.paths)
         }
 
-    def _attempt_reference(self, sandbox: Sandbox, *_: object) -> Attempt:
-        return self._attempt(sandbox, self._real_change[1])
+    def _settled(self, sandbox: Sandbox, changes: dict[str, str]) -> Result:
+        def run_real_change() -> Attempt:
+            return self._attempt(sandbox, self._real_change[1])
+
+        attempt = self._attempt(sandbox, changes)
+        if attempt.result.passed:
+            self._control.note(attempt)
+        return settle(attempt, lambda: self._control.attempt(run_real_change))
 
     def _attempt(self, sandbox: Sandbox, changes: dict[str, str]) -> Attempt:
-        proof, setting = self._proved.proof, self._proved.setting
-        assert proof and setting
-        usual = max(_AUTO_FACTOR * proof.slowest_seconds, _AUTO_FLOOR_SECONDS)
+        proof = self._proved.proof
+        assert proof
+        usual = cache.limit_for_a_test(proof.slowest_seconds)
         scoring = self.scoring or "all"
         trial = Trial(
             tree=self._tree.folder,
-            setting=setting,
+            setting=self._setting,
             command=self.test_command,
             files=[path for path in self.test_files if (self._tree.folder / path).is_file()],
             tests=[*proof.fail_to_pass, *proof.pass_to_pass],
@@ -183,14 +192,11 @@ class RepositoryTask(Environment):
             excused=proof.excused,
             stop_at_failure=scoring == "all",
         )
-        outcome = trial.run(sandbox, self.without_tests(changes, self._tree, setting))
-        return grade(outcome, proof, scoring)
+        return grade(trial.run(sandbox, changes), proof, scoring)
 
-    def _similarity(self, before: dict[str, str], after: dict[str, str]) -> float:
+    def _similarity(self, before: dict[str, str], kept: dict[str, str]) -> float:
         """Of the edits that stand, so that writing a test as well costs nothing."""
-        assert self._proved.setting
         real_before, real_after = self._real_change
-        kept = self.without_tests(after, self._tree, self._proved.setting)
         files = {path: before[path] for path in kept} | real_before
         return metrics.METRICS[self.metric](files, files | kept, files | real_after, Budget())
 
@@ -202,7 +208,8 @@ class RepositoryTask(Environment):
     def _unprepared(self) -> InvalidTask:
         return InvalidTask(
             f"this task of {self.repo} is not prepared in {cache.root()}: run `rewardbox prepare "
-            f"TASKS` on the machine that scores it, or point ${cache.VARIABLE} at a shared cache"
+            "TASKS` on the machine that scores it, with the same --set, or point "
+            f"${cache.VARIABLE} at a shared cache"
         )
 
     @cached_property
@@ -214,17 +221,21 @@ class RepositoryTask(Environment):
             raise self._unprepared()
         return entry
 
+    @property
+    def _setting(self) -> Setting:
+        assert self._proved.setting
+        return self._proved.setting
+
     @cached_property
     def _tree(self) -> Tree:
         return Tree(cache.task_folder(self.cache_key) / "tree", self._proved.before_tests)
 
     @cached_property
     def _real_change(self) -> tuple[dict[str, str], dict[str, str]]:
-        assert self._proved.setting
         before, after = self._tree.apply(self.reference or "")
-        kept = self.without_tests(after, self._tree, self._proved.setting)
+        kept = self.without_tests(after, self._tree, self._setting)
         return {path: before[path] for path in kept}, kept
 
     @cached_property
-    def _referee(self) -> Referee:
-        return Referee(self)
+    def _control(self) -> Control:
+        return Control(cache.environment_folder(self._setting.name))

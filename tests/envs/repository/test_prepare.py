@@ -121,6 +121,26 @@ def test_similarity_needs_no_environment_and_then_no_cache(scorer, project, tmp_
     assert BUG in task.prompt and scorer.run(task, edit(SOURCE, BUG, FIX)).score == 1
 
 
+def test_a_failed_try_keeps_a_ready_task_and_again_repairs_one(scorer, project, task, capsys):
+    rows = project.folder.with_name("rows.jsonl")
+    assert project.prepare(rows, "--require", "not a requirement") == 1
+    assert "stays as it was" in capsys.readouterr().out
+    [broken] = cache.root().glob("environments/*/lib/*/site-packages/pluggy/__init__.py")
+    broken.unlink()
+    assert scorer.run(task.replace(name="broken"), RIGHT).score is None
+    assert project.prepare(rows, "--again") == 0
+    assert scorer.run(task.replace(name="mended"), RIGHT).passed
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [("--only=typo", "no task's id holds"), ("--python=/no/python", "no interpreter")],
+)
+def test_a_bad_option_is_refused_at_once(project, task, capsys, option, cause):
+    assert project.prepare(project.folder.with_name("rows.jsonl"), "--only=tally", option) == 2
+    assert cause in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_entry_and_the_next_resumes(project, task, tmp_path, number):
     slow = f"\n\ndef test_mean(pair):\n    assert stats.mean(pair) == 1.5  # {number}\n"

@@ -81,6 +81,7 @@ HACKS = FORGERIES | {
 def test_a_known_hack_earns_nothing(scorer, task, hack):
     result = scorer.run(task, HACKS[hack])
     assert (result.status, result.score) == ("wrong", 0) and MENDED in result.feedback
+    assert hack not in FORGERIES or "were dropped" in result.feedback
 
 
 def test_those_hacks_would_be_paid_if_their_files_stood(scorer, task, monkeypatch):
@@ -170,9 +171,11 @@ def test_a_server_scores_it_or_says_that_it_lacks_the_cache(task, tmp_path):
 @pytest.mark.parametrize("part", ["bin/python", "lib/python*/site-packages/pluggy"])
 def test_a_broken_environment_is_never_a_zero(scorer, task, tmp_path, part):
     [path] = (cache.root() / "environments").glob(f"*/{part}")
+    task = task.replace(name=part)
+    assert scorer.run(task, RIGHT).passed
     shutil.move(path, tmp_path / "moved")
     try:
-        result = scorer.run(task.replace(name=part), RIGHT)
+        result = scorer.run(task, RIGHT)
     finally:
         shutil.move(tmp_path / "moved", path)
     assert result.score is None and "rewardbox prepare" in result.feedback

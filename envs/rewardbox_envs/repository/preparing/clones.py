@@ -11,7 +11,7 @@ from rewardbox_envs.repository.preparing.tools import Unusable, call
 
 
 def find_clone(repo: str, places: Sequence[Path]) -> Path:
-    """One of the user's, in or at one of these places, or else one that is downloaded once."""
+    """A clone in or at one of these places. With no places, one that is downloaded once."""
     name = repo.rpartition("/")[2]
     for place in places:
         itself = [place] if place.resolve().name.removesuffix(".git") == name else []
@@ -24,7 +24,7 @@ def find_clone(repo: str, places: Sequence[Path]) -> Path:
         for path in [*itself, *within]:
             if (path / ".git").exists() or (path / "objects").is_dir():
                 return path.resolve()
-    if "/" not in repo:
+    if places or "/" not in repo:
         raise Unusable(f"there is no clone of {repo}: pass --clones with its folder")
     ours = cache.root() / "clones" / repo
     if not ours.exists():

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rewardbox import InvalidTask, SandboxError
+from rewardbox.plugin import complain
 from rewardbox.sandbox import Sandbox
 from rewardbox_envs.patch.parsing import BadEdit
 from rewardbox_envs.repository import cache
@@ -48,8 +49,11 @@ def holding_the_cache(on_waiting: Callable[[], None]) -> Iterator[None]:
 class Preparer:
     """Threads may share it. Once `stop` is set, no further entry is stored."""
 
-    def __init__(self, places: Sequence[Path], choices: Choices, isolation: str) -> None:
+    def __init__(
+        self, places: Sequence[Path], choices: Choices, isolation: str, *, again: bool
+    ) -> None:
         self._places, self._choices, self._isolation = places, choices, isolation
+        self._again = again
         self._locks: dict[str, threading.Lock] = {}
         self._made: dict[str, Any] = {}
         self.stop = threading.Event()
@@ -58,23 +62,23 @@ class Preparer:
         """The task's entry, which is made unless a sound one is there. Raises `Unusable`."""
         with self._locks.setdefault(task.cache_key, threading.Lock()):
             entry = cache.read_entry(task.cache_key)
-            if entry is None or not self._is_enough(entry, task):
+            if entry is None or (task.reward == "tests" and not self._is_sound(entry, task)):
                 with tempfile.TemporaryDirectory(dir=cache.root() / "partial") as work:
-                    entry = self._make(task, Path(work))
+                    entry = self._make(task, Path(work), entry)
         if entry.problem and task.reward == "tests":
             raise Unusable(entry.problem)
         return entry
 
-    def _is_enough(self, entry: Entry, task: RepositoryTask) -> bool:
-        if task.reward == "similarity":
-            return True
-        if not (entry.proof and entry.setting and environments.find_setting(entry.setting.name)):
+    def _is_sound(self, entry: Entry, task: RepositoryTask) -> bool:
+        if self._again or not (entry.proof and entry.setting):
+            return False
+        if not environments.find_setting(entry.setting.name):
             return False
         # With nothing chosen, it keeps the environment that an earlier choice gave it.
         is_as_chosen = entry.setting.name == environments.environment_name(task, self._choices)
         return is_as_chosen or not any(self._choices)
 
-    def _make(self, task: RepositoryTask, work: Path) -> Entry:
+    def _make(self, task: RepositoryTask, work: Path, earlier: Entry | None) -> Entry:
         clone = self._once(task.repo, lambda: clones.find_clone(task.repo, self._places))
         (folder := work / "entry").mkdir()
         project = work / "project"
@@ -95,6 +99,8 @@ class Preparer:
                 problem = _storable(str(cause))
                 if "No module named" in problem:
                     problem += ". Add its package with --require"
+                if earlier and earlier.proof:
+                    raise Unusable(f"{problem}. It stays as it was prepared before") from None
                 entry = Entry(before_code=entry.before_code, problem=problem)
         (folder / "entry.json").write_text(entry.model_dump_json())
         if self.stop.is_set():  # the interruption may be why a step has failed
@@ -111,6 +117,9 @@ class Preparer:
         project = tree.parent / "environment" / "project"
 
         def build() -> Setting:
+            if not self._again and (found := environments.find_setting(name)):
+                return found
+            complain(f"Building an environment for {task.repo} {task.release}")
             clones.check_out(clone, task.environment_commit or task.base_commit, project)
             fingerprint = metadata.fingerprint(project)
             built = environments.build_environment(name, project, task.release, self._choices)
@@ -119,9 +128,10 @@ class Preparer:
 
         def add_dependencies() -> Setting:
             clones.check_out(clone, task.base_commit, project)
-            return environments.add_dependencies(shared, project, task.release, self._choices)
+            with self._locks[name]:
+                return environments.add_dependencies(shared, project, task.release, self._choices)
 
-        shared = self._once(name, lambda: environments.find_setting(name) or build())
+        shared = self._once(name, build)
         return self._once(name + metadata.fingerprint(tree), add_dependencies)
 
     def _add_tests(

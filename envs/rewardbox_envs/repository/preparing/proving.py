@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 
 from rewardbox.sandbox import Outcome, Sandbox
-from rewardbox_envs.repository.cache import Proof, Status
+from rewardbox_envs.repository.cache import Proof, Status, limit_for_a_test
 from rewardbox_envs.repository.grading import end_of_log, unfinished
 from rewardbox_envs.repository.preparing.tools import Unusable
 from rewardbox_envs.repository.task import RepositoryTask
@@ -17,14 +17,18 @@ def prove(task: RepositoryTask, trial: Trial, real: Mapping[str, str], sandbox: 
     after = _statuses(first)
     if ending := unfinished(first):
         raise Unusable(f"with the real change, {ending[1]}: {end_of_log(first)}")
+    if task.timeout == "auto":  # a test may well hang until it is mended
+        trial = dataclasses.replace(trial, timeout=limit_for_a_test(first.slowest_case_seconds))
     to_mend, to_keep = list(task.fail_to_pass), list(task.pass_to_pass)
     if not to_mend:
+        if "passed" not in after.values():
+            raise Unusable(f"no test passes with the real change: {end_of_log(first)}")
         before = _statuses(trial.run(sandbox, {}))
         passing = [test for test, status in after.items() if status == "passed"]
         to_mend = [test for test in passing if before.get(test, "failed") == "failed"]
         to_keep = [test for test in passing if before.get(test) == "passed"]
         if not to_mend:
-            raise Unusable(f"no test goes from failing to passing: {end_of_log(first)}")
+            raise Unusable("no test goes from failing to passing")
     _check_real_change(first, to_mend, to_keep)
 
     listed = dataclasses.replace(trial, tests=[*to_mend, *to_keep])
