@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
+from rewardbox_envs.patch import loose
 from rewardbox_envs.patch.matching import Budget
 from rewardbox_envs.patch.parsing import MAX_LINES, BadEdit, Edit
 from rewardbox_envs.patch.paths import UNNAMED, file_for
@@ -11,8 +13,16 @@ MAX_CHARACTERS = 1 << 19
 MAX_FILES = 1000
 
 _WORK_FOR_A_CHARACTER = 4  # of a file, for each edit to it
+_WORK_TO_STRIP_A_LINE = 400
 _MAX_INDENTS = 4
 _MAX_PLACES = 200
+
+
+class _Last(NamedTuple):
+    """A file's last edit: where it said that it starts, and where it ended."""
+
+    start: object = None
+    end: int = 0
 
 
 def size_problem(files: Mapping[str, str], slack: float = 1) -> str | None:
@@ -41,6 +51,7 @@ def apply(
     framed = {path: _framed(text) for path, text in files.items()}
     unended = {path for path, text in files.items() if text and not text.endswith("\n")}
     added_lines: Counter[str] = Counter()
+    last: dict[str, _Last] = {}
     path = None
     for number, edit in enumerate(edits, start=1):
         try:
@@ -50,8 +61,9 @@ def apply(
             if edit.action != "change":
                 framed |= _whole_files(edit, path, framed)
                 continue
-            near = _place(text, edit.start, added_lines[path])
-            framed[path] = _edited(text, edit, near, unique_match)
+            near = _place(text, edit, added_lines[path], last.get(path, _Last()))
+            framed[path], at = _edited(text, edit, near, budget, unique_match)
+            last[path] = _Last(edit.start, min(at + len(edit.replace), len(framed[path]) - 1))
         except BadEdit as error:
             raise BadEdit(f"edit {number}: {error}") from None
         added_lines[path] += edit.replace.count("\n") - edit.search.count("\n")
@@ -79,27 +91,67 @@ def _whole_files(edit: Edit, path: str, framed: Mapping[str, str]) -> dict[str, 
     return {path: left, edit.other_path: framed[path]}
 
 
-def _edited(text: str, edit: Edit, near: int | None, unique_match: bool) -> str:
+def _edited(
+    text: str, edit: Edit, near: int | None, budget: Budget, unique_match: bool
+) -> tuple[str, int]:
+    """The text after an edit, and the place in it of the line end before the edit."""
     search, replace = f"\n{edit.search}", f"\n{edit.replace}"
-    if near is not None and text.startswith(search, near):
-        return text[:near] + replace + text[near + len(search) :]
+    is_numbered = isinstance(edit.start, int)
+    if near is not None and (is_numbered or not edit.search) and text.startswith(search, near):
+        return text[:near] + replace + text[near + len(search) :], near
     if not edit.search.strip():
         if text.strip():
             raise BadEdit("an empty search is only for a new or empty file")
-        return replace
-    for search, replace in _readings(edit, text):  # noqa: B007 - the last one tried is used below
-        if (at := text.find(search)) >= 0:
-            break
-    else:
+        return replace, 0
+    for search, replace in _readings(edit, text):
+        if (at := _match(text, search, near, edit, unique_match)) is not None:
+            head, tail = text[:at], text[at + len(search) :]
+            if not replace and tail[:1] == "\n" and not head.rpartition("\n")[2].strip():
+                head = head.rpartition("\n")[0]  # all of the line has gone but its indentation
+            return head + replace + tail, len(head)
+    return _edited_loosely(text, edit, near, budget, unique_match)
+
+
+def _edited_loosely(
+    text: str, edit: Edit, near: int | None, budget: Budget, unique_match: bool
+) -> tuple[str, int]:
+    """For lines that are right but for the spaces at their starts and ends."""
+    if not budget.allows(_WORK_TO_STRIP_A_LINE * text.count("\n")):
+        raise BadEdit("the text to replace is not in the file exactly, as so many edits need")
+    bare, (search, replace) = loose.stripped(text), _without_blank_ends(edit)
+    if near is not None:
+        near = _line_end(bare, text.count("\n", 0, near))
+    at = _match(bare, f"\n{loose.stripped(search)}\n", near, edit, unique_match)
+    if at is None:
         raise BadEdit("the text to replace is not in the file")
+    lines, quoted = text.split("\n"), search.split("\n")
+    first = bare.count("\n", 0, at + 1)
+    place = slice(first, first + len(quoted))
+    wanted = replace.split("\n") if edit.replace else []
+    lines[place] = loose.refitted(quoted, wanted, lines[place], MAX_CHARACTERS)
+    return "\n".join(lines), _line_end(text, first - 1)
+
+
+def _match(text: str, search: str, near: int | None, edit: Edit, unique_match: bool) -> int | None:
+    if (at := text.find(search)) < 0:
+        return None
     if unique_match and text.find(search, at + 1) >= 0:
         raise BadEdit("the text to replace is in the file more than once")
-    if near is not None:
-        at = _nearest(text, search, near, backwards_too=isinstance(edit.start, int)) or at
-    head, tail = text[:at], text[at + len(search) :]
-    if not replace and tail[:1] == "\n" and not head.rpartition("\n")[2].strip():
-        return head.rpartition("\n")[0] + tail  # all of the line has gone but its indentation
-    return head + replace + tail
+    if edit.at_end and text.endswith(search):
+        return len(text) - len(search)
+    if near is None:
+        return at
+    return _nearest(text, search, near, backwards_too=isinstance(edit.start, int)) or at
+
+
+def _without_blank_ends(edit: Edit) -> tuple[str, str]:
+    """Both sides with no last line end, and a block's without blank lines around its search."""
+    search, replace = edit.search.removesuffix("\n"), edit.replace.removesuffix("\n")
+    if edit.is_hunk:
+        return search, replace
+    replace = replace.lstrip("\n") if edit.search.startswith("\n") else replace
+    replace = replace.rstrip("\n") if edit.search.endswith("\n\n") else replace
+    return search.strip("\n"), replace
 
 
 def _readings(edit: Edit, text: str) -> Iterator[tuple[str, str]]:
@@ -109,9 +161,7 @@ def _readings(edit: Edit, text: str) -> Iterator[tuple[str, str]]:
     """
     yield f"\n{edit.search}", f"\n{edit.replace}"
     if not edit.is_hunk:
-        search, replace = edit.search.strip("\n"), edit.replace.removesuffix("\n")
-        replace = replace.lstrip("\n") if edit.search.startswith("\n") else replace
-        replace = replace.rstrip("\n") if edit.search.endswith("\n\n") else replace
+        search, replace = _without_blank_ends(edit)
         if search != edit.search[:-1]:
             yield f"\n{search}\n", f"\n{replace}\n" if replace else "\n"
         yield from _at_other_depths(search, replace, text)
@@ -121,8 +171,8 @@ def _readings(edit: Edit, text: str) -> Iterator[tuple[str, str]]:
 def _at_other_depths(search: str, replace: str, text: str) -> Iterator[tuple[str, str]]:
     """Both sides, moved alike to each depth at which the file has the first line to be sought."""
     first = search.partition("\n")[0]
-    own = min((_indent(line) for line in search.split("\n") if line.strip()), key=len)
-    deeper = _indent(first).removeprefix(own)
+    own = min((loose.indent_of(line) for line in search.split("\n") if line.strip()), key=len)
+    deeper = loose.indent_of(first).removeprefix(own)
     # Each piece but the last ends with what stands before that line's text in the file.
     pieces = text.split(first.lstrip(" \t") + "\n", _MAX_PLACES)[:-1]
     margins = (piece.rpartition("\n")[2] for piece in pieces)
@@ -137,8 +187,13 @@ def _is_indented_but_for_its_start(replace: str, depth: str) -> bool:
     """Whether it is written to stand after the indentation that the file already has."""
     first, *others = replace.split("\n")
     least = len(depth) + first.rstrip().endswith((":", "(", "[", "{"))
-    depths = [len(_indent(line)) for line in others if line.strip()]
-    return bool(depths) and not _indent(first) and depths[0] >= least and min(depths) >= len(depth)
+    depths = [len(loose.indent_of(line)) for line in others if line.strip()]
+    return (
+        bool(depths)
+        and not loose.indent_of(first)
+        and depths[0] >= least
+        and min(depths) >= len(depth)
+    )
 
 
 def _moved(lines: str, old: str, new: str) -> str:
@@ -147,15 +202,39 @@ def _moved(lines: str, old: str, new: str) -> str:
     return "\n".join(new + x.removeprefix(old) if x.strip() else x for x in lines.split("\n"))
 
 
-def _indent(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
+def _place(text: str, edit: Edit, added_lines: int, last: _Last) -> int | None:
+    """The line end after which a hunk says that it starts.
+
+    Hunks with no numbers come in the order of the file, so they are sought from the last one on.
+    """
+    if edit.start is None:
+        return None
+    if isinstance(edit.start, int):
+        return _line_end(text, max(edit.start + added_lines, 0))
+    if edit.search and edit.start in ((), last.start):
+        return last.end
+    if not edit.search and (edit.at_end or not edit.start):
+        return len(text) - 1
+    anchor = _under(text, edit.start, last.end)
+    if anchor is None or (edit.search and text.find(f"\n{edit.search}", anchor) < 0):
+        anchor = _under(text, edit.start, 0)
+    return anchor if edit.search or anchor is None else text.find("\n", anchor + 1)
 
 
-def _place(text: str, start: int | str | None, added_lines: int) -> int | None:
-    """The line end after which a hunk says that it starts."""
-    if isinstance(start, int):
-        return len(text) - len(text.split("\n", max(start + added_lines, 0) + 1)[-1]) - 1
-    return text.rfind("\n", 0, at) if start and (at := text.find(start)) > 0 else None
+def _under(text: str, anchors: tuple[str, ...], start: int) -> int | None:
+    """The line end before the last of these texts that is found, each under the one before."""
+    place = None
+    for words in anchors:
+        # A whole line is best: `def get` also starts `def get_all`.
+        found = (text.find(x, place or start) for x in (f"\n{words}\n", f" {words}\n", words))
+        if (at := next((at for at in found if at >= 0), None)) is not None:
+            place = text.rfind("\n", 0, at + 1)
+    return place
+
+
+def _line_end(text: str, number: int) -> int:
+    """The place of a line end, counted from 0, or of the last if there are fewer."""
+    return len(text) - len(text.split("\n", number + 1)[-1]) - 1
 
 
 def _nearest(text: str, search: str, near: int, *, backwards_too: bool) -> int | None:

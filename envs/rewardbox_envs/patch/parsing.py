@@ -18,8 +18,13 @@ _WHOLE_MARKER = re.compile(rf"^[ \t]*+(?:{_OPENS}[ \t]*+$|({_CLOSES}))", re.M)
 _ENVELOPE = re.compile(r"\*\*\* (?<![^\n].{4})(Add File|Update File|Delete File|Move to): *+(.++)")
 _GIT_RENAME = re.compile(r"\n(rename|copy) from (.++)\n\1 to (.++)")
 _GIT_DELETION = re.compile(r"diff --git (?<![^\n].{11})a/(\S++) .*+\ndeleted file mode")
+_GIT_EMPTY_FILE = re.compile(
+    r"diff --git (?<![^\n].{11})a/(\S++) .*+\nnew file mode .*+(?:\nindex .*+)?+"
+    r"(?!\n(?:--- |Binary files |GIT binary ))"
+)
 _BULLET = re.compile(r"[-+] \S")
 _LONGEST_HEADING = 1000
+_MAX_ANCHORS = 4
 
 
 class BadEdit(ValueError):
@@ -33,10 +38,11 @@ class Edit(NamedTuple):
     search: str
     replace: str
     is_hunk: bool = False
-    start: int | str | None = None  # a hunk's line from 0, or some text that it comes after
+    start: int | tuple[str, ...] | None = None  # a hunk's line from 0, or texts that it is under
     ends_in_newline: bool | None = None  # if a hunk says how the file is to end
     other_path: str = ""  # the second path of a hunk's header, or where a file is to go
     action: Literal["change", "delete", "rename", "copy"] = "change"
+    at_end: bool = False  # if a hunk says that it is the last of its file's lines
 
 
 def holds_edits(text: str) -> bool:
@@ -46,7 +52,7 @@ def holds_edits(text: str) -> bool:
 def _holds_a_diff(text: str) -> bool:
     if "@@" in text and _HUNK.search(text):
         return True
-    return any(each.search(text) for each in (_ENVELOPE, _GIT_DELETION)) or (
+    return any(each.search(text) for each in (_ENVELOPE, _GIT_DELETION, _GIT_EMPTY_FILE)) or (
         "diff --git " in text and bool(_GIT_RENAME.search(text))
     )
 
@@ -115,7 +121,8 @@ def _hunks(text: str) -> Iterator[Edit]:
     if len(lines) > 3 * MAX_LINES:
         raise BadEdit("the diff has too many lines")
     path, other_path, is_fenced = "", "", False
-    is_gone = is_renamed = False  # by the header of the file in hand
+    is_gone = is_new = is_renamed = False  # by the header of the file in hand
+    anchors: list[str] = []  # from `@@` lines that stand one above another
     for at, line in enumerate(lines):
         is_fenced ^= line.startswith("```")
         if _starts_a_file(lines, at):
@@ -124,33 +131,53 @@ def _hunks(text: str) -> Iterator[Edit]:
             other_path = "" if new == "/dev/null" else new
             if is_renamed:
                 path = new
-            is_gone = is_gone and new == "/dev/null"
+            if new == "/dev/null" and not is_gone:
+                yield Edit(path, "", "", True, action="delete")
+            is_gone, is_new = new == "/dev/null", old == "/dev/null"
         elif (header := _HUNK.match(line)) and not is_gone:
             body = _up_to_the_next_part(lines, at + 1)
-            end = len(body) if is_fenced else max(_counted_end(body, header), _apparent_end(body))
-            yield _as_edit(path, header, body[:end])._replace(other_path=other_path)
+            anchors += filter(None, [(header[4] or "").strip(" .@")])
+            if not body and not header[1] and _HUNK.match("".join(lines[at + 1 : at + 2])):
+                continue
+            edit = _as_edit(path, _own_lines(body, header, is_fenced), _start(header, anchors))
+            at_end = _ends_the_file(lines, at + 1 + len(body))
+            yield edit._replace(
+                other_path=other_path, at_end=at_end, start=None if is_new else edit.start
+            )
+            anchors = []
         elif section := _ENVELOPE.match(line):
             verb, named = section[1], section[2].strip()
-            yield from _section(verb, named, path, _up_to_the_next_part(lines, at + 1))
-            path, other_path, is_gone = named, "", verb == "Delete File"
+            yield from _section(verb, named, path, lines, at + 1)
+            path, other_path = named, ""
+            is_gone, is_new = verb == "Delete File", verb == "Add File"
         elif line.startswith("diff --git "):
             whole_file = _git_header("\n".join(lines[at : at + 6]))
             is_gone = whole_file is not None and whole_file.action == "delete"
-            is_renamed = whole_file is not None and not is_gone
+            is_renamed = whole_file is not None and bool(whole_file.other_path)
+            is_new = False
             if whole_file:
-                path, other_path = whole_file.other_path, ""
+                path, other_path = whole_file.other_path or whole_file.heading, ""
                 yield whole_file
 
 
-def _section(verb: str, path: str, previous_path: str, body: list[str]) -> Iterator[Edit]:
+def _section(
+    verb: str, path: str, previous_path: str, lines: list[str], start: int
+) -> Iterator[Edit]:
     """What a `*** ` line does, and the lines under it that have no `@@` of their own."""
     if verb == "Delete File":
         yield Edit(path, "", "", True, action="delete")
         return
     if verb == "Move to":
         yield Edit(previous_path, "", "", True, other_path=path, action="rename")
-    if any(line.startswith(("+", "-")) for line in body):
-        yield _as_edit(path, None, body)
+    body = _up_to_the_next_part(lines, start)
+    if verb == "Add File":
+        yield _as_edit(path, body, None)
+    elif any(line.startswith(("+", "-")) for line in body):
+        yield _as_edit(path, body, ())._replace(at_end=_ends_the_file(lines, start + len(body)))
+
+
+def _ends_the_file(lines: list[str], at: int) -> bool:
+    return at < len(lines) and lines[at].rstrip() == "*** End of File"
 
 
 def _git_header(lines: str) -> Edit | None:
@@ -158,6 +185,8 @@ def _git_header(lines: str) -> Edit | None:
     header = lines.partition("\ndiff --git ")[0]
     if deletion := _GIT_DELETION.match(header):
         return Edit(deletion[1], "", "", True, action="delete")
+    if created := _GIT_EMPTY_FILE.match(header):
+        return Edit(created[1], "", "", True)
     if move := _GIT_RENAME.search(header):
         edit = Edit(move[2], "", "", True, other_path=move[3], action="rename")
         return edit._replace(action="copy") if move[1] == "copy" else edit
@@ -175,6 +204,13 @@ def _up_to_the_next_part(lines: list[str], start: int) -> list[str]:
         if is_signature or is_header or _ENDS_A_HUNK.match(lines[at]):
             return lines[start:at]
     return lines[start:]
+
+
+def _own_lines(body: list[str], header: re.Match[str], is_fenced: bool) -> list[str]:
+    """A hunk's lines, without the prose or the blank lines that follow it."""
+    counted = _counted_end(body, header)
+    lines = body if is_fenced else body[: max(counted, _apparent_end(body))]
+    return lines[:counted] if counted and not "".join(lines[counted:]).strip() else lines
 
 
 def _counted_end(body: list[str], header: re.Match[str]) -> int:
@@ -196,15 +232,17 @@ def _apparent_end(body: list[str]) -> int:
     return len(body)
 
 
-def _as_edit(path: str, header: re.Match[str] | None, body: list[str]) -> Edit:
+def _start(header: re.Match[str], anchors: list[str]) -> int | tuple[str, ...]:
+    if header[1]:
+        return max(int(header[1]) - (header[2] != "0"), 0)
+    return tuple(anchors[-_MAX_ANCHORS:])
+
+
+def _as_edit(path: str, body: list[str], start: int | tuple[str, ...] | None) -> Edit:
     while body and body[-1][:1] not in (" ", "+", "-", "\\"):
         body.pop()
     unended = {line[:1] for line, after in pairwise(body) if after.startswith("\\")}
     # A line of context may have lost its space.
     signed = [line if line.startswith((" ", "+", "-", "\\")) else f" {line}" for line in body]
     search, replace = ("".join(f"{x[1:]}\n" for x in signed if x[0] in f" {s}") for s in "-+")
-    if header is None:
-        return Edit(path, search, replace, True)
-    anchor = (header[4] or "").strip(" .@") or None
-    start = max(int(header[1]) - (header[2] != "0"), 0) if header[1] else anchor
     return Edit(path, search, replace, True, start, unended == {"-"} if unended else None)

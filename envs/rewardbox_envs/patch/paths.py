@@ -9,6 +9,7 @@ UNNAMED = ""
 
 _PATH = re.compile(r"(?<![\w./-])[\w./-]*\w[./]\w[\w/-]*+(?:\.[\w/-]++)*+")
 _FENCE = re.compile(r"^[ \t]*+(?:`{3,}+|~{3,}+)[\w+#-]*+(?![./])", re.M)
+_ONLY_A_PATH = re.compile(r"(?:(?:File|Path)[*: `]++)?([\w./-]+(\.\w++))", re.I)
 
 
 def file_for(edit: Edit, files: Mapping[str, str], previous: str | None) -> str:
@@ -17,7 +18,7 @@ def file_for(edit: Edit, files: Mapping[str, str], previous: str | None) -> str:
     last_line = heading.rpartition("\n")[2].strip("#*`: ")
     if UNNAMED in files:
         return UNNAMED
-    if edit.is_hunk and edit.heading and (edit.search.strip() or edit.action != "change"):
+    if edit.is_hunk and edit.heading and _needs_a_file(edit):
         if named_in_header := _in_header(edit, files):
             return named_in_header
         # A header may have mere labels, as in `--- before`.
@@ -25,6 +26,9 @@ def file_for(edit: Edit, files: Mapping[str, str], previous: str | None) -> str:
             raise BadEdit(f"there is no file {edit.heading!r:.100}")
     if not edit.search.strip():
         return _file_to_fill(edit, files, heading, last_line)
+    given = None if edit.is_hunk else _path_on(last_line, files)
+    if given and not _in_header(edit._replace(heading=given), files):
+        raise BadEdit(f"there is no file {given!r:.100}")
     if len(files) == 1:
         return next(iter(files))
     text, named = edit.search.strip(), _named(heading, files)
@@ -36,6 +40,19 @@ def file_for(edit: Edit, files: Mapping[str, str], previous: str | None) -> str:
     if previous not in fitting and len(fitting) != 1:
         raise BadEdit("it does not say which file it is for")
     return previous if previous in fitting else fitting[0]
+
+
+def _needs_a_file(edit: Edit) -> bool:
+    """Whether a hunk is for a file that must be there: it quotes lines, or follows some."""
+    return bool(edit.search.strip() or edit.action != "change" or edit.start)
+
+
+def _path_on(line: str, files: Mapping[str, str]) -> str | None:
+    """The path that is all of a line. A name such as `tl.load` has no folder or known ending."""
+    found = _ONLY_A_PATH.fullmatch(line[-200:])
+    if found and ("/" in found[1] or any(path.endswith(found[2]) for path in files)):
+        return found[1]
+    return None
 
 
 def _in_header(edit: Edit, files: Mapping[str, str]) -> str | None:
@@ -57,7 +74,12 @@ def _file_to_fill(edit: Edit, files: Mapping[str, str], heading: str, last_line:
     """For an edit that replaces nothing: a new file, an empty one, or a hunk that only inserts."""
     empty = [path for path, text in files.items() if not text.strip()]
     if edit.is_hunk and edit.heading:
-        return (_in_header(edit, files) if edit.start else None) or edit.heading
+        if edit.start != ():
+            return edit.heading
+        # With no number it adds to a file's end, and is a new file only if its header allows.
+        if (named_in_header := _in_header(edit, files)) or edit.other_path:
+            return named_in_header or edit.heading
+        raise BadEdit(f"there is no file {edit.heading!r:.100}")
     if len(files) == 1 and (empty or edit.is_hunk):
         return next(iter(files))
     if named := [path for path in _named(heading, files) if path in empty]:
