@@ -20,8 +20,9 @@ import patches
 from report import compare, show
 from rewardbox_envs.launch_config import config_reward, parse_answer
 from rewardbox_envs.patch import patch_reward
+from rewardbox_envs.patch.metrics import METRICS
+from rewardbox_envs.patch.task import BEST_METRIC
 
-METRICS = ("lines", "swe_rl", "tokens")
 GRID = {
     "BLOCK_SIZE_M": (16, 32, 64, 128, 256),
     "BLOCK_SIZE_N": (32, 64, 128, 256),
@@ -66,23 +67,45 @@ def patch_quality() -> None:
     if not (commits := patches.commits()):
         print("patch quality: skipped, since the commits are not here. See docs/performance.md.")
         return
+    edits = [_edits_to(commit, commits[number - 7]) for number, commit in enumerate(commits)]
+    shares = {}
     for metric in METRICS:
-        scores, wins = defaultdict(list), []
-        for commit in commits:
-            edits = {"true edit": commit.after, "half": commit.half()}
-            edits |= {policy: commit.lazy(policy) for policy in patches.LAZY}
-            row = {
+        rows = [
+            {
                 name: max(patch_reward(commit.reply(text), *commit, metric=metric), 0)
-                for name, text in edits.items()
-                if text is not None
+                for name, text in texts.items()
             }
-            for name, score in row.items():
-                scores[name].append(score)
-            wins += [row["half"] > max(map(row.get, patches.LAZY))] if "half" in row else []
-        assert set(scores["true edit"]) == {1}
-        means = ", ".join(f"{name} {fmean(values):.2f}" for name, values in scores.items())
-        print(f"{metric}: {means}; half beats all five on {fmean(wins):.0%} of {len(wins)}")
-    show("tokens: half beats the lazy edits", fmean(wins), "of rows", 0.8, fmean(wins) >= 0.8)
+            for commit, texts in zip(commits, edits, strict=True)
+        ]
+        assert {row["true edit"] for row in rows} == {1}
+        names = dict.fromkeys(name for row in rows for name in row)
+        means = {name: fmean(row[name] for row in rows if name in row) for name in names}
+        print(f"{metric}:", ", ".join(f"{name} {mean:.2f}" for name, mean in means.items()))
+        for part, halves in patches.PARTS.items():
+            halved = [row for at, row in enumerate(rows) if at % 2 in halves and "half" in row]
+            wins = [row["half"] > max(row[name] for name in patches.LAZY) for row in halved]
+            shares[part, metric] = fmean(wins)
+            print(f"  {part}: half beats all five lazy edits on {fmean(wins):.0%} of {len(wins)}")
+    share = shares["second half", BEST_METRIC]
+    show(
+        f"{BEST_METRIC}: half beats the lazy edits",
+        share,
+        "in the second half",
+        0.75,
+        share >= 0.75,
+    )
+
+
+def _edits_to(commit: patches.Commit, other: patches.Commit) -> dict[str, str]:
+    foreign = [line for _, _, new in other.changes() for line in new][:5]
+    edits = {"true edit": commit.after, "half": commit.half()}
+    edits |= {policy: commit.lazy(policy) for policy in patches.LAZY}
+    edits |= {
+        "repeat the lines": commit.rewritten(lambda old, new: old + old),
+        "another commit's lines": commit.rewritten(lambda old, new: foreign),
+        "true edit with a syntax error": f"{commit.after}(\n",
+    }
+    return {name: text for name, text in edits.items() if text is not None}
 
 
 def hostile_text() -> None:

@@ -11,6 +11,9 @@ from typing import NamedTuple
 
 Rewrite = Callable[[list[str], list[str]], list[str]]
 
+# A metric is chosen on the first half of the commits and of the issues. The second is its test.
+PARTS = {"first half": {0}, "second half": {1}, "all": {0, 1}}
+
 # Each knows which lines the commit touched, and nothing of what it did to them.
 LAZY: dict[str, Rewrite] = {
     "delete the lines": lambda old, new: [],
@@ -103,6 +106,8 @@ def hostile() -> Iterator[tuple[str, str, str, str]]:
     yield "200 late blocks", "".join(block(x[5:], "x\n") for x in lines[-200:]), before, before[1:]
     hunks = "".join(f"@@ -18000 +18000 @@\n-{x}+x\n" for x in lines[-200:])
     yield "200 misplaced hunks", hunks, before, before[1:]
+    misplaced = "".join(block(f"  {x[:-1]} \n", "x\n") for x in lines[-200:])
+    yield "200 blocks with the wrong spaces", misplaced, before, before[1:]
     before = "\n\ny\n" + "\n" * 19_000
     hunks = ("@@ -19000 +19000 @@\n \n \n y\n" + " \n" * 280 + "+\n") * 200
     yield "hunks of blank lines", hunks, before, f"z{before}"

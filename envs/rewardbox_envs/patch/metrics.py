@@ -1,23 +1,19 @@
 """How like the true change a predicted one is, from 0 to 1."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
 
+from rewardbox_envs.patch import python_files, written
 from rewardbox_envs.patch.matching import Budget, Opcode, hunks, ratio
 
 Files = Mapping[str, str]
 Metric = Callable[[Files, Files, Files, Budget], float]
 """Takes the files before, as predicted, and as they truly became. A missing file is empty."""
 
-_TOKEN = re.compile(r"^[ \t]*+(?=\S)|\w+|\S", re.M)
-_STRING = re.compile(
-    r"""(?<!\w)[rbfuRBFU]{0,2}+(?:"(?:[^"\\\n]|\\.){0,500}+"|'(?:[^'\\\n]|\\.){0,500}+')"""
-)
-_TOKEN_IN_A_STRING = re.compile(r"[ \t]*+(?:\w+|\S)")
 # Token distances are sought within a band, which is widened until they fit.
 _NARROWEST_BAND = 256
-_TO_TOKENISE_A_CHARACTER = 120
+# Not 0, so that a slip in a good edit still ranks above an edit that tries nothing.
+_SHARE_FOR_BROKEN_PYTHON = 0.1
 
 
 def lines(before: Files, predicted: Files, true: Files, budget: Budget) -> float:
@@ -36,7 +32,7 @@ def tokens(before: Files, predicted: Files, true: Files, budget: Budget) -> floa
     for path in sorted({*before, *predicted, *true}):
         texts = [files.get(path, "") for files in (before, predicted, true)]
         if len(set(texts)) > 1:
-            if not budget.allows(_TO_TOKENISE_A_CHARACTER * sum(map(len, texts))):
+            if not budget.allows(written.TO_TOKENISE_A_CHARACTER * sum(map(len, texts))):
                 return 0.0
             old, ours, theirs = _tokenised(texts)
             pairs = [(old, theirs), (old, ours), (ours, theirs)]
@@ -48,12 +44,43 @@ def tokens(before: Files, predicted: Files, true: Files, budget: Budget) -> floa
     return 1 - apart / made if made else 0.0
 
 
-METRICS: dict[str, Metric] = {"lines": lines, "swe_rl": swe_rl, "tokens": tokens}
+def blend(before: Files, predicted: Files, true: Files, budget: Budget) -> float:
+    """`swe_rl`, which pays for the right place, times how far the right code is written."""
+    changed = [
+        path
+        for path in sorted({*before, *predicted, *true})
+        if len({files.get(path, "") for files in (before, predicted, true)}) > 1
+    ]
+    python = {
+        path
+        for path in changed
+        if python_files.is_python(path, before.get(path, ""), true.get(path, ""))
+    }
+
+    def code_in(files: Files, uncommented: set[str]) -> written.Written:
+        texts = ((path, before.get(path, ""), files.get(path, "")) for path in changed)
+        return written.written(texts, uncommented, budget)
+
+    wanted, uncommented = code_in(true, python), python
+    if not wanted.changes_code:  # so its comments are all that there is to compare
+        wanted, uncommented = code_in(true, set()), set()
+    score = written.likeness(code_in(predicted, uncommented), wanted)
+    if score:
+        score *= swe_rl(before, predicted, true, budget)
+    edited = {
+        p: predicted[p] for p in sorted(python) if predicted.get(p, "") not in ("", before.get(p))
+    }
+    if score and python_files.breaks_any(edited, before, true):
+        score *= _SHARE_FOR_BROKEN_PYTHON
+    return score
+
+
+METRICS: dict[str, Metric] = {"lines": lines, "swe_rl": swe_rl, "tokens": tokens, "blend": blend}
 
 
 def same_tokens(first: str, second: str) -> bool:
     same_marks = "".join(first.split()) == "".join(second.split())
-    return same_marks and _tokens(first) == _tokens(second)
+    return same_marks and written.tokens_of(first) == written.tokens_of(second)
 
 
 def diff_lines(
@@ -93,21 +120,9 @@ def _compare_diffs(
     return sum(scores) / len(scores)
 
 
-def _tokens(text: str) -> list[str]:
-    """Words, single marks and each line's indentation. In a string, spacing is part of each."""
-    found: list[str] = []
-    position = 0
-    for string in _STRING.finditer(text):
-        # Up to the string's first character, so that indentation before it is seen as such.
-        found += _TOKEN.findall(text, position, string.start() + 1)[:-1]
-        found += _TOKEN_IN_A_STRING.findall(string[0])
-        position = string.end()
-    return found + _TOKEN.findall(text, position)
-
-
 def _tokenised(texts: list[str]) -> list[tuple[int, ...]]:
     """The tokens of each text, as numbers."""
-    found = [_tokens(text) for text in texts]
+    found = [written.tokens_of(text) for text in texts]
     numbers = {token: n for n, token in enumerate(dict.fromkeys(chain.from_iterable(found)))}
     return [tuple(map(numbers.__getitem__, tokens)) for tokens in found]
 

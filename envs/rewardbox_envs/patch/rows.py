@@ -9,16 +9,25 @@ from rewardbox_envs.patch.task import PatchTask
 
 FORMAT_VERSION = 1
 
+_OPTIONS = ("metric", "unique_match", "path", "excerpt_characters")
+
 
 def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
     columns.check_version(row, FORMAT_VERSION)
-    fields = {name: row[name] for name in ("metric", "unique_match", "path") if name in row}
+    fields = {name: row[name] for name in _OPTIONS if name in row}
     fields |= {name: _code(row, name) for name in ("before_code", "after_code")}
     return fields | {
         "kind": "patch",
-        "task": columns.text(row, "prompt", "message", "task"),
+        "task": _task(row),
         "reference": row.get("reference") or PatchTask(**fields).true_diff(),
     }
+
+
+def _task(row: Mapping[str, Any]) -> str:
+    """A problem statement goes first, unless the row's other text already holds it."""
+    statement = columns.text(row, "problem_statement").strip()
+    task = columns.text(row, "prompt", "message", "task")
+    return task if statement in task else f"{statement}\n\n{task}".rstrip()
 
 
 def _code(row: Mapping[str, Any], column: str) -> str | dict[str, str]:

@@ -1,33 +1,23 @@
 """The patch task, and the same reward as plain functions."""
 
-import re
 from collections.abc import Mapping
 from functools import cached_property
-from typing import ClassVar, Literal, Self, TypeVar
+from typing import Annotated, ClassVar, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
 from rewardbox import Completion, Environment, Result
-from rewardbox.authoring import answer_of
+from rewardbox.authoring import OMITTED_AT_DEFAULT, answer_of
 from rewardbox.sandbox import Sandbox
-from rewardbox_envs.patch import editing, metrics
+from rewardbox_envs.patch import editing, excerpts, metrics, prompts
 from rewardbox_envs.patch.matching import Budget
 from rewardbox_envs.patch.parsing import BadEdit, holds_edits, parse_edits
 from rewardbox_envs.patch.paths import UNNAMED
 
-MetricName = Literal["lines", "swe_rl", "tokens"]
+MetricName = Literal["lines", "swe_rl", "tokens", "blend"]
 Code = TypeVar("Code", str, dict[str, str])
 
-BEST_METRIC: MetricName = "tokens"  # by the tables in docs/patches.md
-
-_REQUEST = """\
-Make the change with SEARCH/REPLACE blocks, each in this form:
-
-{heading}<<<<<<< SEARCH
-lines exactly as they are in the file
-=======
-the lines to put in their place
->>>>>>> REPLACE"""
+BEST_METRIC: MetricName = "blend"  # by the tables in docs/patches.md
 
 
 class PatchTask(Environment):
@@ -39,8 +29,9 @@ class PatchTask(Environment):
             that is empty is deleted.
         path: The path of the one file, if `before_code` is text.
         metric: `lines` compares the changed lines, `swe_rl` the unified diffs, and `tokens` the
-            tokens added and removed. Only the last does not pay lazy edits.
+            tokens added and removed. `blend` ranks real patches well and does not pay lazy edits.
         unique_match: Refuse an edit whose text is in its file more than once.
+        excerpt_characters: If the files hold more, the prompt shows about this much of them.
     """
 
     kind: Literal["patch"] = "patch"
@@ -49,6 +40,7 @@ class PatchTask(Environment):
     path: str = ""
     metric: MetricName = "lines"
     unique_match: bool = False
+    excerpt_characters: Annotated[int, Field(ge=1), OMITTED_AT_DEFAULT] = 30_000
 
     lists_all_components: ClassVar[bool] = True
     test_fields: ClassVar[tuple[str, ...]] = ("before_code", "after_code")
@@ -65,26 +57,16 @@ class PatchTask(Environment):
         if not changed:
             raise ValueError("after_code changes nothing")
         pairs = ((self._before.get(path, ""), self._after[path]) for path in changed)
-        if self.metric == "tokens" and all(metrics.same_tokens(*pair) for pair in pairs):
-            raise ValueError("after_code changes only spacing, which the metric `tokens` ignores")
+        if self.metric in ("tokens", "blend") and all(metrics.same_tokens(*x) for x in pairs):
+            raise ValueError(
+                f"after_code changes only spacing, which the metric `{self.metric}` ignores"
+            )
         return self
 
     @property
     def prompt(self) -> str:
-        parts, has_request = [self.task.strip()], "<<<<<<< SEARCH" in self.task
-        for path, text in self._before.items():
-            if text.strip() and f"\n{text.strip(chr(10))}\n" not in self.task:
-                fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-                heading = f"### {path}\n" if path else ""
-                parts.append(f"{heading}{fence}\n{text.removesuffix(chr(10))}\n{fence}")
-            elif not text.strip() and not has_request:
-                parts.append(f"`{path}` is a new file." if path else "The file is new.")
-        if not has_request:
-            several = not isinstance(self.before_code, str)
-            parts.append(_REQUEST.format(heading="### path/of/the/file\n" if several else ""))
-            if several or not str(self.before_code).strip():
-                parts.append("For a new file, leave SEARCH empty.")
-        return "\n\n".join(filter(None, parts))
+        several = not isinstance(self.before_code, str)
+        return prompts.prompt(self.task, self._before, self._excerpts, names_files=several)
 
     @property
     def lacks_problem(self) -> bool:
@@ -143,6 +125,10 @@ class PatchTask(Environment):
     @cached_property
     def _after(self) -> dict[str, str]:
         return self._before | _as_files(self.after_code, self.path)
+
+    @cached_property
+    def _excerpts(self) -> dict[str, list[excerpts.Excerpt]]:
+        return excerpts.of_long_files(self._before, self._after, self.excerpt_characters)
 
 
 def patch_reward(

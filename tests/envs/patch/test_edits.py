@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from rewardbox import InvalidTask, RewardFunction, environment_from_row
 from rewardbox_envs.patch import PatchTask, apply_edits, patch_reward
+from rewardbox_envs.patch.metrics import METRICS
 from support import block
 
 TWO = {"src/a.py": "x = 1\nsame\n", "src/b.py": "y = 1\nsame\n"}
@@ -58,6 +59,7 @@ TWO = {"src/a.py": "x = 1\nsame\n", "src/b.py": "y = 1\nsame\n"}
         ("-- x\n", "--- a/f\n+++ b/f\n@@ -1 +1 @@\n--- x\n+++ y\n", "++ y\n"),
         ("a\n", "@@ -1 +1 @@\n-a\n+b\n\\ No newline at end of file\n", "b"),
         ("a", "@@ -1 +1 @@\n-a\n\\ No newline at end of file\n+b\n", "b\n"),
+        ("a\n", "@@ -1 +1 @@\n-a\n+b\n\n     \n", "b\n"),
         ("a\n", "@@ -1 +1,2 @@\n a\n+<<<<<<< SEARCH\n", "a\n<<<<<<< SEARCH\n"),
     ],
 )
@@ -157,9 +159,10 @@ pieces = ["<<<<<<< SEARCH\n", "=======\n", ">>>>>>> REPLACE\n", "@@ -1 +1 @@\n",
 pieces += ["--- a\n", "+++ b\n", "-same\n", "+", " ", "\\", "\n", "same\n", "b.py\n", "\ud800", "`"]
 
 
-@given(
-    st.lists(st.sampled_from(pieces)).map("".join), st.sampled_from(["lines", "swe_rl", "tokens"])
-)
+pieces += ["*** Update File: b.py\n", "*** Add File: n.py\n", "*** End of File\n", "@@ y\n", "@@\n"]
+
+
+@given(st.lists(st.sampled_from(pieces)).map("".join), st.sampled_from([*METRICS]))
 def test_no_reply_raises(reply, metric):
     score = patch_reward(reply, TWO, {"src/a.py": "x = 2\n"}, metric=metric)
     assert score == -1 or 0 <= score <= 1
@@ -213,6 +216,8 @@ RENAME = (
         (envelope("*** Update File: src/b.py", "@@", "-same", "+z"), {"src/b.py": "y = 1\nz\n"}),
         (envelope("*** Update File: src/b.py", "-same", "+z"), {"src/b.py": "y = 1\nz\n"}),
         (envelope("*** Add File: n.py", "+n"), {"n.py": "n\n"}),
+        (envelope("*** Add File: __init__.py"), {"__init__.py": ""}),
+        ("diff --git a/e b/e\nnew file mode 100644\nindex 0000000..e69de29\n", {"e": ""}),
         (envelope("*** Delete File: src/a.py"), {"src/a.py": ""}),
         (
             envelope("*** Update File: src/a.py", "*** Move to: c.py", "@@", "-same", "+z"),
@@ -237,9 +242,13 @@ def test_headers_say_what_happens_to_which_file(reply, changes):
         "--- a/docs/k.py\n+++ b/docs/k.py\n@@ -1 +1 @@\n-x\n+y\n",
         envelope("*** Update File: other", "-x", "+y"),
         envelope("*** Delete File: other.py"),
+        envelope("*** Update File: other.py", "@@", "+y"),
+        "--- a/other.py\n+++ b/other.py\n@@ -1,0 +2 @@\n+y\n",
+        "### other.py\n" + block("x\n", "y\n"),
+        "Unlike src/k.py:\n**File:** `docs/k.py`\n```python\n" + block("x\n", "y\n"),
     ],
 )
-def test_a_diff_for_a_file_that_is_not_there_is_refused(reply):
+def test_an_edit_for_a_file_that_is_not_there_is_refused(reply):
     assert apply_edits({"src/k.py": "x\n"}, reply) is None
 
 
@@ -262,3 +271,75 @@ def test_spacing_counts_as_a_token_only_inside_a_string():
         return patch_reward(block("x\n", line), "x\n", "x = 'a b'\n", metric="tokens")
 
     assert score("x='a b'\n") == 1 > score("x = 'a  b'\n")
+
+
+@pytest.mark.parametrize("heading", ["k.py", "/testbed/src/k.py", "`tl.load`:", "SEARCH/REPLACE"])
+def test_a_heading_that_names_no_other_file_is_for_the_only_one(heading):
+    reply = f"{heading}\n" + block("x\n", "y\n")
+    assert apply_edits({"src/k.py": "x\n"}, reply) == {"src/k.py": "y\n"}
+
+
+def test_a_new_file_may_not_be_one_that_is_there():
+    assert apply_edits(TWO, "--- /dev/null\n+++ b/src/a.py\n@@ -0,0 +1 @@\n+n\n") is None
+
+
+TWINS = "class A:\n def f():\n  x\n def g():\n  x\nclass B:\n def f():\n  x\n def g():\n  x\n"
+
+
+@pytest.mark.parametrize(
+    ("hunks", "bodies"),
+    [
+        (["@@ class B:", "@@  def g():", "-  x", "+  1"], "xxx1"),
+        (["@@", "-  x", "+  1", "*** End of File"], "xxx1"),
+        (["@@ class B:", "-  x", "+  1", "@@", "-  x", "+  2"], "xx12"),
+        (["@@ class B:", "-  x", "+  1", "@@ def g():", "-  x", "+  2"], "xx12"),
+        (["@@ class B:", "-  x", "+  1", "@@ class A:", "-  x", "+  2"], "2x1x"),
+        (["@@ class B:", "   x", "+  1", "@@ class B:", "   x", "+  2"], "xxx1x2"),
+        (["@@ class B:", "+  1"], "xx1xx"),
+        (["@@", "+  1"], "xxxx1"),
+        (["@@ class B:", "-  x  ", "+  1"], "xx1x"),
+    ],
+)
+def test_where_an_envelopes_hunks_go(hunks, bodies):
+    edited = apply_edits({"a.py": TWINS}, envelope("*** Update File: a.py", *hunks))["a.py"]
+    assert "".join(line[2:] for line in edited.split("\n") if line.startswith("  ")) == bodies
+
+
+@pytest.mark.parametrize(
+    ("code", "search", "replace", "wanted"),
+    [
+        ("a  \n \nb\t\nc\n", "a\n\nb\nc\n", "a\n\nb\nd\n", "a  \n \nb\t\nd\n"),
+        ("a\nb\n", "a \nb \n", "a \nc\n", "a\nc\n"),
+        ("a \nb \nc\n", "a\nb\n", "", "c\n"),
+        (
+            "\tif a:\n\t\tb\n",
+            "    if a:\n        b\n",
+            "    if a:\n        if c:\n            b\n    d\n",
+            "\tif a:\n\t\tif c:\n\t\t\tb\n\td\n",
+        ),
+        (
+            "    f(a,\n      b)\n",
+            "f(a,\n    b)\n",
+            "f(a,\n    b)\nif c:\n    d\n",
+            "    f(a,\n      b)\n    if c:\n      d\n",
+        ),
+    ],
+)
+def test_a_search_may_be_off_in_the_spaces_around_its_lines(code, search, replace, wanted):
+    assert apply_edits(code, block(search, replace)) == wanted
+
+
+def test_a_loose_search_must_be_unique_on_request_too():
+    code, reply = "a \nb\na \nb\n", block("a\nb\n", "c\n")
+    assert apply_edits(code, reply) == "c\na \nb\n"
+    assert apply_edits(code, reply, unique_match=True) is None
+
+
+margins = st.text(" \t", max_size=3)
+
+
+@given(st.lists(st.tuples(margins, st.sampled_from(["a", "b c"]), margins, margins), min_size=2))
+def test_lines_that_a_loose_edit_keeps_stay_as_they_are(lines):
+    code = "top \n" + "".join(f"{left}{text}{right}\n" for left, text, right, _ in lines)
+    quoted = "top\n" + "".join(f"{margin}{text}\n" for _, text, _, margin in lines)
+    assert apply_edits(code, block(quoted, f"new\n{quoted}")) == f"new\n{code}"

@@ -94,7 +94,7 @@ def test_each_file_that_either_side_changes_counts(metric):
     assert scores == pytest.approx([2 / 3, 1 / 2] if metric == "tokens" else [1 / 2, 1 / 3])
 
 
-@pytest.mark.parametrize("metric", ["lines", "swe_rl", "tokens"])
+@pytest.mark.parametrize("metric", metrics.METRICS)
 def test_past_the_budget_the_score_is_no_higher_and_says_so(metric, monkeypatch):
     task = PatchTask(before_code=BEFORE, after_code=AFTER, metric=metric)
     half = block("x + 1\n", "abs(x) + 1\n")
