@@ -15,10 +15,12 @@ import backends
 import callers
 import compiled
 import costs
+import edit_formats
 import episodes
 import library
 import maths_speed
 import offline
+import patch_metrics
 import replies
 import repositories
 import speed
@@ -85,6 +87,8 @@ OFFLINE = (
     offline.patch_speed,
     offline.patch_quality,
     offline.hostile_text,
+    patch_metrics.patch_ranking,
+    edit_formats.edit_formats,
     replies.extraction,
     offline.config_baselines,
     offline.config_latency,

@@ -132,6 +132,11 @@ class Environment(Record, abc.ABC):
         """This task, set to measure the components that take extra work."""
         return self
 
+    @property
+    def for_reference(self) -> Self:
+        """This task, as it judges its own reference, which may be in another language."""
+        return self
+
     def extract(self, text: str) -> str | None:
         """Find the answer in a reply whose reasoning has been removed."""
         return text.strip() or None

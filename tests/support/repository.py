@@ -92,7 +92,7 @@ class Project:
             "patch": self.diff({SOURCE: FILES[SOURCE].replace(BUG, FIX)}),
             "test_patch": self.diff({"tests/test_stats.py": FILES["tests/test_stats.py"] + test}),
             "FAIL_TO_PASS": json.dumps([MENDED]),
-            "PASS_TO_PASS": json.dumps([*KEPT, "[100%]"]),
+            "PASS_TO_PASS": json.dumps([*KEPT, "[100%]", "test_inner.py::test_hello"]),
         } | changes
 
     def options(self):

@@ -76,7 +76,7 @@ def _show(arguments: argparse.Namespace) -> int:
         stdout.print("It has no reference.")
         return 0
     with Scorer(**given_options(arguments, "workers", "isolation")) as scorer:
-        result = scorer.run(env, env.reference)
+        result = scorer.run(env.for_reference, env.reference)
     cases = f" ({len(result.cases)} cases)" if result.passed and result.cases else ""
     print_lines(f"The reference: {result.status}{cases}. {result.feedback}".rstrip())
     return int(not result.passed)

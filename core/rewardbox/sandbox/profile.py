@@ -18,7 +18,10 @@ class Profile(NamedTuple):
         variables: The caller's environment variables that the parent sees while it imports the
             judge's module, as names or as patterns like `TRITON_*`. No child sees them.
         listable: Folders in which programs may see the names, and read only what is `readable`.
-        disk_factor: How many times the usual bytes and entries the scratch folder may hold.
+        disk_factor: How many times the usual bytes and entries the scratch folder may hold, and
+            how many times the usual size a file of a shell or of a command may have.
+        generation: Change it when a `readable` folder is replaced, since a parent's right to read
+            a folder ends with that folder.
     """
 
     programs: bool = False
@@ -27,6 +30,7 @@ class Profile(NamedTuple):
     variables: tuple[str, ...] = ()
     listable: tuple[str, ...] = ()
     disk_factor: int = 1
+    generation: int = 0
 
     @property
     def starts_programs(self) -> bool:

@@ -5,7 +5,7 @@ import marshal
 from typing import Any
 
 from rewardbox import InvalidTask
-from rewardbox.sandbox import Job, Profile, Sandbox
+from rewardbox.sandbox import Job, Sandbox
 from rewardbox.sandbox.judging import Failure
 from rewardbox_envs.code.task_files import Files, as_bytes
 from rewardbox_envs.languages.building import Build, build
@@ -45,7 +45,7 @@ def with_builds(
         job,
         judge="rewardbox_envs.code.judges:ExecutableJudge",
         answer=marshal.dumps((answer, check)),
-        profile=Profile(programs=True, readable=tuple(sorted(readable))),
+        profile=builds[0].toolchain.profile._replace(readable=tuple(sorted(readable))),
     )
     if not program:
         return job

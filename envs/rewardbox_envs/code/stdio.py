@@ -31,6 +31,7 @@ _OUR_COMPARISON = (
     "ignore_case",
     "ignore_line_breaks",
 )
+_LEAST_ACROSS_LANGUAGES = 3.0
 _LEAVE_THE_JURY_LIMIT = {"language", "reference_language", "timeout", "scoring", "efficiency"}
 
 
@@ -149,6 +150,10 @@ class StdioTask(DataTask):
     def extract(self, text: str) -> str | None:
         return find_source(text, self._language) if self._language else super().extract(text)
 
+    def no_answer(self, reason: str) -> Result:
+        hint = f" It must be in a ```{self.language} code block." if self._language else ""
+        return super().no_answer(reason + hint)
+
     @property
     def _fence(self) -> str:
         return self.language
@@ -177,7 +182,7 @@ class StdioTask(DataTask):
         return original
 
     @cached_property
-    def _for_reference(self) -> Self:
+    def for_reference(self) -> Self:
         task = self._original
         return task.replace(language=task.reference_language) if task.reference_language else task
 
@@ -186,16 +191,23 @@ class StdioTask(DataTask):
         return f"Write a {title} program that reads standard input and prints to standard output."
 
     def _refereed(self, answer: str, sandbox: Sandbox) -> Result:
-        if other := self._for_reference._language:
+        if other := self.for_reference._language:
             toolchain_of(other)  # if it is missing, that must not show only once an answer is slow
-        find_limit = None
-        if any(submission.verdict == "accepted" for submission in self.submissions):
-            find_limit = functools.partial(self._jury_limit, sandbox)
+        run_reference = functools.partial(self.for_reference._attempt, sandbox)
+
+        def find_limit() -> float:
+            if any(submission.verdict == "accepted" for submission in self.submissions):
+                return self._jury_limit(sandbox)
+            scaled = self._referee.scaled_limit(run_reference)
+            # The speed of C++ says little of what Java needs.
+            is_faster = self.reference_language not in (None, PYTHON)
+            return max(scaled, _LEAST_ACROSS_LANGUAGES) if is_faster else scaled
+
         return self._referee.judge(
             answer,
             functools.partial(self._attempt, sandbox),
             efficiency=self._is_timed,
-            run_reference=lambda *run: self._for_reference._attempt(sandbox, *run),
+            run_reference=run_reference,
             find_limit=find_limit,
         )
 

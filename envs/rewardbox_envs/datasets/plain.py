@@ -15,6 +15,7 @@ from rewardbox_envs.code import (
 )
 from rewardbox_envs.datasets import columns, conventions, row_language, shapes
 from rewardbox_envs.datasets.shapes import as_stream, from_lists
+from rewardbox_envs.languages.catalogue import PYTHON
 
 _KINDS: dict[str, type[Environment]] = {
     "asserts": AssertTask,
@@ -32,7 +33,7 @@ def _shared(row: Mapping[str, Any], kind: type[Environment]) -> dict[str, Any]:
     own |= {name: columns.nested(row, name) for name in _NESTED if name in row}
     own |= {name: columns.nested(row, name) for name in _NESTED_IN_PROGRAMS if name in own}
     name = kind.model_fields["kind"].default
-    if "language" in row:
+    if "language" in row or row_language.stated_in(row) != PYTHON:
         own |= row_language.fields_for(row, name)
     return {"kind": name, **own, "task": columns.problem(row)}
 

@@ -16,7 +16,9 @@ _SPOKEN = re.compile(
 
 def stated_in(row: Mapping[str, Any]) -> str:
     """As the row spells it. It is Python if the row does not say."""
-    spelling = str(row.get("language") or "").strip()
+    # These have other uses too, so they count only if they name a language that we know.
+    others = [str(row[name]) for name in ("lang", "programming_language") if name in row]
+    spelling = str(row.get("language") or next(filter(find_name, others), "")).strip()
     return PYTHON if _SPOKEN.fullmatch(spelling.lower()) else spelling
 
 
@@ -24,7 +26,9 @@ def fields_for(row: Mapping[str, Any], kind: str) -> dict[str, str]:
     """What that adds to a task of this kind. Only a program may be in another language."""
     spelling = stated_in(row)
     if kind == "stdio":
-        return {"language": spelling}
+        # The row's solutions stay in its language, whichever the user asks answers in.
+        known = row.get("reference_language") or find_name(spelling)
+        return {"language": spelling} | ({"reference_language": known} if known else {})
     if find_name(spelling) != PYTHON:
         raise InvalidTask(
             f"language: it is {spelling!r:.40}, but these tests call a function in Python. Other "

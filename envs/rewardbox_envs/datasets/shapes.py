@@ -10,7 +10,6 @@ from rewardbox.authoring import clean_row, parse_json
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.supplies import NODE_HELPERS
 from rewardbox_envs.datasets import columns, conventions, row_language
-from rewardbox_envs.languages.catalogue import find_name
 
 Row = Mapping[str, Any]
 
@@ -61,9 +60,6 @@ def read(
     fields = from_lists(inputs, outputs, function, starter, may_be_wrapped=may_be_wrapped)
     said = next((note for note in notes[:1] if note.get("language")), row)
     fields |= row_language.fields_for(said, fields["kind"])
-    if language := find_name(fields.get("language", "")):
-        # A dataset's own solutions stay in their language, whichever the user asks answers in.
-        fields["reference_language"] = language
     if is_from_lcb:
         usual = conventions.LIVECODEBENCH
     elif any(note.get("type") or note.get("fn_name") for note in notes):
@@ -126,6 +122,8 @@ def from_lists(
 
 
 def as_stream(value: Any) -> str:
+    if isinstance(value, dict) and list(value) in (["stdin"], ["stdout"]):  # SandboxFusion's
+        [value] = value.values()
     if isinstance(value, list):
         return "".join(f"{line}\n" for line in value)
     return value if isinstance(value, str) else json.dumps(value)

@@ -45,6 +45,7 @@ class Build:
         messages: What it said, or which limit that was.
         timed_out: Whether it was the limit on time.
         files: What a run needs.
+        packed: Likewise, for large ones, as zlib has compressed them.
         of_source: The variables that depend on the source.
         isolation: How the compiler was confined, if there was one.
     """
@@ -56,6 +57,7 @@ class Build:
     messages: str = ""
     timed_out: bool = False
     isolation: Isolation | None = None
+    packed: dict[str, bytes] = field(default_factory=dict, repr=False)
 
     @property
     def succeeded(self) -> bool:
@@ -65,7 +67,8 @@ class Build:
         """What runs it under a limit on memory, with further files in its folder."""
         variables = self.toolchain.variables(memory_mb, self.of_source)
         argv = self.toolchain.arguments(self.toolchain.language.run, variables)
-        return Command(argv, variables, {**(files or {}), **self.files})
+        others = {name: text for name, text in (files or {}).items() if name not in self.packed}
+        return Command(argv, variables, others | self.files, self.packed)
 
 
 def build(
@@ -94,7 +97,12 @@ def build(
                 if found := _shared.builds.get(key):
                     return found[0]
             made = _compile(sandbox, toolchain, source, files, seconds)
-            contents = [source, made.messages, *files.values(), *made.files.values()]
+            contents = [
+                source,
+                made.messages,
+                *files.values(),
+                *(made.files | made.packed).values(),
+            ]
             with _shared.lock:
                 size = _BYTES_FOR_EACH_BUILD + sum(map(len, contents))
                 _shared.builds[key] = made, min(size, _CACHE_BYTES)
@@ -132,7 +140,10 @@ def self_test_of(language: Language) -> SelfTest:
         said = notes["errors"] + notes["output"] if notes else outcome.ending
         return Result(status="error", score=0, feedback=said[-500:] or "it printed nothing")
 
-    advice = "See that the tools work by hand, and that TMPDIR is not mounted noexec."
+    advice = (
+        "See that the tools work by hand, that the language's `reads` has what they need, and that "
+        "TMPDIR is not mounted noexec."
+    )
     tool = shutil.which(language.tools[0]) or language.tools[0]
     return SelfTest(f"{language.title} programs ({tool})", run, advice)
 
@@ -171,14 +182,19 @@ def _compile(
     )
     outcome = sandbox.run(job)
     made = functools.partial(Build, toolchain, of_source=of_source, isolation=outcome.isolation)
-    if outcome.ending == "crashed" or not toolchain.is_intact:
+    has_failed = outcome.notes.get("exit_code") != 0
+    if outcome.ending == "crashed" or (has_failed and not toolchain.check_cache()):
         raise SandboxError(f"compiling {language.title} was interrupted")
     if outcome.ending != "finished":
         message = _BREACHES[outcome.ending].format(seconds=seconds)
         return made({}, exit_code=None, messages=message, timed_out=outcome.ending == "timeout")
     notes = outcome.notes
-    new = {name: base64.b64decode(content) for name, content in notes["files"].items()}
-    return made(new or files, exit_code=notes["exit_code"], messages=notes["messages"])
+    new, packed = (
+        {name: base64.b64decode(content) for name, content in notes[part].items()}
+        for part in ("files", "packed")
+    )
+    kept = new if new or packed else files
+    return made(kept, packed=packed, exit_code=notes["exit_code"], messages=notes["messages"])
 
 
 class _Shared:

@@ -1,6 +1,7 @@
 """The languages that come with rewardbox, with the flags that contests use."""
 
 import os
+import re
 import shlex
 import sys
 import zlib
@@ -28,6 +29,9 @@ _GCC = (
 _GCC_FLAGS = "-O2 -pipe -pthread -DONLINE_JUDGE -w -fmax-errors=3"
 _CPP_FLAGS = f"-std=gnu++2a {_GCC_FLAGS}"
 
+# Before version 20.19, node goes by the file's name alone.
+_IS_A_MODULE = re.compile(r"""^import[ {*'"]""", re.M)
+
 # With one core and one collector, a verdict does not depend on the machine's size.
 _JVM = "-XX:+UseSerialGC -XX:ActiveProcessorCount=1 -XX:-UsePerfData -Xlog:disable"
 _JVM += " -Dfile.encoding=UTF-8 -Djava.io.tmpdir=."
@@ -48,14 +52,14 @@ C = Language(
 CPP = Language(
     name="cpp",
     title="C++",
-    fences=("c++", "cc", "cxx", "g++", "gnu c++"),
+    fences=("c++", "cc", "cxx", "g++", "cplusplus"),
     file="main.cpp",
     suffixes=(".cc", ".cxx", ".C", ".c++"),
     tools=("g++",),
     install="apt install g++",
     compile=f'g++ {_CPP_FLAGS} ${{PRECOMPILED:+-include "$CACHE/all.h"}} -s -o main "$@"',
     run="./main",
-    example='#include <iostream>\nint main() { std::cout << "ok"; }',
+    example='#include <bits/stdc++.h>\nint main() { std::cout << "ok"; }',
     reads=_GCC,
     entry=r"\bmain\s*\(",
     read_source=precompiled.variables,
@@ -93,15 +97,17 @@ JAVA = Language(
 JAVASCRIPT = Language(
     name="javascript",
     title="JavaScript",
-    fences=("js", "node", "nodejs", "node.js"),
-    file="main.js",
+    fences=("js", "node", "nodejs", "node.js", "cjs", "mjs"),
+    file="main.$SUFFIX",
+    suffixes=(".js",),
     tools=("node",),
     install="apt install nodejs",
-    run="node --stack-size=480000 --max-old-space-size=$MEMORY_MB --v8-pool-size=1 main.js",
+    run="node --stack-size=480000 --max-old-space-size=$MEMORY_MB --v8-pool-size=1 main.$SUFFIX",
     example="console.log('ok')",
     reads=("share/nodejs", "share/icu"),
     environment=(("OPENSSL_CONF", os.devnull), ("UV_THREADPOOL_SIZE", "1")),
     entry=r"stdin|readFileSync|readline",
+    read_source=lambda source: {"SUFFIX": "mjs" if _IS_A_MODULE.search(source) else "js"},
     locate="node -p 'path.dirname(path.dirname(process.execPath))'",
     startup_seconds=0.1,
     startup_mb=48,

@@ -12,7 +12,8 @@ from rewardbox_envs.languages.language import Language
 PYTHON = "python"
 
 _NAMES_OF_PYTHON = re.compile(r"(?:py|python|pypy) ?(?:3[\d.]*)?")
-_STANDARD = re.compile(r"(?<=[+a-z]) ?\d\d?$")  # as in C++17 and Java 8
+# As in C++17, c++2a, Java 8 and Codeforces' "GNU C11" and "C++17 (GCC 7-32)".
+_EDITION = re.compile(r"^gnu |(?<=[+a-z]) ?\d[\da-z]?(?: \(.*\))?$")
 
 _added: dict[str, Language] = {}
 
@@ -37,11 +38,11 @@ def known_languages() -> dict[str, Language]:
 
 def find_name(spelling: str) -> str | None:
     """The name of the language, Python included, that a dataset or a code block spells so."""
-    spelling = spelling.strip().lower()
+    spelling = spelling.strip().lower()[:100]
     if _NAMES_OF_PYTHON.fullmatch(spelling):
         return PYTHON
     names = {other: name for name, known in known_languages().items() for other in known.names}
-    return names.get(spelling) or names.get(_STANDARD.sub("", spelling))
+    return names.get(spelling) or names.get(_EDITION.sub("", spelling))
 
 
 def checked_name(spelling: str) -> str:

@@ -18,8 +18,9 @@ from rewardbox import MachineUnfit
 from rewardbox.sandbox import Profile
 from rewardbox_envs.languages.language import Language
 
+_DISK_FACTOR = 4  # an array with initial values is stored in the program whole
 _SYSTEM_FOLDERS = ("/usr/bin", "/bin")
-_PREPARE_SECONDS = 1800
+_CONTENTS = "contents.txt"
 
 
 class Toolchain:
@@ -30,7 +31,7 @@ class Toolchain:
     """
 
     def __init__(self, language: Language) -> None:
-        self.language = language
+        self.language, self._is_whole = language, True
         found = [self._find(tool) for tool in language.tools]
         homes = [Path(os.path.realpath(tool)).parents[1] for tool in found]
         if language.locate:
@@ -51,12 +52,19 @@ class Toolchain:
         patterns = [*libraries, *(home / pattern for home in homes for pattern in language.reads)]
         paths = {*tools, *(path for pattern in patterns for path in glob.glob(str(pattern)))}
         paths |= {*map(os.path.realpath, paths), *filter(None, [self._cache])}
-        self.profile = Profile(programs=True, readable=tuple(sorted(paths)))
+        self.profile = Profile(
+            programs=True, readable=tuple(sorted(paths)), disk_factor=_DISK_FACTOR
+        )
 
     @property
     def is_intact(self) -> bool:
-        """False once someone has cleared the cache."""
-        return self._cache is None or os.path.isdir(self._cache)
+        """False once someone has removed the cache, or `check_cache` has found a gap in it."""
+        return self._cache is None or (self._is_whole and os.path.isdir(self._cache))
+
+    def check_cache(self) -> bool:
+        """Whether it still has every file. Some machines remove files that have grown old."""
+        self._is_whole = self._cache is None or _has_its_files(Path(self._cache))
+        return self._is_whole
 
     def variables(self, memory_mb: int, of_source: Mapping[str, str]) -> dict[str, str]:
         """The whole environment of one of the language's commands."""
@@ -88,7 +96,7 @@ class Toolchain:
             place.mkdir(parents=True, exist_ok=True)
             with open(place / "lock", "w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                if not (place / "ready").exists():
+                if not _has_its_files(place / "ready"):
                     self._fill(place)
         except OSError as error:
             raise MachineUnfit(
@@ -105,6 +113,8 @@ class Toolchain:
         cache = os.path.realpath(tempfile.mkdtemp(prefix="cache-", dir=place))
         variables = self.variables(4096, {"CACHE": cache, "HOME": cache})
         self._shell(self.language.prepare, variables, cache)
+        names = [str(path.relative_to(cache)) for path in Path(cache).rglob("*") if path.exists()]
+        Path(cache, _CONTENTS).write_text("\n".join(names))
         (place / "ready").unlink(missing_ok=True)
         (place / "ready").symlink_to(os.path.basename(cache))
 
@@ -117,12 +127,18 @@ class Toolchain:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             errors="replace",
-            timeout=_PREPARE_SECONDS,
         )
         if done.returncode:
             said = (done.stderr or done.stdout).strip()[-500:]
             raise MachineUnfit(f"the tools of {self.language.title} do not work here: {said}")
         return done.stdout
+
+
+def _has_its_files(cache: Path) -> bool:
+    try:
+        return all((cache / name).exists() for name in (cache / _CONTENTS).read_text().split("\n"))
+    except FileNotFoundError:
+        return False
 
 
 def toolchain_of(language: Language) -> Toolchain:

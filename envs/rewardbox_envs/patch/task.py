@@ -1,6 +1,6 @@
 """The patch task, and the same reward as plain functions."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Annotated, ClassVar, Literal, Self, TypeVar
 
@@ -11,7 +11,7 @@ from rewardbox.authoring import OMITTED_AT_DEFAULT, answer_of
 from rewardbox.sandbox import Sandbox
 from rewardbox_envs.patch import editing, excerpts, metrics, prompts
 from rewardbox_envs.patch.matching import Budget
-from rewardbox_envs.patch.parsing import BadEdit, holds_edits, parse_edits
+from rewardbox_envs.patch.parsing import BadEdit, Edit, holds_edits, parse_edits
 from rewardbox_envs.patch.paths import UNNAMED
 
 MetricName = Literal["lines", "swe_rl", "tokens", "blend"]
@@ -83,10 +83,14 @@ class PatchTask(Environment):
         return self._refusal("no_answer", reason)
 
     def judge(self, answer: str, sandbox: Sandbox | None = None) -> Result:
+        return self.judge_read_by(parse_edits, answer)
+
+    def judge_read_by(self, read: Callable[[str], list[Edit]], answer: str) -> Result:
+        """Judge the edits that `read` finds in an answer. It may raise `BadEdit`."""
         budget = Budget()
         try:
             edited = editing.apply(
-                self._before, parse_edits(answer), budget, unique_match=self.unique_match
+                self._before, read(answer), budget, unique_match=self.unique_match
             )
         except BadEdit as error:
             return self._refusal("error", f"The edits cannot be applied: {error}.")

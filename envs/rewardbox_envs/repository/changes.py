@@ -3,18 +3,31 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
 from rewardbox_envs.patch import editing
 from rewardbox_envs.patch.matching import Budget
 from rewardbox_envs.patch.parsing import BadEdit, Edit, parse_edits
+from rewardbox_envs.repository.protection import looks_like_a_test
 
 _PATH = re.compile(r"[\w./+@-]++")
 _MOST_NAMED, _MOST_NAMESAKES, _MOST_BYTES = 200, 4, 8 << 20
 _LONGEST_PATH, _LONGEST_NAME = 1000, 255
 _ROOM = 2 * _MOST_BYTES / editing.MAX_CHARACTERS
+
+
+def edits_to_code(answer: str, shown: Container[str]) -> list[Edit]:
+    """An answer's edits, without those to tests, unless the task shows the file."""
+    edits, is_to_a_test = [], False
+    for edit in parse_edits(answer):
+        words = [word.rstrip(".") for word in _PATH.findall(edit.heading)]
+        if paths := [word for word in words if "." in word]:  # or it is for the file before
+            is_to_a_test = paths[-1] not in shown and looks_like_a_test(paths[-1])
+        if not is_to_a_test:
+            edits.append(edit)
+    return edits
 
 
 class Tree:

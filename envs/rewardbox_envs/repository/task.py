@@ -18,7 +18,7 @@ from rewardbox_envs.patch.parsing import BadEdit, holds_edits
 from rewardbox_envs.patch.task import BEST_METRIC, MetricName, PatchTask, apply_edits
 from rewardbox_envs.repository import cache, protection
 from rewardbox_envs.repository.cache import Entry, Setting
-from rewardbox_envs.repository.changes import Tree
+from rewardbox_envs.repository.changes import Tree, edits_to_code
 from rewardbox_envs.repository.control import Control
 from rewardbox_envs.repository.grading import grade
 from rewardbox_envs.repository.trial import Trial
@@ -133,7 +133,8 @@ class RepositoryTask(Environment):
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
         if self.reward == "similarity":
-            return self.as_similarity.judge(answer)
+            shown = self.as_similarity.before_code
+            return self.as_similarity.judge_read_by(lambda text: edits_to_code(text, shown), answer)
         try:
             before, after = self._tree.apply(answer, self._proved.before_code)
         except BadEdit as error:

@@ -61,6 +61,7 @@ class Trial:
                 readable=readable,
                 listable=tuple(self.setting.listable),
                 disk_factor=_DISK_FACTOR,
+                generation=max(map(_changed_at, [self.tree, environment])),
             ),
         )
         return sandbox.run(job)
@@ -91,6 +92,10 @@ class Trial:
             return text.encode(errors="surrogateescape")
         except UnicodeError:
             return text.encode(errors="replace")
+
+
+def _changed_at(folder: Path) -> int:
+    return folder.stat().st_ctime_ns if folder.exists() else 0
 
 
 def reports_in(outcome: Outcome) -> dict[str, tuple[Status, str]]:

@@ -114,13 +114,35 @@ def test_a_mistake_is_an_error_that_names_it(scorer, language):
             "out of time",
         ),
         ("template <int N> struct T { enum { v = T<N + 1>::v }; }; int x = T<0>::v;", "depth"),
-        ("char big[50 << 20] = {1};", "over 45 MiB"),
     ],
 )
 def test_a_source_that_overwhelms_the_compiler_is_an_error(scorer, top, cause):
     task = doubling(1, language="cpp", compile_timeout=1 if cause == "out of time" else 30)
     result = scorer.run(task, doubler("cpp", top=top))
     assert (result.status, result.score) == ("error", 0) and cause in result.feedback
+
+
+def test_a_large_array_with_initial_values_fits(scorer):
+    tree = "struct Node { long sum = 0, lazy = -1; } tree[5000005];"
+    reply = doubler("cpp", "n += tree[1000 * n].lazy + 1;", tree)
+    assert scorer.run(doubling(1, language="cpp", memory_mb=32), reply).passed
+
+
+def test_a_program_may_hold_its_limit_and_no_more(scorer):
+    body = "n <<= 20; volatile char *all = malloc(n); for (long i = 0; i < n; i += 4096) all[i] = 1; n >>= 20;"
+    result = scorer.run(doubling(250, 258, language="c", memory_mb=256), doubler("c", body))
+    assert [case.status for case in result.cases] == ["passed", "memory"]
+
+
+def test_a_crash_in_a_thread_of_javas_is_an_error(scorer):
+    body = 'new Thread(null, () -> x[2] = "", "", 1 << 26).start(); n = 0;'
+    result = scorer.run(doubling(1, language="java"), doubler("java", body))
+    assert result.status == "error" and "ArrayIndexOutOfBounds" in result.feedback
+
+
+def test_javascript_may_be_a_module(scorer):
+    reply = "```js\nimport fs from 'fs';\nconsole.log(2 * fs.readFileSync(0, 'utf8'));\n```"
+    assert scorer.run(doubling(1, language="javascript"), reply).passed
 
 
 def test_javac_recovers_from_a_source_that_ends_it(scorer):
@@ -211,6 +233,9 @@ def test_a_cache_that_is_cleared_is_filled_again(scorer, own_languages):
     cache = toolchain_of(catalogue.known_languages()["greeter"]).variables(64, {})["CACHE"]
     shutil.rmtree(Path(cache).parent)
     assert scorer.run(task, "second;").passed
+    [greeting] = Path(cache).parent.glob("ready/greeting")
+    greeting.unlink()
+    assert scorer.run(task, "third;").passed
 
 
 def test_a_missing_toolchain_is_refused_with_its_package(scorer, own_languages):
@@ -231,7 +256,7 @@ def test_a_missing_toolchain_is_refused_with_its_package(scorer, own_languages):
 def test_a_toolchain_that_fails_its_example_scores_nothing(scorer, own_languages):
     add_language(Language(name="broken", file="a.sh", tools="sh", run="sh a.sh", example="exit 3"))
     result = scorer.run(stdio_task(("", ""), language="broken"), "```broken\ntrue\n```")
-    assert result.score is None and "broken programs cannot be scored here" in result.feedback
+    assert result.score is None and "cannot be scored here" in result.feedback
 
 
 def test_an_unknown_language_is_an_invalid_task():

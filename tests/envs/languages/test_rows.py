@@ -57,6 +57,14 @@ def test_a_datasets_solutions_keep_their_language():
     assert task.reference == "int main() {}\n"
 
 
+def test_own_rows_keep_their_references_language_and_may_use_other_names():
+    row = LISTS | {"lang": "cpp", "reference": "int main() {}"}
+    assert environment_from_row(row, language="java").for_reference.language == "cpp"
+    assert environment_from_row(LISTS | {"lang": "sv"}).language == "python"
+    wrapped = [{"input": {"stdin": "1\n"}, "output": {"stdout": "2\n"}}]
+    assert environment_from_row({"cases": wrapped}) == environment_from_row({"cases": CASES})
+
+
 def test_a_folder_holds_sources(tmp_path):
     (tmp_path / "task.json").write_text(json.dumps({"language": "cpp", "cases": CASES}))
     (tmp_path / "reference.cpp").write_text("int main() {}")

@@ -29,6 +29,13 @@ PIECES += ["void main(", "String", "package ", ".", ";", " ", "-", "/", "é"]
         f"```cpp\n{PROGRAM}```\nOr else:\n```cpp\nint main() {{\n  int cut",
         f"<think>```cpp\n{DRAFT}```</think>\n```cpp\n{PROGRAM}```".replace("\n", "\r\n"),
         PROGRAM,
+        f"{PROGRAM}```",
+        f"Here is the code:\n{PROGRAM}This runs in O(1)",
+        f"**Solution**\n\n{PROGRAM}For example:\n```\n1 2\n```",
+        f"```cpp\n{PROGRAM}```\n```cpp\nint main() {{\n  // ...\n}}\n```",
+        f"```cpp\n{PROGRAM}```\n```cpp\n// in main(), loop\nsolve();\n```",
+        f"```cpp\n{PROGRAM}```\nIn C:\n```c\n{DRAFT}```",
+        f"```cpp\nx = 1;\n```\n```\n{PROGRAM}```",
     ],
 )
 def test_the_last_whole_program_is_the_answer(reply):
@@ -42,11 +49,17 @@ def test_other_replies_have_no_answer(reply):
     assert find_source(reply, CPP) is None
 
 
+def test_unfenced_code_keeps_its_first_line():
+    assert find_source("Here:\nint main()\n{\n}\nDone.", CPP) == "int main()\n{\n}\n"
+
+
 @pytest.mark.parametrize(
     ("spelling", "name"),
     [
         (" C++17 ", "cpp"),
         ("GNU C++20", "cpp"),
+        ("C++17 (GCC 7-32)", "cpp"),
+        ("GNU C11", "c"),
         ("Java 8", "java"),
         ("golang", "go"),
         ("PyPy 3", "python"),
@@ -83,6 +96,6 @@ def test_a_java_source_names_no_path_or_option(source):
 
 @given(st.text("{}\"'/ classpublicA", max_size=30))
 def test_comments_hide_nothing_from_java(noise):
-    comment = f"// {noise}\n/* {noise} */"
+    comment = f"// {noise}\n/* {noise} *//* */"
     source = f"{comment} public class A {{ {comment} static void main(String[] x) {{}} }}"
     assert java.variables(source) == {"PUBLIC_CLASS": "A", "MAIN_CLASS": "A"}

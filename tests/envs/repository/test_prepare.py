@@ -125,7 +125,8 @@ def test_a_failed_try_keeps_a_ready_task_and_again_repairs_one(scorer, project, 
     rows = project.folder.with_name("rows.jsonl")
     assert project.prepare(rows, "--require", "not a requirement") == 1
     assert "stays as it was" in capsys.readouterr().out
-    [broken] = cache.root().glob("environments/*/lib/*/site-packages/pluggy/__init__.py")
+    environment = cache.environment_folder(cache.read_entry(task.cache_key).setting.name)
+    [broken] = environment.glob("lib/*/site-packages/pluggy/__init__.py")
     broken.unlink()
     assert scorer.run(task.replace(name="broken"), RIGHT).score is None
     assert project.prepare(rows, "--again") == 0

@@ -53,7 +53,8 @@ def test_other_ways_to_score(scorer, task):
     mixed = task.replace(weights={"correctness": 0.75, "applies": 0.25})
     assert scorer.run(mixed, HARMLESS).score == 0.25
     similar = task.replace(reward="similarity")
-    assert scorer.run_batch(similar, [RIGHT, "No idea."]).scores == [1, -1]
+    with_a_test = RIGHT + edit("tests/test_stats.py", "import sys\n", "")
+    assert scorer.run_batch(similar, [RIGHT, with_a_test, "No idea."]).scores == [1, 1, -1]
     assert all(part in task.prompt for part in (task.task, BUG, SOURCE)) and FIX not in task.prompt
 
 

@@ -35,6 +35,7 @@ class Forker:
     def __init__(self, confinement: Confinement, journal: int) -> None:
         self._confinement, self._journal = confinement, journal
         self._pid = os.getpid()
+        self._largest_for_programs = confinement.profile.disk_factor * protocol.MAX_FILE_BYTES
         # No answer is charged for the interpreter and the preloaded libraries.
         self._mapped_bytes, self._resident_bytes = own_sizes()
         self._on_device: set[Role] = {"judge", "device"} if confinement.profile.devices else set()
@@ -82,7 +83,11 @@ class Forker:
                     descriptors = [*descriptors, os.open("/proc/self/task", os.O_PATH)]
                     layout = (*layout, protocol.OWN_THREADS)
                 self._confine(role, memory)
-                limit(resource.RLIMIT_FSIZE, largest_file)
+                is_program = role in ("shell", "runner")
+                limit(
+                    resource.RLIMIT_FSIZE,
+                    self._largest_for_programs if is_program else largest_file,
+                )
                 for source, target in zip(descriptors, layout, strict=True):
                     os.dup2(source, target)
             except BaseException as error:

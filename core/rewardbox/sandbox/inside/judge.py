@@ -166,7 +166,7 @@ class Run:
         if self._assistant:
             self._assistant.close()
         _empty_folder()
-        call = become_assistant, (*command, stdin)
+        call = become_assistant, (stdin, *command)
         self._assistant = self._ask_for(protocol.START_ASSISTANT, *call, [])
         return Child(self._assistant, protocol.WAIT_FOR_ASSISTANT)
 

@@ -48,7 +48,7 @@ class Referee:
             find_limit: What `timeout="auto"` comes to, if that is not scaled to the reference.
         """
         run_reference = run_reference or run
-        find_limit = find_limit or functools.partial(self._scaled_limit, run_reference)
+        find_limit = find_limit or functools.partial(self.scaled_limit, run_reference)
         attempt, limit = self._within_limit(answer, run, efficiency, find_limit)
         control = None
         if self._reference:
@@ -83,7 +83,8 @@ class Referee:
             return run(answer, scaled, timed), scaled
         return attempt, limit
 
-    def _scaled_limit(self, run: Run) -> float:
+    def scaled_limit(self, run: Run) -> float:
+        """What `timeout="auto"` comes to, by the reference's slowest case."""
         cost = self._reference_cost(run)
         limit = timing.auto_timeout(cost) if cost else self._usual_timeout
         return float(min(limit, self._run_timeout))

@@ -10,7 +10,12 @@ from rewardbox_envs.code.judges.stdio import StdioJudge
 _OUT_OF_MEMORY = re.compile(
     rb"OutOfMemoryError|bad_alloc|heap out of memory|out of memory|memory allocation of"
 )
-_NAMES_A_FAULT = re.compile(rb"^.{0,200}?(?:Error\b|Exception|what\(\)|panic|Assertion).*", re.M)
+# The line on which each runtime names a fault. Rust puts its message on the next.
+_FAULT = re.compile(
+    rb"^(?:Exception in thread.*|\w*Error\b.*|  what\(\).*|panic: .*)"
+    rb"|panicked at .*\n?.*|Assertion .*",
+    re.M,
+)
 _LAST_BYTES = 8000
 
 
@@ -39,9 +44,14 @@ class ExecutableJudge(StdioJudge):
         if _OUT_OF_MEMORY.search(errors):
             return "memory", "it ran out of memory"
         status, message = death(ended.exit_code)
-        said = _NAMES_A_FAULT.search(errors)
+        said = _FAULT.search(errors)
         line = said[0] if said else errors.strip().rpartition(b"\n")[2]
         return status, f"{message}: {clip(line.decode(errors='replace').strip())}".rstrip(": ")
+
+    def _refusal(self, ended: Execution) -> Failure:
+        """Java exits with 0 even if the thread that does the work has crashed."""
+        has_crashed = self._command and ended.report.startswith(b"Exception in thread")
+        return self._failure(ended) if has_crashed else super()._refusal(ended)
 
     def _check(
         self, stdin: bytes, expected: bytes, printed: bytes, run: Run

@@ -61,7 +61,7 @@ class StdioJudge:
             if ended.exit_code:
                 verdict: int | Failure = self._failure(ended)
             else:
-                verdict = self._check(stdin, expected, ended.output, run) or _wrong(ended.output)
+                verdict = self._check(stdin, expected, ended.output, run) or self._refusal(ended)
             run.record(verdict)
             if verdict != PASSED and self._task["stop_at_failure"]:
                 return
@@ -72,6 +72,9 @@ class StdioJudge:
 
     def _failure(self, ended: Execution) -> Failure:
         return read_failure(ended.report) if ended.report else death(ended.exit_code)
+
+    def _refusal(self, ended: Execution) -> Failure:
+        return "wrong", f"it printed {clip(ended.output[:200].decode(errors='replace'), 100)!r}"
 
     def _check(
         self, stdin: bytes, expected: bytes, printed: bytes, run: Run
@@ -92,10 +95,6 @@ class StdioJudge:
             printed, expected = printed.replace(b"\n", b" "), expected.replace(b"\n", b" ")
         how = task["tolerance"], task["unordered"], task["numbers_by_value"]
         return same_output(printed, expected, *how)
-
-
-def _wrong(printed: bytes) -> Failure:
-    return "wrong", f"it printed {clip(printed[:200].decode(errors='replace'), 100)!r}"
 
 
 def run_program(

@@ -1,4 +1,4 @@
-"""Compiling a source. Each judge records `exit_code`, `messages`, and the new `files`."""
+"""Compiling a source. Each judge records `exit_code`, `messages`, `files` and `packed`."""
 
 import binascii
 import contextlib
@@ -7,12 +7,12 @@ import os
 import re
 import signal
 import stat
-from collections.abc import Container
+import zlib
 
 from rewardbox.sandbox.judging import CHANNEL, Child, Command, Run, write_all, write_files
 
 _MESSAGE_BYTES = 16_000
-_MOST_MIB = 45  # as base64, it must fit in a run's records
+_LARGEST_UNPACKED_BYTES, _MOST_RECORDED_BYTES = 8 << 20, 60 << 20
 _REPLY = re.compile(rb"(\d+) (\d+)\n")
 
 
@@ -34,7 +34,7 @@ class ServerJudge:
 
     def __init__(self, task: bytes) -> None:
         argv, variables = marshal.loads(task)
-        self._command = Command(argv, variables, files={})
+        self._command = Command(argv, variables, files={}, packed={})
         self._server: Child | None = None
 
     def __call__(self, request: bytes, run: Run) -> None:
@@ -75,20 +75,29 @@ def _write_sources(files: dict[str, bytes], run: Run) -> None:
         run.void(f"the sources could not be written: {error.strerror}")
 
 
-def _record(exit_code: int, messages: bytes, sources: Container[str], run: Run) -> None:
-    sizes = {} if exit_code else _new_files(sources)
-    if sum(sizes.values()) > _MOST_MIB << 20:
-        exit_code, messages, sizes = 1, b"the compiled program is over %d MiB" % _MOST_MIB, {}
-    files = {}
-    for name in sizes:
+def _record(exit_code: int, messages: bytes, sources: dict[str, bytes], run: Run) -> None:
+    files: dict[str, str] = {}
+    packed: dict[str, str] = {}
+    for name in [] if exit_code else _new_files(sources):
         with open(name, "rb") as file:
-            files[name] = binascii.b2a_base64(file.read(), newline=False).decode()
+            content = file.read()
+        if len(content) > _LARGEST_UNPACKED_BYTES:
+            packed[name] = _as_base64(zlib.compress(content, 1))
+        else:
+            files[name] = _as_base64(content)
+    if sum(map(len, (files | packed).values())) > _MOST_RECORDED_BYTES:
+        exit_code, messages, files, packed = 1, b"the compiled program is too large", {}, {}
     text = messages.decode(errors="replace").replace(os.getcwd(), ".")
-    run.record({"exit_code": exit_code, "messages": text, "files": files})
+    run.record({"exit_code": exit_code, "messages": text, "files": files, "packed": packed})
 
 
-def _new_files(sources: Container[str]) -> dict[str, int]:
-    """The size of each plain file that the compiler has made."""
+def _new_files(sources: dict[str, bytes]) -> list[str]:
+    """The plain files that the compiler has made, perhaps in the place of one that it was given."""
     paths = [os.path.join(folder, name)[2:] for folder, _, names in os.walk(".") for name in names]
-    found = {path: os.lstat(path) for path in paths if path not in sources}
-    return {path: status.st_size for path, status in found.items() if stat.S_ISREG(status.st_mode)}
+    sizes = {name: len(content) for name, content in sources.items()}
+    found = {path: os.lstat(path) for path in paths}
+    return [p for p, s in found.items() if stat.S_ISREG(s.st_mode) and s.st_size != sizes.get(p)]
+
+
+def _as_base64(content: bytes) -> str:
+    return binascii.b2a_base64(content, newline=False).decode()

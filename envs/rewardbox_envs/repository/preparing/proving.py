@@ -19,7 +19,8 @@ def prove(task: RepositoryTask, trial: Trial, real: Mapping[str, str], sandbox: 
         raise Unusable(f"with the real change, {ending[1]}: {end_of_log(first)}")
     if task.timeout == "auto":  # a test may well hang until it is mended
         trial = dataclasses.replace(trial, timeout=limit_for_a_test(first.slowest_case_seconds))
-    to_mend, to_keep = list(task.fail_to_pass), list(task.pass_to_pass)
+    to_mend = list(task.fail_to_pass)
+    to_keep = [test for test in task.pass_to_pass if not _is_in_no_file(test, trial)]
     if not to_mend:
         if "passed" not in after.values():
             raise Unusable(f"no test passes with the real change: {end_of_log(first)}")
@@ -61,6 +62,11 @@ def _check_real_change(outcome: Outcome, to_mend: list[str], to_keep: list[str])
         raise Unusable(f"{_some(failed)} failing with the real change: {end_of_log(outcome)}")
     if skipped := [test for test in to_mend if reports[test][0] == "skipped"]:
         raise Unusable(f"{_some(skipped)} skipped with the real change: a package may be missing")
+
+
+def _is_in_no_file(test: str, trial: Trial) -> bool:
+    """SWE-bench has a few that it read from what a test printed, in a run of pytest of its own."""
+    return ".py::" in test and test.partition("::")[0] not in trial.files
 
 
 def _statuses(outcome: Outcome) -> dict[str, Status]:

@@ -82,7 +82,7 @@ class Auditor:
         row.findings += several_answers(env)
         for_reference = for_lazy = env
         if isinstance(env, StdioTask) and (env.language != _PYTHON or env.reference_language):
-            for_reference = env.replace(language=env.reference_language or env.language)
+            for_reference = env.for_reference
             for_lazy = env.replace(language=_PYTHON)
         if reference := _reference_of(for_reference):
             self._try_reference(for_reference, reference, row)
