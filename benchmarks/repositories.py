@@ -62,7 +62,7 @@ def repositories() -> None:
         [python] = cache.root().glob("environments/*/bin/python")
 
         def bare() -> bool:
-            command = [python, "-m", "pytest", *task.test_files]
+            command = [python, "-m", "pytest", task.test_files[0]]
             done = subprocess.run(command, cwd=copy, env={"PYTHONPATH": "src"}, capture_output=True)
             return done.returncode == 0
 

@@ -5,8 +5,9 @@ import javax.tools.*;
 
 /** Keeps javac warm. No code of a source runs here, since annotation processing is off. */
 public class CompileServer {
+    // By default, a program spends 10 ms or more of each run on generating code to join strings.
     private static final List<String> OPTIONS =
-        Arrays.asList("-proc:none", "-nowarn", "-Xmaxerrs", "3", "-d", ".");
+        Arrays.asList("-proc:none", "-XDstringConcat=inline", "-nowarn", "-Xmaxerrs", "3", "-d", ".");
 
     public static void main(String[] arguments) throws IOException {
         JavaCompiler compiler = ToolProvider.getSystemJavaCompiler();

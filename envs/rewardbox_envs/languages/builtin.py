@@ -35,6 +35,10 @@ _IS_A_MODULE = re.compile(r"""^import[ {*'"]""", re.M)
 # With one core and one collector, a verdict does not depend on the machine's size.
 _JVM = "-XX:+UseSerialGC -XX:ActiveProcessorCount=1 -XX:-UsePerfData -Xlog:disable"
 _JVM += " -Dfile.encoding=UTF-8 -Djava.io.tmpdir=."
+# Moving the archive of classes to a random address takes a twentieth of a short run.
+_JVM += (
+    " -XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions -XX:ArchiveRelocationMode=0"
+)
 
 C = Language(
     name="c",
@@ -84,7 +88,7 @@ JAVA = Language(
     read_source=java.variables,
     # The archive holds the classes that contest programs use, ready to be mapped.
     prepare=(
-        f"javac -d . {shlex.join(map(str, _JAVA_FILES))} && "
+        f"javac -XDstringConcat=inline -d . {shlex.join(map(str, _JAVA_FILES))} && "
         f"java {_JVM} -XX:DumpLoadedClassList=classes.txt Usual && "
         "java -Xshare:dump -Xmx128m -XX:SharedClassListFile=classes.txt "
         "-XX:SharedArchiveFile=classes.jsa -cp '' "
