@@ -71,6 +71,7 @@ def against_the_toolchain(language: Language, goal: float) -> None:
         goal,
         lambda: our_rate(task, new_answers(language, 16)),
         lambda: rate(lambda s: plainly(language, s, cases), new_answers(language, 8), 8),
+        rounds=5,
     )
 
 

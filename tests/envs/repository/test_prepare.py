@@ -44,7 +44,9 @@ def test_unusable_tasks_are_listed_with_their_causes(scorer, project, task, tmp_
     def test(body):
         return f"\n\ndef test_mean(pair):\n    {body}\n"
 
+    after_another = "assert 'multiprocessing.pool' in sys.modules or stats.mean(pair) == 1.5"
     rows = {
+        "its tests pass without": project.row(test=test(after_another)),
         "pass without the real change": project.row(test=test("pass")),
         "failing with the real change": project.row(test=test("assert stats.mean(pair) == 2")),
         "skipped with the real change": project.row(test=test("pytest.importorskip('absent')")),
@@ -57,9 +59,9 @@ def test_unusable_tasks_are_listed_with_their_causes(scorer, project, task, tmp_
     named = [row | {"instance_id": str(n)} for n, row in enumerate(rows.values())]
     assert project.prepare(write_jsonl(tmp_path / "rows.jsonl", named)) == 1
     printed = capsys.readouterr()
-    assert "runs each project's build" in printed.err and "0 of 6 tasks are ready" in printed.out
+    assert "runs each project's build" in printed.err and "0 of 7 tasks are ready" in printed.out
     assert all(cause in line for cause, line in zip(rows, printed.out.split("\n"), strict=False))
-    assert scorer.run(environment_from_row(named[1]), RIGHT).score is None
+    assert scorer.run(environment_from_row(named[2]), RIGHT).score is None
 
 
 def test_a_flaky_test_makes_its_task_unusable(project, task, tmp_path, capsys):

@@ -99,7 +99,7 @@ class Preparer:
                 problem = _storable(str(cause))
                 if "No module named" in problem:
                     problem += ". Add its package with --require"
-                if earlier and earlier.proof:
+                if earlier and earlier.proof and not self._again:
                     raise Unusable(f"{problem}. It stays as it was prepared before") from None
                 entry = Entry(before_code=entry.before_code, problem=problem)
         (folder / "entry.json").write_text(entry.model_dump_json())

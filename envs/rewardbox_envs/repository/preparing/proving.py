@@ -36,9 +36,9 @@ def prove(task: RepositoryTask, trial: Trial, real: Mapping[str, str], sandbox: 
     again = _statuses(listed.run(sandbox, real))
     if flaky := [test for test in listed.tests if again.get(test) != after[test]]:
         raise Unusable(f"{_some(flaky)} flaky with the real change")
+    # All are run, as they will be for an answer: a test may fail alone, and pass after others.
+    befores = [_statuses(listed.run(sandbox, {})) for _ in range(2)]
     # Some may pass already, where the dataset's machine differed. One that fails is enough.
-    unmended = dataclasses.replace(trial, tests=to_mend)
-    befores = [_statuses(unmended.run(sandbox, {})) for _ in range(2)]
     failing = [{test for test in to_mend if run.get(test) != after[test]} for run in befores]
     if flaky := sorted(failing[0] ^ failing[1]):
         raise Unusable(f"{_some(flaky)} flaky without the real change")
