@@ -56,7 +56,11 @@ class Meter:
         else:
             ended = ended_cpu_seconds()
         before = cpu_seconds(pids)
-        states = [state for pid in pids for state in _thread_states(pid)]
+        threads = [(pid, thread) for pid in reversed(pids) for thread in procfs.threads(pid)]
+        has_too_many = len(threads) > protocol.MAX_THREADS
+        # A shell's thread that is stopped for tracing is waiting for us.
+        is_traced = isinstance(answer, Shell) and not answer.has_stopped_threads
+        is_awake = has_too_many or _is_any_in(threads, b"Rt" if is_traced else b"R")
         after, now = cpu_seconds(pids), time.monotonic()
         last_cpu, last_time = self._last or (ended + after, now)
         cpu = max(ended + after, last_cpu)  # a process that ends during a reading is missed by it
@@ -64,9 +68,6 @@ class Meter:
         # The judge's own work is free. So is as much again in the same tick, since a value that
         # crosses between the two costs the answer's side about what it costs the judge's.
         spent = max(cpu - last_cpu - 2 * judges_part, 0.0)
-        is_awake = b"R" in states
-        if isinstance(answer, Shell) and not answer.has_stopped_threads:
-            is_awake = is_awake or b"t" in states  # it is waiting for us, its tracer
         # If the CPU clock moved, the two processes were handing over while their states were read.
         if not is_awake and after == before:
             slept = min(now - last_time, 2 * TICK)
@@ -93,7 +94,7 @@ class Meter:
         self.slowest_case_seconds = max(self.slowest_case_seconds, self._case_seconds)
         if self._case_seconds > self._case_limit or self._run_seconds > self._run_limit:
             return protocol.TIMEOUT
-        if len(states) > protocol.MAX_THREADS:
+        if has_too_many:
             return protocol.TOO_MANY_THREADS
         return protocol.DISK_FULL if self._is_overfull(pids) else None
 
@@ -114,8 +115,7 @@ class Meter:
         return self._judge_clock - before if self._last else 0.0
 
 
-def _thread_states(pid: int) -> list[bytes]:
-    threads = procfs.threads(pid)
-    if len(threads) > protocol.MAX_THREADS:
-        return [b"R"] * len(threads)
-    return [state for thread in threads for state in procfs.stat(f"/proc/{pid}/task/{thread}")[:1]]
+def _is_any_in(threads: list[tuple[int, str]], states: bytes) -> bool:
+    """It stops at the first, since a runtime such as Java's has many threads that only sleep."""
+    found = (procfs.stat(f"/proc/{pid}/task/{thread}") for pid, thread in threads)
+    return any(fields and fields[0] in states for fields in found)
