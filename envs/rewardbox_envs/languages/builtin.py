@@ -77,7 +77,10 @@ JAVA = Language(
     file="$PUBLIC_CLASS.java",
     tools=("javac", "java"),
     install="apt install default-jdk-headless",
-    compile_server=f"java {_JVM} -XX:TieredStopAtLevel=1 -Xss64m -Xmx1g -cp $CACHE CompileServer",
+    compile_server=(
+        f"java {_JVM} -XX:SharedArchiveFile=$CACHE/classes.jsa -XX:TieredStopAtLevel=1 -Xss64m "
+        "-Xmx1g -cp $CACHE CompileServer"
+    ),
     run=(
         f"java {_JVM} -XX:SharedArchiveFile=$CACHE/classes.jsa -Xss512m -Xmx${{MEMORY_MB}}m "
         "-XX:NewRatio=5 -ea -DONLINE_JUDGE=true -cp . $MAIN_CLASS"
@@ -86,10 +89,12 @@ JAVA = Language(
     reads=(*java.RUNTIME_FILES, "/etc/java*"),
     entry=r"\bvoid\s+main\s*\(",
     read_source=java.variables,
-    # The archive holds the classes that contest programs use, ready to be mapped.
+    # The archive holds the classes that javac and contest programs use, ready to be mapped.
     prepare=(
-        f"javac -XDstringConcat=inline -d . {shlex.join(map(str, _JAVA_FILES))} && "
-        f"java {_JVM} -XX:DumpLoadedClassList=classes.txt Usual && "
+        "javac -J-XX:DumpLoadedClassList=compiler.txt -XDstringConcat=inline -d . "
+        f"{shlex.join(map(str, _JAVA_FILES))} && "
+        f"java {_JVM} -XX:DumpLoadedClassList=usual.txt Usual && "
+        "sed 's/ id: [0-9]*$//' usual.txt compiler.txt > classes.txt && "
         "java -Xshare:dump -Xmx128m -XX:SharedClassListFile=classes.txt "
         "-XX:SharedArchiveFile=classes.jsa -cp '' "
         f"# {zlib.crc32(b''.join(map(Path.read_bytes, _JAVA_FILES)))}"  # a change makes a new cache
