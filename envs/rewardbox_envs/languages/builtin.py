@@ -39,6 +39,9 @@ _JVM += " -Dfile.encoding=UTF-8 -Djava.io.tmpdir=."
 _JVM += (
     " -XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions -XX:ArchiveRelocationMode=0"
 )
+# With the usual thresholds, a fifth of a short run goes on compiling code that is never used again.
+_LATER_JIT = "-XX:Tier3InvocationThreshold=2000 -XX:Tier3MinInvocationThreshold=1000"
+_LATER_JIT += " -XX:Tier3CompileThreshold=10000 -XX:Tier0InvokeNotifyFreqLog=9"
 
 C = Language(
     name="c",
@@ -83,7 +86,7 @@ JAVA = Language(
     ),
     run=(
         f"java {_JVM} -XX:SharedArchiveFile=$CACHE/classes.jsa -Xss512m -Xmx${{MEMORY_MB}}m "
-        "-XX:NewRatio=5 -ea -DONLINE_JUDGE=true -cp . $MAIN_CLASS"
+        f"{_LATER_JIT} -XX:NewRatio=5 -ea -DONLINE_JUDGE=true -cp . $MAIN_CLASS"
     ),
     example='class Main { public static void main(String[] x) { System.out.print("ok"); } }',
     reads=(*java.RUNTIME_FILES, "/etc/java*"),
