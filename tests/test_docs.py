@@ -18,7 +18,7 @@ PAGES = [
     *sorted((ROOT / "docs").glob("*.md")),
 ]
 # These need a client, a GPU or a folder of their own input, and have tests of their own.
-NEED_MORE = ("openrlhf", "mine", "tuned", "kernelbench", "autotune", "serve", "eval")
+NEED_MORE = ("openrlhf", "mine", "tuned", "kernelbench", "autotune", "serve", "eval", "prepare")
 FRAMEWORK_IMPORT = re.compile(r"^from (trl|lm_eval) import", re.M)
 
 

@@ -62,14 +62,21 @@ def _test_cases(row: Mapping[str, Any]) -> dict[str, Any]:
 def has_program_cases(row: Mapping[str, Any]) -> bool:
     """Whether `test_cases` holds inputs and outputs, as against asserts."""
     try:
-        return any("input" in case for case in columns.records(row, "test_cases")[:1])
+        return any(
+            {"input", "output"} <= case.keys() for case in columns.records(row, "test_cases")[:1]
+        )
     except InvalidTask:
         return False
 
 
-def _has_only_program_cases(row: Mapping[str, Any]) -> bool:
+def _has_only_test_cases(row: Mapping[str, Any]) -> bool:
     """Beside the tests of another format, `test_cases` may be no more than the examples."""
-    return has_program_cases(row) and not find_format(_without(row, "test_cases"))
+    are_tests = has_program_cases(row) or _are_asserts(row["test_cases"])
+    return are_tests and not find_format(_without(row, "test_cases"))
+
+
+def _are_asserts(tests: Any) -> bool:
+    return isinstance(tests, list) and any(isinstance(t, str) and "assert" in t for t in tests)
 
 
 def _without(row: Mapping[str, Any], column: str) -> dict[str, Any]:
@@ -149,7 +156,7 @@ def _lists(row: Mapping[str, Any]) -> dict[str, Any]:
     return _shared(row, FunctionTask if function else StdioTask) | cases
 
 
-AGNOSTICS = RowFormat(("test_cases",), _test_cases, _has_only_program_cases)
+AGNOSTICS = RowFormat(("test_cases",), _test_cases, _has_only_test_cases)
 CASES = RowFormat(("cases",), _cases)
 LISTS = RowFormat(("inputs", "outputs"), _lists)
 MULTI_TURN = RowFormat(("final_verifier_code",), _multi_turn)

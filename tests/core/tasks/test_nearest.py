@@ -46,8 +46,12 @@ def test_a_row_with_no_tests_is_told_what_it_lacks(row, advice):
 
 @pytest.mark.parametrize("tests", [ADD_TESTS, [{"input": "1 2", "output": "3"}]])
 def test_a_column_of_tests_is_mapped_to_plain_tests(tests):
-    problem = problem_of({"problem": "Add.", "test_cases": tests})
-    assert "own-tests: pass --column tests=test_cases" in problem and "task=" not in problem
+    problem = problem_of({"problem": "Add.", "unit_tests": tests})
+    assert "own-tests: pass --column tests=unit_tests" in problem and "task=" not in problem
+
+
+def test_a_column_called_test_cases_needs_no_mapping():
+    assert environment_from_row({"problem": "Add.", "test_cases": ADD_TESTS}).kind == "asserts"
 
 
 def test_the_advice_never_loses_the_problem_unsaid():
