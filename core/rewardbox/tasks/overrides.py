@@ -19,23 +19,13 @@ Overrides = Mapping[str, Any]
 def check_overrides(overrides: Overrides) -> None:
     """Refuse a bad override at once, before it spoils every row."""
     for name, value in overrides.items():
-        is_shared = name in Environment.model_fields
-        kinds = [Environment] if is_shared else registry.load_all("kinds", type).values()
-        fields = [kind.model_fields[name] for kind in kinds if name in kind.model_fields]
-        if not fields:
+        field = Environment.model_fields.get(name) or fields_of_all_kinds().get(name)
+        if field is None:
             raise TypeError(f"unknown option {name!r}.{suggest(name, fields_of_all_kinds())}")
-        # Kinds may give one name different types, and the value need suit only one of them.
-        problem = _problem_with(value, name, fields[0])
-        if problem and all(_problem_with(value, name, field) for field in fields[1:]):
-            raise InvalidTask(problem)
-
-
-def _problem_with(value: object, name: str, field: FieldInfo) -> str | None:
-    try:
-        TypeAdapter(field.rebuild_annotation()).validate_python(value)
-    except ValidationError as error:
-        return describe_invalid(error, name)
-    return None
+        try:
+            TypeAdapter(field.rebuild_annotation()).validate_python(value)
+        except ValidationError as error:
+            raise InvalidTask(describe_invalid(error, name)) from None
 
 
 def overrides_for(kind: type[Environment], overrides: Overrides) -> dict[str, Any]:

@@ -47,7 +47,7 @@ class LanguageTestsTask(Environment):
         language: What the answer and the tests are written in.
         starter: The code that the model is shown. It may end inside the function to write, and an
             answer may then be only the rest of that function.
-        tests: Whole top-level code, which fails by an assert or an exception.
+        tests: Whole top-level code, or its parts. It fails by an assert or an exception.
         entry_point: The function to write. By default it is the one that `starter` leaves open.
         timeout: Seconds of CPU time for all the tests. `auto` comes to the default.
         compile_timeout: Seconds of CPU time for the compiler.
@@ -56,7 +56,7 @@ class LanguageTestsTask(Environment):
     kind: Literal["language_tests"] = "language_tests"
     language: str
     starter: str = ""
-    tests: str = Field(repr=False)
+    tests: str | tuple[str, ...] = Field(repr=False)
     entry_point: str = Field(default="", pattern=r"^[\w$]*$")
     compile_timeout: Seconds = COMPILE_SECONDS
 
@@ -77,7 +77,7 @@ class LanguageTestsTask(Environment):
         joiner = self._joiner
         if not joiner.entry_point:
             raise ValueError("give `entry_point`, or a `starter` that ends inside the function")
-        if open_braces(self._dialect.syntax.read(self.tests).code):
+        if open_braces(self._dialect.syntax.read(self._test_code).code):
             raise ValueError("the braces of `tests` do not pair up: give whole top-level code")
         if not any(re.search(self._dialect.main, item.code) for item in joiner.tests):
             raise ValueError("`tests` has nothing to run: give it a `main`, or a test function")
@@ -129,9 +129,13 @@ class LanguageTestsTask(Environment):
     def _dialect(self) -> Dialect:
         return DIALECTS[self.language]
 
+    @property
+    def _test_code(self) -> str:
+        return self.tests if isinstance(self.tests, str) else "\n".join(self.tests)
+
     @cached_property
     def _joiner(self) -> Joiner:
-        return Joiner(self._dialect, self.starter, self.tests, self.entry_point)
+        return Joiner(self._dialect, self.starter, self._test_code, self.entry_point)
 
     @cached_property
     def _referee(self) -> Referee:
