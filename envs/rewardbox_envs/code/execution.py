@@ -133,7 +133,7 @@ class ProgramTask(Environment):
             judge_timeout=_JUDGE_SECONDS,
             memory_mb=self.memory_mb,
             libraries=libraries,
-            self_test=StdioTask._self_test(libraries),
+            self_test=StdioTask.self_test_with(libraries),
         )
 
     def _command_job(self, built: Build, stdin: bytes) -> Job:

@@ -89,7 +89,7 @@ class CodeTask(Environment):
 
     @classmethod
     @functools.cache
-    def _self_test(cls, allowed: tuple[str, ...]) -> SelfTest:
+    def self_test_with(cls, allowed: tuple[str, ...]) -> SelfTest:
         return python_self_test(*cls._known_good, libraries=allowed)
 
     @property
@@ -211,7 +211,7 @@ class CodeTask(Environment):
             reuse_judge=self._can_reuse_judge(),
             timed=timed,
             judge_timeout=None if self._judge_runs_the_answer() else self._judge_timeout(limit),
-            self_test=self._self_test(loaded),
+            self_test=self.self_test_with(loaded),
         )
 
     def _run(self, sandbox: Sandbox, job: Job) -> Attempt:

@@ -1,5 +1,6 @@
 """Which tasks `rewardbox prepare` makes ready, and what it leaves in the cache."""
 
+import functools
 import json
 import signal
 import subprocess
@@ -150,7 +151,10 @@ def test_an_interrupted_run_leaves_no_entry_and_the_next_resumes(project, task, 
     rows = write_jsonl(tmp_path / "rows.jsonl", [project.row(), project.row("new", test=slow)])
     done = cache.task_folder(task.cache_key) / "entry.json"
     entries, written = set((cache.root() / "tasks").iterdir()), done.stat().st_mtime_ns
-    with subprocess.Popen([REWARDBOX, "prepare", rows, *project.options()]) as process:
+    # A run in the background inherits an order to ignore Ctrl-C.
+    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = [REWARDBOX, "prepare", rows, *project.options()]
+    with subprocess.Popen(command, preexec_fn=heed) as process:
         wait_until(lambda: any(cache.root().glob("partial/*/project/tests/__pycache__")))
         process.send_signal(number)
     assert process.returncode and set((cache.root() / "tasks").iterdir()) == entries
