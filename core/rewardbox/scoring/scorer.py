@@ -13,10 +13,13 @@ from rewardbox.records import BatchResult, Completion, Result
 from rewardbox.replies.answers import Extractor, extract_answer
 from rewardbox.replies.messages import check_switch
 from rewardbox.scoring.batch import Backend, Batch, Tasks
+from rewardbox.scoring.forks import free_cached_properties
 from rewardbox.scoring.pool import local_pool
 
 ISOLATIONS = ("auto", "landlock", "mount", "none")
 _LOOKAHEAD = 4096
+
+os.register_at_fork(after_in_child=free_cached_properties)
 
 
 class BaseScorer:

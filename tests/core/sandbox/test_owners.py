@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rewardbox import Scorer
+from rewardbox import Environment, Scorer
 from rewardbox.scoring.cores import usable_cores
 from support import (
     ADD,
@@ -53,6 +53,17 @@ def test_in_child_processes(method, tmp_path):
     done = run(*OWNER, "in_children", method, env=os.environ | {"TMPDIR": str(tmp_path)})
     assert done.returncode == 0, done.stderr
     wait_until(lambda: not list(tmp_path.glob("rewardbox-*")))
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="only Python 3.11 has this lock")
+def test_a_fork_is_not_held_up_by_a_property_that_another_thread_computes():
+    lock = Environment._fingerprint.lock
+    with ThreadPoolExecutor(1) as other:
+        other.submit(lock.acquire).result()
+        if not (child := os.fork()):
+            os._exit(0 if Environment._fingerprint.lock.acquire(timeout=1) else 1)
+        other.submit(lock.release).result()
+    assert os.waitpid(child, 0)[1] == 0
 
 
 def test_workers_die_with_an_owner_that_is_killed(tmp_path):
