@@ -81,14 +81,16 @@ def parent_filter(profile: Profile) -> Filter:
     # The kernel enforces these two with SIGKILL, which must always mean an outside cause.
     lethal_limits = [resource.RLIMIT_CPU, _RLIMIT_RTTIME]
     # A datagram pair could send to any named socket.
+    stream_only = _if_argument(1, [SOCK_STREAM], _ALLOW, mask=0xF) + _DENY
     connected = _if_argument(1, [SOCK_STREAM, SOCK_SEQPACKET], _ALLOW, mask=0xF) + _DENY
+    pair = connected if profile.programs else stream_only  # rustc starts its linker with one
     guarded = {
         "open": _if_argument(1, sly_opens, _DENY, mask=truncation) + _ALLOW,
         "openat": _if_argument(2, sly_opens, _DENY, mask=truncation) + _ALLOW,
         "ioctl": _if_argument(1, _PLAIN_IOCTLS, _ALLOW) + _DENY,
         "fcntl": _if_argument(1, fcntls, _ALLOW) + _if_argument(1, locks, _IGNORE) + _DENY,
         "getpriority": _if_argument(0, [os.PRIO_PROCESS], _only_zero(1)) + _DENY,
-        "socketpair": _if_argument(0, [AF_UNIX], connected) + _DENY,
+        "socketpair": _if_argument(0, [AF_UNIX], pair) + _DENY,
         "setrlimit": _if_argument(0, lethal_limits, _DENY) + _ALLOW,
         "prlimit64": _if_argument(1, lethal_limits, _DENY) + _if_argument(0, [0], _ALLOW) + _DENY,
     }
