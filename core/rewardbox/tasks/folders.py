@@ -84,6 +84,7 @@ def _other_format(folder: Path) -> FolderFormat | None:
 
 def _field_files(folder: Path) -> dict[str, Path]:
     found: dict[str, Path] = {}
+    in_other_languages: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
         field = _OTHER_NAMES.get(path.stem.lower(), path.stem.lower())
         is_readable = path.suffix.lower() in (".py", ".md", ".txt", *tables.SUFFIXES)
@@ -92,11 +93,9 @@ def _field_files(folder: Path) -> dict[str, Path]:
         is_field = field in fields_of_all_kinds() and is_readable and path.name != _MANIFEST
         if is_field and found.setdefault(field, path) != path:
             raise ValueError(f"both {found[field].name} and {path.name} are here: keep one")
-    for path in sorted(folder.iterdir()):
-        field = _OTHER_NAMES.get(path.stem.lower(), path.stem.lower())
         if field in _SOURCE_FIELDS and path.suffix.lower() in _SOURCE_SUFFIXES:
-            found.setdefault(field, path)
-    return found
+            in_other_languages.setdefault(field, path)
+    return in_other_languages | found
 
 
 def _content(path: Path) -> Any:

@@ -6,7 +6,6 @@ import re
 import time
 from functools import cached_property
 from pathlib import PurePosixPath
-from string import Template
 from typing import Literal, NamedTuple, Self
 
 from pydantic import ConfigDict, Field, model_validator
@@ -88,7 +87,7 @@ class ProgramTask(Environment):
 
     @property
     def is_compiled(self) -> bool:
-        return bool(self._language and (self._language.compile or self._language.compile_server))
+        return bool(self._language and self._language.is_compiled)
 
     def judge(self, answer: str, sandbox: Sandbox) -> ProgramResult:
         stdin = answer.encode(errors="replace")
@@ -118,9 +117,7 @@ class ProgramTask(Environment):
     def _main_file(self) -> str:
         if not self._language:
             return SCRIPT_FILE
-        read_source = self._language.read_source
-        variables = read_source(self._source) if read_source else {}
-        return Template(self._language.file).safe_substitute(variables)
+        return self._language.file_for(self._language.variables_of(self._source))
 
     def _script_job(self, stdin: bytes) -> Job:
         libraries = self._libraries_needed()

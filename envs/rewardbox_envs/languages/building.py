@@ -8,7 +8,6 @@ import shutil
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from string import Template
 from typing import Any
 
 from cachetools import LRUCache
@@ -152,28 +151,27 @@ def _compile(
     sandbox: Sandbox, toolchain: Toolchain, source: str, files: dict[str, bytes], seconds: float
 ) -> Build:
     language = toolchain.language
-    of_source = language.read_source(source) if language.read_source else {}
-    main = Template(language.file).safe_substitute(of_source)
+    of_source = language.variables_of(source)
+    main = language.file_for(of_source)
     files = files | {main: source.encode(errors="replace")}
-    if not (language.compile or language.compile_server):
+    if not language.is_compiled:
         return Build(toolchain, files, of_source)
 
-    variables = toolchain.variables(COMPILE_MEMORY_MB, of_source)
     others = [name for name in files if name != main and name.endswith(language.source_suffixes)]
     sources = [name if name[0] not in "-@" else f"./{name}" for name in (main, *others)]
     if language.compile_server:
         variables = toolchain.variables(COMPILE_MEMORY_MB, {})
-        judge, task = (
-            "ServerJudge",
-            (toolchain.arguments(language.compile_server, variables), variables),
-        )
+        server = toolchain.arguments(language.compile_server, variables), variables
+        # Later versions of marshal depend on how many references a value has.
+        judge, task = "ServerJudge", marshal.dumps(server, 2)
         request: tuple[Any, ...] = files, sources
     else:
-        judge, task = "ShellJudge", ([], {})
+        variables = toolchain.variables(COMPILE_MEMORY_MB, of_source)
+        judge, task = "ShellJudge", b""
         request = files, ["/bin/sh", "-c", language.compile, "sh", *sources], variables
     job = Job(
         judge=f"{_JUDGES}.compiling:{judge}",
-        task=marshal.dumps(task, 2),  # later versions depend on how many references a value has
+        task=task,
         answer=marshal.dumps(request),
         timeout=seconds,
         run_timeout=seconds,
@@ -182,13 +180,13 @@ def _compile(
     )
     outcome = sandbox.run(job)
     made = functools.partial(Build, toolchain, of_source=of_source, isolation=outcome.isolation)
-    has_failed = outcome.notes.get("exit_code") != 0
+    notes = outcome.notes
+    has_failed = notes.get("exit_code") != 0
     if outcome.ending == "crashed" or (has_failed and not toolchain.check_cache()):
         raise SandboxError(f"compiling {language.title} was interrupted")
     if outcome.ending != "finished":
         message = _BREACHES[outcome.ending].format(seconds=seconds)
         return made({}, exit_code=None, messages=message, timed_out=outcome.ending == "timeout")
-    notes = outcome.notes
     new, packed = (
         {name: base64.b64decode(content) for name, content in notes[part].items()}
         for part in ("files", "packed")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from string import Template
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +80,18 @@ class Language:
     @property
     def names(self) -> tuple[str, ...]:
         return self.name, *(fence.lower() for fence in self.fences)
+
+    @property
+    def is_compiled(self) -> bool:
+        return bool(self.compile or self.compile_server)
+
+    def variables_of(self, source: str) -> Mapping[str, str]:
+        """Those that depend on a source's text."""
+        return self.read_source(source) if self.read_source else {}
+
+    def file_for(self, variables: Mapping[str, str]) -> str:
+        """The name of the file for a source that has these variables."""
+        return Template(self.file).safe_substitute(variables)
 
     @property
     def source_suffixes(self) -> tuple[str, ...]:

@@ -1,10 +1,12 @@
 """The repository task."""
 
+import dataclasses
 import hashlib
 import json
 import re
 import shlex
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -167,6 +169,19 @@ class RepositoryTask(Environment):
             if not protection.hides_a_module(path, setting, tree.paths)
         }
 
+    def trial_on(self, tree: Path, setting: Setting, *, auto_timeout: float) -> Trial:
+        """A run of all the tests that the task lists, on a tree that has been prepared for it."""
+        return Trial(
+            tree=tree,
+            setting=setting,
+            command=self.test_command,
+            files=[path for path in self.test_files if (tree / path).is_file()],
+            tests=[*self.fail_to_pass, *self.pass_to_pass],
+            timeout=auto_timeout if self.timeout == "auto" else self.timeout,
+            run_timeout=self.run_timeout,
+            memory_mb=self.memory_mb,
+        )
+
     def _settled(self, sandbox: Sandbox, changes: dict[str, str]) -> Result:
         def run_real_change() -> Attempt:
             return self._attempt(sandbox, self._real_change[1])
@@ -181,15 +196,9 @@ class RepositoryTask(Environment):
         assert proof
         usual = cache.limit_for_a_test(proof.slowest_seconds)
         scoring = self.scoring or "all"
-        trial = Trial(
-            tree=self._tree.folder,
-            setting=self._setting,
-            command=self.test_command,
-            files=[path for path in self.test_files if (self._tree.folder / path).is_file()],
+        trial = dataclasses.replace(
+            self.trial_on(self._tree.folder, self._setting, auto_timeout=usual),
             tests=[*proof.fail_to_pass, *proof.pass_to_pass],
-            timeout=usual if self.timeout == "auto" else self.timeout,
-            run_timeout=self.run_timeout,
-            memory_mb=self.memory_mb,
             excused=proof.excused,
             stop_at_failure=scoring == "all",
         )

@@ -21,7 +21,6 @@ from rewardbox_envs.repository.preparing.environments import Choices
 from rewardbox_envs.repository.preparing.proving import prove
 from rewardbox_envs.repository.preparing.tools import Unusable
 from rewardbox_envs.repository.task import RepositoryTask
-from rewardbox_envs.repository.trial import Trial
 
 T = TypeVar("T")
 
@@ -58,8 +57,8 @@ class Preparer:
         self._made: dict[str, Any] = {}
         self.stop = threading.Event()
 
-    def prepare(self, task: RepositoryTask) -> Entry:
-        """The task's entry, which is made unless a sound one is there. Raises `Unusable`."""
+    def prepare(self, task: RepositoryTask) -> None:
+        """Make the task's entry, unless a sound one is there. Raises `Unusable`."""
         with self._locks.setdefault(task.cache_key, threading.Lock()):
             entry = cache.read_entry(task.cache_key)
             if entry is None or (task.reward == "tests" and not self._is_sound(entry, task)):
@@ -67,7 +66,6 @@ class Preparer:
                     entry = self._make(task, Path(work), entry)
         if entry.problem and task.reward == "tests":
             raise Unusable(entry.problem)
-        return entry
 
     def _is_sound(self, entry: Entry, task: RepositoryTask) -> bool:
         if self._again or not (entry.proof and entry.setting):
@@ -146,16 +144,7 @@ class Preparer:
         clones.apply_diff("test_patch", task.test_patch, project)
         python = cache.environment_folder(entry.setting.name) / "bin/python"
         trees.compile_and_share(project, python)
-        trial = Trial(
-            tree=project,
-            setting=entry.setting,
-            command=task.test_command,
-            files=[path for path in task.test_files if (project / path).is_file()],
-            tests=[*task.fail_to_pass, *task.pass_to_pass],
-            timeout=task.run_timeout if task.timeout == "auto" else task.timeout,
-            run_timeout=task.run_timeout,
-            memory_mb=task.memory_mb,
-        )
+        trial = task.trial_on(project, entry.setting, auto_timeout=task.run_timeout)
         if not trial.files:
             raise Unusable(f"there is no file {task.test_files[0]}")
         kept = task.without_tests(real, Tree(project, entry.before_tests), entry.setting)

@@ -80,9 +80,8 @@ class Auditor:
             row.findings.append(Finding(kind="broken", detail=str(env)))
             return row
         row.findings += several_answers(env)
-        for_reference = for_lazy = env
-        if isinstance(env, StdioTask) and (env.language != _PYTHON or env.reference_language):
-            for_reference = env.for_reference
+        for_reference, for_lazy = env.for_reference, env
+        if isinstance(env, StdioTask) and env.language != _PYTHON:
             for_lazy = env.replace(language=_PYTHON)
         if reference := _reference_of(for_reference):
             self._try_reference(for_reference, reference, row)
