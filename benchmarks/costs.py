@@ -9,7 +9,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 import workloads
 from rewardbox import Scorer
-from support import children
+from support import children, descendants
 
 COUNT = 2000
 
@@ -22,6 +22,12 @@ def usage(pid: int) -> list[list[float]]:
         [int(fields[user]) * tick, int(fields[user + 1]) * tick, int(fields[faults])]
         for user, faults in ((11, 7), (13, 8))
     ]
+
+
+def seconds_of_family(pid: int) -> float:
+    """The CPU time of a process and of all its descendants, running or ended."""
+    readings = [reading for each in (pid, *descendants(pid)) for reading in usage(each)]
+    return sum(user + kernel for user, kernel, _ in readings) / 1000
 
 
 def costs() -> None:

@@ -33,10 +33,10 @@ def extraction() -> None:
     function = load_environment("coin_change")
     program = StdioTask(cases=[{"input": "1", "output": "1"}])
     patch = PatchTask(before_code="a\n", after_code="b\n")
-    prose = _filled(THOUGHT, SIZE)
+    prose = filled(THOUGHT, SIZE)
     replies = {
         "reasoning": f"<think>{prose}</think>{ANSWER}",
-        "reasoning with drafts": f"<think>{_filled(THOUGHT * 10 + DRAFT, SIZE)}</think>{ANSWER}",
+        "reasoning with drafts": f"<think>{filled(THOUGHT * 10 + DRAFT, SIZE)}</think>{ANSWER}",
         "reasoning, cut off": f"<think>{prose}",
         "prose and a fence": f"{prose}\n{ANSWER}",
         "prose and bare code": f"{prose}\n{CODE}",
@@ -50,7 +50,7 @@ def extraction() -> None:
     for unit in HOSTILE:
         for around in AROUND:
             short, long = (
-                _seconds(around.format(_filled(unit, size)), function, 2)
+                _seconds(around.format(filled(unit, size)), function, 2)
                 for size in (SIZE, 8 * SIZE)
             )
             growths.append(long / short)
@@ -59,7 +59,7 @@ def extraction() -> None:
     show("hostile text, 256 KB against 32 KB", max(growths), unit, 24, max(growths) < 24)
 
 
-def _filled(unit: str, size: int) -> str:
+def filled(unit: str, size: int) -> str:
     return unit * (size // len(unit))
 
 

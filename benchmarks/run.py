@@ -20,10 +20,12 @@ import episodes
 import library
 import maths_speed
 import offline
+import one_process
 import patch_metrics
 import replies
 import repositories
 import speed
+import training
 import triton_checks
 import workloads
 from report import COMPARED, compare, show
@@ -81,7 +83,8 @@ def datasets() -> None:
 
 
 SPEED = (speed.functions, speed.floor, speed.real, speed.programs, speed.scaling, speed.latency)
-SPEED += (costs.costs,)
+SPEED += (costs.costs, training.step, training.caller, training.many_workers)
+SPEED += (one_process.one_process,)
 CODE = (adapters, log, start, efficiency, datasets, audits.audit, audits.audit_mbpp)
 OFFLINE = (
     offline.patch_speed,

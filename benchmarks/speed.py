@@ -50,7 +50,7 @@ def functions() -> None:
     cases = [case.model_dump() for case in env.cases]
     compare(
         "coin_change, against deepgym 0.6.2",
-        55,
+        65,
         lambda: our_rate(env, answers),
         lambda: peer_rate("deepgym", answers[:40], cases=cases),
     )
@@ -87,20 +87,25 @@ def real() -> None:
         (ours(), peer_rate("human_eval", samples, wanted, tasks=rows), ours(timeout="auto"))
         for _ in range(ROUNDS)
     ]
-    show_median("real completions, against human-eval 1.0.3", 2.8, [(a, b) for a, b, _ in rounds])
+    show_median("real completions, against human-eval 1.0.3", 3, [(a, b) for a, b, _ in rounds])
     show_median('timeout="auto", against human-eval', 7, [(c, b) for _, b, c in rounds])
 
 
 def programs() -> None:
-    cases = workloads.stdin_cases()
+    _programs_of(10, goal=7)
+    _programs_of(100, goal=8)
+
+
+def _programs_of(count: int, goal: float) -> None:
+    cases = workloads.stdin_cases(count)
     env = environment_from_row({"input_output": cases})
-    answers = workloads.answers("stdin", 400)
+    answers = workloads.answers("stdin", 600)
     scorer.run_batch(env, answers[:20])
     compare(
-        "stdin programs, against verl's prime_code",
-        3,
+        f"programs of {count} cases, against prime_code",
+        goal,
         lambda: our_rate(env, answers),
-        lambda: peer_rate("prime_code", answers[:120], cases=cases),
+        lambda: peer_rate("prime_code", [(answer, cases) for answer in answers[:60]]),
         rounds=5,
     )
 

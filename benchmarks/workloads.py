@@ -30,10 +30,10 @@ def small_coin_change() -> FunctionTask:
     return FunctionTask(entry_point="coin_change", cases=tuple(cases))
 
 
-def stdin_cases() -> Row:
-    """10 cases, in APPS's form: read 100 numbers, and print how many differ and their sum."""
-    rng = random.Random(0)
-    lists = [[rng.randint(1, 1000) for _ in range(100)] for _ in range(10)]
+def stdin_cases(count: int, seed: int | str = 0) -> Row:
+    """Cases in APPS's form: read 100 numbers, and print how many differ and their sum."""
+    rng = random.Random(seed)
+    lists = [[rng.randint(1, 1000) for _ in range(100)] for _ in range(count)]
     return {
         "inputs": [f"{len(numbers)}\n{' '.join(map(str, numbers))}\n" for numbers in lists],
         "outputs": [f"{len(set(numbers))}\n{sum(numbers)}\n" for numbers in lists],

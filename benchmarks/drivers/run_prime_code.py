@@ -8,10 +8,15 @@ from timing import WORK, report
 # Importing it through `verl` would need torch and Ray.
 sys.path.append(f"{sysconfig.get_path('purelib')}/verl/utils/reward_score")
 prime_code = importlib.import_module("prime_code")
+if "limit" in WORK:  # `compute_score` has no argument for it
+    check_at = prime_code.apps_check_correctness
+    prime_code.apps_check_correctness = lambda **given: check_at(
+        **given | {"timeout": WORK["limit"]}
+    )
 
 
-def check(answer: str) -> bool:
-    return prime_code.compute_score(answer, WORK["cases"])[0] is True
+def check(reply_and_cases: list) -> bool:
+    return prime_code.compute_score(*reply_and_cases)[0] is True
 
 
 if __name__ == "__main__":

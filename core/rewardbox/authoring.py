@@ -15,6 +15,7 @@ from rewardbox.replies.messages import message_text
 from rewardbox.scoring.grading.blame import Attempt, Trouble, settle
 from rewardbox.scoring.grading.cases import Scoring, grade_cases, worst_case
 from rewardbox.scoring.grading.reference import Referee
+from rewardbox.scoring.helpers import in_helper
 from rewardbox.tasks.folders import FolderFormat
 from rewardbox.tasks.rows import ID_COLUMNS, clean_row, find_format
 
@@ -43,6 +44,7 @@ __all__ = [
     "find_format",
     "grade_cases",
     "hold_out",
+    "in_helper",
     "message_text",
     "open_text",
     "parse_json",

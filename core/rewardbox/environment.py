@@ -6,7 +6,7 @@ import functools
 import hashlib
 import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
@@ -144,6 +144,15 @@ class Environment(Record, abc.ABC):
     @abc.abstractmethod
     def judge(self, answer: str, sandbox: "Sandbox") -> Result:
         """Score an extracted answer. Raise only for failures that are not the answer's."""
+
+    @property
+    def runs_ahead(self) -> bool:
+        """Whether `run_ahead` is worth calling."""
+        return False
+
+    def run_ahead(self, answers: Sequence[str], sandbox: "Sandbox") -> int:
+        """Give `Sandbox.run_ahead` the jobs that `judge` will ask for, and return its count."""
+        return 0
 
     @classmethod
     def self_tests(cls, **overrides: Any) -> list["SelfTest"]:

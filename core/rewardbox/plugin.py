@@ -43,6 +43,7 @@ from rewardbox.rewards.adapters import (
     start_episode,
     status_flags,
 )
+from rewardbox.scoring.backlog import on_behalf_of
 from rewardbox.tasks.found import Found
 from rewardbox.tasks.lookup import TaskLookup
 from rewardbox.tasks.nearest import shared_cause
@@ -73,6 +74,7 @@ __all__ = [
     "judge_answers",
     "labelled_task",
     "load_extractor",
+    "on_behalf_of",
     "open_group",
     "open_tasks",
     "opens_reasoning",

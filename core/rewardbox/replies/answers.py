@@ -1,6 +1,6 @@
 """Choosing the passage that holds the answer. Every entry point finds its answer through here."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from rewardbox.environment import Environment
 from rewardbox.records import Completion
@@ -36,13 +36,13 @@ def answer_of(
 ) -> str | None:
     """The answer in a completion, where there is no task. `extract` stands for a task's method."""
     messages = assistant_messages(completion, starts_in_reasoning)
-    return None if is_too_long(messages) else _last_answer(messages, extract)
+    return None if is_too_long(messages) else first_answer(said_in(messages), extract)
 
 
 def find_answer(messages: Sequence[Message], env: Environment, extractor: Extractor) -> str | None:
     """The answer of the last message in which `extractor` finds one."""
     if extractor is extract_answer:
-        return _last_answer(messages, env.extract)
+        return first_answer(said_in(messages), env.extract)
     for message in reversed(messages):
         if message.starts_in_reasoning and not _passages(message):
             continue
@@ -51,13 +51,18 @@ def find_answer(messages: Sequence[Message], env: Environment, extractor: Extrac
     return None
 
 
+def length_of(messages: Sequence[Message]) -> int:
+    return sum([len(message.text) for message in messages])
+
+
 def is_too_long(messages: Sequence[Message]) -> bool:
-    return sum(len(message.text) for message in messages) > MAX_COMPLETION_CHARACTERS
+    return length_of(messages) > MAX_COMPLETION_CHARACTERS
 
 
-def _last_answer(messages: Sequence[Message], extract: Callable[[str], str | None]) -> str | None:
+def first_answer(texts: Iterable[str], extract: Callable[[str], str | None]) -> str | None:
+    """The first whole answer in these texts, or else the first fragment."""
     fragment = None
-    for text in _last_first(messages):
+    for text in texts:
         answer = extract(text)
         if isinstance(answer, Fragment):
             fragment = fragment or str(answer)
@@ -66,7 +71,8 @@ def _last_answer(messages: Sequence[Message], extract: Callable[[str], str | Non
     return fragment
 
 
-def _last_first(messages: Sequence[Message]) -> Iterator[str]:
+def said_in(messages: Sequence[Message]) -> Iterator[str]:
+    """What the model said outside its reasoning and its tools, the last passage first."""
     for message in reversed(messages):
         for passage in reversed(_passages(message)):
             if passage.tagged:

@@ -1,21 +1,32 @@
 """One worker's sandbox."""
 
+import contextlib
+from collections.abc import Sequence
+
+from rewardbox.errors import RewardboxError
 from rewardbox.sandbox.job import Job, Outcome
 from rewardbox.sandbox.self_test import SelfTest, standing_of
 from rewardbox.sandbox.slot import Slot
-from rewardbox.sandbox.warm_parent import Preload
+from rewardbox.sandbox.warm_parent import IsWanted, Preload
 
 # Besides those for devices, which all workers share. A compiled language takes two.
 _MAX_PARENTS, _MAX_PARENTS_OF_PROGRAMS = 4, 14
 
 
 class Sandbox:
-    """Runs jobs one at a time, with a warm parent for each preload, started on first need."""
+    """Runs jobs one at a time, with a warm parent for each preload, started on first need.
+
+    Attributes:
+        is_wanted: It is asked now and then during a long run, which ends if it says no.
+    """
 
     def __init__(self, isolation: str = "auto") -> None:
         self.isolation = isolation
+        self.is_wanted: IsWanted = lambda: True
         self._slots: dict[Preload, Slot] = {}  # the least recently used is first
         self._is_testing = False
+        self._job_ahead: Job | None = None
+        self._ahead: dict[str | bytes, Outcome] = {}
 
     def run(self, job: Job) -> Outcome:
         """Judge one answer.
@@ -27,10 +38,28 @@ class Sandbox:
             MachineUnfit: The judge's module refuses this machine.
             InvalidTask: The job needs a library that is not installed.
         """
+        if (outcome := self._ahead.pop(job.answer, None)) and self._is_the_job_ahead(job):
+            return outcome
         if test := self._still_to_pass(job):
             self.warm_up(job)  # workers start their parents side by side, and one then runs it
             self.require(test)
-        return self._slot_for(job).run(job)
+        return self._slot_for(job).use(lambda parent: parent.run(job, self.is_wanted))
+
+    def run_ahead(self, job: Job, answers: Sequence[str | bytes]) -> int:
+        """Run a job with each of several answers, and keep the outcomes for `run` to give.
+
+        One exchange for all costs this process far less than one for each. It stops before the
+        first answer that is slow or that meets any limit or fault, and says how many it has run.
+        The judge holds all of the answers, so it must be one that runs none of their code itself.
+        """
+        self._job_ahead, self._ahead = job, {}
+        if job.reuse_judge and not job.timed and not self._still_to_pass(job):
+            with contextlib.suppress(RewardboxError, OSError):  # `run` meets it again if it lasts
+                slot = self._slot_for(job)
+                outcomes = slot.use(lambda parent: parent.run_series(job, answers, self.is_wanted))
+                self._ahead = dict(zip(answers, outcomes, strict=False))
+                return len(outcomes)
+        return 0
 
     def warm_up(self, job: Job) -> None:
         """Start the parent that `job` needs, so that a later `run` does not wait for it."""
@@ -51,6 +80,10 @@ class Sandbox:
     def close(self) -> None:
         while self._slots:
             self._slots.popitem()[1].leave()
+
+    def _is_the_job_ahead(self, job: Job) -> bool:
+        ahead = vars(self._job_ahead)
+        return vars(job) | {"answer": ahead["answer"]} == ahead
 
     def _still_to_pass(self, job: Job) -> SelfTest | None:
         test = job.self_test

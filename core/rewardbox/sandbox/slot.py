@@ -2,10 +2,13 @@
 
 import os
 import threading
+from collections.abc import Callable
+from typing import TypeVar
 
 from rewardbox.errors import SandboxError
-from rewardbox.sandbox.job import Job, Outcome
 from rewardbox.sandbox.warm_parent import Preload, RunVoided, WarmParent
+
+T = TypeVar("T")
 
 
 class Slot:
@@ -42,22 +45,23 @@ class Slot:
             with self._turn:
                 self._parent = self._parent or WarmParent(self._preload)
 
-    def run(self, job: Job) -> Outcome:
+    def use(self, work: Callable[[WarmParent], T]) -> T:
+        """Take a turn with the parent."""
         with self._turn:
             was_idle = self._parent is not None and self._parent.has_served
             try:
-                return self._run_once(job)
+                return self._use_once(work)
             except (SandboxError, ConnectionError):
                 if self._parent or not was_idle:
                     raise
             # It or its judge may have been killed while idle, as may every other worker's. That
             # must not use up the job's retries.
-            return self._run_once(job)
+            return self._use_once(work)
 
-    def _run_once(self, job: Job) -> Outcome:
+    def _use_once(self, work: Callable[[WarmParent], T]) -> T:
         parent = self._parent = self._parent or WarmParent(self._preload)
         try:
-            return parent.run(job)
+            return work(parent)
         except RunVoided:
             raise
         except BaseException:

@@ -8,19 +8,21 @@ import importlib
 import json
 import marshal
 import os
+import re
 import signal
 import socket
 import struct
 import subprocess
 import sys
-import tempfile
 import weakref
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from rewardbox.errors import IsolationUnavailable, MachineUnfit, SandboxError
 from rewardbox.records import Isolation
+from rewardbox.sandbox import folders
 from rewardbox.sandbox.advice import how_to_confine
-from rewardbox.sandbox.inside import boot, protocol, scratch
+from rewardbox.sandbox.inside import boot, protocol
 from rewardbox.sandbox.job import Ending, Job, Outcome
 from rewardbox.sandbox.libraries import library_paths
 from rewardbox.sandbox.profile import Profile
@@ -48,6 +50,15 @@ _VARIABLES = {
 }
 # Only a parent that is stopped or wedged takes this long, in seconds and in run budgets.
 _PATIENCE_SECONDS, _PATIENCE_RUNS = 300, 50
+_GLANCE_SECONDS = 0.25  # how often a waiting owner asks whether a run is still wanted
+_QUICK_SECONDS = 0.04
+_START_OF_A_RUN = re.compile(b"^" + protocol.READY, re.M)
+
+IsWanted = Callable[[], bool]
+
+
+class Unwanted(Exception):
+    """Nobody waits for this run any more."""
 
 
 class RunVoided(SandboxError):
@@ -75,7 +86,7 @@ class WarmParent:
         }
         self.has_served = False
         self._has_programs = preload.profile.starts_programs
-        self._loaded: tuple[str, bytes, int, float] | None = None
+        self._loaded: tuple[str, bytes, int] | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._folder: str | None = None
         self._isolation_asked = preload.isolation
@@ -87,43 +98,83 @@ class WarmParent:
             with theirs:
                 self._spawn(settings, preload.profile, theirs.fileno())
             self.isolation = self._await_greeting()
+            # The kernel's timeout: Python's adds a poll, and a wait for the GIL, to each call.
+            self._socket.setblocking(True)
+            glance = struct.pack("ll", 0, int(_GLANCE_SECONDS * 1e6))
+            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, glance)
         except BaseException:
             self.close()
             raise
 
-    def run(self, job: Job, *, stepwise: bool = False) -> Outcome:
+    def run(self, job: Job, is_wanted: IsWanted, *, stepwise: bool = False) -> Outcome:
         """Run one job. After any error but `RunVoided`, this parent must be closed."""
-        self.has_served = True
-        wanted = (job.judge, job.task, job.memory_mb, job.run_timeout)
-        new_judge, self._loaded = wanted != self._loaded, None
-        packed = marshal.dumps((*job.judge.split(":"), job.task if new_judge else b"", job.answer))
-        journal = self._journal.fileno()
-        os.ftruncate(journal, 0)
-        protocol.write_all(journal, packed)
-        seconds = (job.timeout, job.run_timeout, job.judge_timeout or 0.0)
-        limits = (stepwise, job.timed, *seconds, job.memory_mb << 20)
-        if new_judge:
-            # The kernel's timeout: Python's adds a poll, and a wait for the GIL, to each call.
-            patience = struct.pack(
-                "ll", int(_PATIENCE_SECONDS + _PATIENCE_RUNS * job.run_timeout), 0
-            )
-            self._socket.setblocking(True)
-            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, patience)
-        self._socket.sendall(protocol.RUN.pack(new_judge, *limits, len(packed)), _NO_SIGPIPE)
-        ending = self._socket.recv(1)
-        if ending not in _ENDINGS:
-            raise SandboxError("a sandbox process was killed" if ending else "a worker died")
+        limits = job.timeout, job.run_timeout, job.judge_timeout or 0.0
+        ending, _, written = self._exchange(job, [job.answer], limits, is_wanted, stepwise)
         times = self._read_times() if job.timed else ()
         if ending == protocol.OUT_OF_MEMORY_SOMEWHERE:
-            return self.run(job, stepwise=True)
-        size = min(os.fstat(journal).st_size - len(packed), protocol.MAX_RECORD_BYTES)
-        written = os.pread(journal, max(size, 0), len(packed))
+            return self.run(job, is_wanted, stepwise=True)
         if shortage := shortage_behind(written, str(self._folder)):
             raise SandboxError(shortage)
         records = _parse_records(written)
-        if ending == protocol.FINISHED and job.reuse_judge:
-            self._loaded = wanted
+        self._note_judge(job, ending)
         return Outcome(records, _ENDINGS[ending], self.isolation, *times)
+
+    def run_series(
+        self, job: Job, answers: Sequence[str | bytes], is_wanted: IsWanted
+    ) -> list[Outcome]:
+        """The outcomes of a job with each answer in turn, up to the first that is not quick."""
+        seconds = min(_QUICK_SECONDS, job.timeout, job.run_timeout)
+        ending, begun, written = self._exchange(job, answers, (seconds,) * 3, is_wanted, False)
+        before, *runs = _START_OF_A_RUN.split(written)
+        if before or len(runs) != begun or shortage_behind(written, str(self._folder)):
+            return []
+        finished = runs if ending == protocol.FINISHED else runs[:-1]
+        outcomes = {
+            run: Outcome(_parse_records(protocol.READY + run), "finished", self.isolation)
+            for run in set(finished)  # answers that pass leave the same records
+        }
+        self._note_judge(job, ending)
+        return [outcomes[run] for run in finished]
+
+    def _exchange(
+        self,
+        job: Job,
+        answers: Sequence[str | bytes],
+        seconds: tuple[float, ...],
+        is_wanted: IsWanted,
+        stepwise: bool,
+    ) -> tuple[bytes, int, bytes]:
+        """How the last run ended, how many were begun, and what they added to the journal."""
+        self.has_served = True
+        new_judge, self._loaded = _judge_of(job) != self._loaded, None
+        task = job.task if new_judge else b""
+        packed = marshal.dumps((*job.judge.split(":"), task, list(reversed(answers))))
+        journal = self._journal.fileno()
+        os.ftruncate(journal, 0)
+        protocol.write_all(journal, packed)
+        sizes = job.memory_mb << 20, len(packed), len(answers)
+        request = protocol.RUN.pack(new_judge, stepwise, job.timed, *seconds, *sizes)
+        self._socket.sendall(request, _NO_SIGPIPE)
+        patience = _PATIENCE_SECONDS + _PATIENCE_RUNS * job.run_timeout
+        reply = self._receive(protocol.ENDED.size, patience, is_wanted)
+        if reply[:1] not in _ENDINGS:
+            raise SandboxError("a sandbox process was killed" if reply else "a worker died")
+        ending, begun = protocol.ENDED.unpack(reply)
+        size = min(os.fstat(journal).st_size - len(packed), protocol.MAX_RECORD_BYTES)
+        return ending, begun, os.pread(journal, max(size, 0), len(packed))
+
+    def _receive(self, size: int, patience: float, is_wanted: IsWanted) -> bytes:
+        for _ in range(int(patience / _GLANCE_SECONDS)):
+            try:
+                return self._socket.recv(size)
+            except BlockingIOError:
+                if not is_wanted():
+                    raise Unwanted from None
+        raise TimeoutError("a worker has stopped answering")
+
+    def _note_judge(self, job: Job, ending: bytes) -> None:
+        if ending == protocol.FINISHED and job.reuse_judge:
+            self._loaded = _judge_of(job)
 
     def close(self) -> None:
         """End the parent and its children, and remove its folder."""
@@ -140,13 +191,11 @@ class WarmParent:
             if process.stderr:
                 process.stderr.close()
         if self._folder:  # a parent removes its own, unless it was killed
-            with contextlib.suppress(OSError):
-                scratch.empty(self._folder)
-                os.rmdir(self._folder)
+            folders.remove(self._folder)
         self._release()
 
     def _read_times(self) -> tuple[float, ...]:
-        packed = self._socket.recv(protocol.TIMES.size, socket.MSG_WAITALL)
+        packed = self._receive(protocol.TIMES.size, _PATIENCE_SECONDS, lambda: True)
         if len(packed) != protocol.TIMES.size:
             raise SandboxError("a worker died")
         return protocol.TIMES.unpack(packed)
@@ -154,16 +203,16 @@ class WarmParent:
     def _spawn(self, settings: dict[str, object], profile: Profile, control: int) -> None:
         journal = self._journal.fileno()
         fcntl.fcntl(journal, fcntl.F_SETFL, os.O_APPEND)
-        self._folder = os.path.realpath(tempfile.mkdtemp(prefix="rewardbox-"))
+        self._folder = folders.make()
         settings |= {"control": control, "journal": journal, "folder": self._folder}
         inherited = {
             name: os.environ[name]
             for pattern in (*_INHERITED_VARIABLES, *profile.variables)
             for name in fnmatch.filter(os.environ, pattern)
         }
-        if folders := inherited.get("LD_LIBRARY_PATH"):
+        if places := inherited.get("LD_LIBRARY_PATH"):
             # A relative or empty entry would come to mean the folder that answers write to.
-            inherited["LD_LIBRARY_PATH"] = ":".join(map(os.path.abspath, folders.split(":")))
+            inherited["LD_LIBRARY_PATH"] = ":".join(map(os.path.abspath, places.split(":")))
         self._process = subprocess.Popen(
             [sys.executable, "-S", "-s", "-P", "-X", "utf8", boot.__file__, json.dumps(settings)],
             stdin=subprocess.DEVNULL,
@@ -199,6 +248,11 @@ class WarmParent:
         self._socket.close()
         self._journal.close()
         _live.discard(self)
+
+
+def _judge_of(job: Job) -> tuple[str, bytes, int]:
+    """A judge is kept for the next job only if this is the same."""
+    return job.judge, job.task, job.memory_mb
 
 
 def _past_the_streams(descriptor: int) -> int:

@@ -4,12 +4,10 @@ import asyncio
 import contextlib
 import functools
 import threading
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, InvalidStateError
-from typing import NamedTuple, Protocol
-
-from cachetools import FIFOCache
+from typing import Any, NamedTuple, Protocol
 
 from rewardbox.environment import Environment, TaskOrError
 from rewardbox.errors import (
@@ -20,10 +18,19 @@ from rewardbox.errors import (
     RewardboxError,
 )
 from rewardbox.records import BatchResult, Completion, Result
-from rewardbox.replies.answers import Extractor, find_answer, is_too_long
+from rewardbox.replies.answers import (
+    Extractor,
+    extract_answer,
+    find_answer,
+    first_answer,
+    is_too_long,
+)
 from rewardbox.replies.messages import MAX_COMPLETION_CHARACTERS, Message, assistant_messages
+from rewardbox.scoring import durations
+from rewardbox.scoring.long_replies import read_ahead
 
-_REMEMBERED_ANSWERS = 8192  # repeats come close together, and a stream must not grow
+# Repeats come close together, and a stream must not grow.
+_REMEMBERED_ANSWERS, _REMEMBERED_CHARACTERS = 8192, 64 << 20
 
 Tasks = TaskOrError | Sequence[TaskOrError]
 
@@ -61,7 +68,8 @@ class Batch:
         self._backend, self._extractor, self._retries = backend, extractor, retries
         self._starts_in_reasoning = starts_in_reasoning
         self._max_parallel = max_parallel or float("inf")
-        self._seen: FIFOCache[tuple[str, str], Future[Result]] = FIFOCache(_REMEMBERED_ANSWERS)
+        self._seen: OrderedDict[tuple[str, str], Future[Result]] = OrderedDict()
+        self._seen_characters = 0
         self._lock = threading.Lock()
         self._waiting: deque[_Entry] = deque()
         self._in_flight: set[Future[Result]] = set()
@@ -94,16 +102,21 @@ class Batch:
 
     def add(self, env: TaskOrError, completion: Completion) -> Future[Result]:
         """Start scoring a completion."""
-        answer = self._find_answer(env, assistant_messages(completion, self._starts_in_reasoning))
-        return _settled(answer) if isinstance(answer, Result) else self.add_answer(env, answer)
+        return self._add_reply(env, assistant_messages(completion, self._starts_in_reasoning), None)
 
     def add_answer(self, env: TaskOrError, answer: str) -> Future[Result]:
         """Start judging an answer that has been extracted."""
         if isinstance(env, InvalidTask):
             return _settled(Result.unscored(str(env)))
+        seen, key = self._seen, (env.digest, answer)
+        if key in seen:
+            return seen[key]
         result: Future[Result] = Future()
-        if (earlier := self._seen.setdefault((env.digest, answer), result)) is not result:
-            return earlier
+        seen[key] = result
+        self._seen_characters += len(answer)
+        while len(seen) > _REMEMBERED_ANSWERS or self._seen_characters > _REMEMBERED_CHARACTERS:
+            (_, oldest), _ = seen.popitem(last=False)
+            self._seen_characters -= len(oldest)
         self._waiting.append(_Entry(env, answer, result, self._retries))
         self._submit_waiting()
         return result
@@ -130,7 +143,7 @@ class Batch:
             self.cancel()
 
     def cancel(self) -> None:
-        """Drop what has not started."""
+        """Drop what has not started, and stop what has."""
         with self._lock:
             self._cancelled = True
             in_flight = list(self._in_flight)
@@ -141,14 +154,28 @@ class Batch:
         if isinstance(outputs, str):
             raise TypeError("expected a list of completions, not one string: wrap it in a list")
         completions = list(outputs)
-        if isinstance(envs, Environment | InvalidTask | str):
-            return [self.add(envs, completion) for completion in completions]
-        tasks = list(envs)
+        is_one = isinstance(envs, Environment | InvalidTask | str)
+        tasks: list[Any] = [envs] * len(completions) if is_one else list(envs)  # type: ignore[arg-type]
         if len(tasks) != len(completions):
             raise ValueError(f"got {len(tasks)} tasks for {len(completions)} completions")
-        return [self.add(env, output) for env, output in zip(tasks, completions, strict=True)]
+        order = _longest_first(tasks)
+        replies = [assistant_messages(completions[n], self._starts_in_reasoning) for n in order]
+        said = read_ahead(replies) if self._extractor is extract_answer else [None] * len(replies)
+        futures = {
+            number: self._add_reply(tasks[number], reply, texts)
+            for number, reply, texts in zip(order, replies, said, strict=True)
+        }
+        return [futures[number] for number in range(len(tasks))]
 
-    def _find_answer(self, env: TaskOrError, messages: Sequence[Message]) -> str | Result:
+    def _add_reply(
+        self, env: TaskOrError, messages: Sequence[Message], said: list[str] | None
+    ) -> Future[Result]:
+        answer = self._find_answer(env, messages, said)
+        return _settled(answer) if isinstance(answer, Result) else self.add_answer(env, answer)
+
+    def _find_answer(
+        self, env: TaskOrError, messages: Sequence[Message], said: list[str] | None
+    ) -> str | Result:
         if isinstance(env, InvalidTask):
             return Result.unscored(str(env))
         if not isinstance(env, Environment):
@@ -158,7 +185,10 @@ class Batch:
         if is_too_long(messages):
             return env.no_answer(f"The reply is over {MAX_COMPLETION_CHARACTERS:,} characters.")
         try:
-            answer = find_answer(messages, env, self._extractor)
+            if said is None:
+                answer = find_answer(messages, env, self._extractor)
+            else:
+                answer = first_answer(said, env.extract)
         except Exception as error:
             return Result.unscored(f"the extractor raised {error!r}")
         if not isinstance(answer, str | None):
@@ -201,6 +231,16 @@ class Batch:
         with self._lock:
             self._in_flight.discard(attempt)
         self._submit_waiting()
+
+
+def _longest_first(tasks: Sequence[object]) -> list[int]:
+    """The places of the tasks, in the order to start them. A trainer waits for the last result."""
+    distinct = {id(task): task for task in tasks}
+    seconds = {
+        key: durations.expected(task) if isinstance(task, Environment) else 0.0
+        for key, task in distinct.items()
+    }
+    return sorted(range(len(tasks)), key=lambda number: -seconds[id(tasks[number])])
 
 
 def _finished(env: Environment, result: Result) -> Result:

@@ -1,18 +1,21 @@
 """The local backend: worker threads, each with a sandbox of its own."""
 
 import atexit
+import contextlib
 import functools
-import itertools
 import os
 import threading
 import time
-from collections import OrderedDict, deque
-from concurrent.futures import Future
+from collections.abc import Hashable
+from concurrent.futures import Future, InvalidStateError
+from typing import NamedTuple
 
 from rewardbox.environment import Environment
 from rewardbox.errors import SandboxError
 from rewardbox.records import Result
 from rewardbox.sandbox import Sandbox
+from rewardbox.scoring import durations
+from rewardbox.scoring.backlog import Backlog, Work, current_client
 from rewardbox.scoring.cores import CoreBudget, Share
 
 _REVIEW_SECONDS = 0.1
@@ -23,7 +26,10 @@ _PAUSE_AFTER_FAILURE = 0.05
 _LONGEST_STREAK = 64
 _REVIEWS_WITH_NO_WORKER = 20
 
-_Work = tuple[Environment, str, Future[Result]]
+
+class _Turn(NamedTuple):
+    client: Hashable
+    since: float
 
 
 @functools.cache
@@ -38,8 +44,8 @@ def local_pool(*, workers: int | None = None, isolation: str = "auto") -> "Pool"
 class Pool:
     """Starts workers as load needs them, and lets them go when it does not.
 
-    A thread only waits for its sandbox, so the GIL is no bottleneck. With `workers=None` the size
-    follows the machine's budget, and a slow answer gives up its place to the queue behind it.
+    With `workers=None` the size follows the machine's budget, and a slow answer gives up its place
+    to the queue behind it. A future can be cancelled even while its answer runs, which stops that.
     """
 
     def __init__(self, workers: int | None, isolation: str) -> None:
@@ -51,20 +57,19 @@ class Pool:
         self._lock = threading.Lock()
         # The last to fall asleep is woken first, so the warm stay in use and the spare retire.
         self._sleepers: list[threading.Condition] = []
-        self._queues: OrderedDict[str, deque[_Work]] = OrderedDict()  # one for each task
-        self._queued = 0
+        self._backlog = Backlog()
         self._workers: set[threading.Thread] = set()
-        self._running_since: dict[threading.Thread, float] = {}
+        self._running: dict[threading.Thread, _Turn] = {}
         self._dismissed: set[threading.Thread] = set()
         self._budget: CoreBudget | None = None
         self._share = Share(1, 1)
         self._slow = 0
+        self._slow_clients: set[Hashable] = set()
         self._last_work = 0.0
         self._abandoned = False
 
     def submit(self, env: Environment, answer: str) -> Future[Result]:
         future: Future[Result] = Future()
-        digest = env.digest
         with self._lock:
             if self._abandoned:
                 future.cancel()
@@ -74,8 +79,7 @@ class Pool:
                 self._share = budget.share(busy=True)
                 threading.Thread(target=self._review, args=[budget], daemon=True).start()
                 self._budget = budget
-            self._queues.setdefault(digest, deque()).append((env, answer, future))
-            self._queued += 1
+            self._backlog.add(Work(env, answer, future, current_client.get()))
             self._last_work = time.monotonic()
             self._staff()
         return future
@@ -83,7 +87,7 @@ class Pool:
     def close(self) -> None:
         """Stop the idle workers now, and the others once the queue is empty."""
         with self._lock:
-            idle = set() if self._queued else self._workers - self._running_since.keys()
+            idle = set() if self._backlog.size else self._workers - self._running.keys()
             self._dismissed |= self._workers
             while self._sleepers:
                 self._sleepers.pop().notify()
@@ -97,14 +101,21 @@ class Pool:
             if self._budget:
                 self._budget.leave()
 
+    def _usual_capacity(self) -> int:
+        return self._fixed_size or self._share.run + min(self._slow, self._share.run)
+
     def _capacity(self) -> int:
+        """While some clients' answers are slow, there are further places for the others."""
         if self._abandoned:
             return 0
-        return self._fixed_size or self._share.run + min(self._slow, self._share.run)
+        usual = self._usual_capacity()
+        if self._slow_clients and self._backlog.has_others_than(self._slow_clients):
+            return usual + max(1, usual // 4)
+        return usual
 
     def _staff(self) -> None:
         """Wake or start as many workers as the queue and the capacity call for."""
-        wanted = min(len(self._running_since) + self._queued, self._capacity())
+        wanted = min(len(self._running) + self._backlog.size, self._capacity())
         while self._sleepers and len(self._workers) - len(self._sleepers) < wanted:
             self._sleepers.pop().notify()
         while len(self._workers) < wanted:
@@ -122,16 +133,15 @@ class Pool:
             share = budget.share(busy=time.monotonic() - self._last_work < _REVIEW_SECONDS)
             with self._lock:
                 now = time.monotonic()
-                if self._queued or self._running_since:
+                if self._backlog.size or self._running:
                     self._last_work = now + _REVIEW_SECONDS
                 elif not self._workers:
                     self._budget = None
                     budget.leave()
                     return
                 self._share = share
-                self._slow = sum(
-                    now - since > _SLOW_SECONDS for since in self._running_since.values()
-                )
+                slow = [t.client for t in self._running.values() if now - t.since > _SLOW_SECONDS]
+                self._slow, self._slow_clients = len(slow), set(slow)
                 self._staff()
                 unstaffed = 0 if self._workers else unstaffed + 1
             if unstaffed > _REVIEWS_WITH_NO_WORKER:
@@ -141,62 +151,65 @@ class Pool:
 
     def _fail_queue(self, error: Exception) -> None:
         with self._lock:
-            queues, self._queues, self._queued = self._queues, OrderedDict(), 0
-        for _, _, future in itertools.chain.from_iterable(queues.values()):
-            if future.set_running_or_notify_cancel():
-                future.set_exception(error)
+            stranded, self._backlog = self._backlog, Backlog()
+        for work in stranded:
+            _settle(work, error)
 
     def _work(self) -> None:
         sandbox = Sandbox(self._isolation)
         digest, streak = "", 0
         try:
-            while work := self._take(digest if streak < _LONGEST_STREAK else ""):
-                env, answer, future = work
-                digest, streak = env.digest, streak % _LONGEST_STREAK + 1
-                if future.set_running_or_notify_cancel():
-                    self._judge(env, answer, future, sandbox)
-                del work, env, answer, future
+            while series := self._take(digest if streak < _LONGEST_STREAK else ""):
+                digest, streak = series[0].env.digest, streak % _LONGEST_STREAK + len(series)
+                if series := [work for work in series if not work.future.cancelled()]:
+                    self._judge(series, sandbox)
+                del series
         finally:
             sandbox.close()
 
-    def _judge(
-        self, env: Environment, answer: str, future: Future[Result], sandbox: Sandbox
-    ) -> None:
-        try:
-            outcome: Result | BaseException = env.judge(answer, sandbox)
-        except BaseException as error:
-            outcome = error
-            time.sleep(_PAUSE_AFTER_FAILURE)  # a shortage may pass before the retry
+    def _judge(self, series: list[Work], sandbox: Sandbox) -> None:
+        started = time.monotonic()
+        if len(series) > 1:
+            series = self._run_ahead(series, sandbox)
+        for work in series[:-1]:
+            _settle(work, _outcome_of(work, sandbox))
+        outcome = _outcome_of(series[-1], sandbox)
+        durations.note(series[-1].env, (time.monotonic() - started) / len(series))
         # The caller's next submission should find this worker free, not start another.
         with self._lock:
-            del self._running_since[threading.current_thread()]
-        if isinstance(outcome, BaseException):
-            future.set_exception(outcome)
-        else:
-            future.set_result(outcome)
+            del self._running[threading.current_thread()]
+        _settle(series[-1], outcome)
 
-    def _take(self, preferred: str) -> _Work | None:
-        """Wait for work, from the task whose judge is warm if possible. `None` means retire."""
+    def _run_ahead(self, series: list[Work], sandbox: Sandbox) -> list[Work]:
+        """Keep what has been run, and the next. That one may be slow, so the rest go back."""
+        sandbox.is_wanted, count = lambda: True, 0
+        with contextlib.suppress(Exception):  # `judge` meets it again, and reports it
+            count = series[0].env.run_ahead([work.answer for work in series], sandbox)
+        if rest := series[count + 1 :]:
+            with self._lock:
+                self._backlog.give_back(rest)
+                self._staff()
+        return series[: count + 1]
+
+    def _take(self, warm: str) -> list[Work]:
+        """Wait for work, from the task whose judge is warm if possible. None means retire."""
         me, idle_since = threading.current_thread(), time.monotonic()
         with self._lock:
-            self._running_since.pop(me, None)
-            while not self._queued or len(self._running_since) >= self._capacity():
+            self._running.pop(me, None)
+            while not self._backlog.size or len(self._running) >= self._capacity():
                 surplus = len(self._workers) > (self._fixed_size or self._share.keep)
                 patience = _SURPLUS_IDLE_SECONDS if surplus else _IDLE_SECONDS
                 if me in self._dismissed or time.monotonic() - idle_since >= patience:
                     self._workers.remove(me)
                     self._dismissed.discard(me)
-                    return None
+                    return []
                 self._sleep()
-            digest = preferred if preferred in self._queues else next(iter(self._queues))
-            work = self._queues[digest].popleft()
-            if self._queues[digest]:
-                self._queues.move_to_end(digest)  # so that the next worker takes another task
-            else:
-                del self._queues[digest]
-            self._queued -= 1
-            self._running_since[me] = time.monotonic()
-            return work
+            usual = self._usual_capacity()
+            barred = self._slow_clients if len(self._running) >= usual else ()
+            running = [turn.client for turn in self._running.values()]
+            client = self._backlog.next_client(running, barred)
+            self._running[me] = _Turn(client, time.monotonic())
+            return self._backlog.take(client, warm, usual)
 
     def _sleep(self) -> None:
         bell = threading.Condition(self._lock)
@@ -204,3 +217,23 @@ class Pool:
         bell.wait(_SURPLUS_IDLE_SECONDS)
         if bell in self._sleepers:
             self._sleepers.remove(bell)
+
+
+def _outcome_of(work: Work, sandbox: Sandbox) -> Result | BaseException:
+    future = work.future
+    sandbox.is_wanted = lambda: not future.cancelled()
+    try:
+        return work.env.judge(work.answer, sandbox)
+    except BaseException as error:
+        time.sleep(_PAUSE_AFTER_FAILURE)  # a shortage may pass before the retry
+        return error
+
+
+def _settle(work: Work, outcome: Result | BaseException) -> None:
+    try:
+        if isinstance(outcome, BaseException):
+            work.future.set_exception(outcome)
+        else:
+            work.future.set_result(outcome)
+    except InvalidStateError:
+        pass  # it has been cancelled

@@ -2,22 +2,22 @@
 
 import asyncio
 import os
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
 from typing import Any, Literal, Self
 
 from rewardbox import registry
 from rewardbox.environment import Environment, TaskOrError
 from rewardbox.records import BatchResult, Completion, Result
-from rewardbox.replies.answers import Extractor, extract_answer
-from rewardbox.replies.messages import check_switch
+from rewardbox.replies.answers import Extractor, extract_answer, length_of
+from rewardbox.replies.messages import assistant_messages, check_switch
 from rewardbox.scoring.batch import Backend, Batch, Tasks
+from rewardbox.scoring.cores import usable_cores
 from rewardbox.scoring.forks import free_cached_properties
+from rewardbox.scoring.helpers import stop_idle_helpers
+from rewardbox.scoring.lookahead import Lookahead
 from rewardbox.scoring.pool import local_pool
 
 ISOLATIONS = ("auto", "landlock", "mount", "none")
-_LOOKAHEAD = 4096
 
 os.register_at_fork(after_in_child=free_cached_properties)
 
@@ -78,6 +78,7 @@ class BaseScorer:
         """Stop the workers. Idle ones stop in time anyway, and none outlives its owner."""
         if self._backend:
             self._backend.close()
+        stop_idle_helpers()
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_backend": None}
@@ -111,14 +112,15 @@ class Scorer(BaseScorer):
     def stream(self, pairs: Iterable[tuple[TaskOrError, Completion]]) -> Iterator[Result]:
         """Score any number of (task, completion) pairs in bounded memory, yielding in order."""
         batch = open_batch(self)
-        pending: deque[Future[Result]] = deque()
+        pending = Lookahead(int(self._options["workers"] or usable_cores()))
         try:
             for env, completion in pairs:
-                pending.append(batch.add(env, completion))
-                while pending and (len(pending) >= _LOOKAHEAD or pending[0].done()):
-                    yield pending.popleft().result()
+                characters = length_of(assistant_messages(completion))
+                pending.add(batch.add(env, completion), env, characters)
+                while pending.must_give():
+                    yield pending.pop()
             while pending:
-                yield pending.popleft().result()
+                yield pending.pop()
         finally:
             batch.cancel()
 
@@ -130,7 +132,7 @@ class Scorer(BaseScorer):
 
 
 class AsyncScorer(BaseScorer):
-    """A `Scorer` whose methods are awaited. Cancelling a call drops the work that has not begun."""
+    """A `Scorer` whose methods are awaited. Cancelling a call stops its work."""
 
     async def run(self, env: Environment, model_output: Completion) -> Result:
         """Score one completion."""

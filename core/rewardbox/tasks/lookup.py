@@ -1,8 +1,6 @@
 """Which task a row, a label or an id means. Every adapter, command and server asks here."""
 
-import hashlib
 import os
-import pickle
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -23,6 +21,7 @@ from rewardbox.tasks.overrides import (
     warn_of_unreached,
     with_overrides,
 )
+from rewardbox.tasks.recognition import are_same, fingerprint
 from rewardbox.tasks.routes import Routes, RouteTable
 from rewardbox.tasks.routing import Router
 from rewardbox.tasks.rows import (
@@ -93,7 +92,7 @@ class TaskLookup:
                 check_columns(self._columns, row)
             cleaned = map_columns(row, self._columns)
             # A group's rows come together, and comparing two is much cheaper than hashing one.
-            found.append(found[-1] if _are_equal(cleaned, before) else self._find(cleaned))
+            found.append(found[-1] if are_same(cleaned, before) else self._find(cleaned))
             before = cleaned
         if self._unreached and any(isinstance(each.task, Environment) for each in found):
             unreached, self._unreached = self._unreached, set()
@@ -247,29 +246,16 @@ def _in_set(tasks: TaskSet, task_id: str | None) -> Found:
     return Found(tasks.find(key), key, is_absent=key not in tasks)
 
 
-def _are_equal(row: Row, other: Row | None) -> bool:
-    try:
-        return bool(row == other) and _types(row) == _types(other or {})
-    except ValueError:  # arrays nested in a column
-        return False
-
-
-def _types(row: Row) -> str:
-    """To Python, `[1]`, `[1.0]` and `[True]` are equal. As tests they are not."""
-    return repr([value for value in row.values() if not isinstance(value, str)])
-
-
 def _names_a_built_in(row: Row) -> bool:
     return find_format(row) is None and row_id(row) in list_environments()
 
 
 def _cached_task(row: Row, columns: Columns, overrides: Overrides) -> TaskOrError:
     try:
-        packed = pickle.dumps((row, columns, overrides))
+        digest, size = fingerprint((row, columns, overrides))
     except Exception:  # some column holds an object, so this row cannot be recognised again
         return _build(row, columns, overrides)
-    key = hashlib.sha256(packed).digest()
-    return task_cache.get(key, lambda: (_build(row, columns, overrides), len(packed)))
+    return task_cache.get(digest, lambda: (_build(row, columns, overrides), size))
 
 
 def _build(row: Row, columns: Columns, overrides: Overrides) -> TaskOrError:

@@ -81,13 +81,13 @@ class CaseTask(CodeTask):
         return max(counts.values(), default=0)
 
     def _grade(self, outcome: Outcome, breach: Failure | None) -> Result:
-        notes = outcome.notes
-        found: list[Any] = [record for record in outcome.records if isinstance(record, int | list)]
-        if breach:
-            found.append(breach)
+        return self._grade_verdicts(verdicts_in(outcome, breach), outcome)
+
+    def _grade_verdicts(self, found: list[Any], outcome: Outcome) -> Result:
+        """`found` has a verdict for each case in turn, and `None` for one that was not run."""
         scoring = self._scoring()
         return grade_cases(
-            self._cases(found, notes.get("cases") or list(self._passed_cases) or ["tests"]),
+            self._cases(found, outcome.notes.get("cases") or list(self._passed_cases) or ["tests"]),
             scoring=scoring,
             constant_passes=self._best_constant_passes if scoring == "balanced" else 0,
             isolation=outcome.isolation,
@@ -99,7 +99,7 @@ class CaseTask(CodeTask):
         if found == [verdicts.PASSED] * len(ids) and ids == [*passed]:
             return tuple(passed.values())
         cases = []
-        for case_id, verdict in zip_longest(ids, _one_for_each_case(found, len(ids))):
+        for case_id, verdict in zip_longest(ids, one_for_each_case(found, len(ids))):
             if verdict is None:
                 cases.append(CaseResult(id=case_id, status="skipped"))
             elif verdict == verdicts.PASSED:
@@ -109,7 +109,13 @@ class CaseTask(CodeTask):
         return tuple(cases) or (CaseResult(id="tests", status="wrong", error="no test ran"),)
 
 
-def _one_for_each_case(found: list[Any], count: int) -> list[Any]:
+def verdicts_in(outcome: Outcome, breach: Failure | None) -> list[Any]:
+    """Those that the judge has recorded, and then that of a limit which was hit."""
+    found: list[Any] = [record for record in outcome.records if isinstance(record, int | list)]
+    return [*found, breach] if breach else found
+
+
+def one_for_each_case(found: list[Any], count: int) -> list[Any]:
     """A failure after the last case, as in clean-up code, takes the place of that case's own."""
     if len(found) <= count:
         return found

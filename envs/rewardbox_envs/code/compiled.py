@@ -34,7 +34,12 @@ def compile_failure(program: Build) -> Failure:
 
 
 def with_builds(
-    job: Job, program: Build | None, checker: Build | None, files: Files, case_count: int
+    job: Job,
+    program: Build | None,
+    checker: Build | None,
+    files: Files,
+    case_count: int,
+    leading: tuple[int, ...],
 ) -> Job:
     """The job of a Python answer, changed to run these. With no program, its answer stands."""
     builds = [built for built in (program, checker) if built]
@@ -44,7 +49,7 @@ def with_builds(
     job = dataclasses.replace(
         job,
         judge="rewardbox_envs.code.judges:ExecutableJudge",
-        answer=marshal.dumps((answer, check)),
+        answer=marshal.dumps(((answer, check), leading)),
         profile=builds[0].toolchain.profile._replace(readable=tuple(sorted(readable))),
     )
     if not program:

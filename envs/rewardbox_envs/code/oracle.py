@@ -75,6 +75,10 @@ class OracleTask(DataTask):
             return Result.unscored(self._oracle.problem)
         return super().judge(answer, sandbox)
 
+    @property
+    def runs_ahead(self) -> bool:
+        return bool(self._oracle.results) and super().runs_ahead
+
     def _consult_the_reference(self, sandbox: Sandbox) -> None:
         reference, oracle = self.reference or "", self._oracle
         libraries = self._libraries_for(reference)

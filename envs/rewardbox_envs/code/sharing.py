@@ -30,6 +30,11 @@ class MayShareItsProcess(CodeTask):
         )
 
     @property
+    def runs_ahead(self) -> bool:
+        has_moved = self.shared_process == "auto" and "_in_one_process" in vars(self)
+        return not has_moved and super().runs_ahead
+
+    @property
     @abc.abstractmethod
     def _seems_to_need_one_process(self) -> bool:
         """What the text of the task's code shows, for when there is no reference to ask."""

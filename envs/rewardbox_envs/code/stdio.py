@@ -1,8 +1,11 @@
 """A program that reads standard input and prints its result."""
 
 import ast
+import dataclasses
 import functools
+import marshal
 import re
+import time
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -11,11 +14,17 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from rewardbox import Result
 from rewardbox.authoring import OMITTED_AT_DEFAULT, Attempt, Seconds
-from rewardbox.sandbox import Outcome, Sandbox, SelfTest
+from rewardbox.sandbox import Job, Outcome, Sandbox, SelfTest
 from rewardbox_envs.code import compiled, syntax
-from rewardbox_envs.code.cases import DataTask, case_ids
+from rewardbox_envs.code.case_order import CaseOrder
+from rewardbox_envs.code.cases import DataTask, case_ids, one_for_each_case, verdicts_in
 from rewardbox_envs.code.judges.contest_checkers import KattisRules
+from rewardbox_envs.code.judges.reruns import LEAST_TIMEOUT
+from rewardbox_envs.code.judges.stdio import in_order
+from rewardbox_envs.code.judges.verdicts import PASSED
 from rewardbox_envs.code.jury import JuryLimit, Submission
+from rewardbox_envs.code.records import trouble_in
+from rewardbox_envs.code.task import breach_of
 from rewardbox_envs.code.task_files import Files, as_bytes
 from rewardbox_envs.languages.building import COMPILE_SECONDS, build, self_test_of
 from rewardbox_envs.languages.catalogue import PYTHON, LanguageName, checked_name, known_languages
@@ -32,6 +41,7 @@ _OUR_COMPARISON = (
     "ignore_line_breaks",
 )
 _LEAST_ACROSS_LANGUAGES = 3.0
+_SHARE_OF_THE_RUN_IN_ONE_PROCESS = 0.05
 _LEAVE_THE_JURY_LIMIT = {"language", "reference_language", "timeout", "scoring", "efficiency"}
 
 
@@ -46,7 +56,7 @@ class StdioCase(BaseModel):
 
 
 class StdioTask(DataTask):
-    """Runs the answer as a program, in a fresh process for each case.
+    """Runs the answer as a program, from a fresh start for each case.
 
     Output is compared word by word within lines. `tolerance` is for a number that is expected with
     a decimal point.
@@ -65,6 +75,8 @@ class StdioTask(DataTask):
         checker_arguments: Its further arguments, or the flags for Kattis's comparison.
         submissions: The jury's programs. The audit holds each to its verdict, and `timeout="auto"`
             comes to `time_multiplier` times the slowest that is accepted.
+        process_per_case: Start a process for each case, even where a Python program's text shows
+            that one would do for all. It changes no verdict.
 
     >>> from rewardbox import Scorer
     >>> task = StdioTask(cases=[StdioCase(input="2 3", output="5")])
@@ -86,6 +98,7 @@ class StdioTask(DataTask):
     checker_arguments: Annotated[tuple[str, ...], OMITTED_AT_DEFAULT] = ()
     submissions: Annotated[tuple[Submission, ...], OMITTED_AT_DEFAULT] = Field((), repr=False)
     time_multiplier: Annotated[float, OMITTED_AT_DEFAULT] = Field(default=5.0, ge=1, le=100)
+    process_per_case: Annotated[bool, OMITTED_AT_DEFAULT] = False
 
     _judge_name: ClassVar[str] = "StdioJudge"
     _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
@@ -230,15 +243,54 @@ class StdioTask(DataTask):
             if not program.succeeded:
                 outcome = Outcome([], "finished", program.isolation or "none")
                 return Attempt(self._grade(outcome, compiled.compile_failure(program)), outcome)
-        job = self._job("" if program else answer, limit, timed)
+        job, leading = self._job("" if program else answer, limit, timed), self._order.leading
         if program or checker:
-            job = compiled.with_builds(job, program, checker, self.extra_files, len(self.cases))
-        return self._run(sandbox, job)
+            job = compiled.with_builds(
+                job, program, checker, self.extra_files, len(self.cases), leading
+            )
+        else:
+            job = dataclasses.replace(job, answer=_packed(answer, leading)) if leading else job
+        return self._run_cases(sandbox, job, leading)
+
+    @property
+    def runs_ahead(self) -> bool:
+        return not (self._language or self._style) and super().runs_ahead
+
+    def _as_sent(self, answer: str) -> str | bytes:
+        return _packed(answer, self._order.leading) if self._order.leading else answer
+
+    def _run_cases(self, sandbox: Sandbox, job: Job, leading: tuple[int, ...]) -> Attempt:
+        started = time.monotonic()
+        outcome = sandbox.run(job)
+        found = one_for_each_case(verdicts_in(outcome, breach_of(job, outcome)), len(self.cases))
+        if found and self._scoring() == "all":
+            by_case = dict(zip(in_order(self._order.usual, leading), found, strict=False))
+            case, verdict = next(reversed(by_case.items()))
+            if verdict != PASSED and verdict[0] in ("wrong", "error"):  # a limit is never cheap
+                self._order.note_catch(case, len(found) - 1, time.monotonic() - started)
+            found = [*map(by_case.get, range(len(self.cases)))]
+        trouble = trouble_in(outcome, self._tests_name)
+        return Attempt(self._grade_verdicts(found, outcome), outcome, trouble)
+
+    @cached_property
+    def _order(self) -> CaseOrder:
+        """It is used only where the score does not depend on which cases were reached."""
+        return CaseOrder([len(case.input) for case in self.cases])
+
+    @property
+    def _rerun_seconds(self) -> float:
+        """How long cases may be tried in one process. Efficiency must not depend on whether."""
+        is_short = self.timeout != "auto" and self.timeout < LEAST_TIMEOUT
+        if self.process_per_case or self._is_timed or is_short:
+            return 0.0
+        return self.run_timeout * _SHARE_OF_THE_RUN_IN_ONE_PROCESS
 
     def _judge_settings(self) -> dict[str, Any]:
         cases = [(_as_typed(case.input), case.output.encode()) for case in self.cases]
         return super()._judge_settings() | {
             "cases": cases,
+            "order": self._order.usual if self._scoring() == "all" else [*range(len(cases))],
+            "rerun_seconds": self._rerun_seconds,
             "numbers_by_value": self.numbers_by_value,
             "ignore_case": self.ignore_case,
             "ignore_line_breaks": self.ignore_line_breaks,
@@ -255,6 +307,11 @@ class StdioTask(DataTask):
     def _expected_values(self) -> Sequence[Hashable]:
         outputs = (case.output.lower() if self.ignore_case else case.output for case in self.cases)
         return [tuple(output.split()) for output in outputs]
+
+
+def _packed(answer: str, leading: tuple[int, ...]) -> bytes:
+    # Later versions of marshal depend on how many references a value has.
+    return marshal.dumps((answer, leading), 2)
 
 
 def _as_typed(text: str) -> bytes:

@@ -5,7 +5,9 @@ import ast
 import functools
 import marshal
 import re
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
@@ -35,6 +37,16 @@ BREACHES = {
     "threads": "it started too many threads",
     "crashed": "it made its judge crash",
 }
+
+
+def breach_of(job: Job, outcome: Outcome) -> Failure | None:
+    """The status and message of the limit that ended a run, if one did."""
+    if outcome.ending == "finished":
+        return None
+    if outcome.ending == "timeout":
+        limits = f"{job.timeout:g} s a case, {job.run_timeout:g} s a run"
+        return "timeout", f"it ran out of time ({limits})"
+    return "memory" if outcome.ending == "memory" else "error", BREACHES[outcome.ending]
 
 
 class CodeTask(Environment):
@@ -153,6 +165,19 @@ class CodeTask(Environment):
             result = result.model_copy(update={"feedback": feedback})
         return self.weigh(result)
 
+    @property
+    def runs_ahead(self) -> bool:
+        return self._can_reuse_judge() and not (self._is_timed or self._judge_runs_the_answer())
+
+    def run_ahead(self, answers: Sequence[str], sandbox: Sandbox) -> int:
+        job = self._job(answers[0], self._referee.first_limit, False)
+        alike = takewhile(lambda answer: self._libraries_for(answer) == job.libraries, answers)
+        return sandbox.run_ahead(job, [*map(self._as_sent, alike)])
+
+    def _as_sent(self, answer: str) -> str | bytes:
+        """An answer in the form that this kind's judge takes."""
+        return answer
+
     def _refereed(self, answer: str, sandbox: Sandbox) -> Result:
         run = functools.partial(self._attempt, sandbox)
         return self._referee.judge(answer, run, efficiency=self._is_timed)
@@ -215,13 +240,9 @@ class CodeTask(Environment):
         )
 
     def _run(self, sandbox: Sandbox, job: Job) -> Attempt:
-        outcome, breach = sandbox.run(job), None
-        if outcome.ending == "timeout":
-            limits = f"{job.timeout:g} s a case, {job.run_timeout:g} s a run"
-            breach = "timeout", f"it ran out of time ({limits})"
-        elif outcome.ending != "finished":
-            breach = "memory" if outcome.ending == "memory" else "error", BREACHES[outcome.ending]
-        return Attempt(self._grade(outcome, breach), outcome, trouble_in(outcome, self._tests_name))
+        outcome = sandbox.run(job)
+        result = self._grade(outcome, breach_of(job, outcome))
+        return Attempt(result, outcome, trouble_in(outcome, self._tests_name))
 
     def _libraries_for(self, answer: str) -> tuple[str, ...]:
         is_needed = self._always_needs_libraries or libraries.are_named(answer, self.leetcode_names)

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal, Self, TypeVar
 from pydantic import Field, model_validator
 
 from rewardbox import Completion, Environment, Result
-from rewardbox.authoring import OMITTED_AT_DEFAULT, answer_of
+from rewardbox.authoring import OMITTED_AT_DEFAULT, answer_of, in_helper
 from rewardbox.sandbox import Sandbox
 from rewardbox_envs.patch import editing, excerpts, metrics, prompts
 from rewardbox_envs.patch.matching import Budget
@@ -83,7 +83,9 @@ class PatchTask(Environment):
         return self._refusal("no_answer", reason)
 
     def judge(self, answer: str, sandbox: Sandbox | None = None) -> Result:
-        return self.judge_read_by(parse_edits, answer)
+        if sandbox is None:  # the caller is no pool, so it has nothing else to do meanwhile
+            return self.judge_read_by(parse_edits, answer)
+        return in_helper(self.judge_read_by, parse_edits, answer)
 
     def judge_read_by(self, read: Callable[[str], list[Edit]], answer: str) -> Result:
         """Judge the edits that `read` finds in an answer. It may raise `BadEdit`."""

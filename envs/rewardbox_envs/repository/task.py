@@ -5,14 +5,14 @@ import hashlib
 import json
 import re
 import shlex
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from rewardbox import Environment, InvalidTask, Result
-from rewardbox.authoring import Attempt, Scoring, Seconds, settle
+from rewardbox.authoring import Attempt, Scoring, Seconds, in_helper, settle
 from rewardbox.sandbox import Sandbox
 from rewardbox_envs.patch import metrics
 from rewardbox_envs.patch.matching import Budget
@@ -135,8 +135,8 @@ class RepositoryTask(Environment):
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
         if self.reward == "similarity":
-            shown = self.as_similarity.before_code
-            return self.as_similarity.judge_read_by(lambda text: edits_to_code(text, shown), answer)
+            read = partial(edits_to_code, shown=self.as_similarity.before_code)
+            return in_helper(self.as_similarity.judge_read_by, read, answer)
         try:
             before, after = self._tree.apply(answer, self._proved.before_code)
         except BadEdit as error:

@@ -7,6 +7,7 @@ import ipaddress
 import itertools
 import json
 import ssl
+import uuid
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
@@ -17,7 +18,7 @@ from zmq.utils.monitor import parse_monitor_message
 
 from rewardbox.plugin import TryAgain
 from rewardbox_server import frames
-from rewardbox_server.messages import MAX_BODY_BYTES, METHODS, Nothing, ServerError
+from rewardbox_server.messages import CLIENT_HEADER, MAX_BODY_BYTES, METHODS, Nothing, ServerError
 
 _CONNECT_SECONDS = 2.0
 _FIRST_REPLY_SECONDS = 20.0
@@ -90,7 +91,7 @@ def _check_size(payload: bytes) -> bytes:
 class HttpConnection:
     def __init__(self, url: str, key: str | None) -> None:
         self._name, self._http = check_url(url), http_client(url)
-        self._headers = {"Content-Type": "application/json"}
+        self._headers = {"Content-Type": "application/json", CLIENT_HEADER: uuid.uuid4().hex}
         self._headers |= {"Authorization": f"Bearer {key}"} if key else {}
         self._has_replied = False
 

@@ -10,6 +10,7 @@ from rewardbox.plugin import Verdicts, Work
 
 VERSION = 1
 MAX_BODY_BYTES = 64 << 20
+CLIENT_HEADER = "X-Rewardbox-Client"
 MAX_ROLLOUTS = 1024
 _MAX_PROGRAM_SECONDS = 3600
 
@@ -18,6 +19,7 @@ ErrorType = Literal[
     "unauthorized",
     "forbidden",
     "not_found",
+    "too_slow",
     "too_large",
     "invalid",
     "overloaded",
@@ -31,6 +33,7 @@ HTTP_STATUSES: dict[ErrorType, int] = {
     "unauthorized": 401,
     "forbidden": 403,
     "not_found": 404,
+    "too_slow": 408,
     "too_large": 413,
     "invalid": 422,
     "overloaded": 429,
@@ -55,7 +58,7 @@ class ServerError(RewardboxError):
 
     def __init__(self, type: ErrorType, message: str) -> None:
         super().__init__(type, message)
-        self.type, self.retryable = type, type in ("overloaded", "draining")
+        self.type, self.retryable = type, type in ("overloaded", "draining", "too_slow")
 
     def __str__(self) -> str:
         return str(self.args[1])
@@ -163,6 +166,8 @@ class Health(Message):
     status: Literal["ok", "failing", "draining"]
     cause: str = ""
     answers_in_hand: int
+    bytes_in_hand: int = 0
+    uploads: int = 0
 
 
 class Method(NamedTuple):

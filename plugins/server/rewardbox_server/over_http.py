@@ -5,7 +5,7 @@ import base64
 import contextlib
 import json
 import socket
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Hashable, Iterator
 from importlib import metadata
 from typing import Any
 
@@ -17,7 +17,9 @@ from pydantic.json_schema import models_json_schema
 from starlette.requests import ClientDisconnect
 
 from rewardbox_server.connections import is_loopback
+from rewardbox_server.load import Load
 from rewardbox_server.messages import (
+    CLIENT_HEADER,
     HTTP_STATUSES,
     MAX_BODY_BYTES,
     METHODS,
@@ -31,6 +33,7 @@ from rewardbox_server.service import Service
 _SCHEMAS = "#/components/schemas/{model}"
 # verl tries a request again after this status only. After any other, the case counts as failed.
 _RUN_CODE_TRY_AGAIN = 504
+_SILENT_SECONDS, _UPLOAD_SECONDS = 10, 300
 
 
 class HttpServer(uvicorn.Server):
@@ -85,6 +88,7 @@ def create_app(service: Service) -> FastAPI:
     async def refuse(request: Request, error: ServerError) -> Response:
         headers = {"Retry-After": "1"} if error.retryable else {}
         headers |= {"WWW-Authenticate": "Bearer"} if error.type == "unauthorized" else {}
+        headers |= {"Connection": "close"} if error.type == "too_slow" else {}
         if error.retryable and request.scope["path"] == METHODS["run_code"].path:
             return _json(as_problem(error), _RUN_CODE_TRY_AGAIN, headers)
         return _json(as_problem(error), HTTP_STATUSES[error.type], headers)
@@ -107,9 +111,10 @@ def _endpoint(service: Service, name: str) -> Callable[[Request], Awaitable[Resp
         if name != "health":
             _check_caller(service, request)
         if request.method == "GET":
-            reply = await service.call(name, {}, 0)
+            reply = await service.call(name, {}, 0, _client_of(request))
             return _json(reply, 200 if reply.get("status", "ok") == "ok" else 503)
-        call = asyncio.ensure_future(service.call(name, *await _read_body(request)))
+        body, size = await _read_body(request, service.load)
+        call = asyncio.ensure_future(service.call(name, body, size, _client_of(request)))
         hang_up = asyncio.ensure_future(request.receive())
         hang_up.add_done_callback(lambda _: call.cancel())
         try:
@@ -143,23 +148,38 @@ def _offered_key(request: Request) -> str | None:
     return request.headers.get("x-api-key")
 
 
-async def _read_body(request: Request) -> tuple[object, int]:
+def _client_of(request: Request) -> Hashable:
+    """The name that a client gives itself, or else its connection."""
+    return request.headers.get(CLIENT_HEADER) or request.client
+
+
+async def _read_body(request: Request, load: Load) -> tuple[object, int]:
     if "json" not in request.headers.get("content-type", "").partition(";")[0]:
         raise ServerError("malformed", "Content-Type must be application/json")
     too_large = ServerError("too_large", f"the body is over {MAX_BODY_BYTES >> 20} MiB")
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         raise too_large
-    body = bytearray()
+    body, now = bytearray(), asyncio.get_running_loop().time
+    deadline = now() + _UPLOAD_SECONDS
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_BODY_BYTES:
-                raise too_large
+        with load.upload() as receive:
+            async with asyncio.timeout(_SILENT_SECONDS) as patience:
+                async for chunk in request.stream():
+                    body += chunk
+                    if len(body) > MAX_BODY_BYTES:
+                        raise too_large
+                    receive(len(chunk))
+                    patience.reschedule(min(now() + _SILENT_SECONDS, deadline))
         return json.loads(body), len(body)
+    except TimeoutError:
+        limits = f"within {_UPLOAD_SECONDS} s, with no pause of {_SILENT_SECONDS} s"
+        raise ServerError("too_slow", f"the body must arrive {limits}") from None
     except ClientDisconnect:
         raise ServerError("cancelled", "the client hung up") from None
     except (ValueError, RecursionError) as error:
         raise ServerError("malformed", f"the body is not JSON: {error!s:.200}") from None
+    finally:
+        body.clear()  # an error's traceback would keep it until the next collection
 
 
 def _json(content: object, status: int, headers: dict[str, str] | None = None) -> Response:

@@ -8,6 +8,7 @@ from typing import Any
 
 import zmq
 import zmq.asyncio
+from zmq.utils.monitor import parse_monitor_message
 
 from rewardbox_server import frames
 from rewardbox_server.messages import MAX_BODY_BYTES, ServerError, as_problem
@@ -24,7 +25,10 @@ class ZmqServer:
         self._socket.maxmsgsize = 2 * MAX_BODY_BYTES
         self._socket.rcvhwm, self._socket.sndhwm = 16, 100_000
         self._socket.ipv6 = "[" in address
+        self._socket.heartbeat_ivl, self._socket.heartbeat_timeout = 5_000, 60_000
+        self._monitor = self._socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
         self._calls: dict[tuple[bytes, bytes], asyncio.Task[None]] = {}
+        self._peers: dict[int, bytes] = {}  # by descriptor, which is all that a hang-up names
         self._path = address.removeprefix("ipc://") if address.startswith("ipc://") else None
         try:
             if self._path and _is_taken(self._path):  # ZeroMQ would remove it without a word
@@ -51,9 +55,27 @@ class ZmqServer:
     def stop(self) -> None:
         self._receiving.cancel()
 
+    def _forget(self, descriptor: int) -> None:
+        """Stop the work of a client that has hung up."""
+        peer = self._peers.pop(descriptor, None)
+        for call in [call for call in self._calls if call[0] == peer]:
+            self._calls.pop(call).cancel()
+
     async def _receive(self) -> None:
+        news = zmq.asyncio.Poller()
+        for each in (self._monitor, self._socket):
+            news.register(each, zmq.POLLIN)
         while True:
-            peer, *parts = await self._socket.recv_multipart()
+            # A hang-up goes first, since a new peer may get the same descriptor.
+            if int(self._monitor.get(zmq.EVENTS)) & zmq.POLLIN:
+                self._forget(parse_monitor_message(await self._monitor.recv_multipart())["value"])
+                continue
+            if not int(self._socket.get(zmq.EVENTS)) & zmq.POLLIN:
+                await news.poll()
+                continue
+            received = await self._socket.recv_multipart(copy=False)
+            peer, *parts = (frame.bytes for frame in received)
+            self._peers[int(received[-1].get(zmq.SRCFD))] = peer
             call = peer, parts[0][:_MAX_ID_BYTES] if len(parts) > 1 else b""
             try:
                 await self._start(call, parts)
@@ -80,7 +102,7 @@ class ZmqServer:
 
     async def _answer(self, call: tuple[bytes, bytes], method: str, body: Any, size: int) -> None:
         try:
-            reply = {"ok": await self._service.call(method, body, size)}
+            reply = {"ok": await self._service.call(method, body, size, call[0])}
         except ServerError as error:
             reply = {"error": as_problem(error)}
         try:

@@ -1,12 +1,11 @@
 """What the server does, whichever transport asks."""
 
 import asyncio
-import contextlib
 import json
 import logging
 import secrets
 import time
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -22,17 +21,24 @@ from rewardbox import (
     Scorer,
     list_environments,
 )
-from rewardbox.plugin import Receiver, TaskLookup, Verdicts, Work, describe_invalid, write_result
+from rewardbox.plugin import (
+    Receiver,
+    TaskLookup,
+    Verdicts,
+    Work,
+    describe_invalid,
+    on_behalf_of,
+    write_result,
+)
 from rewardbox_server import messages as m
 from rewardbox_server.health import Probe
+from rewardbox_server.load import Load
 from rewardbox_server.messages import ServerError
 from rewardbox_server.metrics import Metrics
 from rewardbox_server.rollouts import roll_out
 from rewardbox_server.run_code import CodeRunner
 
 logger = logging.getLogger("rewardbox.server")
-
-_MAX_BYTES_IN_HAND = 1 << 30
 
 
 class Service:
@@ -59,7 +65,7 @@ class Service:
         overrides: Mapping[str, Any],
         endpoints: Mapping[str, Collection[str]],
     ) -> None:
-        self._group, self._key, self._max_queue = group, key, max_queue
+        self._group, self._key = group, key
         self._libraries, self._overrides, self._endpoints = libraries, overrides, endpoints
         self._scorer = Scorer(mode="local", **scoring)
         self._async_scorer = AsyncScorer(mode="local", **scoring)
@@ -68,21 +74,21 @@ class Service:
         self._built_in = TaskLookup(None, overrides=overrides)
         self._probe = Probe(self._async_scorer)
         self._code_runner = CodeRunner(self._scorer, libraries)
-        self._in_hand = self._bytes = 0
+        self.load = Load(max_queue)
         self._calls: set[asyncio.Task[Any]] = set()
         self._is_draining = False
-        self.needs_key, self.metrics = key is not None, Metrics(lambda: self._in_hand)
+        self.needs_key, self.metrics = key is not None, Metrics(lambda: self.load.answers)
 
     def authorise(self, given: object) -> None:
         offered = given.encode(errors="replace") if isinstance(given, str) else b""
         if self._key is not None and not secrets.compare_digest(offered, self._key.encode()):
             raise ServerError("unauthorized", "the key is wrong or missing: set REWARDBOX_API_KEY")
 
-    async def call(self, method: str, body: object, size: int) -> dict[str, Any]:
+    async def call(self, method: str, body: object, size: int, client: Hashable) -> dict[str, Any]:
         """Answer a request of `size` bytes, or raise `ServerError`."""
         started, outcome = time.monotonic(), "cancelled"
         try:
-            reply = await self._answer(method, _parse(method, body), size)
+            reply = await self._answer(method, _parse(method, body), size, client)
             outcome = "ok"
             return dict(reply) if isinstance(reply, Verdicts) else reply.model_dump()
         except ServerError as error:
@@ -108,15 +114,24 @@ class Service:
             await asyncio.wait(self._calls)
 
     async def health(self, _: object = None) -> m.Health:
-        cause = "" if self._is_draining else await self._probe.problem()
+        with on_behalf_of(self._probe):  # so that it waits behind no client
+            cause = "" if self._is_draining else await self._probe.problem()
         status: Any = "draining" if self._is_draining else "failing" if cause else "ok"
-        return m.Health(status=status, cause=cause, answers_in_hand=self._in_hand)
+        return m.Health(
+            status=status,
+            cause=cause,
+            answers_in_hand=self.load.answers,
+            bytes_in_hand=self.load.size,
+            uploads=self.load.uploads,
+        )
 
-    async def _answer(self, method: str, request: Any, size: int) -> BaseModel:
+    async def _answer(self, method: str, request: Any, size: int, client: Hashable) -> BaseModel:
         if method == "health":
             return await self.health()
         handle: Callable[[Any], Awaitable[BaseModel]] = getattr(self, f"_{method}")
-        with self._room_for(_answers_in(request), size):
+        if self._is_draining:
+            raise ServerError("draining", "the server is stopping")
+        with self.load.request(client, _answers_in(request), size), on_behalf_of(client):
             call = asyncio.ensure_future(handle(request))
             self._calls.add(call)
             call.add_done_callback(self._calls.discard)
@@ -126,19 +141,6 @@ class Service:
                 if (mine := asyncio.current_task()) and mine.cancelling():
                     raise
                 raise ServerError("draining", "the server is stopping") from None
-
-    @contextlib.contextmanager
-    def _room_for(self, count: int, size: int) -> Iterator[None]:
-        if self._is_draining:
-            raise ServerError("draining", "the server is stopping")
-        is_full = self._in_hand + count > self._max_queue or self._bytes + size > _MAX_BYTES_IN_HAND
-        if is_full and self._in_hand:  # an idle server takes a request of any allowed size
-            raise ServerError("overloaded", f"the server has {self._in_hand:,} answers in hand")
-        self._in_hand, self._bytes = self._in_hand + count, self._bytes + size
-        try:
-            yield
-        finally:
-            self._in_hand, self._bytes = self._in_hand - count, self._bytes - size
 
     async def _tasks(self, _: object) -> m.TaskList:
         members = self._group.members if self._group else {}

@@ -1,6 +1,7 @@
 """The sandbox under every kind of owner, and when its processes are killed."""
 
 import asyncio
+import contextlib
 import os
 import signal
 import subprocess
@@ -14,6 +15,7 @@ from rewardbox.scoring.cores import usable_cores
 from support import (
     ADD,
     PROGRAMS,
+    REWARDBOX,
     RIGHT,
     WRONG,
     children,
@@ -22,6 +24,7 @@ from support import (
     run,
     stdio_task,
     wait_until,
+    write_jsonl,
 )
 
 OWNER = [sys.executable, PROGRAMS / "owner.py"]
@@ -81,6 +84,27 @@ def test_workers_die_with_an_owner_that_is_killed(tmp_path):
         finally:
             owner.kill()
             os.kill(copy, signal.SIGKILL)
+
+
+def test_a_later_run_removes_the_folders_of_one_that_was_killed_whole(tmp_path):
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    later = [REWARDBOX, "score", "two_sum", tmp_path / "in.jsonl", "--overwrite", "--out"]
+    write_jsonl(tmp_path / "in.jsonl", [{"completion": "def two_sum(): pass"}])
+    with subprocess.Popen([*OWNER, "spin"], stdout=subprocess.PIPE, env=environment) as owner:
+        owner.stdout.readline()
+        wait_until(lambda: len(descendants(owner.pid)) == 8)
+        family, in_use = [owner.pid, *descendants(owner.pid)], set(tmp_path.glob("rewardbox-*"))
+        try:
+            run(*later, tmp_path / "out.jsonl", env=environment, check=True)
+            assert set(tmp_path.glob("rewardbox-*")) == in_use
+        finally:
+            for number in (signal.SIGSTOP, signal.SIGKILL):  # so that none can clear up
+                for pid in family:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.kill(pid, number)
+    assert list(tmp_path.glob("rewardbox-*"))
+    run(*later, tmp_path / "out.jsonl", env=environment, check=True)
+    assert not list(tmp_path.glob("rewardbox-*"))
 
 
 @pytest.mark.parametrize("victim", ["parent", "judge", "launcher", "program"])

@@ -15,9 +15,9 @@ from rewardbox.sandbox.inside.shell import Shell
 # The number that each of a child's descriptors gets, in the order in which they are given.
 _LAYOUTS: dict[Role, tuple[int, ...]] = {
     "judge": (protocol.CHANNEL, protocol.JOURNAL),
-    "answer": (protocol.CHANNEL,),
+    "answer": (protocol.CHANNEL, 0, 1),  # the streams are optional
     "shell": (protocol.CHANNEL,),
-    "device": (protocol.CHANNEL,),
+    "device": (protocol.CHANNEL, 0, 1),
     "assistant": (protocol.CHANNEL,),
     "launcher": (protocol.LAUNCHER, 0, 1, protocol.CHANNEL),
     "runner": (protocol.LAUNCHER, 0, 1, protocol.CHANNEL),
@@ -72,7 +72,7 @@ class Forker:
         self, role: Role, descriptors: list[int], memory: int, largest_file: int
     ) -> NoReturn:
         try:
-            layout = _LAYOUTS[role]
+            layout = _LAYOUTS[role][: len(descriptors)]
             try:
                 if role in self._with_family:
                     os.setpgid(0, 0)

@@ -130,15 +130,21 @@ class Run:
         os.write(CHANNEL, protocol.CLEAR)
         read_number(CHANNEL)
 
-    def start(self, function: Callable[..., None], *args: object, on_device: bool = False) -> Child:
+    def start(
+        self,
+        function: Callable[..., None],
+        *args: object,
+        on_device: bool = False,
+        with_streams: bool = False,
+    ) -> Child:
         """Call `function(*args)` in a child. What it prints is dropped.
 
         With `on_device` it gets the job's devices and a looser confinement, which is not for an
-        answer's Python.
+        answer's Python. With `with_streams`, its standard input and output are empty files that it
+        can both write and read.
         """
-        return self._start(
-            function, args, 0, protocol.START_ON_DEVICE if on_device else protocol.START
-        )
+        request = protocol.START_ON_DEVICE if on_device else protocol.START
+        return self._start(function, args, 2 if with_streams else 0, request)
 
     def start_shell(self, function: Callable[..., None], *args: object) -> Child:
         """Like `start`, for a child that may run the system's programs. The job must ask for it."""
@@ -207,17 +213,20 @@ class Run:
 def judge_main() -> None:
     run = Run()
     judge: Callable[[str, Run], None] | None = None
+    answers: list[str] = []  # the next is last
     while order := os.read(CHANNEL, 1):
         run.is_stepwise = order == protocol.JUDGE_STEPWISE
-        module, name, task, answer = marshal.loads(_contents(JOURNAL))
-        if judge is None:
-            try:
-                judge = protocol.find(module, name)(task)
-            except Exception as error:
-                _void_run(error)
-        del task
+        if order != protocol.JUDGE_NEXT:
+            module, name, task, answers = marshal.loads(_contents(JOURNAL))
+            if judge is None:
+                try:
+                    judge = protocol.find(module, name)(task)
+                except Exception as error:
+                    _void_run(error)
+            del task
+        assert judge is not None
         write_all(JOURNAL, protocol.READY)
-        judge(answer, run)
+        judge(answers.pop(), run)
         os.write(CHANNEL, protocol.DONE)
         run._let_go()
 

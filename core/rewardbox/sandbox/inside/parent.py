@@ -17,6 +17,7 @@ from rewardbox.sandbox.inside.process import Process, Role
 from rewardbox.sandbox.inside.shell import Shell
 
 _IDLE_TICK, _LONGEST_TICK = 1.0, 0.25
+_SERIES_SECONDS = 0.08  # after these, no further answer of a job is begun
 _JUDGE_HEADROOM = 1 << 30
 # Parsed data takes up to this many times the space of its packed form.
 _JUDGE_BYTES_FOR_EACH_JOB_BYTE = 32
@@ -77,15 +78,33 @@ class Parent:
         judge_limit: float,
         memory: int,
         job_bytes: int,
+        answers: int,
     ) -> None:
         if new_judge:
             self._start_judge(memory, job_bytes)
-        self._ending, self._is_stepwise = None, stepwise
+        self._is_stepwise = stepwise
         before = self._ended_answers_seconds() if timed else 0.0
-        limits = self._disk_factor, case_limit, run_limit, judge_limit
-        self._meter = meter = Meter(self._journal, job_bytes, self._workspace, *limits)
+        limits = self._workspace, self._disk_factor, case_limit, run_limit, judge_limit
+        order = protocol.JUDGE_STEPWISE if stepwise else protocol.JUDGE
+        deadline, begun, start = time.monotonic() + _SERIES_SECONDS, 0, job_bytes
+        while True:
+            meter = Meter(self._journal, start, *limits)
+            self._judge_one(order, meter, memory)
+            begun += 1
+            if self._ending or begun == answers or time.monotonic() > deadline:
+                break
+            order, start = protocol.JUDGE_NEXT, os.fstat(self._journal).st_size
+            scratch.empty(self._workspace)
+        os.write(self._control, protocol.ENDED.pack(self._ending or protocol.FINISHED, begun))
+        if timed:
+            times = self._ended_answers_seconds() - before, meter.slowest_case_seconds
+            os.write(self._control, protocol.TIMES.pack(*times))
+        scratch.empty(self._workspace)
+
+    def _judge_one(self, order: bytes, meter: Meter, memory: int) -> None:
+        self._ending, self._meter = None, meter
         signal.setitimer(signal.ITIMER_REAL, TICK, TICK)
-        finished = self._attend_judge(memory)
+        finished = self._attend_judge(order, memory)
         self._meter = None
         self._end_answer()  # its peak is known only now
         if self._judge and (self._ending or not finished):
@@ -93,20 +112,15 @@ class Parent:
             self._note_death(self._judge)
             self._end_judge()
             self._ending = self._ending or protocol.CRASHED
-        os.write(self._control, self._ending or protocol.FINISHED)
-        if timed:
-            times = self._ended_answers_seconds() - before, meter.slowest_case_seconds
-            os.write(self._control, protocol.TIMES.pack(*times))
-        scratch.empty(self._workspace)
 
     def _ended_answers_seconds(self) -> float:
         return ended_cpu_seconds() - self._assistant.ended_seconds
 
-    def _attend_judge(self, memory: int) -> bool:
+    def _attend_judge(self, order: bytes, memory: int) -> bool:
         """Do what the judge asks until it is done. False if it died, or a limit was passed."""
         judge = self._judge_socket
         try:
-            judge.send(protocol.JUDGE_STEPWISE if self._is_stepwise else protocol.JUDGE)
+            judge.send(order)
             while not self._ending:
                 if self._has_shells and isinstance(self._answer, Shell):
                     self._answer.attend(judge.fileno())

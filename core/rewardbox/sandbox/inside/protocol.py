@@ -21,11 +21,13 @@ MAX_STACK_BYTES = 512 << 20
 MAX_RECORD_BYTES = 64 << 20  # all that a judge records in one run
 
 # Owner to parent: whether it needs a new judge, whether it is stepwise, whether it is timed, the
-# seconds for a case, for the run and for the judge's own work (or 0), the bytes of memory, and the
-# job's size in the journal.
-RUN = struct.Struct("???dddqq")
+# seconds for a case, for the run and for the judge's own work (or 0), the bytes of memory, the
+# job's size in the journal, and how many answers it has.
+RUN = struct.Struct("???dddqqB")
 
-# Parent to owner: how the run ended. After anything but FINISHED the judge is gone.
+# Parent to owner: how the last run ended, and how many it began. It goes on to a job's next answer
+# only if the one before has FINISHED. After anything else the judge is gone.
+ENDED = struct.Struct("cB")
 FINISHED = b"f"
 TIMEOUT = b"t"
 DISK_FULL = b"d"
@@ -39,6 +41,7 @@ TIMES = struct.Struct("dd")  # what follows for a timed job, as in `Outcome`
 # Parent to judge.
 JUDGE = b"j"
 JUDGE_STEPWISE = b"s"  # MEASURE before each record
+JUDGE_NEXT = b"n"  # of the same job's answers
 
 # Judge to parent. Each START carries descriptors. A NUMBER answers the others, but for DONE.
 START = b"s"

@@ -66,6 +66,14 @@ class Referee:
         components = result.reward_components | {"efficiency": value}
         return result.model_copy(update={"reward_components": components})
 
+    @property
+    def first_limit(self) -> float:
+        """The seconds for a case that `judge` gives an answer's first run."""
+        if self._timeout != "auto":
+            return self._timeout
+        # Most answers end within the floor, so the reference is timed only when one does not.
+        return float(self._learnt.get("limit", timing.AUTO_FLOOR_SECONDS))
+
     def reference_attempt(self, run: Run) -> Attempt:
         """How the reference fares."""
         reference = self._reference or ""
@@ -74,12 +82,10 @@ class Referee:
     def _within_limit(
         self, answer: str, run: Run, timed: bool, find_limit: Callable[[], float]
     ) -> tuple[Attempt, float]:
-        if self._timeout != "auto":
-            return run(answer, self._timeout, timed), self._timeout
-        # Most answers end within the floor, so the reference is timed only when one does not.
-        limit = self._learnt.get("limit", timing.AUTO_FLOOR_SECONDS)
+        limit = self.first_limit
         attempt = run(answer, limit, timed)
-        if attempt.result.truncated and (scaled := self._once("limit", find_limit)) > limit:
+        may_need_more = self._timeout == "auto" and attempt.result.truncated
+        if may_need_more and (scaled := self._once("limit", find_limit)) > limit:
             return run(answer, scaled, timed), scaled
         return attempt, limit
 

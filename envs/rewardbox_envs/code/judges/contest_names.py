@@ -49,11 +49,15 @@ class _ModuleAndFunction(ModuleType):
         return self.bisect(*args, **kwargs)
 
 
+def module_of(name: str) -> str:
+    """The module that a name stands for, or comes from."""
+    return name if name in _MODULES else _RARE_MODULES.get(name) or _ORIGINS[name]
+
+
 def value_of(name: str) -> Any:
     if name == "bisect":
         both = _ModuleAndFunction(name)
         vars(both).update(vars(importlib.import_module(name)))
         return both
-    if name in _MODULES or name in _RARE_MODULES:
-        return importlib.import_module(_RARE_MODULES.get(name, name))
-    return getattr(importlib.import_module(_ORIGINS[name]), name)
+    module = importlib.import_module(module_of(name))
+    return module if name in _MODULES or name in _RARE_MODULES else getattr(module, name)

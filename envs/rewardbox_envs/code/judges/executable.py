@@ -1,11 +1,11 @@
 """Judging a program on its input, where it or its checker has been compiled."""
 
-import marshal
 import re
+from typing import Any
 
-from rewardbox.sandbox.judging import Command, Execution, Failure, Program, Run, clip, death
+from rewardbox.sandbox.judging import Command, Execution, Failure, Run, clip, death
 from rewardbox_envs.code.judges.contest_checkers import CompiledChecker
-from rewardbox_envs.code.judges.stdio import StdioJudge
+from rewardbox_envs.code.judges.stdio import StdioJudge, Verdict, Ways
 
 _OUT_OF_MEMORY = re.compile(
     rb"OutOfMemoryError|bad_alloc|heap out of memory|out of memory|memory allocation of"
@@ -20,21 +20,20 @@ _LAST_BYTES = 8000
 
 
 class ExecutableJudge(StdioJudge):
-    """Its answer is a pair: Python's text or a command, and the checker's command or `None`."""
+    """Its program is a pair: Python's text or a command, and the checker's command or `None`."""
 
     _command: Command | None = None
     _compiled_checker: CompiledChecker | None = None
 
-    def __call__(self, answer: str | bytes, run: Run) -> None:
-        assert isinstance(answer, bytes)
-        program, checker = marshal.loads(answer)
-        self._command = None if isinstance(program, str) else Command(*program)
+    def _ways_to_run(self, answer: Any, order: list[int], run: Run) -> Ways:
+        program, checker = answer
         if checker:
             self._compiled_checker = CompiledChecker(Command(*checker), *self._task["contest"])
-        super().__call__("" if self._command else program, run)
-
-    def _start(self, answer: str, run: Run) -> Program:
-        return run.start_executable(self._command) if self._command else super()._start(answer, run)
+        if isinstance(program, str):
+            self._command = None
+            return super()._ways_to_run(program, order, run)
+        command = self._command = Command(*program)
+        return lambda: run.start_executable(command), None
 
     def _failure(self, ended: Execution) -> Failure:
         if not self._command:
@@ -53,9 +52,7 @@ class ExecutableJudge(StdioJudge):
         has_crashed = self._command and ended.report.startswith(b"Exception in thread")
         return self._failure(ended) if has_crashed else super()._refusal(ended)
 
-    def _check(
-        self, stdin: bytes, expected: bytes, printed: bytes, run: Run
-    ) -> int | Failure | None:
+    def _check(self, stdin: bytes, expected: bytes, printed: bytes, run: Run) -> Verdict | None:
         if self._compiled_checker:
             return self._compiled_checker.verdict(stdin, expected, printed, run)
         return super()._check(stdin, expected, printed, run)

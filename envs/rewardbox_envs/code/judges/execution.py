@@ -10,7 +10,8 @@ import sys
 import time
 
 from rewardbox.sandbox.judging import CHANNEL, Command, Run, write_files
-from rewardbox_envs.code.judges import source, stdio
+from rewardbox_envs.code.judges import source
+from rewardbox_envs.code.judges.program import finish_program, open_stream_or_file
 
 # Callers send a `solution.py` or a `main.py` for their program to import.
 SCRIPT_FILE = "__main__.py"
@@ -92,7 +93,7 @@ def run_script(files: dict[str, bytes]) -> None:
         sys.argv[:] = [SCRIPT_FILE]
         sys.path.insert(0, os.getcwd())
         if any(b"/dev/std" in content for content in files.values()):
-            builtins.open = stdio.open_stream_or_file
+            builtins.open = open_stream_or_file
         code = compile(files[SCRIPT_FILE], SCRIPT_FILE, "exec", dont_inherit=True)
         source.load([code], name="__main__", file=os.path.abspath(SCRIPT_FILE))
     except SystemExit as exit:
@@ -100,7 +101,7 @@ def run_script(files: dict[str, bytes]) -> None:
     except BaseException as error:
         exit_code = 1
         _print_traceback(error)
-    stdio.finish_program()
+    finish_program()
     with contextlib.suppress(ValueError, AttributeError):  # the program has closed or replaced it
         sys.stderr.flush()
     os._exit(exit_code)

@@ -18,7 +18,7 @@ from rewardbox.sandbox.judging import (
 from rewardbox_envs.code.judges import files, source
 from rewardbox_envs.code.judges.link import RemoteAnswer
 from rewardbox_envs.code.judges.objects import refused_library
-from rewardbox_envs.code.judges.stdio import run_program
+from rewardbox_envs.code.judges.program import run_program
 from rewardbox_envs.code.judges.verdicts import CONTACT, trouble
 
 CASES_FILE = "test_cases.json"

@@ -44,14 +44,14 @@ def compile_answer(answer: str, task: dict[str, Any]) -> Compiled:
 
 def _contest_names_in(modules: list[CodeType]) -> list[str]:
     """Only these are defined, since each costs the answer's process a page fault."""
-    named = {name for code in _with_inner_code(modules) for name in code.co_names}
+    named = {name for code in with_inner_code(modules) for name in code.co_names}
     common = contest_names.COMMON if named & {"eval", "exec"} else contest_names.COMMON & named
     if named.isdisjoint(contest_names.RARE):
         return list(common)
     return [*common, *contest_names.RARE & _unbound_names(_steps(modules))]
 
 
-def _with_inner_code(modules: list[CodeType]) -> list[CodeType]:
+def with_inner_code(modules: list[CodeType]) -> list[CodeType]:
     codes = list(modules)
     for code in codes:
         codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
@@ -61,7 +61,7 @@ def _with_inner_code(modules: list[CodeType]) -> list[CodeType]:
 def _steps(modules: list[CodeType]) -> list[Any]:
     import dis
 
-    return [step for code in _with_inner_code(modules) for step in dis.get_instructions(code)]
+    return [step for code in with_inner_code(modules) for step in dis.get_instructions(code)]
 
 
 def _named_by(steps: list[Any], *operations: str) -> set[str]:

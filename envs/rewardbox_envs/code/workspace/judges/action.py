@@ -10,7 +10,7 @@ from typing import Any
 
 from rewardbox.sandbox.judging import CHANNEL, Run, death
 from rewardbox_envs.code.judges import source
-from rewardbox_envs.code.judges.stdio import finish_program
+from rewardbox_envs.code.judges.program import finish_program
 from rewardbox_envs.code.workspace.judges import snapshot
 
 MAX_OUTPUT_BYTES = 16_000

@@ -11,6 +11,7 @@ from typing import Any
 
 from rewardbox.sandbox.judging import Run
 from rewardbox_envs.code.judges.link import RemoteAnswer
+from rewardbox_envs.code.judges.program import run_program
 from rewardbox_envs.code.judges.solution import (
     STARTS_A_PROGRAM,
     as_subprocess_gives,
@@ -18,7 +19,6 @@ from rewardbox_envs.code.judges.solution import (
     run_once,
     starred,
 )
-from rewardbox_envs.code.judges.stdio import run_program
 from rewardbox_envs.code.judges.verdicts import CONTACT
 
 VERIFIER_FILE = "<verifier>"

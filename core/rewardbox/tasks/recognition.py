@@ -1,0 +1,102 @@
+"""Knowing a row again. Trainers hand over a new copy of its tests with every completion."""
+
+import hashlib
+import itertools
+import os
+import pickle
+import threading
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+from cachetools import LRUCache
+
+_LARGE_BYTES = 16 << 10  # a smaller row is hashed in less time than it is looked up
+_MOST_BYTES, _LEAST_ROWS = 64 << 20, 8
+_SKETCH_DEPTH, _SKETCH_ITEMS, _SKETCH_CHARACTERS = 3, 12, 64
+_CONTAINERS = {dict, list, tuple}
+
+
+class Fingerprint(NamedTuple):
+    digest: bytes
+    size: int
+
+
+def fingerprint(row: object) -> Fingerprint:
+    """A large row is hashed once, and after that only compared, which is many times quicker.
+
+    Raises:
+        Exception: Whatever `pickle` does, if the row holds an object that it cannot write.
+    """
+    sketch = _sketch(row, _SKETCH_DEPTH)
+    with _recent.lock:
+        copy, known = _recent.rows.get(sketch, (None, None))
+    if known and are_same(row, copy):
+        return known
+    packed = pickle.dumps(row)
+    made = Fingerprint(hashlib.sha256(packed).digest(), len(packed))
+    if made.size >= _LARGE_BYTES:
+        copy = pickle.loads(packed)  # its owner may change the row itself
+        with _recent.lock:
+            _recent.rows[sketch] = copy, made
+    return made
+
+
+def are_same(first: object, second: object) -> bool:
+    """Whether they are equal, and of the same types throughout.
+
+    To Python, `[1]`, `[1.0]` and `[True]` are equal. As tests they are not.
+    """
+    try:
+        return bool(first == second) and _have_same_types(first, second)
+    except (ValueError, RuntimeError):  # arrays or tensors nested in a column
+        return False
+
+
+def _have_same_types(first: object, second: object) -> bool:
+    """It goes level by level, so that a million small lists cost no million calls."""
+    ours, theirs = [first], [second]
+    while ours:
+        types = [*map(type, ours)]
+        if types != [*map(type, theirs)]:
+            return False
+        kinds = set(types)
+        if kinds.isdisjoint(_CONTAINERS):
+            break
+        ours, theirs = _items_of(ours, kinds), _items_of(theirs, kinds)
+    return True
+
+
+def _items_of(values: list[Any], kinds: set[type]) -> list[object]:
+    if not kinds <= {list, tuple}:
+        values = [
+            (*each, *each.values()) if type(each) is dict else each
+            for each in values
+            if type(each) in _CONTAINERS
+        ]
+    return list(itertools.chain.from_iterable(values))
+
+
+def _sketch(value: object, depth: int) -> Hashable:
+    """A few features, which are found in a time that does not grow with the row."""
+    if isinstance(value, str):
+        return len(value), value[:_SKETCH_CHARACTERS], value[-_SKETCH_CHARACTERS:]
+    if isinstance(value, dict | list | tuple):
+        items = value.values() if isinstance(value, dict) else value
+        first = itertools.islice(items, _SKETCH_ITEMS if depth else 0)
+        return len(value), *(_sketch(item, depth - 1) for item in first)
+    return value if isinstance(value, int | float) else None
+
+
+class _Recent:
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.lock = threading.Lock()
+        self.rows: LRUCache[Hashable, tuple[object, Fingerprint]] = LRUCache(
+            _MOST_BYTES, lambda entry: min(entry[1].size, _MOST_BYTES // _LEAST_ROWS)
+        )
+
+
+_recent = _Recent()
+os.register_at_fork(after_in_child=_recent.reset)
