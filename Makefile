@@ -17,6 +17,8 @@ FUZZ_SECONDS ?= 180
 
 export REWARDBOX_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
 export HF_HUB_DISABLE_TELEMETRY := 1
+# The tests start hundreds of interpreters, each of which would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-fast test-gpu test-old-trainers test-hosts lint bench agree soak fuzz
 

@@ -23,8 +23,10 @@ from rewardbox.scoring.cores import usable_cores
 from support import ADD, HALF_RIGHT, RIGHT, block, descendants, resident_mb, stdio_task
 from support.languages import doubler
 
-COMPLETIONS = 100_000
-SECONDS_BETWEEN_KILLS = 0.25
+COMPLETIONS = int(os.environ.get("COMPLETIONS", 100_000))
+# A longer run has as many kills, and as many of the answers that take a second, spread over it.
+STRETCH = max(COMPLETIONS / 100_000, 1)
+SECONDS_BETWEEN_KILLS = 0.25 * STRETCH
 BUSY_LOOPS_FOR_EACH_CORE = 4
 
 
@@ -39,6 +41,7 @@ class Sample(NamedTuple):
 def mixture(canary: Path, port: int) -> list[Sample]:
     coins, files = workloads.small_coin_change(), load_environment("file_organizer")
     program = stdio_task(("2 3", "5"), ("1 1", "2"))
+    doubles = stdio_task(*[(str(n), str(2 * n)) for n in range(20)], scoring="all")
     patch = environment_from_row({"before_code": "a = 1\n", "after_code": "a = 2\n"})
     config = environment_from_row({"best_config": {"num_warps": 4}})
 
@@ -50,7 +53,9 @@ def mixture(canary: Path, port: int) -> list[Sample]:
     def compiled(language: str, act: str, status: str, score: float, **limits: float) -> Sample:
         task = stdio_task(("1", "2"), ("2", "4"), language=language, **limits)
         # The block is left open, so that the comment which makes each distinct is part of it.
-        return Sample(0.4, task, doubler(language, act).removesuffix("```") + "// ", status, score)
+        return Sample(
+            0.4 / STRETCH, task, doubler(language, act).removesuffix("```") + "// ", status, score
+        )
 
     return [
         compiled("cpp", "", "passed", 1),
@@ -67,6 +72,8 @@ def mixture(canary: Path, port: int) -> list[Sample]:
         Sample(10, ADD, f"import numpy\n{RIGHT}", "passed", 1),
         Sample(60, program, "print(sum(map(int, input().split())))\n", "passed", 1),
         Sample(30, program, "print(5)\n", "wrong", 0.5),
+        Sample(5, doubles, "print(2 * int(input()))\n", "passed", 1),
+        Sample(5, doubles, "print(2 * int(input()) % 36)\n", "wrong", 0),
         Sample(5, files, files.reference, "passed", 1),
         Sample(50, patch, block("a = 1\n", "a = 2\n"), "passed", 1),
         Sample(50, config, '{"num_warps": 8}\n', "wrong", 0.5**0.5),

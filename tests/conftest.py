@@ -15,6 +15,7 @@ os.environ |= {
     "WANDB_MODE": "disabled",
     "RAY_USAGE_STATS_ENABLED": "0",
     "TOKENIZERS_PARALLELISM": "false",
+    "OMP_NUM_THREADS": "1",  # other tests have the other cores, so further threads only spin
 }
 
 os.environ.pop("REWARDBOX_API_URL", None)

@@ -6,7 +6,7 @@ import functools
 import hashlib
 import inspect
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
@@ -140,6 +140,11 @@ class Environment(Record, abc.ABC):
     def extract(self, text: str) -> str | None:
         """Find the answer in a reply whose reasoning has been removed."""
         return text.strip() or None
+
+    @property
+    def portable_extract(self) -> Callable[[str], str | None] | None:
+        """What `extract` does, as a function that is small when pickled, for a helper process."""
+        return None
 
     @abc.abstractmethod
     def judge(self, answer: str, sandbox: "Sandbox") -> Result:

@@ -9,6 +9,7 @@ import logging
 import sys
 import warnings
 from importlib import metadata
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -25,7 +26,8 @@ def main(argv: list[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
-            arguments = _parser().parse_args(argv or sys.argv[1:] or ["--help"])
+            words = argv or sys.argv[1:] or ["--help"]
+            arguments = _parser(words[0]).parse_args(words)
             return int(arguments.run(arguments))
     except ValidationError as error:
         complain(f"error: {describe_invalid(error)}")
@@ -41,15 +43,22 @@ def main(argv: list[str] | None = None) -> int:
     return 2
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(first_word: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="rewardbox", description="Score language models' completions, fast and safely."
     )
     parser.add_argument("--version", action="version", version=metadata.version("rewardbox"))
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, add_command in registry.load_all("commands").items():
+    for name, add_command in _commands_for(first_word).items():
         try:
             add_command(commands)
         except Exception as error:
             complain(f"warning: {registry.describe_failure('commands', name, error)}")
     return parser
+
+
+def _commands_for(first_word: str) -> dict[str, Any]:
+    """Importing every command would take longer than most of them need."""
+    if first_word in registry.names("commands"):
+        return {first_word: registry.load("commands", first_word)}
+    return registry.load_all("commands")

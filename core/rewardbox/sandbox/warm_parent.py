@@ -126,15 +126,19 @@ class WarmParent:
         seconds = min(_QUICK_SECONDS, job.timeout, job.run_timeout)
         ending, begun, written = self._exchange(job, answers, (seconds,) * 3, is_wanted, False)
         before, *runs = _START_OF_A_RUN.split(written)
-        if before or len(runs) != begun or shortage_behind(written, str(self._folder)):
-            return []
         finished = runs if ending == protocol.FINISHED else runs[:-1]
+        # Answers that pass leave the same records, though not always as many to a line.
+        keys = [run.replace(b", ", b"\n") for run in finished]
+        distinct = dict(zip(keys, finished, strict=True))
+        is_sound = not before and len(runs) == begun
+        if not is_sound or shortage_behind(b"".join(distinct.values()), str(self._folder)):
+            return []
         outcomes = {
-            run: Outcome(_parse_records(protocol.READY + run), "finished", self.isolation)
-            for run in set(finished)  # answers that pass leave the same records
+            key: Outcome(_parse_records(protocol.READY + run), "finished", self.isolation)
+            for key, run in distinct.items()
         }
         self._note_judge(job, ending)
-        return [outcomes[run] for run in finished]
+        return [outcomes[key] for key in keys]
 
     def _exchange(
         self,

@@ -11,7 +11,7 @@ from rewardbox.environment import Environment
 from rewardbox.records import Result
 from rewardbox.scoring import durations
 
-_LONGEST_SERIES, _SERIES_SECONDS = 24, 0.08
+_LONGEST_SERIES, _SERIES_SECONDS = 32, 0.12
 _LONG_SECONDS, _LONG_ONES_IN_A_ROW = 0.1, 16
 
 current_client: ContextVar[Hashable] = ContextVar("client", default=None)

@@ -3,11 +3,12 @@
 import asyncio
 import contextlib
 import functools
+import itertools
 import threading
 from collections import OrderedDict, deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, InvalidStateError
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from rewardbox.environment import Environment, TaskOrError
 from rewardbox.errors import (
@@ -27,7 +28,7 @@ from rewardbox.replies.answers import (
 )
 from rewardbox.replies.messages import MAX_COMPLETION_CHARACTERS, Message, assistant_messages
 from rewardbox.scoring import durations
-from rewardbox.scoring.long_replies import read_ahead
+from rewardbox.scoring.extraction import Reading, read_ahead
 
 # Repeats come close together, and a stream must not grow.
 _REMEMBERED_ANSWERS, _REMEMBERED_CHARACTERS = 8192, 64 << 20
@@ -154,27 +155,26 @@ class Batch:
         if isinstance(outputs, str):
             raise TypeError("expected a list of completions, not one string: wrap it in a list")
         completions = list(outputs)
-        is_one = isinstance(envs, Environment | InvalidTask | str)
-        tasks: list[Any] = [envs] * len(completions) if is_one else list(envs)  # type: ignore[arg-type]
-        if len(tasks) != len(completions):
-            raise ValueError(f"got {len(tasks)} tasks for {len(completions)} completions")
-        order = _longest_first(tasks)
+        if isinstance(envs, Environment | InvalidTask | str):
+            envs = [envs] * len(completions)
+        if len(given := list(envs)) != len(completions):
+            raise ValueError(f"got {len(given)} tasks for {len(completions)} completions")
+        order = _longest_first(given)
+        tasks = [given[number] for number in order]
         replies = [assistant_messages(completions[n], self._starts_in_reasoning) for n in order]
-        said = read_ahead(replies) if self._extractor is extract_answer else [None] * len(replies)
-        futures = {
-            number: self._add_reply(tasks[number], reply, texts)
-            for number, reply, texts in zip(order, replies, said, strict=True)
-        }
+        is_usual = self._extractor is extract_answer
+        readings = read_ahead(tasks, replies) if is_usual else itertools.repeat(None)
+        futures = dict(zip(order, map(self._add_reply, tasks, replies, readings), strict=True))
         return [futures[number] for number in range(len(tasks))]
 
     def _add_reply(
-        self, env: TaskOrError, messages: Sequence[Message], said: list[str] | None
+        self, env: TaskOrError, messages: Sequence[Message], reading: Reading
     ) -> Future[Result]:
-        answer = self._find_answer(env, messages, said)
+        answer = self._find_answer(env, messages, reading)
         return _settled(answer) if isinstance(answer, Result) else self.add_answer(env, answer)
 
     def _find_answer(
-        self, env: TaskOrError, messages: Sequence[Message], said: list[str] | None
+        self, env: TaskOrError, messages: Sequence[Message], reading: Reading
     ) -> str | Result:
         if isinstance(env, InvalidTask):
             return Result.unscored(str(env))
@@ -185,10 +185,10 @@ class Batch:
         if is_too_long(messages):
             return env.no_answer(f"The reply is over {MAX_COMPLETION_CHARACTERS:,} characters.")
         try:
-            if said is None:
+            if reading is None:
                 answer = find_answer(messages, env, self._extractor)
             else:
-                answer = first_answer(said, env.extract)
+                answer = reading if isinstance(reading, str) else first_answer(reading, env.extract)
         except Exception as error:
             return Result.unscored(f"the extractor raised {error!r}")
         if not isinstance(answer, str | None):

@@ -60,7 +60,7 @@ def is_installed(module: str) -> bool:
 
 def are_named(code: str, has_contest_names: bool) -> bool:
     """Whether code may use one of our own."""
-    if any(name in code for name in OUR_OWN):
+    if any(map(code.__contains__, OUR_OWN)):
         return True
     return has_contest_names and bool(_UNIMPORTED_USE.search(code))
 

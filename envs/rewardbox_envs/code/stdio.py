@@ -6,7 +6,7 @@ import functools
 import marshal
 import re
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -160,8 +160,15 @@ class StdioTask(DataTask):
         vars(task).update(jury_limit=self.jury_limit, _made_from=self._original)
         return task
 
-    def extract(self, text: str) -> str | None:
-        return find_source(text, self._language) if self._language else super().extract(text)
+    @property
+    def portable_extract(self) -> Callable[[str], str | None] | None:
+        return None if self._language else super().portable_extract
+
+    @cached_property
+    def _find_code(self) -> Callable[[str], str | None]:
+        if language := self._language:
+            return lambda text: find_source(text, language)
+        return super()._find_code
 
     def no_answer(self, reason: str) -> Result:
         hint = f" It must be in a ```{self.language} code block." if self._language else ""

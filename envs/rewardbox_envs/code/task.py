@@ -5,7 +5,7 @@ import ast
 import functools
 import marshal
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import takewhile
 from typing import Annotated, Any, ClassVar, Self
@@ -141,7 +141,16 @@ class CodeTask(Environment):
         return Needs(tuple(name for name in self.libraries if name != "sortedcontainers"))
 
     def extract(self, text: str) -> str | None:
-        return find_code(text, self.tested_name, continues=bool(self.starter))
+        return self._find_code(text)
+
+    @property
+    def portable_extract(self) -> Callable[[str], str | None] | None:
+        return self._find_code if type(self).extract is CodeTask.extract else None
+
+    @cached_property
+    def _find_code(self) -> Callable[[str], str | None]:
+        continues = bool(self.starter)
+        return functools.partial(find_code, entry_point=self.tested_name, continues=continues)
 
     def explain(self, result: Result, answer: str) -> str:
         lines = [super().explain(result, answer)]
@@ -161,7 +170,8 @@ class CodeTask(Environment):
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
         result = self._refereed(answer, sandbox)
-        if (feedback := libraries.with_advice(result.feedback, self.libraries)) != result.feedback:
+        feedback = result.feedback and libraries.with_advice(result.feedback, self.libraries)
+        if feedback != result.feedback:
             result = result.model_copy(update={"feedback": feedback})
         return self.weigh(result)
 
@@ -241,8 +251,15 @@ class CodeTask(Environment):
 
     def _run(self, sandbox: Sandbox, job: Job) -> Attempt:
         outcome = sandbox.run(job)
+        # Answers that have run ahead to the same end share an outcome, which is graded once.
+        last: Attempt | None = vars(self).get("_last_pass")
+        if last and last.outcome is outcome:
+            return last
         result = self._grade(outcome, breach_of(job, outcome))
-        return Attempt(result, outcome, trouble_in(outcome, self._tests_name))
+        attempt = Attempt(result, outcome, trouble_in(outcome, self._tests_name))
+        if result.passed:
+            vars(self)["_last_pass"] = attempt
+        return attempt
 
     def _libraries_for(self, answer: str) -> tuple[str, ...]:
         is_needed = self._always_needs_libraries or libraries.are_named(answer, self.leetcode_names)

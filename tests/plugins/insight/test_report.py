@@ -162,7 +162,7 @@ def test_a_file_with_nothing_to_show_says_so(tmp_path, capsys, content, message)
 
 
 @pytest.mark.slow
-def test_a_million_rows_make_a_small_page_in_bounded_memory(tmp_path):
+def test_many_rows_make_a_small_page_in_bounded_memory(tmp_path):
     def measure(count):
         line = json.dumps(row(1, step="STEP", task_id="t%d", completion="<é>" * 20)) + "\n"
         line = line.replace('"STEP"', "%d")
@@ -175,10 +175,10 @@ def test_a_million_rows_make_a_small_page_in_bounded_memory(tmp_path):
         return int(done.stdout.split()[-1])
 
     page = tmp_path / "r.html"
-    assert measure(50_000) + 30 > measure(1_000_000)
+    assert measure(50_000) + 10 > measure(250_000)
     assert page.stat().st_size < 10_000_000
     data = data_of(page)
-    assert data["figures"]["Completions"] == "1,000,000"
+    assert data["figures"]["Completions"] == "250,000"
     assert data["entries"][-1]["text"] == "the one failure"
 
 

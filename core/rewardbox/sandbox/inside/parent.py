@@ -17,7 +17,7 @@ from rewardbox.sandbox.inside.process import Process, Role
 from rewardbox.sandbox.inside.shell import Shell
 
 _IDLE_TICK, _LONGEST_TICK = 1.0, 0.25
-_SERIES_SECONDS = 0.08  # after these, no further answer of a job is begun
+_SERIES_SECONDS = 0.15  # after these, no further answer of a job is begun
 _JUDGE_HEADROOM = 1 << 30
 # Parsed data takes up to this many times the space of its packed form.
 _JUDGE_BYTES_FOR_EACH_JOB_BYTE = 32

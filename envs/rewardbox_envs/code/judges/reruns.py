@@ -28,7 +28,7 @@ LEAST_TIMEOUT = 0.25
 
 _MOST_CASE_BYTES = 64 << 10  # of its input, and of its output
 _MOST_BYTES = 4 << 20  # of all inputs
-_QUIET_MILLISECONDS = 3
+_QUIET_MILLISECONDS = 8
 _FAILED = -1  # in the place of an output's size
 
 

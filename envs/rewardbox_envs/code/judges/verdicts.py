@@ -23,7 +23,7 @@ STILL_RUNNING = "running"
 
 MAX_MESSAGE_BYTES = 64 << 20  # anything that an answer sends to its judge
 
-_QUIET_MILLISECONDS = 5
+_QUIET_MILLISECONDS = 12
 
 
 def trouble(cause: str, *, is_declared: bool = False) -> dict[str, object]:
