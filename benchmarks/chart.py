@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 
 def draw(rows: dict[str, tuple[float, float]], path: Path) -> None:
-    figure = Figure(figsize=(7.5, 3.4), layout="constrained")
+    figure = Figure(figsize=(7.5, 4), layout="constrained")
     axes = figure.subplots()
     for side, (label, colour) in enumerate([("rewardbox", "#0072b2"), ("the other", "#b8bec6")]):
         places = [number + 0.4 * side - 0.2 for number in range(len(rows))]

@@ -2,6 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
+
+from rewardbox_envs.code.judges.stdio import in_order
+from rewardbox_envs.code.judges.verdicts import PASSED
 
 _ALIKE_BYTES = 4096  # inputs up to this size cost about the same
 _MOST_LEADING = 8
@@ -23,8 +27,15 @@ class CaseOrder:
         self.leading: tuple[int, ...] = ()
         self._catches: Counter[int] = Counter()
 
-    def note_catch(self, case: int, passed_before: int, seconds: float) -> None:
-        """A case has failed an answer that had passed some others, in a run that took so long."""
+    def as_listed(self, verdicts: list[Any], leading: Sequence[int], seconds: float) -> list[Any]:
+        """Learn from a run, and put its verdicts in the task's order, with `None` for the rest."""
+        by_case = dict(zip(in_order(self.usual, leading), verdicts, strict=False))
+        case, last = next(reversed(by_case.items()))
+        if last != PASSED and last[0] in ("wrong", "error"):  # a limit is never cheap to reach
+            self._note_catch(case, len(verdicts) - 1, seconds)
+        return [by_case.get(number) for number in range(len(self._sizes))]
+
+    def _note_catch(self, case: int, passed_before: int, seconds: float) -> None:
         is_late = passed_before >= _CASES_WORTH_SAVING or seconds >= _SECONDS_WORTH_SAVING
         if case in self.leading or (passed_before and is_late):
             catches = self._catches = self._catches + Counter([case])  # workers share it

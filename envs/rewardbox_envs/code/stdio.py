@@ -20,8 +20,6 @@ from rewardbox_envs.code.case_order import CaseOrder
 from rewardbox_envs.code.cases import DataTask, case_ids, one_for_each_case, verdicts_in
 from rewardbox_envs.code.judges.contest_checkers import KattisRules
 from rewardbox_envs.code.judges.reruns import LEAST_TIMEOUT
-from rewardbox_envs.code.judges.stdio import in_order
-from rewardbox_envs.code.judges.verdicts import PASSED
 from rewardbox_envs.code.jury import JuryLimit, Submission
 from rewardbox_envs.code.records import trouble_in
 from rewardbox_envs.code.task import breach_of
@@ -77,6 +75,8 @@ class StdioTask(DataTask):
             comes to `time_multiplier` times the slowest that is accepted.
         process_per_case: Start a process for each case, even where a Python program's text shows
             that one would do for all. It changes no verdict.
+        keep_case_order: Under `scoring="all"`, run the cases as they are listed, and not the
+            likeliest cheap failure first. It changes no score.
 
     >>> from rewardbox import Scorer
     >>> task = StdioTask(cases=[StdioCase(input="2 3", output="5")])
@@ -99,6 +99,7 @@ class StdioTask(DataTask):
     submissions: Annotated[tuple[Submission, ...], OMITTED_AT_DEFAULT] = Field((), repr=False)
     time_multiplier: Annotated[float, OMITTED_AT_DEFAULT] = Field(default=5.0, ge=1, le=100)
     process_per_case: Annotated[bool, OMITTED_AT_DEFAULT] = False
+    keep_case_order: Annotated[bool, OMITTED_AT_DEFAULT] = False
 
     _judge_name: ClassVar[str] = "StdioJudge"
     _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
@@ -154,9 +155,12 @@ class StdioTask(DataTask):
         return JuryLimit()
 
     def for_submission(self, submission: Submission) -> Self:
-        """This task, as one of the jury's programs is judged: in its language, with its files."""
+        """This task, as one of the jury's programs is judged: in its language, with its files.
+
+        The jury's verdict is that of the first case to fail, so the cases keep their order.
+        """
         files = self.extra_files | submission.files
-        task = self.replace(language=submission.language, extra_files=files)
+        task = self.replace(language=submission.language, extra_files=files, keep_case_order=True)
         vars(task).update(jury_limit=self.jury_limit, _made_from=self._original)
         return task
 
@@ -255,8 +259,8 @@ class StdioTask(DataTask):
             job = compiled.with_builds(
                 job, program, checker, self.extra_files, len(self.cases), leading
             )
-        else:
-            job = dataclasses.replace(job, answer=_packed(answer, leading)) if leading else job
+        elif leading:
+            job = dataclasses.replace(job, answer=_packed(answer, leading))
         return self._run_cases(sandbox, job, leading)
 
     @property
@@ -270,18 +274,18 @@ class StdioTask(DataTask):
         started = time.monotonic()
         outcome = sandbox.run(job)
         found = one_for_each_case(verdicts_in(outcome, breach_of(job, outcome)), len(self.cases))
-        if found and self._scoring() == "all":
-            by_case = dict(zip(in_order(self._order.usual, leading), found, strict=False))
-            case, verdict = next(reversed(by_case.items()))
-            if verdict != PASSED and verdict[0] in ("wrong", "error"):  # a limit is never cheap
-                self._order.note_catch(case, len(found) - 1, time.monotonic() - started)
-            found = [*map(by_case.get, range(len(self.cases)))]
+        if found and self._may_reorder:
+            found = self._order.as_listed(found, leading, time.monotonic() - started)
         trouble = trouble_in(outcome, self._tests_name)
         return Attempt(self._grade_verdicts(found, outcome), outcome, trouble)
 
+    @property
+    def _may_reorder(self) -> bool:
+        """Only under `all` does the score not depend on which cases were reached."""
+        return self._scoring() == "all" and not self.keep_case_order
+
     @cached_property
     def _order(self) -> CaseOrder:
-        """It is used only where the score does not depend on which cases were reached."""
         return CaseOrder([len(case.input) for case in self.cases])
 
     @property
@@ -296,7 +300,7 @@ class StdioTask(DataTask):
         cases = [(_as_typed(case.input), case.output.encode()) for case in self.cases]
         return super()._judge_settings() | {
             "cases": cases,
-            "order": self._order.usual if self._scoring() == "all" else [*range(len(cases))],
+            "order": self._order.usual if self._may_reorder else [*range(len(cases))],
             "rerun_seconds": self._rerun_seconds,
             "numbers_by_value": self.numbers_by_value,
             "ignore_case": self.ignore_case,

@@ -233,3 +233,5 @@ def test_small_cases_go_first_only_where_a_failure_ends_the_run(scorer):
     task = stdio_task(("1" + " " * 50_000, "2"), ("2", "4"), ("3", "6"))
     assert statuses(scorer.run(task.replace(scoring="all"), wrong_on(2))) == {"test_1": "wrong"}
     assert scorer.run(task, wrong_on(2)).score == 2 / 3
+    as_listed = scorer.run(task.replace(scoring="all", keep_case_order=True), wrong_on(2))
+    assert statuses(as_listed) == {"test_0": "passed", "test_1": "wrong"}
