@@ -156,7 +156,7 @@ class Environment(Record, abc.ABC):
         return False
 
     def run_ahead(self, answers: Sequence[str], sandbox: "Sandbox") -> int:
-        """Give `Sandbox.run_ahead` the jobs that `judge` will ask for, and return its count."""
+        """Give `Sandbox.run_ahead` the jobs that `judge` asks of some answers. Return its count."""
         return 0
 
     @classmethod

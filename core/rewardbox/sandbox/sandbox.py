@@ -11,6 +11,11 @@ from rewardbox.sandbox.warm_parent import IsWanted, Preload
 
 # Besides those for devices, which all workers share. A compiled language takes two.
 _MAX_PARENTS, _MAX_PARENTS_OF_PROGRAMS = 4, 14
+_LONGEST_SERIES = 255
+
+
+def _always() -> bool:
+    return True
 
 
 class Sandbox:
@@ -22,7 +27,7 @@ class Sandbox:
 
     def __init__(self, isolation: str = "auto") -> None:
         self.isolation = isolation
-        self.is_wanted: IsWanted = lambda: True
+        self.is_wanted: IsWanted = _always
         self._slots: dict[Preload, Slot] = {}  # the least recently used is first
         self._is_testing = False
         self._job_ahead: Job | None = None
@@ -43,7 +48,9 @@ class Sandbox:
         if test := self._still_to_pass(job):
             self.warm_up(job)  # workers start their parents side by side, and one then runs it
             self.require(test)
-        return self._slot_for(job).use(lambda parent: parent.run(job, self.is_wanted))
+        # Others wait for a self-test, and would lose the parent of a device.
+        is_wanted = _always if self._is_testing or job.profile.devices else self.is_wanted
+        return self._slot_for(job).use(lambda parent: parent.run(job, is_wanted))
 
     def run_ahead(self, job: Job, answers: Sequence[str | bytes]) -> int:
         """Run a job with each of several answers, and keep the outcomes for `run` to give.
@@ -53,10 +60,12 @@ class Sandbox:
         The judge holds all of the answers, so it must be one that runs none of their code itself.
         """
         self._job_ahead, self._ahead = job, {}
-        if job.reuse_judge and not job.timed and not self._still_to_pass(job):
+        if answers and job.reuse_judge and not job.timed and not self._still_to_pass(job):
             with contextlib.suppress(RewardboxError, OSError):  # `run` meets it again if it lasts
                 slot = self._slot_for(job)
-                outcomes = slot.use(lambda parent: parent.run_series(job, answers, self.is_wanted))
+                outcomes = slot.use(
+                    lambda parent: parent.run_series(job, answers[:_LONGEST_SERIES])
+                )
                 self._ahead = dict(zip(answers, outcomes, strict=False))
                 return len(outcomes)
         return 0

@@ -119,12 +119,10 @@ class WarmParent:
         self._note_judge(job, ending)
         return Outcome(records, _ENDINGS[ending], self.isolation, *times)
 
-    def run_series(
-        self, job: Job, answers: Sequence[str | bytes], is_wanted: IsWanted
-    ) -> list[Outcome]:
+    def run_series(self, job: Job, answers: Sequence[str | bytes]) -> list[Outcome]:
         """The outcomes of a job with each answer in turn, up to the first that is not quick."""
         seconds = min(_QUICK_SECONDS, job.timeout, job.run_timeout)
-        ending, begun, written = self._exchange(job, answers, (seconds,) * 3, is_wanted, False)
+        ending, begun, written = self._exchange(job, answers, (seconds,) * 3, lambda: True, False)
         before, *runs = _START_OF_A_RUN.split(written)
         finished = runs if ending == protocol.FINISHED else runs[:-1]
         # Answers that pass leave the same records, though not always as many to a line.

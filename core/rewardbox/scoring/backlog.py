@@ -32,6 +32,7 @@ class Work(NamedTuple):
     answer: str
     future: Future[Result]
     client: Hashable
+    runs_ahead: bool
 
 
 class Backlog:
@@ -70,7 +71,8 @@ class Backlog:
         digest = warm if warm in tasks else next(iter(tasks))
         queue = tasks[digest]
         env = queue[0].env
-        series = [queue.popleft() for _ in range(min(len(queue), self._length(env, workers)))]
+        length = min(len(queue), self._length(env, workers)) if queue[0].runs_ahead else 1
+        series = [queue.popleft() for _ in range(length)]
         self.size -= len(series)
         if not queue:
             del tasks[digest]
@@ -89,8 +91,6 @@ class Backlog:
 
     def _length(self, env: Environment, workers: int) -> int:
         """A series is short, and leaves work for every other worker."""
-        if not env.runs_ahead:
-            return 1
         that_fit = _SERIES_SECONDS / (durations.measured(env) or 1e-9)
         return max(1, int(min(_LONGEST_SERIES, that_fit, self.size / (2 * workers))))
 

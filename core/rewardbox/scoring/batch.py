@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 import functools
 import itertools
 import threading
@@ -71,6 +72,7 @@ class Batch:
         self._max_parallel = max_parallel or float("inf")
         self._seen: OrderedDict[tuple[str, str], Future[Result]] = OrderedDict()
         self._seen_characters = 0
+        self._context = contextvars.copy_context()  # so that a retry is for the same client
         self._lock = threading.Lock()
         self._waiting: deque[_Entry] = deque()
         self._in_flight: set[Future[Result]] = set()
@@ -204,7 +206,7 @@ class Batch:
                     return
                 self._submitting, entry = True, self._waiting.popleft()
             try:
-                attempt = self._backend.submit(entry.env, entry.answer)
+                attempt = self._context.run(self._backend.submit, entry.env, entry.answer)
             except Exception as error:
                 attempt = Future()
                 attempt.set_exception(error)

@@ -1,5 +1,6 @@
 """Finding a batch's answers in helper processes, several at a time."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -41,12 +42,17 @@ def read_ahead(tasks: Sequence[object], replies: Sequence[Reply]) -> Iterator[Re
 def _read_chunks(work: list[_Request]) -> Iterator[list[Reading]]:
     starts = range(0, len(work), _REPLIES_AT_ONCE)
     chunks = [work[start : start + _REPLIES_AT_ONCE] for start in starts]
+    read = functools.partial(in_helper, _read_each)
     if len(chunks) == 1:
-        yield in_helper(_read_each, chunks[0])
+        yield read(chunks[0])
         return
     threads = ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS))
     try:
-        yield from threads.map(in_helper, itertools.repeat(_read_each), chunks)
+        readings = threads.map(read, chunks)
+    except RuntimeError:  # the main thread has ended, or the machine is out of threads
+        readings = map(read, chunks)
+    try:
+        yield from readings
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
 

@@ -5,7 +5,9 @@ spent about as long on such work as the start takes, so a small job never has on
 """
 
 import contextlib
+import io
 import os
+import pickle
 import queue
 import socket
 import subprocess
@@ -13,7 +15,6 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from multiprocessing.connection import Connection
 from typing import Any, NamedTuple, TypeVar
 
 from rewardbox.scoring.cores import usable_cores
@@ -24,6 +25,7 @@ _SECONDS_BEFORE_STARTING_ONE = 0.1
 _LONGEST_WAIT_SECONDS = 1.0
 _IDLE_SECONDS = 300.0
 _MOST_FAILED_STARTS = 3
+_NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
 
 
 def in_helper(function: Callable[..., T], *args: Any) -> T:
@@ -49,7 +51,12 @@ def stop_idle_helpers() -> None:
 
 class _Helper(NamedTuple):
     process: subprocess.Popen[bytes]
-    line: Connection
+    line: socket.socket
+    replies: io.BufferedReader
+
+    def hang_up(self) -> None:
+        self.line.close()
+        self.replies.raw.close()  # without the buffer's lock, which a fork may find held
 
 
 class _Helpers:
@@ -61,7 +68,7 @@ class _Helpers:
         """A forked process must neither use its parent's helpers nor keep them alive."""
         for helper in self._all:
             helper.process.returncode = 0
-            helper.line.close()
+            helper.hang_up()
         self._all = set()
         self._lock = threading.Lock()
         self._idle: queue.LifoQueue[_Helper] = queue.LifoQueue()
@@ -80,8 +87,8 @@ class _Helpers:
         reply: list[Any] | None = None
         try:
             with contextlib.suppress(Exception):
-                helper.line.send((function, args))
-                reply = helper.line.recv()
+                helper.line.sendall(pickle.dumps((function, args)), _NO_SIGPIPE)
+                reply = pickle.load(helper.replies)
         finally:
             if reply is None:
                 self._stop(helper)
@@ -115,7 +122,7 @@ class _Helpers:
         try:
             helper = _spawn()
             self._all.add(helper)
-            helper.line.recv()
+            pickle.load(helper.replies)
             self._idle.put(helper)
             self._failed_starts = 0
         except (OSError, EOFError):
@@ -128,7 +135,7 @@ class _Helpers:
 
     def _stop(self, helper: _Helper) -> None:
         self._all.discard(helper)
-        helper.line.close()
+        helper.hang_up()
         helper.process.kill()
         helper.process.wait()
 
@@ -145,22 +152,24 @@ def _spawn() -> _Helper:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             start_new_session=True,  # Ctrl-C is for the owner to handle
         )
-        ours.setblocking(True)  # a program may have set a default timeout for all sockets
-        return _Helper(process, Connection(ours.detach()))
+        line = socket.socket(fileno=ours.detach())
+    line.setblocking(True)  # a program may have set a default timeout for all sockets
+    return _Helper(process, line, line.makefile("rb"))
 
 
 def _serve() -> None:
     """A helper ends when its owner does, or when it has long had no work."""
-    os.set_blocking(0, True)
-    line = Connection(0)
-    line.send("ready")
-    while line.poll(_IDLE_SECONDS):
-        function, args = line.recv()
+    line = socket.socket(fileno=0)
+    line.settimeout(_IDLE_SECONDS)
+    line.sendall(pickle.dumps("ready"))
+    requests = line.makefile("rb")
+    while True:
+        function, args = pickle.load(requests)
         try:
             reply = [function(*args)]
         except Exception:
             reply = []
-        line.send(reply)
+        line.sendall(pickle.dumps(reply))
 
 
 _helpers = _Helpers()

@@ -70,6 +70,7 @@ class Pool:
 
     def submit(self, env: Environment, answer: str) -> Future[Result]:
         future: Future[Result] = Future()
+        work = Work(env, answer, future, current_client.get(), env.runs_ahead)
         with self._lock:
             if self._abandoned:
                 future.cancel()
@@ -79,7 +80,7 @@ class Pool:
                 self._share = budget.share(busy=True)
                 threading.Thread(target=self._review, args=[budget], daemon=True).start()
                 self._budget = budget
-            self._backlog.add(Work(env, answer, future, current_client.get()))
+            self._backlog.add(work)
             self._last_work = time.monotonic()
             self._staff()
         return future
@@ -182,7 +183,7 @@ class Pool:
 
     def _run_ahead(self, series: list[Work], sandbox: Sandbox) -> list[Work]:
         """Keep what has been run, and the next. That one may be slow, so the rest go back."""
-        sandbox.is_wanted, count = lambda: True, 0
+        count = 0
         with contextlib.suppress(Exception):  # `judge` meets it again, and reports it
             count = series[0].env.run_ahead([work.answer for work in series], sandbox)
         if rest := series[count + 1 :]:

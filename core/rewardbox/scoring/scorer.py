@@ -18,6 +18,7 @@ from rewardbox.scoring.lookahead import Lookahead
 from rewardbox.scoring.pool import local_pool
 
 ISOLATIONS = ("auto", "landlock", "mount", "none")
+_WORKERS_ASSUMED_ELSEWHERE = 32
 
 os.register_at_fork(after_in_child=free_cached_properties)
 
@@ -112,7 +113,8 @@ class Scorer(BaseScorer):
     def stream(self, pairs: Iterable[tuple[TaskOrError, Completion]]) -> Iterator[Result]:
         """Score any number of (task, completion) pairs in bounded memory, yielding in order."""
         batch = open_batch(self)
-        pending = Lookahead(int(self._options["workers"] or usable_cores()))
+        usual = usable_cores() if self._mode == "local" else _WORKERS_ASSUMED_ELSEWHERE
+        pending = Lookahead(int(self._options["workers"] or usual))
         try:
             for env, completion in pairs:
                 characters = length_of(assistant_messages(completion))

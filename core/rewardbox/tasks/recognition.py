@@ -14,6 +14,7 @@ _LARGE_BYTES = 16 << 10  # a smaller row is hashed in less time than it is looke
 _MOST_BYTES, _LEAST_ROWS = 64 << 20, 8
 _SKETCH_DEPTH, _SKETCH_ITEMS, _SKETCH_CHARACTERS = 3, 12, 64
 _CONTAINERS = {dict, list, tuple}
+_PLAIN = {bool, bytes, int, list, str, tuple, type(None)}
 
 
 class Fingerprint(NamedTuple):
@@ -57,13 +58,24 @@ def _have_same_types(first: object, second: object) -> bool:
     ours, theirs = [first], [second]
     while ours:
         types = [*map(type, ours)]
+        kinds = set(types)
         if types != [*map(type, theirs)]:
             return False
-        kinds = set(types)
+        if not kinds <= _PLAIN and _particulars(ours) != _particulars(theirs):
+            return False
         if kinds.isdisjoint(_CONTAINERS):
             break
         ours, theirs = _items_of(ours, kinds), _items_of(theirs, kinds)
     return True
+
+
+def _particulars(values: list[Any]) -> list[object]:
+    """What `==` overlooks: the order of keys, the sign of a zero, and all of an unknown type."""
+    return [
+        [*each] if type(each) is dict else repr(each) if type(each) is float else id(each)
+        for each in values
+        if type(each) not in _PLAIN and not (type(each) is float and each)
+    ]
 
 
 def _items_of(values: list[Any], kinds: set[type]) -> list[object]:

@@ -28,7 +28,7 @@ class ZmqServer:
         self._socket.heartbeat_ivl, self._socket.heartbeat_timeout = 5_000, 60_000
         self._monitor = self._socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
         self._calls: dict[tuple[bytes, bytes], asyncio.Task[None]] = {}
-        self._peers: dict[int, bytes] = {}  # by descriptor, which is all that a hang-up names
+        self._peers: dict[int, set[bytes]] = {}  # by descriptor, which is all that a hang-up names
         self._path = address.removeprefix("ipc://") if address.startswith("ipc://") else None
         try:
             if self._path and _is_taken(self._path):  # ZeroMQ would remove it without a word
@@ -55,27 +55,30 @@ class ZmqServer:
     def stop(self) -> None:
         self._receiving.cancel()
 
-    def _forget(self, descriptor: int) -> None:
+    async def _forget(self, descriptor: int) -> None:
         """Stop the work of a client that has hung up."""
-        peer = self._peers.pop(descriptor, None)
-        for call in [call for call in self._calls if call[0] == peer]:
-            self._calls.pop(call).cancel()
+        peers = self._peers.pop(descriptor, set())
+        for call in [call for call in self._calls if call[0] in peers]:
+            if running := self._calls.pop(call, None):
+                running.cancel()
+                # A new client may have got the same descriptor just now.
+                again = ServerError("overloaded", "a connection was lost: try again")
+                await self._reply(call, error=as_problem(again))
 
     async def _receive(self) -> None:
         news = zmq.asyncio.Poller()
         for each in (self._monitor, self._socket):
             news.register(each, zmq.POLLIN)
         while True:
-            # A hang-up goes first, since a new peer may get the same descriptor.
-            if int(self._monitor.get(zmq.EVENTS)) & zmq.POLLIN:
-                self._forget(parse_monitor_message(await self._monitor.recv_multipart())["value"])
-                continue
+            # Messages go first, since some may be from a client that has hung up since.
             if not int(self._socket.get(zmq.EVENTS)) & zmq.POLLIN:
-                await news.poll()
+                if self._socket not in dict(await news.poll()):
+                    hang_up = parse_monitor_message(await self._monitor.recv_multipart())
+                    await self._forget(hang_up["value"])
                 continue
             received = await self._socket.recv_multipart(copy=False)
             peer, *parts = (frame.bytes for frame in received)
-            self._peers[int(received[-1].get(zmq.SRCFD))] = peer
+            self._peers.setdefault(int(received[-1].get(zmq.SRCFD)), set()).add(peer)
             call = peer, parts[0][:_MAX_ID_BYTES] if len(parts) > 1 else b""
             try:
                 await self._start(call, parts)

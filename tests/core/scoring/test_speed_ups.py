@@ -14,7 +14,17 @@ from rewardbox.authoring import in_helper
 from rewardbox.plugin import on_behalf_of
 from rewardbox.sandbox import Sandbox
 from rewardbox.scoring import helpers
-from support import ADD, HALF_RIGHT, PATCH, RIGHT, WRONG, block, function_task, wait_until
+from support import (
+    ADD,
+    HALF_RIGHT,
+    PATCH,
+    RIGHT,
+    WRONG,
+    block,
+    function_task,
+    is_running,
+    wait_until,
+)
 
 SUM = function_task(([2, 3], 5), ([7, 0], 7), timeout=0.5, memory_mb=64).replace(entry_point="add")
 UNUSUAL = [
@@ -88,6 +98,17 @@ def test_whatever_fails_in_a_helper_is_done_in_the_caller(helper):
     os.kill(helper, signal.SIGKILL)
     assert in_helper(abs, -1) == 1
     assert in_helper(lambda: 2) == 2
+
+
+def test_a_dead_helper_sends_no_sigpipe(helper):
+    seen = []
+    before = signal.signal(signal.SIGPIPE, lambda *_: seen.append(True))
+    try:
+        os.kill(helper, signal.SIGKILL)
+        wait_until(lambda: not is_running(helper))
+        assert (in_helper(abs, -1), seen) == (1, [])
+    finally:
+        signal.signal(signal.SIGPIPE, before)
 
 
 def test_closing_a_scorer_ends_the_helpers(helper):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rewardbox import RewardFunction
 from rewardbox.tasks.recognition import are_same
 
-SMALL = st.sampled_from([0, 1, 1.0, True, "", "1", None])
+SMALL = st.sampled_from([0, 1, 0.0, -0.0, 1.0, True, "", "1", None])
 VALUES = st.recursive(
     SMALL, lambda v: st.lists(v, max_size=2) | st.tuples(v) | st.dictionaries(SMALL, v, max_size=2)
 )
@@ -19,6 +19,11 @@ def test_values_are_the_same_if_they_print_the_same(first, second):
     assert are_same(first, second) <= (first == second)
     if repr(first) != repr(second):
         assert not are_same(first, second)
+
+
+def test_what_equality_overlooks():
+    assert not are_same({"a": 1, "b": 1}, {"b": 1, "a": 1})
+    assert not are_same([{1}], [{1.0}])
 
 
 def large_row(last=1):

@@ -33,6 +33,7 @@ MARKED_OBJECTS = [
     ("from typing import Callable", "Callable"),
     ("import threading", "threading.Thread"),
     ("import threading", "threading.current_thread()"),
+    ("from collections import ChainMap", "type(ChainMap().keys())"),
     ("import re", "re.enum.sys"),
     ("import collections", "collections._sys"),
     ("import os", "os.path"),
@@ -67,6 +68,7 @@ OTHER_LEAKS = [
     ("import io", "isinstance(1, io.IOBase)", "io.IOBase.register(int)"),
     ("import threading", "threading.stack_size() > 0", "threading.stack_size(1 << 20)"),
     ("import threading", "threading.Thread().name != 'Thread-1'", ""),
+    ("from typing import List", "List[int]._name != 'List'", "List[int]._name += 'x'"),
     ("import re", "re._cache.get(1) == 1", "re._cache[1] = 1"),
     ("g = (x for x in [])", "'x' in g.gi_frame.f_builtins", "g.gi_frame.f_builtins['x'] = 1"),
     ("match exit:\n    case object(__dict__=d): pass", "'x' in d", "d['x'] = 1"),
@@ -188,6 +190,30 @@ def test_a_fault_is_put_down_to_its_own_case(scorer, fault, status, scoring):
     task = DOUBLES.replace(timeout=0.5, memory_mb=64, scoring=scoring)
     [result] = same_either_way(scorer, task, [program])
     assert [case.status for case in result.cases[:8]] == ["passed"] * 7 + [status]
+
+
+def test_a_program_cannot_answer_for_later_cases(scorer):
+    forged = "for size in 0, 8: os.write(3, (bytes(size) + b'\\1' + bytes(7) + b'7') * 3)"
+    program = f"import os\n{forged}\nraise ValueError"
+    assert same_either_way(scorer, stdio_task(*[("", "7")] * 3), [program])[0].score == 0
+
+
+@pytest.mark.parametrize("style", [None, "testlib"])
+def test_a_checker_never_runs_beside_the_answer(scorer, style):
+    """The answer looks for the files in which a checker keeps what is expected."""
+    keeps = "import time\nopen('expected.txt', 'a').close()\ntime.sleep(0.03)\n"
+    checker = (
+        f"{keeps}import sys\nsys.exit('found' not in open(sys.argv[2]).read())"
+        if style
+        else f"def check(given, expected, actual):\n{textwrap.indent(keeps, '    ')}"
+        "    return 'found' in actual"
+    )
+    fields = {"checker_style": style, "checker_language": "python"} if style else {}
+    task = stdio_task(*[("", "")] * 20, checker=checker, **fields)
+    program = (
+        "sum(range(80_000))\ntry: open('expected.txt')\nexcept OSError: pass\nelse: print('found')"
+    )
+    assert scorer.run(task, program).score == 0
 
 
 def test_large_cases_among_small_ones(scorer):

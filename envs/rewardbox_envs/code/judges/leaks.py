@@ -103,6 +103,11 @@ def harmless_reach(codes: list[CodeType], surroundings: source.Surroundings) -> 
     for name in globals_.intersection(surroundings.get("names", ())):
         modules.add(contest_names.module_of(name))
         reads.add(name)
+    # `SharedAttributes` cannot see the class of what a call returns, nor what `typing` caches.
+    if sets and "type" in globals_:
+        return None
+    if "typing" in modules and any(name.startswith("_") for name in sets):
+        return None
     if any(("*",) in code.co_consts for code in inner):  # perhaps `from module import *`
         reads |= globals_
     if not all(_is_harmless(module, reads) for module in modules):

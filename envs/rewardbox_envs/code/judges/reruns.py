@@ -11,11 +11,12 @@ import itertools
 import os
 import select
 import signal
+import struct
 import sys
 from types import CodeType
 from typing import Any
 
-from rewardbox.sandbox.judging import CHANNEL, NUMBER, Child, Run, write_all
+from rewardbox.sandbox.judging import CHANNEL, Child, Run, write_all
 from rewardbox_envs.code.judges import leaks, source
 from rewardbox_envs.code.judges.program import flush_program, open_stream_or_file
 from rewardbox_envs.code.judges.verdicts import STILL_RUNNING
@@ -29,14 +30,16 @@ LEAST_TIMEOUT = 0.25
 _MOST_CASE_BYTES = 64 << 10  # of its input, and of its output
 _MOST_BYTES = 4 << 20  # of all inputs
 _QUIET_MILLISECONDS = 8
-_FAILED = -1  # in the place of an output's size
+# Before each output: a tag that the program cannot name, so cannot write itself, and the size.
+_HEADER = struct.Struct("8sq")
+_FAILED = -1  # in the place of the size
 
 
 class Reruns:
     """The outputs of the cases, as they come from that process."""
 
-    def __init__(self, run: Run, child: Child, cases: list[int]) -> None:
-        self._run, self._child = run, child
+    def __init__(self, run: Run, child: Child, cases: list[int], tag: bytes) -> None:
+        self._run, self._child, self._tag = run, child, tag
         self.cases = set(cases)
         self._awaited = dict.fromkeys(reversed(cases))
         self._outputs: dict[int, bytes] = {}
@@ -61,17 +64,17 @@ class Reruns:
         chunk, unread = self._child.read(), self._unread
         self._run.record(STILL_RUNNING)
         unread += chunk
-        while self._awaited and len(unread) >= NUMBER.size:
-            [size] = NUMBER.unpack_from(unread)
-            end = NUMBER.size + max(size, 0)
-            if size > _MOST_CASE_BYTES:
+        while self._awaited and len(unread) >= _HEADER.size:
+            tag, size = _HEADER.unpack_from(unread)
+            end = _HEADER.size + max(size, 0)
+            if tag != self._tag or size > _MOST_CASE_BYTES:
                 self._awaited.clear()
             elif len(unread) < end:
                 break
             else:
                 case, _ = self._awaited.popitem()
                 if size >= 0:
-                    self._outputs[case] = bytes(unread[NUMBER.size : end])
+                    self._outputs[case] = bytes(unread[_HEADER.size : end])
                 del unread[:end]
         if not chunk:
             self._awaited.clear()
@@ -94,9 +97,9 @@ def start_reruns(
             small[case], room = stdin, room - len(stdin)
     if len(small) < 2 or not (reach := leaks.harmless_reach(codes, surroundings)):
         return None
-    program = codes, surroundings, names_a_stream, tuple(reach)
-    child = run.start(run_each, *program, [*small.values()], seconds, with_streams=True)
-    return Reruns(run, child, [*small])
+    program, tag = (codes, surroundings, names_a_stream, tuple(reach)), os.urandom(8)
+    child = run.start(run_each, *program, [*small.values()], seconds, tag, with_streams=True)
+    return Reruns(run, child, [*small], tag)
 
 
 def run_each(
@@ -106,6 +109,7 @@ def run_each(
     reached: tuple[list[str], list[str], list[str]],
     inputs: list[bytes],
     seconds: float,
+    tag: bytes,
 ) -> None:
     """The answer's side. The program's stack is as deep here as under `run_program`."""
     if names_a_stream:
@@ -125,9 +129,9 @@ def run_each(
                 if exit.code not in (None, 0):
                     raise
             printed = process.end_case()
-            reply = NUMBER.pack(len(printed)) + printed
+            reply = _HEADER.pack(tag, len(printed)) + printed
         except BaseException:
-            reply = NUMBER.pack(_FAILED)
+            reply = _HEADER.pack(tag, _FAILED)
         write_all(CHANNEL, reply)
         if not process.clean_up():
             break

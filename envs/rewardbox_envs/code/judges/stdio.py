@@ -75,6 +75,10 @@ class StdioJudge:
         arguments = *compiled, "/dev/std" in answer
         inputs = {case: task["cases"][case][0] for case in order}
         reruns = start_reruns(run, *arguments, inputs, task["rerun_seconds"])
+        if reruns and (self._checker or task["contest"][0]):
+            # A checker shares the folder, so it must never run while the answer does.
+            reruns.finish(wait=True)
+            run.clear()
         return lambda: run.start_program(run_program, *arguments, []), reruns
 
     def _verdict(self, stdin: bytes, expected: bytes, ended: Execution, run: Run) -> Verdict:
