@@ -16,7 +16,10 @@ if "limit" in WORK:  # `compute_score` has no argument for it
 
 
 def check(reply_and_cases: list) -> bool:
-    return prime_code.compute_score(*reply_and_cases)[0] is True
+    try:
+        return prime_code.compute_score(*reply_and_cases)[0] is True
+    except UnboundLocalError:  # so it ends for a wrong answer, unless it is asked for part marks
+        return False
 
 
 if __name__ == "__main__":

@@ -55,7 +55,9 @@ def test_a_broken_entry_point_warns_and_the_rest_works(tmp_path):
     files = EXAMPLES / "tasks.jsonl", EXAMPLES / "completions.jsonl"
     scored = run(REWARDBOX, "score", *files, "--set=scoring=all", "--out", out, env=environment)
     assert scored.returncode == 0
-    assert scored.stderr.count("reinstall or remove stranger") == 5
+    assert scored.stderr.count("reinstall or remove stranger") == 3
+    listed = run(REWARDBOX, "--help", env=environment)
+    assert listed.returncode == 0 and listed.stderr.count("in rewardbox.commands is broken") == 2
     assert run(REWARDBOX, "list", env=environment).returncode == 0
     assert "unscored" not in {row["status"] for row in read_jsonl(out)}
     assert run(REWARDBOX, "doctor", env=environment).returncode == 0

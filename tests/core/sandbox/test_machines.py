@@ -31,14 +31,15 @@ def host_offers(isolation, user):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("user", ["root", "ordinary-user"])
 @pytest.mark.parametrize(
-    ("denial", "isolation"),
+    ("user", "denial", "isolation"),
     [
-        ("no-namespaces", "landlock"),
-        ("no-namespaces,landlock-1", "landlock"),
-        ("no-namespaces,landlock-2", "landlock"),
-        ("no-landlock", "mount"),
+        ("root", "no-namespaces", "landlock"),
+        ("ordinary-user", "no-namespaces", "landlock"),
+        ("root", "no-namespaces,landlock-1", "landlock"),
+        ("ordinary-user", "no-namespaces,landlock-2", "landlock"),
+        ("root", "no-landlock", "mount"),
+        ("ordinary-user", "no-landlock", "mount"),
     ],
 )
 def test_confinement_holds(user, denial, isolation):

@@ -2,6 +2,14 @@ import os
 
 import pytest
 
+from rewardbox import Scorer
+
+
+@pytest.fixture(scope="session")
+def scorer():
+    """A spare worker would stop between tests, and import torch again for the next."""
+    return Scorer(workers=1)
+
 
 @pytest.fixture
 def devices():

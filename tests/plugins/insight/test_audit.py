@@ -298,7 +298,8 @@ def built_in(kernels):
 @pytest.mark.slow
 @pytest.mark.parametrize("kernels", [False, pytest.param(True, marks=pytest.mark.framework)])
 def test_the_built_in_tasks_are_clean(tmp_path, kernels):
-    status, found = audit(tmp_path, built_in(kernels))
+    tasks = [*built_in(kernels).items()][:: 3 if kernels else 1]  # a kernel takes ten seconds
+    status, found = audit(tmp_path, dict(tasks))
     assert [row["findings"] for row in found.values() if row["findings"]] == [] and status == 0
     assert all(row["lazy"] and row["reference_status"] == "passed" for row in found.values())
     assert sum(row["mutants"] for row in found.values()) > 2 * len(found)

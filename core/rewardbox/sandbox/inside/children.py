@@ -15,9 +15,9 @@ from rewardbox.sandbox.inside.shell import Shell
 # The number that each of a child's descriptors gets, in the order in which they are given.
 _LAYOUTS: dict[Role, tuple[int, ...]] = {
     "judge": (protocol.CHANNEL, protocol.JOURNAL),
-    "answer": (protocol.CHANNEL, 0, 1),  # the streams are optional
+    "answer": (protocol.CHANNEL,),
     "shell": (protocol.CHANNEL,),
-    "device": (protocol.CHANNEL, 0, 1),
+    "device": (protocol.CHANNEL,),
     "assistant": (protocol.CHANNEL,),
     "launcher": (protocol.LAUNCHER, 0, 1, protocol.CHANNEL),
     "runner": (protocol.LAUNCHER, 0, 1, protocol.CHANNEL),
@@ -72,7 +72,9 @@ class Forker:
         self, role: Role, descriptors: list[int], memory: int, largest_file: int
     ) -> NoReturn:
         try:
-            layout = _LAYOUTS[role][: len(descriptors)]
+            layout = _LAYOUTS[role]
+            if role in ("answer", "device") and len(descriptors) > 1:
+                layout = (*layout, 0, 1)  # it was started with streams
             try:
                 if role in self._with_family:
                     os.setpgid(0, 0)
