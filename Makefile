@@ -65,6 +65,7 @@ bench: $(FULL)/installed
 agree: $(FULL)/installed
 	$(FULL)/bin/python benchmarks/agree.py $(ONLY)
 
+# COMPLETIONS=1000000 makes it ten times as long.
 soak: $(BASE)/installed-dev
 	$(BASE)/bin/python benchmarks/soak.py
 	$(BASE)/bin/python -m pytest -qs tests/core/sandbox/test_machines.py tests/plugins/server/test_load.py -k "shortage or load"

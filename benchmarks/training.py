@@ -119,10 +119,13 @@ def _patch_and_edits(count: int) -> tuple[PatchTask, list[str]]:
 
 
 def many_workers() -> None:
-    """Answers that only sleep need no core, so two cores can show what the pool does with 64."""
-    workers, seconds = 64, 0.5
-    env = workloads.small_coin_change()
-    answers = workloads.answers("coin_change", 10 * workers)
+    """Answers that only sleep need no core, so two cores can show what the pool does with 64.
+
+    Starting and judging them does need a core, and shorter sleeps would measure that instead.
+    """
+    workers, seconds = 64, 2
+    env = workloads.small_coin_change().replace(timeout=5)
+    answers = workloads.answers("coin_change", 5 * workers)
     answers = [f"import time\ntime.sleep({seconds})\n{answer}" for answer in answers]
 
     def busy_share() -> float:

@@ -50,6 +50,12 @@ def test_the_first_timeout_ends_the_run(score, code):
     assert [case.status for case in result.cases] == ["timeout", "skipped", "skipped"]
 
 
+@pytest.mark.parametrize(("seconds", "status"), [(0.6, "passed"), (1.6, "timeout")])
+def test_a_long_sleep_is_charged_in_full(scorer, seconds, status):
+    code = f"import time\ndef f():\n    time.sleep({seconds})\n    return 1"
+    assert scorer.run(function_task(([], 1), timeout=1), code).status == status
+
+
 def test_cases_passed_before_a_timeout_are_paid(scorer):
     env = function_task(([1], 1), ([2], 2), ([0], 0), ([3], 3), timeout=0.2)
     result = scorer.run(env, "def f(x):\n    while not x: pass\n    return x")

@@ -10,6 +10,7 @@ from rewardbox.sandbox.inside.process import LAUNCHERS, Process
 from rewardbox.sandbox.inside.shell import Shell
 
 TICK = 0.02
+_LONGEST_TICK_ASLEEP, _TICKS_IN_THE_TIME_LEFT = 0.1, 10
 _SECONDS_TO_LOAD_A_TASK = 120.0
 _PAUSE_FOR_EACH_SECOND_MEASURED, _LONGEST_PAUSE_SECONDS = 50, 2.0
 
@@ -39,6 +40,7 @@ class Meter:
         self._judge_limit = judge_limit
         self._judge_seconds = self._judge_total = self._judge_clock = 0.0
         self._last: tuple[float, float] | None = None
+        self.tick = TICK  # the time until the next reading
 
     def breach(self, judge: Process, answer: Process | None, assistant: Assistant) -> bytes | None:
         """Take a reading of the run's processes, and say which limit they have passed."""
@@ -69,8 +71,9 @@ class Meter:
         # crosses between the two costs the answer's side about what it costs the judge's.
         spent = max(cpu - last_cpu - 2 * judges_part, 0.0)
         # If the CPU clock moved, the two processes were handing over while their states were read.
-        if not is_awake and after == before:
-            slept = min(now - last_time, 2 * TICK)
+        is_asleep = not is_awake and after == before
+        if is_asleep:
+            slept = min(now - last_time, self.tick + TICK)
             if assistant.process and self._judge_limit:  # a checker, for which the judge waits
                 judges_part = max(judges_part, slept)
             spent = max(spent, slept - 2 * judges_part)
@@ -81,7 +84,7 @@ class Meter:
             self._judge_seconds += judges_part
         else:
             self._case_seconds = self._judge_seconds = 0.0
-        self._progress = progress
+        self._progress, self.tick = progress, TICK
         if progress == self._job_bytes:
             loading = self._case_seconds + self._judge_seconds
             return protocol.TIMEOUT if loading > _SECONDS_TO_LOAD_A_TASK else None
@@ -96,7 +99,14 @@ class Meter:
             return protocol.TIMEOUT
         if has_too_many:
             return protocol.TOO_MANY_THREADS
+        if is_asleep and after:  # without clocks, every run seems to be asleep
+            self.tick = self._tick_for_a_sleeper()
         return protocol.DISK_FULL if self._is_overfull(pids) else None
+
+    def _tick_for_a_sleeper(self) -> float:
+        """Readings are all that a sleeper costs, so they are fewer while its limits are far off."""
+        left = min(self._case_limit - self._case_seconds, self._run_limit - self._run_seconds)
+        return max(TICK, min(left / _TICKS_IN_THE_TIME_LEFT, _LONGEST_TICK_ASLEEP))
 
     def _is_overfull(self, pids: list[int]) -> bool:
         began = time.monotonic()

@@ -203,8 +203,10 @@ class Parent:
                 child.measure()
                 self._note_memory(child)
             self._ending = self._ending or meter.breach(judge, answer, self._assistant)
+            pause = meter.tick
             if isinstance(answer, Shell):  # it waits for us, so slow readings would starve it
-                pause = min(max(time.monotonic() - began, TICK), _LONGEST_TICK)
+                pause = min(max(time.monotonic() - began, pause), _LONGEST_TICK)
+            if pause > TICK:
                 signal.setitimer(signal.ITIMER_REAL, pause, TICK)
             self._meter = meter
             if self._ending:
