@@ -44,6 +44,7 @@ from rewardbox.rewards.adapters import (
     status_flags,
 )
 from rewardbox.scoring.backlog import on_behalf_of
+from rewardbox.scoring.scorer import with_results
 from rewardbox.tasks.found import Found
 from rewardbox.tasks.lookup import TaskLookup
 from rewardbox.tasks.nearest import shared_cause
@@ -93,6 +94,7 @@ __all__ = [
     "status_flags",
     "suggest",
     "task_options",
+    "with_results",
     "write_csv",
     "write_result",
 ]

@@ -2,7 +2,6 @@
 
 import argparse
 import hashlib
-import itertools
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,7 +22,7 @@ from rewardbox.errors import InvalidTask
 from rewardbox.files import tables
 from rewardbox.records import Completion
 from rewardbox.replies.messages import as_chat, assistant_messages, opens_reasoning
-from rewardbox.scoring.scorer import Scorer
+from rewardbox.scoring.scorer import Scorer, with_results
 from rewardbox.tasks.lookup import TaskLookup
 
 
@@ -79,10 +78,8 @@ def run(arguments: argparse.Namespace) -> int:
         for row in tally.file.kept_rows():
             _check_resumed(row, next(samples, None), out)
             tally.count(row)
-        ahead, behind = itertools.tee(samples)
         try:
-            for result in scorer.stream((sample.task, sample.completion) for sample in ahead):
-                sample = next(behind)
+            for sample, result in with_results(scorer, samples, lambda s: (s.task, s.completion)):
                 tally.add(sample.task_id, result, sample.place, input=sample.fingerprint)
         except KeyboardInterrupt:
             complain(f"Stopped. {out} is whole so far: run again with --resume to go on.")

@@ -2,8 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Iterator
-from typing import Any, Literal, Self
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Literal, Self, TypeVar
 
 from rewardbox import registry
 from rewardbox.environment import Environment, TaskOrError
@@ -16,6 +17,8 @@ from rewardbox.scoring.forks import free_cached_properties
 from rewardbox.scoring.helpers import stop_idle_helpers
 from rewardbox.scoring.lookahead import Lookahead
 from rewardbox.scoring.pool import local_pool
+
+Item = TypeVar("Item")
 
 ISOLATIONS = ("auto", "landlock", "mount", "none")
 _WORKERS_ASSUMED_ELSEWHERE = 32
@@ -159,3 +162,19 @@ def open_batch(scorer: BaseScorer, max_parallel: int | None = None) -> Batch:
     return Batch(
         scorer._backend, scorer.extractor, scorer._retries, max_parallel, scorer.starts_in_reasoning
     )
+
+
+def with_results(
+    scorer: Scorer, items: Iterable[Item], pair_of: Callable[[Item], tuple[TaskOrError, Completion]]
+) -> Iterator[tuple[Item, Result]]:
+    """Stream items that each hold a task and a completion, and give each back with its result."""
+    # `itertools.tee` would free them only in blocks of 57, and each may hold a large task.
+    pending: deque[Item] = deque()
+
+    def pairs() -> Iterator[tuple[TaskOrError, Completion]]:
+        for item in items:
+            pending.append(item)
+            yield pair_of(item)
+
+    for result in scorer.stream(pairs()):
+        yield pending.popleft(), result

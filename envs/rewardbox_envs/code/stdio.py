@@ -205,10 +205,14 @@ class StdioTask(DataTask):
         original: Self = vars(self).get("_made_from", self)
         return original
 
-    @cached_property
+    @property
     def for_reference(self) -> Self:
-        task = self._original
-        return task.replace(language=task.reference_language) if task.reference_language else task
+        # A task that cached itself would hold its tests until the next full garbage collection.
+        return self._in_reference_language if self._original.reference_language else self._original
+
+    @cached_property
+    def _in_reference_language(self) -> Self:
+        return self._original.replace(language=self._original.reference_language)
 
     def _request(self) -> str:
         title = self._language.title if self._language else "Python"

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import itertools
 import json
 from collections import Counter
 from collections.abc import Iterator
@@ -24,6 +23,7 @@ from rewardbox.plugin import (
     load_extractor,
     open_group,
     print_lines,
+    with_results,
 )
 from rewardbox_insight.outputs import check_outputs, progress, replacing
 from rewardbox_insight.reading import Rows, Scored
@@ -43,13 +43,13 @@ def run(arguments: argparse.Namespace) -> int:
         **given_options(arguments, "workers", "isolation", "starts_in_reasoning"),
         extractor=extractor,
     )
-    ahead, behind = itertools.tee(matcher.match(rows))
     with contextlib.ExitStack() as stack:
         stack.enter_context(scorer)
         partial = arguments.out and stack.enter_context(replacing(arguments.out))
         file = partial and stack.enter_context(partial.open("w"))
-        results = scorer.stream((env, _completion(row, scorer)) for row, env in ahead)
-        for result, (row, _) in zip(progress(results, "Scoring"), behind, strict=True):
+        matched = matcher.match(rows)
+        scored = with_results(scorer, matched, lambda pair: (pair[1], _completion(pair[0], scorer)))
+        for (row, _), result in progress(scored, "Scoring"):
             if moves.add(row, result) and file:
                 _write(file, row, result)
         left_out = [f"Left out {n:,} rows {why}." for why, n in matcher.left_out.items()]

@@ -1,17 +1,19 @@
 """What makes the caller light, and the waiting short, changes no result."""
 
 import asyncio
+import gc
 import os
 import signal
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
-from rewardbox import AsyncScorer, Scorer
+from rewardbox import AsyncScorer, Scorer, environment_from_row
 from rewardbox.authoring import in_helper
-from rewardbox.plugin import on_behalf_of
+from rewardbox.plugin import on_behalf_of, with_results
 from rewardbox.sandbox import Sandbox
 from rewardbox.scoring import helpers
 from support import (
@@ -165,6 +167,38 @@ def test_many_workers_all_run_at_once():
         code = f"import time\nassert time.time() < {until}\ntime.sleep({until} - time.time())\n"
         batch = thread.submit(scorer.run_batch, SUM.replace(timeout=9), variants(16, code + RIGHT))
         assert batch.result().passed == 16
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"cases": [{"input": "1", "output": "1"}], "reference": "print(1)"},
+        {"cases": [{"args": [1], "expected": 1}], "entry_point": "f"},
+        {"tests": ["assert f(1) == 1"]},
+        {"before_code": "a = 1\n", "after_code": "a = 2\n"},
+    ],
+)
+def test_a_scored_task_is_freed_without_a_garbage_collection(row):
+    gc.disable()
+    try:
+        with Scorer(workers=1) as scorer:
+            task = environment_from_row(row)
+            scorer.run(task, "def f(x): return x\nprint(1)")
+        remains = weakref.ref(task)
+        del task
+        wait_until(lambda: remains() is None, seconds=5)
+    finally:
+        gc.enable()
+
+
+def test_an_item_is_let_go_once_it_has_its_result(scorer):
+    class Item:
+        pass
+
+    given = weakref.WeakSet()
+    for item, result in with_results(scorer, (Item() for _ in range(20)), lambda _: (ADD, RIGHT)):
+        given.add(item)
+        assert result.passed and len(given) <= 2
 
 
 def test_a_stream_reads_ahead_by_size():
