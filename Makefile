@@ -9,6 +9,7 @@ NEWEST := 'trl>=1.20' 'verl>=0.9.1; python_version < "3.13"' 'lm-eval[api,hf]>=0
 
 BASE := .venv-base
 FULL := .venv
+SWIFT := .venv-swift
 CUDA := .venv-gpu
 GPUS ?= 0
 OLD_TRAINERS ?= trl-0.24.0 verl-0.6.1 openrlhf-0.8.11
@@ -25,7 +26,7 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: $(BASE)/installed
 	@$(BASE)/bin/python examples/demo.py
 
-test: $(FULL)/installed
+test: $(FULL)/installed $(SWIFT)/installed
 	$(FULL)/bin/python -m pytest -n auto --maxprocesses 4 --dist loadfile
 
 test-fast: $(BASE)/installed-dev
@@ -92,11 +93,20 @@ $(CUDA)/installed: pyproject.toml
 $(FULL)/installed: pyproject.toml
 	$(PYTHON) -m venv $(FULL)
 	$(FULL)/bin/python -m pip install -qq $(TORCH) uv
-	$(FULL)/bin/uv pip install -q --compile-bytecode --python $(FULL)/bin/python -e '.[dev,daytona,kernel,lm-eval,ray,trl,verifiers,verl]' \
+	$(FULL)/bin/uv pip install -q --compile-bytecode --python $(FULL)/bin/python -e '.[dev,daytona,kernel,lm-eval,ray,skyrl,trl,verifiers,verl]' \
 		$(NEWEST) aiohttp matplotlib peft pylatexenc sandbox-fusion
 	$(FULL)/bin/uv pip install -q --python $(FULL)/bin/python --no-deps $(OPENRLHF)
 	$(FULL)/bin/uv pip install -q --python $(FULL)/bin/python reasoning-gym || \
 		echo 'reasoning-gym needs a C compiler to install, so its test will be skipped.' >&2
+	@touch $@
+
+# ms-swift needs an older TRL. Its environment lies over the full one, and holds only what differs.
+SITE_PACKAGES := -c 'import site; print(site.getsitepackages()[0])'
+$(SWIFT)/installed: $(FULL)/installed
+	$(PYTHON) -m venv $(SWIFT)
+	echo "import site; site.addsitedir('$$($(FULL)/bin/python $(SITE_PACKAGES))')" \
+		> "$$($(SWIFT)/bin/python $(SITE_PACKAGES))/full.pth"
+	$(SWIFT)/bin/python -m pip install -qq --no-compile --no-warn-conflicts 'ms-swift>=4.6,<4.7' msgspec
 	@touch $@
 
 # The trainer goes first, as it does on a user's machine, and its versions are noted for a test.

@@ -34,8 +34,11 @@ from rewardbox.remote.wire import (
 from rewardbox.replies.messages import opens_reasoning
 from rewardbox.rewards.adapters import (
     as_number,
+    async_reward_from_config,
+    fill_unscored,
     installed_if_older,
     labelled_task,
+    opening_chat,
     record_episode,
     record_result,
     reply_to,
@@ -43,6 +46,7 @@ from rewardbox.rewards.adapters import (
     start_episode,
     status_flags,
 )
+from rewardbox.rewards.mixes import ForeignWatch, Share
 from rewardbox.scoring.backlog import on_behalf_of
 from rewardbox.scoring.scorer import with_results
 from rewardbox.tasks.found import Found
@@ -51,11 +55,13 @@ from rewardbox.tasks.nearest import shared_cause
 
 __all__ = [
     "ForeignRow",
+    "ForeignWatch",
     "Found",
     "Receiver",
     "RemoteBackend",
     "Retries",
     "Sender",
+    "Share",
     "SplitFiles",
     "Tally",
     "TaskLookup",
@@ -68,8 +74,10 @@ __all__ = [
     "add_split_options",
     "add_task_options",
     "as_number",
+    "async_reward_from_config",
     "complain",
     "describe_invalid",
+    "fill_unscored",
     "given_options",
     "installed_if_older",
     "judge_answers",
@@ -78,6 +86,7 @@ __all__ = [
     "on_behalf_of",
     "open_group",
     "open_tasks",
+    "opening_chat",
     "opens_reasoning",
     "parse_python",
     "positive_integer",

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+import rewardbox_slime
 from rewardbox import load_environment, load_tasks
 from rewardbox_envs.launch_config import LaunchConfigTask
 from rewardbox_envs.patch import PatchTask
@@ -24,8 +25,13 @@ from support import (
 from support.frameworks import (
     export,
     reward_server,
+    skyrl_env,
+    slime_arguments,
+    slime_sample,
     through_lm_eval,
     through_openrlhf,
+    through_skyrl,
+    through_swift,
     through_verl,
 )
 from support.languages import doubler
@@ -93,6 +99,19 @@ def test_every_adapter_gives_the_same_scores(tmp_path, scorer, request):
             "hook": run(REWARDBOX, "openrlhf", "path").stdout.strip(),
         }.items():
             found[f"OpenRLHF, {name}"] = [r["reward"] for r in through_openrlhf(end, samples)]
+
+    script = {env.prompt: [[text], [text]] for env, text in zip(TASKS, TEXTS, strict=True)}
+    rollouts = through_swift(tmp_path, export(tasks, "swift", tmp_path / "swift.jsonl"), script)
+    by_prompt = {rollout["said"][0]: rollout["reward"] for rollout in rollouts}
+    found["ms-swift"] = [by_prompt[env.prompt] for env in TASKS]
+
+    rows = read_jsonl(export(tasks, "skyrl", tmp_path / "skyrl.jsonl"))
+    with skyrl_env():
+        found["SkyRL"] = [through_skyrl(r, [text])[1] for r, text in zip(rows, TEXTS, strict=True)]
+
+    rows = read_jsonl(export(tasks, "slime", tmp_path / "slime.jsonl"))
+    samples = [slime_sample(**row, response=text) for row, text in zip(rows, TEXTS, strict=True)]
+    found["slime"] = asyncio.run(rewardbox_slime.reward(slime_arguments(), samples))
 
     folder = run(REWARDBOX, "lm-eval", "path", tasks).stdout.strip()
     answers = {env.prompt: text for env, text in zip(TASKS, TEXTS, strict=True)}

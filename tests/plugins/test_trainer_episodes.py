@@ -11,13 +11,15 @@ from pathlib import Path
 
 import pytest
 
-from rewardbox import Episode, MultiTurnEnvironment, load_tasks
+from rewardbox import Episode, load_tasks
 from rewardbox.plugin import reply_to
 from rewardbox_trl import make_trl_environment_factory
 from support import (
     ADD,
+    APPEND,
     EXAMPLES,
     HALF_RIGHT,
+    NOTES,
     REWARDBOX,
     RIGHT,
     WRONG,
@@ -29,13 +31,6 @@ from support import (
 )
 from support.frameworks import export, tiny_model, verl_config
 
-NOTES = MultiTurnEnvironment(
-    name="notes",
-    task="Write two lines to notes.",
-    setup_code="print('The folder is empty.')",
-    final_verifier_code="print(len(open('notes').readlines()) / 2)",
-)
-APPEND = "print('x', file=open('notes', 'a'))\nprint('wrote')"
 SCRIPTS = [
     pytest.param(ADD, [WRONG, RIGHT], 1, "0 of 2 cases passed", id="retry"),
     pytest.param(ADD, [HALF_RIGHT, HALF_RIGHT], 0.5, "1 of 2 cases passed", id="stalling"),

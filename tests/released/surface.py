@@ -18,7 +18,8 @@ MODULES = """rewardbox rewardbox.authoring rewardbox.plugin rewardbox.sandbox
     rewardbox.sandbox.judging rewardbox_envs.code rewardbox_envs.kernel
     rewardbox_envs.languages rewardbox_envs.launch_config rewardbox_envs.patch
     rewardbox_envs.repository rewardbox_gymnasium rewardbox_hub
-    rewardbox_lm_eval rewardbox_openrlhf rewardbox_server rewardbox_trl rewardbox_verl""".split()
+    rewardbox_lm_eval rewardbox_openrlhf rewardbox_server rewardbox_skyrl rewardbox_slime
+    rewardbox_swift rewardbox_trl rewardbox_verl""".split()
 # These subclass a trainer's classes, so they are read and not imported.
 IN_TRAINERS = ["rewardbox_openrlhf.episodes.EpisodeExecutor", "rewardbox_verl.tool.SubmitTool"]
 

@@ -11,6 +11,7 @@ import threading
 import time
 from pathlib import Path
 
+from rewardbox import MultiTurnEnvironment
 from rewardbox_envs.code import AssertTask, Call, FunctionTask, StdioCase, StdioTask
 from rewardbox_envs.patch import PatchTask
 
@@ -36,6 +37,14 @@ ROOT_ROW = {
     "canonical_solution": "    return math.isqrt(x)\n",
     "test": "def check(candidate):\n    assert candidate(9) == 3\n    assert candidate(17) == 4\n",
 }
+
+NOTES = MultiTurnEnvironment(
+    name="notes",
+    task="Write two lines to notes.",
+    setup_code="print('The folder is empty.')",
+    final_verifier_code="print(len(open('notes').readlines()) / 2)",
+)
+APPEND = "print('x', file=open('notes', 'a'))\nprint('wrote')"
 
 
 def function_task(*cases, **fields):

@@ -14,7 +14,17 @@ from pathlib import Path
 
 import pytest
 
-from support import REWARDBOX, SMALL_MODEL, JsonHandler, on_loopback, read_jsonl, run
+from rewardbox_skyrl import register_with_skyrl
+from support import (
+    PROGRAMS,
+    REWARDBOX,
+    ROOT,
+    SMALL_MODEL,
+    JsonHandler,
+    on_loopback,
+    read_jsonl,
+    run,
+)
 
 
 def export(tasks, trainer, out):
@@ -203,3 +213,70 @@ def through_lm_eval(folder, include_path, tasks, answers):
             f"model=canned,base_url={url}",
         ]
         return lm_eval(folder, include_path, *model, "--tasks", tasks, "--apply_chat_template")
+
+
+def through_swift(folder, dataset, script, *flags):
+    """One step of `swift rlhf` on a tiny model. Gives each rollout's user messages and reward."""
+    python = ROOT / ".venv-swift/bin/python"
+    if not python.exists():
+        pytest.skip("`make test` makes the environment of ms-swift")
+    for part in tiny_model():
+        part.save_pretrained(folder / "model")
+    (folder / "script.json").write_text(json.dumps(script))
+    group = len(next(iter(script.values())))
+    done = run(
+        *(python, "-m", "swift.cli.rlhf", "--rlhf_type", "grpo", "--use_cpu", "true"),
+        *("--external_plugins", PROGRAMS / "swift_plugin.py", "--reward_funcs", "rewardbox"),
+        *("--model", "model", "--model_type", "llama", "--template", "chatml"),
+        *("--dataset", dataset, "--split_dataset_ratio", 0, "--dataloader_num_workers", 0),
+        *("--num_generations", group, "--per_device_train_batch_size", group * len(script)),
+        *("--gradient_accumulation_steps", 1, "--max_steps", 1, "--beta", 0),
+        *("--tuner_type", "full", "--torch_dtype", "float32", "--check_model", "false"),
+        *("--report_to", "none", "--save_strategy", "no", *flags),
+        cwd=folder,
+        env=os.environ | {"USE_HF": "1", "HF_HUB_OFFLINE": "1", "MODELSCOPE_CACHE": str(folder)},
+    )
+    assert done.returncode == 0, done.stderr[-4000:]
+    assert "rewards/rewardbox/mean" in done.stdout
+    return read_jsonl(folder / "rollouts.jsonl")
+
+
+@contextlib.contextmanager
+def skyrl_env(*arguments, **options):
+    from skyrl_gym.envs import deregister
+
+    register_with_skyrl(*arguments, **options)
+    try:
+        yield
+    finally:
+        deregister(options.get("name", "rewardbox"))
+
+
+def through_skyrl(row, replies, **extras):
+    """skyrl-gym's calls, in the order of SkyRL's generator. Gives the chat, reward and metrics."""
+    import skyrl_gym
+
+    extras |= {name: value for name, value in row.items() if name not in ("prompt", "env_class")}
+    env = skyrl_gym.make(row["env_class"], env_config={}, extras=extras)
+    chat, _ = env.init(row["prompt"])
+    total = 0.0
+    for reply in replies:
+        step = env.step(reply)
+        chat += [{"role": "assistant", "content": reply}, *step["observations"]]
+        total += step["reward"]
+        if step["done"]:
+            break
+    metrics = env.get_metrics()
+    env.close()
+    return chat, total, metrics
+
+
+def slime_arguments(**given):
+    usual = {"custom_rm_path": "rewardbox_slime.reward", "rm_type": None}
+    return types.SimpleNamespace(**usual | {"reward_key": None, "eval_reward_key": None} | given)
+
+
+def slime_sample(**given):
+    """A stand-in for slime's `Sample`, with its defaults. slime is not on PyPI."""
+    usual = {"group_index": None, "prompt": "", "response": "", "label": None, "metadata": {}}
+    return types.SimpleNamespace(**usual | {"remove_sample": False, "custom_rm_path": None} | given)

@@ -1,8 +1,10 @@
 """What adapters for trainers have in common."""
 
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from importlib import metadata
+from statistics import fmean
 from typing import Any, get_args
 
 from packaging.version import Version
@@ -11,7 +13,7 @@ from rewardbox.environment import TaskOrError
 from rewardbox.episodes.episode import Episode
 from rewardbox.records import BatchResult, Result, Status
 from rewardbox.replies.messages import as_chat
-from rewardbox.rewards.function import RewardFunction
+from rewardbox.rewards.function import AsyncRewardFunction, RewardFunction
 from rewardbox.scoring.scorer import Scorer
 from rewardbox.tasks.found import Found
 from rewardbox.tasks.rows import Row
@@ -43,9 +45,18 @@ def reward_from_config(config: Mapping[str, Any]) -> RewardFunction:
     >>> reward_from_config({"env": "two_sum", "workers": 1, "timeout": 2}).__name__
     'rewardbox_two_sum'
     """
+    return RewardFunction(**_with_scorer(config))
+
+
+def async_reward_from_config(config: Mapping[str, Any]) -> AsyncRewardFunction:
+    """A reward to be awaited, from the mapping that `reward_from_config` takes."""
+    return AsyncRewardFunction(**_with_scorer(config))
+
+
+def _with_scorer(config: Mapping[str, Any]) -> dict[str, Any]:
     options = dict(config)
     scorer = Scorer(**{key: options.pop(key) for key in _SCORER_KEYS if key in options})
-    return RewardFunction(scorer=scorer, **options)
+    return dict(scorer=scorer, **options)
 
 
 def installed_if_older(package: str, release: str) -> str | None:
@@ -70,6 +81,25 @@ def as_number(reward: RewardFunction, result: Result) -> float:
     return float(reward.unscored_reward or 0) if result.score is None else result.score
 
 
+def fill_unscored(
+    scores: Sequence[float | None], groups: Sequence[Hashable], fixed: float | None = None
+) -> list[float | None]:
+    """Replace each `None` with `fixed`, or else with its group's mean, which gives no advantage.
+
+    >>> fill_unscored([1, 0, None, None], "aaab")
+    [1, 0, 0.5, None]
+    """
+    if fixed is not None:
+        return [fixed if score is None else score for score in scores]
+    scored = defaultdict(list)
+    for group, score in zip(groups, scores, strict=True):
+        if score is not None:
+            scored[group].append(score)
+    means = {group: fmean(values) for group, values in scored.items()}
+    pairs = zip(groups, scores, strict=True)
+    return [means.get(group) if score is None else score for group, score in pairs]
+
+
 def start_episode(reward: RewardFunction, task: Found | TaskOrError, **options: Any) -> Episode:
     """An episode on the reward's scorer. For a broken task, one that is over and unscored."""
     found = reward.lookup.identify(task)
@@ -77,6 +107,14 @@ def start_episode(reward: RewardFunction, task: Found | TaskOrError, **options: 
     episode = _FoundEpisode(found.task, reward.scorer, **options)
     episode.found = found
     return episode
+
+
+def opening_chat(episode: Episode, chat: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """A dataset's prompt, whose last message goes on with what the episode's set-up printed."""
+    messages = [dict(message) for message in chat]
+    if output := (episode.observation.metadata or {}).get("setup_output"):
+        messages[-1]["content"] += f"\n\n{output.rstrip()}"
+    return messages
 
 
 def reply_to(episode: Episode, text: str, *, starts_in_reasoning: bool | None = None) -> str:

@@ -21,9 +21,8 @@ from rewardbox import (
     Status,
     TaskSpec,
 )
-from rewardbox.plugin import Found, installed_if_older
+from rewardbox.plugin import ForeignWatch, Found, Share, fill_unscored, installed_if_older
 from rewardbox_trl.components import USUAL, ComponentCheck, own_components
-from rewardbox_trl.mixes import ForeignWatch, Share
 from rewardbox_trl.templates import with_template_read
 
 Reward = RewardFunction | AsyncRewardFunction
@@ -234,16 +233,9 @@ def _means_by_family(found: Sequence[Found], batch: BatchResult) -> dict[str, fl
 def _fill_unscored(
     reward: Reward, scores: list[float | None], share: Share, kwargs: dict[str, Any]
 ) -> list[float | None]:
-    if None not in scores or reward.unscored_reward is not None:
-        return share.spread([reward.unscored_reward if s is None else s for s in scores])
-
-    # Beside a second reward TRL counts `None` as 0. The group's mean gives no advantage either way.
+    """Beside a second reward TRL counts `None` as 0, which would punish an unscored completion."""
+    if None not in scores:
+        return share.spread(scores)
     prompts = share.of(_columns(kwargs)["prompt"] or [None] * share.size)
     groups = list(zip(map(repr, prompts), share.tasks, strict=True))
-    scored = defaultdict(list)
-    for group, score in zip(groups, scores, strict=True):
-        if score is not None:
-            scored[group].append(score)
-    means = {group: fmean(values) for group, values in scored.items()}
-    pairs = zip(groups, scores, strict=True)
-    return share.spread([means.get(group) if score is None else score for group, score in pairs])
+    return share.spread(fill_unscored(scores, groups, reward.unscored_reward))

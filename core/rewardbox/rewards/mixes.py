@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from rewardbox import Environment, InvalidTask, TooManyUnscored
-from rewardbox.plugin import ForeignRow, Found
+from rewardbox.environment import Environment
+from rewardbox.errors import ForeignRow, InvalidTask, TooManyUnscored
+from rewardbox.tasks.found import Found
 
 T = TypeVar("T")
 

@@ -1,0 +1,57 @@
+"""One rollout in SkyRL, as an episode of `generator.max_turns` steps."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from skyrl_gym.envs.base_text_env import BaseTextEnv
+
+from rewardbox import Result, RewardFunction
+from rewardbox.plugin import (
+    as_number,
+    opening_chat,
+    record_episode,
+    reply_to,
+    start_episode,
+    status_flags,
+)
+
+Chat = list[dict[str, Any]]
+
+
+class RewardboxEnv(BaseTextEnv):
+    reward: RewardFunction
+    safe_mode: bool
+
+    def __init__(self, env_config: Any = None, extras: Mapping[str, Any] | None = None) -> None:
+        super().__init__()
+        if env_config:
+            raise ValueError("give the environment's options to register_with_skyrl")
+        self._row = dict(extras or {})
+        self.max_turns = self._row.pop("max_turns", 1)  # batched generation gives none
+        self._result: Result | None = None
+
+    def init(self, prompt: Chat) -> tuple[Chat, dict[str, Any]]:
+        """The work starts here, since SkyRL builds an environment on its event loop."""
+        row = dict(self._row)
+        # Its own datasets have `reward_spec`, and those made for verl have `reward_model`.
+        spec = row.pop("reward_spec", None) or row.pop("reward_model", None) or {}
+        info = row.pop("extra_info", None) or {}
+        found = self.reward.lookup.find_label(spec.get("ground_truth"), {**info, **row})
+        options = {"max_steps": self.max_turns, "safe_mode": self.safe_mode}
+        self._episode = start_episode(self.reward, found, **options)
+        return opening_chat(self._episode, prompt), {}
+
+    def step(self, action: str) -> dict[str, Any]:
+        feedback = reply_to(self._episode, action)
+        if not self._episode.observation.done:
+            # SkyRL adds up the turns, so paying for each would pay for stalling.
+            observations = [{"role": "user", "content": feedback}]
+            return {"observations": observations, "reward": 0.0, "done": False, "metadata": {}}
+        self._result = record_episode(self.reward, self._episode)
+        reward, metadata = as_number(self.reward, self._result), {"status": self._result.status}
+        return {"observations": [], "reward": reward, "done": True, "metadata": metadata}
+
+    def get_metrics(self) -> dict[str, float]:
+        """SkyRL ends a rollout that outgrows its context, and that one is `cut_short`."""
+        progress = {"steps": self._episode.observation.step, "cut_short": self._result is None}
+        return status_flags(self._result) | {name: float(n) for name, n in progress.items()}

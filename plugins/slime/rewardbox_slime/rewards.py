@@ -1,0 +1,82 @@
+"""The translation between slime's samples and a rewardbox reward function."""
+
+import asyncio
+import copy
+import functools
+import json
+from argparse import Namespace
+from collections.abc import Sequence
+from typing import Any
+
+from rewardbox import AsyncRewardFunction
+from rewardbox.plugin import ForeignRow, Found, async_reward_from_config, fill_unscored
+
+
+async def reward(args: Namespace, samples: Any, **_: Any) -> Any:
+    """The reward of one sample, or a list of rewards for a list.
+
+    Its options are under the key `rewardbox` in the file that `--custom-config-path` names. They
+    are those of `RewardFunction` and of `Scorer`.
+    """
+    if not isinstance(samples, list):
+        return (await reward(args, [samples]))[0]
+    function = _function_for(json.dumps(getattr(args, "rewardbox", None) or {}))
+    found = await asyncio.to_thread(_find_ours, function, args, samples)
+    others = [place for place in range(len(samples)) if place not in found]
+    ours, *theirs = await asyncio.gather(
+        _score(function, [samples[place] for place in found], list(found.values())),
+        *(_score_by_slime(args, samples[place]) for place in others),
+    )
+    rewards = dict(zip(others, theirs, strict=True))
+    rewards |= {place: _keyed(args, value) for place, value in zip(found, ours, strict=True)}
+    return [rewards[place] for place in range(len(samples))]
+
+
+@functools.cache
+def _function_for(options: str) -> AsyncRewardFunction:
+    return async_reward_from_config(json.loads(options))
+
+
+def _find_ours(
+    function: AsyncRewardFunction, args: Namespace, samples: Sequence[Any]
+) -> dict[int, Found]:
+    """The tasks, by their samples' places, of all but those that slime's own rewards are for."""
+    found = {}
+    for place, sample in enumerate(samples):
+        metadata = sample.metadata if isinstance(sample.metadata, dict) else {}
+        if not metadata.get("rm_type"):
+            task = function.lookup.find_label(sample.label, metadata)
+            if not (args.rm_type and isinstance(task.task, ForeignRow)):
+                found[place] = task
+    return found
+
+
+async def _score(
+    function: AsyncRewardFunction, samples: Sequence[Any], tasks: Sequence[Found]
+) -> list[float]:
+    if not samples:
+        return []
+    responses, prompts = [s.response for s in samples], [s.prompt for s in samples]
+    scores = (await function.run_batch(tasks, responses, prompts=prompts)).scores
+    for sample, score in zip(samples, scores, strict=True):
+        if score is None:
+            sample.remove_sample = True
+    # A removed sample has no loss, but its reward still moves its group's baseline.
+    groups = [sample.group_index for sample in samples]
+    return [score or 0.0 for score in fill_unscored(scores, groups, function.unscored_reward)]
+
+
+async def _score_by_slime(args: Namespace, sample: Any) -> Any:
+    from slime.rollout.rm_hub import async_rm
+
+    args, sample = copy.copy(args), copy.copy(sample)
+    args.custom_rm_path = sample.custom_rm_path = None
+    value = await async_rm(args, sample)
+    return value if isinstance(value, dict) else _keyed(args, value)
+
+
+def _keyed(args: Namespace, value: float) -> float | dict[str, float]:
+    """With `--reward-key`, slime looks each reward up in a dict."""
+    if not args.reward_key:
+        return value
+    return dict.fromkeys([args.reward_key, args.eval_reward_key or args.reward_key], value)

@@ -1,0 +1,59 @@
+"""The translation between ms-swift's calls and a rewardbox reward function."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rewardbox import Result, RewardFunction
+from rewardbox.plugin import ForeignWatch, Found, Share, fill_unscored, record_result
+
+# Where the scheduler leaves an episode's last reply and its result, in `rollout_infos`.
+PLAYED = "rewardbox_episode"
+
+# What ms-swift passes besides the dataset's columns.
+_NOT_COLUMNS = {
+    "add_eos",
+    "finish_reason",
+    "is_truncated",
+    "messages",
+    "prompt_id",
+    "request_id",
+    "response_token_ids",
+    "rollout_infos",
+    "trainer_state",
+    "trajectory_inputs",
+}
+
+
+class SwiftReward:
+    def __init__(self, reward: RewardFunction, args: object = None) -> None:
+        self._reward, self._watch = reward, ForeignWatch()
+
+    def __call__(self, completions: Sequence[str], **kwargs: Any) -> list[float | None]:
+        prompts = [prompt_in(chat) for chat in kwargs["messages"]]
+        columns = {name: values for name, values in kwargs.items() if name not in _NOT_COLUMNS}
+        found = self._reward.find_rows(len(completions), {"prompt": prompts, **columns})
+        self._watch.add(found, prompts)
+        share = Share(found)
+        played = [(infos or {}).get(PLAYED) for infos in share.of(kwargs["rollout_infos"])]
+        step = getattr(kwargs.get("trainer_state"), "global_step", None)
+        if any(played):
+            pairs = zip(share.found, played, strict=True)
+            scores = [self._score_of(task, episode, step) for task, episode in pairs]
+        else:
+            scores = self._reward.run_batch(share.found, share.of(completions), step=step).scores
+        # ms-swift counts `None` as 0. Its `prompt_id` is shared by rows whose prompts are alike.
+        groups = list(zip(share.of(kwargs["prompt_id"]), share.tasks, strict=True))
+        return share.spread(fill_unscored(scores, groups, self._reward.unscored_reward))
+
+    def _score_of(self, task: Found, played: Mapping[str, str] | None, step: Any) -> float | None:
+        if played is None:
+            reply, result = "", Result.unscored("the scheduler found no task in this row")
+        else:
+            reply, result = played["reply"], Result.model_validate_json(played["result"])
+        return record_result(self._reward, task, reply, result, step).score
+
+
+def prompt_in(chat: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """The messages before the model's first. ms-swift has moved a row's question into them."""
+    roles = [message["role"] for message in chat]
+    return list(chat[: roles.index("assistant")] if "assistant" in roles else chat)

@@ -1,0 +1,86 @@
+"""With a clone of THUDM/slime in $REWARDBOX_CLONES, these also go through slime's own code."""
+
+import asyncio
+import os
+import types
+from pathlib import Path
+
+import pytest
+
+import rewardbox_slime
+from support import ADD, HALF_RIGHT, RIGHT
+from support.frameworks import export, slime_arguments, slime_sample
+
+LABEL = ADD.to_json()
+
+
+@pytest.fixture
+def source(monkeypatch):
+    clone = Path(os.environ.get("REWARDBOX_CLONES", "clones"), "slime")
+    if not clone.is_dir():
+        pytest.skip("$REWARDBOX_CLONES holds no clone of slime")
+    pytest.importorskip("torch")
+    monkeypatch.syspath_prepend(clone)
+    from slime.rollout.rm_hub import async_rm, batched_async_rm
+    from slime.utils.types import Sample
+
+    return types.SimpleNamespace(sample=Sample, one=async_rm, many=batched_async_rm)
+
+
+@pytest.fixture(params=["stand-in", "source"])
+def slime(request):
+    if request.param == "source":
+        return request.getfixturevalue("source")
+    reward = rewardbox_slime.reward
+    return types.SimpleNamespace(sample=slime_sample, one=reward, many=reward)
+
+
+def test_one_sample_and_a_list(slime):
+    replies = [f"```python\n{RIGHT}```<|im_end|>", f"{HALF_RIGHT}<|im_end|>"]
+    samples = [slime.sample(label=LABEL, response=reply) for reply in replies]
+    assert asyncio.run(slime.one(slime_arguments(), samples[0])) == 1
+    assert asyncio.run(slime.many(slime_arguments(), samples)) == [1, 0.5]
+    assert not any(sample.remove_sample for sample in samples)
+
+
+def test_an_unscored_sample_is_removed_and_leaves_its_groups_mean(slime):
+    labels, replies = [LABEL, LABEL, '{"kind": "asserts"}'], [RIGHT, HALF_RIGHT, RIGHT]
+    pairs = zip(labels, replies, strict=True)
+    samples = [slime.sample(label=label, response=reply, group_index=0) for label, reply in pairs]
+    assert asyncio.run(slime.many(slime_arguments(), samples)) == [1, 0.5, 0.75]
+    assert [sample.remove_sample for sample in samples] == [False, False, True]
+    assert asyncio.run(slime.one(slime_arguments(), samples[2])) == 0
+
+
+def test_options_and_the_reward_key(slime):
+    arguments = slime_arguments(rewardbox={"scoring": "all"}, reward_key="score")
+    sample = slime.sample(label=LABEL, response=HALF_RIGHT)
+    assert asyncio.run(slime.one(arguments, sample)) == {"score": 0}
+    with pytest.raises(TypeError, match="timeout"):
+        asyncio.run(slime.one(slime_arguments(rewardbox={"timout": 1}), sample))
+
+
+def test_reasoning_that_the_template_opened_must_be_closed(slime):
+    samples = [
+        slime.sample(label=LABEL, prompt="<|im_start|>assistant\n<think>\n", response=reply)
+        for reply in (RIGHT, f"Easy.</think>\n{RIGHT}")
+    ]
+    assert asyncio.run(slime.many(slime_arguments(), samples)) == [0, 1]
+
+
+def test_the_other_rows_of_a_mix_go_to_slimes_own_rewards(source):
+    samples = [
+        source.sample(label="a cat", response="a cat", metadata={"rm_type": "f1"}),
+        source.sample(label=LABEL, response=HALF_RIGHT),
+        source.sample(label="42", response=r"\boxed{42}"),
+    ]
+    assert asyncio.run(source.many(slime_arguments(rm_type="math"), samples)) == [1, 0.5, 1]
+
+
+def test_an_export_as_slime_reads_it(source, tmp_path):
+    from slime.utils.data import Dataset
+
+    rows = export("reverse_string", "slime", tmp_path / "rows.jsonl")
+    [sample] = Dataset(str(rows), None, None, None, prompt_key="prompt", label_key="label").samples
+    sample.response = "def reverse_string(s): return s[::-1]"
+    assert asyncio.run(source.one(slime_arguments(), sample)) == 1
