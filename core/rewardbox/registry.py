@@ -8,7 +8,15 @@ from typing import Any, Literal, get_args
 from rewardbox.errors import BrokenEntryPoint
 
 Group = Literal[
-    "kinds", "tasks", "formats", "folders", "backends", "commands", "exporters", "languages"
+    "kinds",
+    "tasks",
+    "formats",
+    "folders",
+    "backends",
+    "commands",
+    "exporters",
+    "kept_rows",
+    "languages",
 ]
 
 _OURS = ("rewardbox.", "rewardbox_envs.")

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from support import ADD, APPEND, EXAMPLES, HALF_RIGHT, NOTES, RIGHT, WRONG, read_jsonl
+from rewardbox_envs.patch import PatchTask
+from support import ADD, APPEND, EXAMPLES, HALF_RIGHT, NOTES, RIGHT, WRONG, block, read_jsonl
 from support.frameworks import export, skyrl_env, through_skyrl
 
 pytestmark = pytest.mark.framework
@@ -40,10 +41,18 @@ def test_a_rollout_that_skyrl_ends_is_counted(row_of):
     from skyrl_gym.metrics import aggregate_for_environment
 
     row = row_of(ADD)
-    with skyrl_env():
+    with skyrl_env(), pytest.warns(UserWarning, match="max_input_length"):
         both = [through_skyrl(row, [reply], max_turns=3)[2] for reply in (WRONG, RIGHT)]
         means = aggregate_for_environment("rewardbox", both)
     assert (means["cut_short"], means["passed"]) == (0.5, 0.5)
+
+
+@pytest.mark.filterwarnings("ignore:SkyRL ended")
+def test_outgrowing_the_context_escapes_no_penalty(row_of):
+    row = row_of(PatchTask(before_code="a = 1\n", after_code="a = 2\n"))
+    rollouts = [["No idea."], ["No idea."] * 3, ["No idea.", block("a = 1\n", "a = 2\n")]]
+    with skyrl_env():
+        assert [through_skyrl(row, each, max_turns=3)[1] for each in rollouts] == [-1, -1, 1]
 
 
 @pytest.mark.parametrize("column", ["reward_spec", "reward_model"])

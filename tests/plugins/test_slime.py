@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import rewardbox_slime
-from support import ADD, HALF_RIGHT, RIGHT
+from support import ADD, HALF_RIGHT, RIGHT, write_jsonl
 from support.frameworks import export, slime_arguments, slime_sample
 
 LABEL = ADD.to_json()
@@ -70,17 +70,31 @@ def test_reasoning_that_the_template_opened_must_be_closed(slime):
 
 def test_the_other_rows_of_a_mix_go_to_slimes_own_rewards(source):
     samples = [
-        source.sample(label="a cat", response="a cat", metadata={"rm_type": "f1"}),
+        source.sample(label="42", response=r"\boxed{42}", metadata={"rm_type": "math"}),
         source.sample(label=LABEL, response=HALF_RIGHT),
-        source.sample(label="42", response=r"\boxed{42}"),
+        source.sample(label="yes", response="yes"),
     ]
-    assert asyncio.run(source.many(slime_arguments(rm_type="math"), samples)) == [1, 0.5, 1]
+    with pytest.warns(UserWarning, match="f1 reward"):
+        assert asyncio.run(source.many(slime_arguments(rm_type="f1"), samples)) == [1, 0.5, 1]
+
+
+def test_a_sample_with_no_label_is_unscored_even_with_an_rm_type(slime):
+    sample = slime.sample(response=RIGHT)
+    asyncio.run(slime.one(slime_arguments(rm_type="math"), sample))
+    assert sample.remove_sample
+
+
+def test_a_maths_label_is_scored_here_without_an_rm_type(slime):
+    samples = [slime.sample(label="1/2", response=rf"\boxed{{{n}}}") for n in ("0.5", "2")]
+    assert asyncio.run(slime.many(slime_arguments(), samples)) == [1, 0]
 
 
 def test_an_export_as_slime_reads_it(source, tmp_path):
     from slime.utils.data import Dataset
 
-    rows = export("reverse_string", "slime", tmp_path / "rows.jsonl")
-    [sample] = Dataset(str(rows), None, None, None, prompt_key="prompt", label_key="label").samples
-    sample.response = "def reverse_string(s): return s[::-1]"
+    mix = [ADD.replace(task="Add.").model_dump(mode="json"), {"prompt": "Rhyme."}]
+    rows = export(write_jsonl(tmp_path / "mix.jsonl", mix), "slime", tmp_path / "rows.jsonl")
+    samples = Dataset(str(rows), None, None, None, prompt_key="prompt", label_key="label").samples
+    [sample] = [sample for sample in samples if sample.label]
+    sample.response = RIGHT
     assert asyncio.run(source.one(slime_arguments(), sample)) == 1

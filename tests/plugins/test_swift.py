@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import pytest
 
-from rewardbox import RewardFunction, Scorer
+from rewardbox import RewardboxError, RewardFunction, Scorer
 from rewardbox_swift.rewards import SwiftReward
 from support import ADD, APPEND, HALF_RIGHT, NOTES, RIGHT, WRONG, read_jsonl, write_jsonl
 from support.frameworks import export, through_swift
@@ -16,7 +16,12 @@ SUM = ADD.replace(task="Add two numbers.")
 @pytest.mark.framework
 def test_episodes_beside_rows_for_another_reward(tmp_path):
     maths = {"task_id": "sum", "question": "Six times seven?", "answer": "42"}
-    rows = [SUM.model_dump(mode="json"), NOTES.model_dump(mode="json"), maths, {"prompt": "Rhyme."}]
+    rows = [
+        SUM.model_dump(mode="json"),
+        NOTES.model_dump(mode="json"),
+        maths,
+        {"question": "Rhyme."},
+    ]
     dataset = export(write_jsonl(tmp_path / "mix.jsonl", rows), "swift", tmp_path / "swift.jsonl")
     script = {
         SUM.prompt: [[WRONG, RIGHT], [HALF_RIGHT, HALF_RIGHT]],
@@ -46,7 +51,7 @@ def call(reward, completions, **columns):
     ]
     count = len(completions)
     own = {"prompt_id": ["prompt_0"] * count, "rollout_infos": [{}] * count, "trainer_state": None}
-    return SwiftReward(reward)(completions, messages=chats, **own, **columns)
+    return SwiftReward(reward)(completions, messages=chats, **own | columns)
 
 
 def test_a_maths_row_is_scored_although_its_question_is_now_a_message():
@@ -58,3 +63,17 @@ def test_an_unscored_completion_gets_its_groups_mean(fixed, wanted):
     breaks_on_boom = Scorer(extractor=lambda text, env: 1 / 0 if text == "boom" else text)
     reward = RewardFunction(ADD, breaks_on_boom, unscored_reward=fixed)
     assert call(reward, [RIGHT, HALF_RIGHT, "boom"]) == [1, 0.5, wanted]
+
+
+def test_an_episode_counts_only_for_the_reward_whose_scheduler_played_it(scorer):
+    played = {"reply": HALF_RIGHT, "result": scorer.run(ADD, HALF_RIGHT).model_dump_json()}
+    infos = [{"shares_episode": played}]
+    assert call(RewardFunction(ADD, name="shares"), ["?"], rollout_infos=infos) == [0.5]
+    strict = RewardFunction(ADD, name="strict", scoring="all")
+    assert call(strict, [HALF_RIGHT], rollout_infos=infos) == [0]
+
+
+def test_a_scheduler_that_saw_no_task_where_there_is_one_names_the_flag():
+    columns = {"environment": [ADD.to_json()], "rollout_infos": [{"rewardbox_episode": {}}]}
+    with pytest.raises(RewardboxError, match="vllm_server_pass_dataset"):
+        call(RewardFunction(), [RIGHT], **columns)

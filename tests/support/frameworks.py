@@ -26,6 +26,8 @@ from support import (
     run,
 )
 
+SWIFT_PYTHON = ROOT / ".venv-swift/bin/python"
+
 
 def export(tasks, trainer, out):
     done = run(REWARDBOX, "export", tasks, "--for", trainer, "--out", out, "--held-out", "0")
@@ -217,15 +219,14 @@ def through_lm_eval(folder, include_path, tasks, answers):
 
 def through_swift(folder, dataset, script, *flags):
     """One step of `swift rlhf` on a tiny model. Gives each rollout's user messages and reward."""
-    python = ROOT / ".venv-swift/bin/python"
-    if not python.exists():
+    if not SWIFT_PYTHON.exists():
         pytest.skip("`make test` makes the environment of ms-swift")
     for part in tiny_model():
         part.save_pretrained(folder / "model")
     (folder / "script.json").write_text(json.dumps(script))
     group = len(next(iter(script.values())))
     done = run(
-        *(python, "-m", "swift.cli.rlhf", "--rlhf_type", "grpo", "--use_cpu", "true"),
+        *(SWIFT_PYTHON, "-m", "swift.cli.rlhf", "--rlhf_type", "grpo", "--use_cpu", "true"),
         *("--external_plugins", PROGRAMS / "swift_plugin.py", "--reward_funcs", "rewardbox"),
         *("--model", "model", "--model_type", "llama", "--template", "chatml"),
         *("--dataset", dataset, "--split_dataset_ratio", 0, "--dataloader_num_workers", 0),

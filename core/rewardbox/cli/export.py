@@ -32,8 +32,10 @@ def run(arguments: argparse.Namespace) -> int:
         row = to_row(number, task_id, env)
         is_chat = not isinstance(row.get("prompt"), str)
         files.add([env.prompt], row, tie=digest_of_tests(env))
+    has_own_form = arguments.trainer in registry.names("kept_rows")
+    to_kept_row = registry.load("kept_rows", arguments.trainer) if has_own_form else dict
     for task_id in others:
         row = kept_row(task_id, tasks.row(task_id), is_chat)
-        files.add([str(row["prompt"])], row)
+        files.add([str(row["prompt"])], to_kept_row(row))
     files.write()
     return 0

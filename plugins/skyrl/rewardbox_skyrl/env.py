@@ -1,11 +1,12 @@
 """One rollout in SkyRL, as an episode of `generator.max_turns` steps."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 from skyrl_gym.envs.base_text_env import BaseTextEnv
 
-from rewardbox import Result, RewardFunction
+from rewardbox import Environment, Result, RewardFunction
 from rewardbox.plugin import (
     as_number,
     opening_chat,
@@ -27,8 +28,9 @@ class RewardboxEnv(BaseTextEnv):
         if env_config:
             raise ValueError("give the environment's options to register_with_skyrl")
         self._row = dict(extras or {})
-        self.max_turns = self._row.pop("max_turns", 1)  # batched generation gives none
+        self.max_turns = self._row.pop("max_turns", 1)
         self._result: Result | None = None
+        self._paid = 0.0
 
     def init(self, prompt: Chat) -> tuple[Chat, dict[str, Any]]:
         """The work starts here, since SkyRL builds an environment on its event loop."""
@@ -43,13 +45,25 @@ class RewardboxEnv(BaseTextEnv):
 
     def step(self, action: str) -> dict[str, Any]:
         feedback = reply_to(self._episode, action)
-        if not self._episode.observation.done:
-            # SkyRL adds up the turns, so paying for each would pay for stalling.
-            observations = [{"role": "user", "content": feedback}]
-            return {"observations": observations, "reward": 0.0, "done": False, "metadata": {}}
-        self._result = record_episode(self.reward, self._episode)
-        reward, metadata = as_number(self.reward, self._result), {"status": self._result.status}
-        return {"observations": [], "reward": reward, "done": True, "metadata": metadata}
+        done, task = self._episode.observation.done, self._episode.env
+        if done:
+            self._result = record_episode(self.reward, self._episode)
+            due = as_number(self.reward, self._result)
+        else:
+            # SkyRL may end a rollout without another step. That must not beat giving no answer.
+            assert isinstance(task, Environment)
+            due = task.no_answer("").score or 0.0
+        reward, self._paid = due - self._paid, due  # SkyRL adds up the turns
+        observations = [] if done else [{"role": "user", "content": feedback}]
+        return {"observations": observations, "reward": reward, "done": done, "metadata": {}}
+
+    def close(self) -> None:
+        if self._result is None:
+            warnings.warn(
+                "SkyRL ended an episode early, so it is paid as if it gave no answer. "
+                "Set generator.batched=false, and raise generator.max_input_length.",
+                stacklevel=1,
+            )
 
     def get_metrics(self) -> dict[str, float]:
         """SkyRL ends a rollout that outgrows its context, and that one is `cut_short`."""

@@ -4,12 +4,18 @@ import asyncio
 import copy
 import functools
 import json
+import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from rewardbox import AsyncRewardFunction
+from rewardbox import AsyncRewardFunction, Environment
 from rewardbox.plugin import ForeignRow, Found, async_reward_from_config, fill_unscored
+
+_HANDED_OVER = (
+    "Some labels hold no task for rewardbox, so slime's {} reward is scoring them. "
+    "Leave out --rm-type if every sample is meant for rewardbox."
+)
 
 
 async def reward(args: Namespace, samples: Any, **_: Any) -> Any:
@@ -46,9 +52,19 @@ def _find_ours(
         metadata = sample.metadata if isinstance(sample.metadata, dict) else {}
         if not metadata.get("rm_type"):
             task = function.lookup.find_label(sample.label, metadata)
-            if not (args.rm_type and isinstance(task.task, ForeignRow)):
+            if args.rm_type and sample.label is not None and not _is_for_us(task, sample.label):
+                warnings.warn(_HANDED_OVER.format(args.rm_type), stacklevel=1)
+            else:
                 found[place] = task
     return found
+
+
+def _is_for_us(found: Found, label: object) -> bool:
+    """Any short label can be read as a maths task, so that is no sign unless a route says so."""
+    if isinstance(found.task, Environment):
+        is_bare = found.task.kind == "maths" and not str(label).startswith("{")
+        return not is_bare or found.member is not None
+    return not found.is_absent and not isinstance(found.task, ForeignRow)
 
 
 async def _score(

@@ -5,9 +5,9 @@ from typing import Any
 
 from swift.rollout.multi_turn import MultiTurnScheduler
 
-from rewardbox import Environment, Episode, RewardboxError, RewardFunction
+from rewardbox import Episode, RewardFunction
 from rewardbox.plugin import ForeignRow, opening_chat, reply_to, start_episode
-from rewardbox_swift.rewards import PLAYED, prompt_in
+from rewardbox_swift.rewards import episode_key, prompt_in
 
 
 class EpisodeScheduler(MultiTurnScheduler):
@@ -28,7 +28,7 @@ class EpisodeScheduler(MultiTurnScheduler):
     async def on_turn_end(self, request: Any, choice: Any, turn: int) -> dict[str, Any]:
         episode = self._episodes.get(request.uuid)
         if episode is None:
-            return {"done": True}  # the row is for another reward
+            return self._ending({})  # the row is for another reward
         reply = choice.message.content
         feedback = await asyncio.to_thread(reply_to, episode, reply)
         if not episode.observation.done and not self.check_finished(request, choice, turn):
@@ -36,19 +36,16 @@ class EpisodeScheduler(MultiTurnScheduler):
             return {"done": False}
         del self._episodes[request.uuid]
         result = await asyncio.to_thread(episode.result)
-        played = {"reply": reply, "result": result.model_dump_json()}
-        return {"done": True, "rollout_infos": {PLAYED: played}}
+        return self._ending({"reply": reply, "result": result.model_dump_json()})
 
     def step(self, request: Any, choice: Any, turn: int) -> dict[str, Any]:
         request.messages.append({"role": "user", "content": self._feedback.pop(request.uuid)})
         return {"infer_request": request}
 
+    def _ending(self, played: dict[str, str]) -> dict[str, Any]:
+        return {"done": True, "rollout_infos": {episode_key(self._reward): played}}
+
     def _start(self, request: Any) -> None:
-        if not request.data_dict and not isinstance(self._reward.lookup.given, Environment):
-            raise RewardboxError(
-                "the scheduler was given none of the dataset's columns, so it cannot find the "
-                "task. Pass --vllm_server_pass_dataset true."
-            )
         found = self._reward.find_task({"prompt": prompt_in(request.messages), **request.data_dict})
         if not isinstance(found.task, ForeignRow):
             options = {"max_steps": self.max_turns, "safe_mode": self._safe_mode}

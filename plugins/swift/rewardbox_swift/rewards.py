@@ -3,11 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rewardbox import Result, RewardFunction
+from rewardbox import Result, RewardboxError, RewardFunction
 from rewardbox.plugin import ForeignWatch, Found, Share, fill_unscored, record_result
-
-# Where the scheduler leaves an episode's last reply and its result, in `rollout_infos`.
-PLAYED = "rewardbox_episode"
 
 # What ms-swift passes besides the dataset's columns.
 _NOT_COLUMNS = {
@@ -34,9 +31,10 @@ class SwiftReward:
         found = self._reward.find_rows(len(completions), {"prompt": prompts, **columns})
         self._watch.add(found, prompts)
         share = Share(found)
-        played = [(infos or {}).get(PLAYED) for infos in share.of(kwargs["rollout_infos"])]
+        key = episode_key(self._reward)
+        played = [(infos or {}).get(key) for infos in share.of(kwargs["rollout_infos"])]
         step = getattr(kwargs.get("trainer_state"), "global_step", None)
-        if any(played):
+        if any(episode is not None for episode in played):
             pairs = zip(share.found, played, strict=True)
             scores = [self._score_of(task, episode, step) for task, episode in pairs]
         else:
@@ -46,11 +44,18 @@ class SwiftReward:
         return share.spread(fill_unscored(scores, groups, self._reward.unscored_reward))
 
     def _score_of(self, task: Found, played: Mapping[str, str] | None, step: Any) -> float | None:
-        if played is None:
-            reply, result = "", Result.unscored("the scheduler found no task in this row")
-        else:
-            reply, result = played["reply"], Result.model_validate_json(played["result"])
-        return record_result(self._reward, task, reply, result, step).score
+        if not played:
+            raise RewardboxError(
+                "the scheduler was not given this row's columns, so it played no episode. "
+                "With a rollout server, pass --vllm_server_pass_dataset true."
+            )
+        result = Result.model_validate_json(played["result"])
+        return record_result(self._reward, task, played["reply"], result, step).score
+
+
+def episode_key(reward: RewardFunction) -> str:
+    """Where in `rollout_infos` this reward's scheduler leaves the last reply and the result."""
+    return f"{reward.__name__}_episode"
 
 
 def prompt_in(chat: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
