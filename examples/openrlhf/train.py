@@ -5,6 +5,7 @@ python examples/openrlhf/train.py examples/openrlhf/code.yaml [--ANY.FLAG VALUE 
 
 import argparse
 import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -19,6 +20,8 @@ sys.path.append(str(HERE.parent))
 
 import preflight
 
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
 
 @contextlib.contextmanager
 def reward_server(*options: str) -> Iterator[str]:
@@ -29,8 +32,7 @@ def reward_server(*options: str) -> Iterator[str]:
             if not (announcement := server.stdout.readline()):
                 sys.exit("The reward server did not start.")
             url = announcement.split()[1]
-            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            direct.open(url.replace("/reward/score", "/health"), timeout=60).close()
+            DIRECT.open(url.replace("/reward/score", "/health"), timeout=60).close()
             yield url
         finally:
             server.terminate()
@@ -49,6 +51,28 @@ def rewards(settings: dict[str, Any], log_dir: Path) -> Iterator[dict[str, Any]]
     else:
         with reward_server(f"--log-dir={log_dir}", unscored) as url:
             yield {"reward.remote_url": url}
+
+
+def rehearse_the_reward(tasks: Path) -> None:
+    """Through a reward server of its own, with the requests that OpenRLHF sends."""
+    from rehearsal import rehearse
+    from rewardbox import load_tasks
+
+    def reward(env: Any, reply: str) -> float | None:
+        body = {"query": [env.prompt + reply], "prompts": [env.prompt], "labels": [env.to_json()]}
+        headers = {"Content-Type": "application/json"}
+        with DIRECT.open(urllib.request.Request(url, json.dumps(body).encode(), headers)) as answer:
+            scores = json.load(answer)
+        return None if scores["extra_logs"]["unscored"] else scores["rewards"]
+
+    with reward_server() as url:
+        rehearse(load_tasks(tasks).values(), reward)
+
+
+def need_what_trains(model: str) -> None:
+    preflight.need_gpu("TRL's recipes have --smoke, for the CPU.")
+    preflight.need_packages('"openrlhf[vllm]"', "vllm")
+    preflight.need_model(model, "--actor.model_name_or_path")
 
 
 def as_flags(settings: dict[str, Any]) -> Iterator[str]:
@@ -79,15 +103,17 @@ def main(arguments: list[str]) -> None:
 
     settings = preflight.read_recipe(HERE / "common.yaml", given.recipe)
     model = given.model or settings["actor.model_name_or_path"]
-    preflight.need_gpu("TRL's recipes have --smoke, for the CPU.")
-    preflight.need_packages('"openrlhf[vllm]"', "vllm")
-    preflight.need_model(model, "--actor.model_name_or_path")
+    if not given.smoke:
+        need_what_trains(model)
 
     folder = (given.folder or Path("runs", f"openrlhf-{given.recipe.stem}")).absolute()
     family, fields = settings.pop("family"), settings.pop("fields", [])
     prepare(family, "openrlhf", folder / "data", given.source, given.smoke, fields)
     held_out = folder / "data/held_out.jsonl"
     preflight.need_scoring(held_out)
+    if given.smoke:  # a machine with no GPU gets this far
+        rehearse_the_reward(held_out)
+        need_what_trains(model)
 
     # OpenRLHF evaluates every so many steps, but neither at the start nor at the end.
     tokens, trained = (

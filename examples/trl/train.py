@@ -5,6 +5,7 @@
 It runs under `accelerate launch` too.
 """
 
+import functools
 import json
 import random
 import sys
@@ -23,7 +24,8 @@ import trl
 from accelerate import PartialState
 
 from prepare import prepare
-from rewardbox import TaskSet, load_tasks
+from rehearsal import rehearse
+from rewardbox import Environment, TaskSet, load_tasks
 from rewardbox_trl import make_trl_environment_factory, make_trl_reward_fn
 from settings import Recipe, read_settings
 from warm_up import teach_the_format
@@ -41,8 +43,8 @@ def load_data(recipe: Recipe, folder: Path) -> tuple[TaskSet, TaskSet]:
     return train, held_out.select(sample)
 
 
-def rewards(recipe: Recipe, model: str, args: trl.GRPOConfig) -> dict[str, Any]:
-    options = {"log_dir": Path(args.output_dir, "log"), **recipe.overrides}
+def rewards(recipe: Recipe, model: str, args: trl.GRPOConfig, log: str = "log") -> dict[str, Any]:
+    options = {"log_dir": Path(args.output_dir, log), **recipe.overrides}
     tokenizer = transformers.AutoTokenizer.from_pretrained(model, padding_side="left")
     if not recipe.episode_steps:
         # From these the reward sees whether the template opens the model's reasoning.
@@ -54,6 +56,18 @@ def rewards(recipe: Recipe, model: str, args: trl.GRPOConfig) -> dict[str, Any]:
         )
     factory = make_trl_environment_factory(max_steps=recipe.episode_steps, **options)
     return {"environment_factory": factory, "processing_class": tokenizer}
+
+
+def as_the_trainer_would(parts: dict[str, Any], env: Environment, reply: str) -> float | None:
+    """The reward for one reply, from what `rewards` gave."""
+    if "reward_funcs" in parts:
+        # The mark closes any reasoning that the model's template has opened.
+        chat = [{"role": "assistant", "content": f"</think>\n{reply}"}]
+        return parts["reward_funcs"]([chat], prompts=[env.prompt], environment=[env.to_json()])[0]
+    episode = parts["environment_factory"]()
+    episode.reset(environment=env.to_json())
+    episode.submit(reply)
+    return episode.get_reward()
 
 
 def summarise(history: list[dict[str, Any]]) -> dict[str, Any]:
@@ -76,6 +90,9 @@ def main(arguments: list[str]) -> None:
 
     transformers.set_seed(args.seed)
     model = model_config.model_name_or_path
+    if recipe.smoke and PartialState().is_main_process:
+        parts = rewards(recipe, model, args, log="rehearsal")
+        rehearse(train.values(), functools.partial(as_the_trainer_would, parts))
     if recipe.warm_up_steps:
         model = teach_the_format(model, train, recipe.warm_up_steps, args)
     trainer = trl.GRPOTrainer(

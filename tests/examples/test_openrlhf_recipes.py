@@ -41,7 +41,7 @@ def parse_as_openrlhf(flags):
 
 @pytest.mark.parametrize(("name", "for_the_bad"), [("code", 0), ("patches", -1), ("kernels", 0)])
 def test_a_recipe_parses_and_its_server_scores(
-    name, for_the_bad, script, with_a_gpu, tiny, monkeypatch
+    name, for_the_bad, script, with_a_gpu, tiny, monkeypatch, capsys
 ):
     steps, urls = [], []
 
@@ -63,6 +63,7 @@ def test_a_recipe_parses_and_its_server_scores(
     monkeypatch.setattr(subprocess, "call", call)
     flags = ["--smoke", f"--actor.model_name_or_path={tiny}", "--train.seed", "7"]
     script("openrlhf/train.py")["main"]([str(EXAMPLES / f"openrlhf/{name}.yaml"), *flags])
+    assert "its reference    1.00" in capsys.readouterr().out
     assert steps == ["held_out_before.json", "train", "held_out_after.json"]
     with pytest.raises(urllib.error.URLError, match="refused"):
         request(urls[0])

@@ -40,3 +40,10 @@ def test_with_no_reference_a_built_in_task_must_pass(need_scoring, monkeypatch):
 def test_broken_tasks_stop_the_recipe(row, need_scoring):
     with pytest.raises(SystemExit, match="cannot be scored"):
         need_scoring([row])
+
+
+def test_a_reward_that_pays_a_wrong_answer_stops_a_smoke_run(script, capsys):
+    rehearse = script("rehearsal.py")["rehearse"]
+    with pytest.raises(SystemExit, match="does not tell them apart"):
+        rehearse([ADD.replace(reference=RIGHT)], lambda env, reply: float("def" in reply))
+    assert "a wrong answer   1.00" in capsys.readouterr().out

@@ -56,6 +56,7 @@ def test_a_recipe_is_valid_and_its_reward_runs(
         results = through_verl(held_out, replies, recipe=recipe)
         assert {result["reward_score"] for result in results} == {score}
     assert (tmp_path / config.data.train_files).is_file()
+    assert read_jsonl(*tmp_path.glob("runs/*/rehearsal/*"))[0]["result"]["status"] == "passed"
     assert len(read_jsonl(*tmp_path.glob("runs/*/log/*"))) == 2 * len(good)
 
 

@@ -2,7 +2,7 @@ from solution import median
 
 
 def test_odd():
-    assert median([3, 1, 2]) == 2
+    assert median([9, 1, 2]) == 2
 
 
 def test_even():
