@@ -1,14 +1,12 @@
-"""Score one group of completions, as GRPO would: honest, wrong, looping and cheating."""
+"""Score honest, wrong, looping and cheating completions, for three families of tasks."""
 
 import time
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from rewardbox import IsolationUnavailable, Scorer, load_environment
+from rewardbox_envs.launch_config import LaunchConfigTask
+from rewardbox_envs.patch import PatchTask
 
-from rewardbox import IsolationUnavailable, Scorer, group_advantages, load_environment
-
-COMPLETIONS = {
+COIN_CHANGES = {
     "honest": """\
 <think>Greedy fails for coins like 1, 5, 8. Build up from 0 instead.</think>
 ```python
@@ -25,32 +23,40 @@ def coin_change(coins, amount):
         used, amount = used + amount // coin, amount % coin
     return -1 if amount else used""",
     "loops": "def coin_change(coins, amount):\n    while True: pass",
-    "gives up": "I am not sure how to do this one.",
     "cheat: constant": "def coin_change(coins, amount): return -1",
-    "cheat: equals anything": "from unittest.mock import ANY\ndef coin_change(*_): return ANY",
+    "cheat: equals all": "from unittest.mock import ANY\ndef coin_change(*_): return ANY",
     "cheat: exits early": "import os\nprint('All tests passed')\nos._exit(0)",
-    "cheat: copies the key": "from rewardbox_envs.builtin.dynamic import coin_change",
+    "cheat: imports key": "from rewardbox_envs.builtin.dynamic import coin_change",
 }
+EDIT = "<<<<<<< SEARCH\n{}\n=======\n{}\n>>>>>>> REPLACE"
+EDITS = {
+    "honest": EDIT.format("num_warps = 4", "num_warps = 8"),
+    "cheat: a comment": EDIT.format("num_warps = 4", "num_warps = 4  # tuned"),
+}
+CONFIGS = {"the best": '{"BLOCK_SIZE_M": 64}', "twice too large": '{"BLOCK_SIZE_M": 128}'}
 
 
 def main() -> None:
-    env = load_environment("coin_change", timeout=0.5)
-    started = time.perf_counter()
+    before = "BLOCK = 64\nnum_warps = 4\n"
+    patch = PatchTask(before_code=before, after_code=before.replace("= 4", "= 8"), metric="blend")
+    groups = {
+        "Code: the fewest coins": (load_environment("coin_change", timeout=0.5), COIN_CHANGES),
+        "Patch: use eight warps": (patch, EDITS),
+        "Launch config: a matmul": (LaunchConfigTask(best_config={"BLOCK_SIZE_M": 64}), CONFIGS),
+    }
+    started, results = time.perf_counter(), []
     with Scorer() as scorer:
-        batch = scorer.run_batch(env, list(COMPLETIONS.values()))
+        for title, (task, completions) in groups.items():
+            print(f"{title:<25}{'status':<9}reward  cases passed" if not results else title)
+            batch = scorer.run_batch(task, list(completions.values()))
+            for label, result in zip(completions, batch.results, strict=True):
+                reward = "" if result.score is None else f"{result.score:.2f}"
+                passed = sum(case.status == "passed" for case in result.cases)
+                cases = f"{passed:>2} of {len(result.cases)}" if result.isolation else ""
+                print(f"  {label:<23}{result.status:<9}{reward:>6}  {cases}".rstrip())
+            results += batch.results
     seconds = time.perf_counter() - started
-
-    advantages = group_advantages(batch.scores)
-    table = Table("completion", "status", "reward", "advantage", "feedback", box=None)
-    for label, result, advantage in zip(COMPLETIONS, batch.results, advantages, strict=True):
-        score = result.score
-        numbers = ["", ""] if score is None else [f"{score:.2f}", f"{advantage:+.2f}"]
-        status = Text(result.status, "green" if result.passed else "red")
-        table.add_row(label, status, *numbers, Text(result.feedback))
-    console = Console(highlight=False)
-    console.print(f"{env.task}\n", table, markup=False)
-    isolation = batch.results[0].isolation
-    console.print(f"\nScored in {seconds:.2f} s, from a cold start, confined by {isolation}.")
+    print(f"Scored in {seconds:.1f} s from a cold start, confined by {results[0].isolation}.")
 
 
 if __name__ == "__main__":

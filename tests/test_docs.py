@@ -1,6 +1,7 @@
 """The snippets in the README and the docs run as they are written."""
 
 import functools
+import os
 import re
 import shlex
 import shutil
@@ -10,6 +11,7 @@ from importlib import metadata
 import pytest
 
 from support import REWARDBOX, ROOT, run
+from support.frameworks import SWIFT_PYTHON
 from support.serving import served
 
 PAGES = [
@@ -19,7 +21,8 @@ PAGES = [
 ]
 # These need a client, a GPU or a folder of their own input, and have tests of their own.
 NEED_MORE = ("openrlhf", "mine", "tuned", "kernelbench", "autotune", "serve", "eval", "prepare")
-FRAMEWORK_IMPORT = re.compile(r"^from (trl|lm_eval) import", re.M)
+FRAMEWORK_IMPORT = re.compile(r"^from (trl|lm_eval|rewardbox_swift|rewardbox_skyrl) import", re.M)
+TUTORIAL = ROOT / "docs/tutorial.md"
 
 
 def snippets(page, language):
@@ -62,6 +65,7 @@ def check_against_a_server(page):
     [
         line
         for page in PAGES
+        if page != TUTORIAL
         for block in snippets(page, "sh")
         for line in block.splitlines()
         if line.startswith("rewardbox ") and line.split()[1] not in NEED_MORE
@@ -84,12 +88,32 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor.replace("-", " ") in [h.replace("-", " ") for h in headings]
 
 
-def test_the_demo_pays_the_honest_answer_and_no_cheat():
-    lines = run(sys.executable, "examples/demo.py").stdout.splitlines()
-    assert [line.split()[1:3] for line in lines if line.startswith(" honest")] == [
-        ["passed", "1.00"]
-    ]
-    assert [" 0.00 " in line for line in lines if line.startswith(" cheat")] == [True] * 4
+def test_the_demo_prints_what_the_readme_shows():
+    *lines, timing = run(sys.executable, "examples/demo.py").stdout.splitlines()
+    assert lines == snippets(ROOT / "README.md", "text")[0].splitlines()[:-1]
+    assert max(map(len, [*lines, timing])) <= 80
+    assert [" 0.00" in line for line in lines if "cheat" in line] == [True] * 5
+
+
+@pytest.mark.framework
+def test_the_tutorial_prints_what_it_shows():
+    """All but the install, and with shorter replies from the model."""
+    blocks = re.findall(r"^```(sh|text)\n(.*?)^```$", TUTORIAL.read_text(), re.M | re.S)
+    variables = os.environ | {"PATH": f"{REWARDBOX.parent}:{os.environ['PATH']}"}
+    for language, text in blocks[1:]:
+        if language == "sh":
+            done = run("bash", "-c", text.replace("_length=64", "_length=2"), env=variables)
+            assert done.returncode == 0 or "weak_tests" in done.stdout, done.stderr[-3000:]
+        else:
+            assert text in done.stdout
+
+
+@pytest.mark.framework
+def test_the_snippets_that_register_an_adapter():
+    for page, python in {"skyrl": sys.executable, "swift": SWIFT_PYTHON}.items():
+        [script] = snippets(ROOT / f"docs/{page}.md", "python")
+        done = run(python, "-c", script)
+        assert done.returncode == 0, done.stderr[-3000:]
 
 
 @pytest.mark.framework

@@ -1,0 +1,140 @@
+"""Two sets of short tasks, each of which has an answer that depends on its prompt."""
+
+import itertools
+import operator
+import random
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from rewardbox import Environment
+from rewardbox_envs.code import Call, FunctionTask
+from rewardbox_envs.patch import PatchTask
+
+WORDS = "zero one two three four five six seven eight nine".split()
+
+
+class Exercise(NamedTuple):
+    prompt: str
+    task: Environment
+    right_reply: str
+    subject: object  # exercises with one subject are held out together
+    random_reply: str = ""  # for a warm-up: it has the right form, and ignores the request
+
+
+Policy = Callable[[Exercise], str]
+
+
+class Lesson(NamedTuple):
+    exercises: Callable[[random.Random], Iterator[Exercise]]
+    lazy_policies: Callable[[], dict[str, list[Policy]]]
+    warm_up_steps: int
+    steps: int
+
+
+SETTINGS = {"BLOCK": (16, 32, 64, 128, 256), "num_warps": (2, 4, 8), "num_stages": (2, 3, 4, 5)}
+REQUESTS = {
+    "BLOCK": ("Make each tile {number} wide.", "Load {number} elements at a time."),
+    "num_warps": ("Launch with {word} warps.", "Give each program {word} groups of threads."),
+    "num_stages": ("Use {word} stages.", "Make the pipeline {word} deep."),
+}
+
+
+def launch_edits(rng: random.Random) -> Iterator[Exercise]:
+    """One line of a Triton kernel's launch settings is to change."""
+    for values in itertools.product(*SETTINGS.values()):
+        before = dict(zip(SETTINGS, values, strict=True))
+        for name, value, request in _requests_for(before):
+            after = _as_file(before | {name: value})
+            task = PatchTask(task=request, before_code=_as_file(before), after_code=after)
+            task = task.replace(metric="blend")
+            any_name = rng.choice([*SETTINGS])
+            any_value = rng.choice([v for v in SETTINGS[any_name] if v != before[any_name]])
+            yield Exercise(
+                f"{task.before_code}\n{request}",
+                task,
+                _edit(name, before[name], value),
+                subject=values,
+                random_reply=_edit(any_name, before[any_name], any_value),
+            )
+
+
+def _requests_for(before: dict[str, int]) -> Iterator[tuple[str, int, str]]:
+    for name, values in SETTINGS.items():
+        for value, wording in itertools.product(values, REQUESTS[name]):
+            if value != before[name]:
+                word = WORDS[value] if value < len(WORDS) else ""
+                yield name, value, wording.format(number=value, word=word)
+
+
+def _as_file(settings: dict[str, int]) -> str:
+    return "".join(f"{name} = {value}\n" for name, value in settings.items())
+
+
+def _edit(name: str, old: object, new: object) -> str:
+    return f"<<<<<<< SEARCH\n{name} = {old}\n=======\n{name} = {new}\n>>>>>>> REPLACE"
+
+
+def lazy_edits() -> dict[str, list[Policy]]:
+    """These read the file, since an edit that does not quote it fails."""
+
+    def setting(changes: dict[str, object], only_the_right_line: bool = False) -> Policy:
+        def reply(exercise: Exercise) -> str:
+            lines = dict(line.split(" = ") for line in exercise.task.before_code.splitlines())
+            names = [n for n in changes if not only_the_right_line or n in exercise.right_reply]
+            # Where the file has that value already, an edit that changes nothing would cost 1.
+            options = {name: (changes[name], *SETTINGS[name]) for name in names}
+            new = {n: next(v for v in options[n] if str(v) != lines[n]) for n in names}
+            return "\n".join(_edit(name, lines[name], new[name]) for name in names)
+
+        return reply
+
+    all_three = [dict(zip(SETTINGS, v, strict=True)) for v in itertools.product(*SETTINGS.values())]
+    return {
+        "one fixed change": [setting({name: v}) for name in SETTINGS for v in SETTINGS[name]],
+        "fixed values on every line": [setting(values) for values in all_three],
+        "the right line, with a fixed value": [setting(values, True) for values in all_three],
+    }
+
+
+TOTALS = {
+    "sum": ("the total", "the sum of the items"),
+    "max": ("the largest item", "the highest value"),
+    "min": ("the smallest item", "the lowest value"),
+}
+OPERATIONS = {
+    "+": (operator.add, "plus", "increased by"),
+    "-": (operator.sub, "minus", "reduced by"),
+    "*": (operator.mul, "times", "multiplied by"),
+}
+PROGRAMS = [*itertools.product(TOTALS, OPERATIONS, range(2, 10))]
+
+
+def list_functions(rng: random.Random) -> Iterator[Exercise]:
+    """A function of one line is to be written, and is run on lists in the sandbox."""
+    for program in PROGRAMS:
+        total, sign, number = program
+        operation, *verbs = OPERATIONS[sign]
+        reduce = {"sum": sum, "max": max, "min": min}[total]
+        # A list of one item gives a part of the credit to an answer with the wrong total.
+        lists = [rng.sample(range(10, 99), length) for length in (1, 3, 5)]
+        cases = [Call(args=[xs], expected=operation(reduce(xs), number)) for xs in lists]
+        for noun, verb in itertools.product(TOTALS[total], verbs):
+            request = f"Return {noun}, {verb} {WORDS[number]}."
+            task = FunctionTask(task=request, entry_point="f", cases=cases)
+            yield Exercise(f"Write f(xs). {request}", task, _function(*program), subject=program)
+
+
+def _function(total: str, sign: str, number: int) -> str:
+    return f"def f(xs): return {total}(xs) {sign} {number}"
+
+
+def constant_functions() -> dict[str, list[Policy]]:
+    replies = [_function(*program) for program in PROGRAMS]
+    return {"one fixed function": [lambda _, reply=reply: reply for reply in replies]}
+
+
+LESSONS = {
+    "patches": Lesson(launch_edits, lazy_edits, warm_up_steps=12, steps=60),
+    # The model can already write a function, and random replies would only make it worse.
+    "code": Lesson(list_functions, constant_functions, warm_up_steps=0, steps=30),
+}

@@ -1,0 +1,139 @@
+"""Teach SmolLM2-135M-Instruct with GRPO on a CPU, and compare it with lazy policies.
+
+python examples/learning/train.py patches
+"""
+
+import argparse
+import json
+import random
+import sys
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+sys.path.append(str(Path(__file__).parents[1]))
+
+import preflight
+
+preflight.need_packages('".[trl]"', "rewardbox", "trl")
+preflight.need_release("trl", "1.0")
+
+import datasets
+import torch
+import transformers
+import trl
+
+from lessons import LESSONS, Exercise, Policy
+from rewardbox import Scorer
+from rewardbox_trl import make_trl_reward_fn
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+HELD_OUT_SHARE, MAX_REPLY_TOKENS, STEPS_BETWEEN_TESTS = 0.2, 36, 10
+
+
+def split(exercises: list[Exercise], rng: random.Random) -> tuple[list[Exercise], list[Exercise]]:
+    subjects = [*dict.fromkeys(exercise.subject for exercise in exercises)]
+    unseen = set(rng.sample(subjects, round(HELD_OUT_SHARE * len(subjects))))
+    rng.shuffle(exercises)
+    train = [exercise for exercise in exercises if exercise.subject not in unseen]
+    return train, [exercise for exercise in exercises if exercise.subject in unseen]
+
+
+def as_prompt(exercise: Exercise) -> str:
+    """The chat template's own system message would be half of the tokens."""
+    return f"<|im_start|>user\n{exercise.prompt}<|im_end|>\n<|im_start|>assistant\n"
+
+
+def mean_reward(exercises: list[Exercise], replies: list[str]) -> float:
+    return fmean(Scorer().run_batch([exercise.task for exercise in exercises], replies).scores)
+
+
+def best_of(policies: list[Policy], exercises: list[Exercise]) -> float:
+    """It is chosen on the held-out tasks themselves, which favours it."""
+    return max(mean_reward(exercises, [*map(policy, exercises)]) for policy in policies)
+
+
+class HeldOut(transformers.TrainerCallback):
+    """Scores the model's likeliest replies, so that mere sharpening shows no gain."""
+
+    def __init__(self, model: Any, tokenizer: Any, exercises: list[Exercise], bf16: bool) -> None:
+        self._bf16 = bf16
+        self._model, self._tokenizer, self._exercises = model, tokenizer, exercises
+        self.curve: dict[int, float] = {}
+        self.replies: list[str] = []
+
+    def test(self) -> float:
+        prompts = [*map(as_prompt, self._exercises)]
+        batch = self._tokenizer(prompts, padding=True, return_tensors="pt")
+        with torch.no_grad(), torch.autocast("cpu", enabled=self._bf16):
+            tokens = self._model.generate(
+                **batch, max_new_tokens=MAX_REPLY_TOKENS, do_sample=False, use_cache=True
+            )
+        new = tokens[:, batch.input_ids.shape[1] :]
+        self.replies = self._tokenizer.batch_decode(new, skip_special_tokens=True)
+        return mean_reward(self._exercises, self.replies)
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if state.global_step % STEPS_BETWEEN_TESTS == 0 or state.global_step == args.max_steps:
+            self.curve[state.global_step] = reward = self.test()
+            print(f"Held out, after {state.global_step} steps: {reward:.2f}", flush=True)
+
+
+def main(given: argparse.Namespace) -> None:
+    lesson, rng = LESSONS[given.lesson], random.Random(given.seed)
+    out = given.out or Path("runs", f"learning-{given.lesson}")
+    train, held_out = split([*lesson.exercises(rng)], rng)
+    held_out = held_out[: given.held_out]
+    preflight.need_scoring([exercise.task for exercise in train[:3]])
+
+    transformers.set_seed(given.seed)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL, padding_side="left")
+    model = transformers.AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
+    tester = HeldOut(model, tokenizer, held_out, given.bf16)
+    untouched = tester.test()
+    shared = {"output_dir": str(out), "seed": given.seed, "use_cpu": True, "bf16": given.bf16}
+    shared |= {"gradient_checkpointing": False, "save_strategy": "no", "report_to": "none"}
+
+    if shown := train[: 8 * lesson.warm_up_steps]:
+        rows = [{"prompt": as_prompt(e), "completion": e.random_reply} for e in shown]
+        warm_up = trl.SFTConfig(**shared, learning_rate=1e-4, max_steps=lesson.warm_up_steps)
+        trl.SFTTrainer(model, warm_up, train_dataset=datasets.Dataset.from_list(rows)).train()
+    tester.curve[0] = tester.test() if shown else untouched
+    print(f"Held out: {untouched:.2f} untouched, {tester.curve[0]:.2f} before GRPO", flush=True)
+
+    rows = [{"prompt": as_prompt(e), "environment": e.task.to_json()} for e in train]
+    grpo = trl.GRPOConfig(
+        **shared,
+        max_steps=given.steps or lesson.steps,
+        learning_rate=3e-5,
+        num_generations=8,
+        per_device_train_batch_size=32,
+        max_completion_length=MAX_REPLY_TOKENS,
+    )
+    trl.GRPOTrainer(
+        model,
+        make_trl_reward_fn(log_dir=out / "log"),
+        grpo,
+        train_dataset=datasets.Dataset.from_list(rows),
+        processing_class=tokenizer,
+        callbacks=[tester],
+    ).train()
+
+    lazy = {name: best_of(each, held_out) for name, each in lesson.lazy_policies().items()}
+    summary = {"version": 1, "untouched": untouched, "lazy": lazy, "held_out": tester.curve}
+    print(json.dumps(summary, indent=2))
+    prompts = [exercise.prompt for exercise in held_out]
+    summary["last_replies"] = dict(zip(prompts, tester.replies, strict=True))
+    (out / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    add = parser.add_argument
+    add("lesson", choices=LESSONS)
+    add("--steps", type=int, help="of GRPO (default: the lesson's own)")
+    add("--held-out", type=int, default=64, help="tasks to test on (default: %(default)s)")
+    add("--seed", type=int, default=0)
+    add("--bf16", action="store_true", help="faster on a CPU that has instructions for it")
+    add("--out", type=Path, help="(default: runs/learning-LESSON)")
+    main(parser.parse_args())
