@@ -97,12 +97,13 @@ def test_the_demo_prints_what_the_readme_shows():
 
 @pytest.mark.framework
 def test_the_tutorial_prints_what_it_shows():
-    """All but the install, and with shorter replies from the model."""
+    """All but the install, and with one short step of training."""
     blocks = re.findall(r"^```(sh|text)\n(.*?)^```$", TUTORIAL.read_text(), re.M | re.S)
     variables = os.environ | {"PATH": f"{REWARDBOX.parent}:{os.environ['PATH']}"}
     for language, text in blocks[1:]:
         if language == "sh":
-            done = run("bash", "-c", text.replace("_length=64", "_length=2"), env=variables)
+            brief = text.replace("_length=64", "_length=2").replace("max_steps=3", "max_steps=1")
+            done = run("bash", "-c", brief, env=variables)
             assert done.returncode == 0 or "weak_tests" in done.stdout, done.stderr[-3000:]
         else:
             assert text in done.stdout

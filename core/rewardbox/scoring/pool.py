@@ -111,7 +111,8 @@ class Pool:
             return 0
         usual = self._usual_capacity()
         if self._slow_clients and self._backlog.has_others_than(self._slow_clients):
-            return usual + max(1, usual // 4)
+            # Answers that turn out slow may have taken the further places too.
+            return max(usual, min(self._slow, 2 * usual)) + max(1, usual // 4)
         return usual
 
     def _staff(self) -> None:

@@ -144,17 +144,21 @@ def test_cancelling_stops_an_answer_that_is_running():
     assert asyncio.run(main()).passed
 
 
-def test_one_clients_slow_answers_do_not_hold_up_anothers():
+@pytest.mark.parametrize("slow_clients", [1, 2])
+def test_slow_answers_do_not_hold_up_another_clients(slow_clients):
     async def main():
         awaited = AsyncScorer(workers=2)
-        with on_behalf_of("slow"):
-            slow = awaited.run_batch(ADD.replace(timeout=600), variants(20, sleeps(500)))
-            held = asyncio.ensure_future(slow)
-        await asyncio.sleep(0.5)
+        held = []
+        for client in range(slow_clients):
+            with on_behalf_of(client):
+                slow = awaited.run_batch(ADD.replace(timeout=600), variants(20, sleeps(500)))
+                held.append(asyncio.ensure_future(slow))
+            await asyncio.sleep(0.6)
         try:
             return await asyncio.wait_for(awaited.run_batch(ADD, variants(20)), 60)
         finally:
-            held.cancel()
+            for batch in held:
+                batch.cancel()
 
     assert asyncio.run(main()).passed == 20
 
