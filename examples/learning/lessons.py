@@ -43,14 +43,14 @@ def launch_edits(rng: random.Random) -> Iterator[Exercise]:
     """One line of a Triton kernel's launch settings is to change."""
     for values in itertools.product(*SETTINGS.values()):
         before = dict(zip(SETTINGS, values, strict=True))
+        file = _as_file(before)
         for name, value, request in _requests_for(before):
             after = _as_file(before | {name: value})
-            task = PatchTask(task=request, before_code=_as_file(before), after_code=after)
-            task = task.replace(metric="blend")
+            task = PatchTask(task=request, before_code=file, after_code=after, metric="blend")
             any_name = rng.choice([*SETTINGS])
             any_value = rng.choice([v for v in SETTINGS[any_name] if v != before[any_name]])
             yield Exercise(
-                f"{task.before_code}\n{request}",
+                f"{file}\n{request}",
                 task,
                 _edit(name, before[name], value),
                 subject=values,
