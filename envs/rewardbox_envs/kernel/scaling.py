@@ -66,13 +66,13 @@ class _Source:
     def sizes_behind(self, users: Sequence[ast.AST], names: set[str]) -> set[Size]:
         """The sizes within some code, and those from which the names that it uses are made."""
         nodes = {node for user in users for node in ast.walk(user)}
-        for statement in reversed(self.statements):
-            targets = getattr(statement, "targets", [])
-            for target in targets:
+        assignments = [s for s in self.statements if isinstance(s, ast.Assign)]
+        for statement in reversed(assignments):
+            for target in statement.targets:
                 lefts = getattr(target, "elts", [target])
-                rights = getattr(statement.value, "elts", [])  # type: ignore[attr-defined]
+                rights = getattr(statement.value, "elts", [])
                 if len(lefts) == 1 or len(rights) != len(lefts):
-                    rights = [statement.value] * len(lefts)  # type: ignore[attr-defined]
+                    rights = [statement.value] * len(lefts)
                 for left, right in zip(lefts, rights, strict=True):
                     if getattr(left, "id", "") in names:
                         nodes.update(ast.walk(right))
@@ -111,11 +111,8 @@ def template(code: str) -> tuple[list[str | int], list[dict[str, Any]]]:
     A size that the model itself names is no variable, since an answer could only copy it.
     """
     source = _Source(code)
-    tables = [
-        t
-        for t in symtable.symtable(code, "", "exec").get_children()
-        if t.get_name() not in _GETTERS
-    ]
+    module = symtable.symtable(code, "", "exec")
+    tables = [table for table in module.get_children() if table.get_name() not in _GETTERS]
     for table in tables:
         tables += table.get_children()
     named = {s.get_name() for table in tables for s in table.get_symbols() if s.is_global()}
@@ -159,7 +156,8 @@ def _numbers(node: ast.AST, name: str) -> Iterator[tuple[ast.expr, str]]:
             yield from _numbers(part, "")
     elif isinstance(node, ast.BinOp):
         for side in (node.left, node.right):
-            yield from _numbers(side, name) if not isinstance(side, ast.Constant) else ()
+            if not isinstance(side, ast.Constant):
+                yield from _numbers(side, name)
     else:
         for child in ast.iter_child_nodes(node):
             yield from _numbers(child, name)

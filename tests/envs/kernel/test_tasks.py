@@ -119,6 +119,12 @@ def get_init_inputs(): return [width]
     assert roles == {64: (True, False), 512: (False, True), 1024: (False, False)}
 
 
+def test_a_task_may_delete_a_name():
+    code = task(inputs="torch.rand(4096, 4096)").code
+    env = task().replace(code=f"unused = None\ndel unused\n{code}")
+    assert "also run at smaller sizes" in env.prompt
+
+
 @given(st.lists(st.integers(1, 1 << 30), min_size=1, max_size=4), st.text("é世 x"))
 def test_a_template_with_its_own_values_is_the_code(sizes, comment):
     code = f"# {comment}\ndef get_inputs():\n    _ = '{comment}'; return [torch.rand({sizes})]\n"
