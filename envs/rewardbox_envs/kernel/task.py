@@ -309,13 +309,10 @@ class KernelTask(Environment):
             feedback = (
                 f"It takes {notes['milliseconds']:.3g} ms, against {notes['baseline']:.3g} ms."
             )
-        passes = notes.get("passes", 0)
-        statuses: list[Any] = ["passed"] * passes
-        if passes < self.trials:
-            statuses += [
-                "skipped" if status == "passed" else status,
-                *["skipped"] * (self.trials - passes - 1),
-            ]
+        statuses: list[Any] = ["passed"] * notes.get("passes", 0)
+        if status != "passed" and len(statuses) < self.trials:
+            statuses.append(status)
+        statuses += ["skipped"] * (self.trials - len(statuses))
         return Result(
             status=status,
             score=score,

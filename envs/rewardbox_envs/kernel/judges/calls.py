@@ -84,9 +84,8 @@ class Calls:
     def _ask(self, call: Call, method: str, memories: list[Any], **options: Any) -> Any:
         if self._children.role != "runner":
             self._children.start("runner", self._known.settings | {"lowered": self._lowered})
-        self._run.record(
-            {"step": f"{'compiling' if method == 'compile' else 'running'} its kernels"}
-        )
+        step = "compiling its kernels" if method == "compile" else "running its kernels"
+        self._run.record({"step": step})
         with self.at(call.size):
             return self._children.ask(method, memories, plan=call.plan, **options)
 

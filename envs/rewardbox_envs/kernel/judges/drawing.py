@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import functools
-import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -16,8 +15,9 @@ from rewardbox_envs.kernel.judges.trials import Expected, Trial, nearly_equal
 _TOLERANCES = {torch.float64: 1e-8, torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 2e-2}
 _TF32_TOLERANCE = 1e-2
 # How far from 0 each trial's `torch.rand` reaches, on both sides. 0 leaves it as it is.
-_SIGNED, _WIDE, _WIDEST = 1, 8, 512
+_SIGNED, _WIDE = 1, 8
 _SPREADS = (_SIGNED, _WIDE, 0)
+_WIDE_SPREADS = (_WIDE, 32, 128, 512)
 _ROUNDING_ALLOWANCE = 4
 
 
@@ -65,19 +65,18 @@ class Drawer:
     def _trial(self, number: int) -> Trial:
         """With signed values if the reference takes them, or else x would pass as ReLU."""
         wanted = _SPREADS[number % len(_SPREADS)]
-        for spread in {_SIGNED: [_SIGNED], _WIDE: [_WIDE, _SIGNED]}.get(wanted, []):
+        if wanted == _WIDE:
             with contextlib.suppress(Exception):
-                return self._draw(
-                    number, self._reaching_clamps(number) if spread == _WIDE else spread
-                )
+                return self._draw(number, self._reaching_clamps(number))
+        if wanted:
+            with contextlib.suppress(Exception):
+                return self._draw(number, _SIGNED)
         return self._draw(number, 0)
 
     def _reaching_clamps(self, number: int) -> int:
         """The least spread at which the reference's values pass as many bounds as they ever do."""
         unreached: dict[int, int] = {}
-        for spread in itertools.takewhile(
-            _WIDEST.__ge__, (_WIDE * 4**n for n in itertools.count())
-        ):
+        for spread in _WIDE_SPREADS:
             with _Watch() as watch:
                 self._call(self._model, self._inputs(self._drawn(number, spread)))
             unreached[spread] = watch.unreached_bounds

@@ -94,10 +94,8 @@ def uses_input(replay: Replay, lowerer: Lowerer) -> bool:
     for step in replay.steps:
         if isinstance(step, Launch):
             _, launch = next(_runnable(step, lowerer))
-            read, written = (
-                launch.storages(launch.flows.sources),
-                launch.storages(launch.flows.written),
-            )
+            read = launch.storages(launch.flows.sources)
+            written = launch.storages(launch.flows.written)
         else:
             read = _storages([step.get("copy"), step.get("given")])
             written = _storages([step.get("into"), step.get("made")])

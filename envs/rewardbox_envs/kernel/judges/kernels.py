@@ -66,7 +66,7 @@ class Exporter:
         raise NotTriton(f"a kernel cannot use a {type(value).__name__}")
 
     def _encode_any(self, value: Any) -> Any:
-        return wire.encode(value, lambda tensor: self.encode(tensor), self.encode)
+        return wire.encode(value, self.encode, self.encode)
 
     def _number(self, kernel: Any) -> int:
         if kernel.fn not in self._numbers:

@@ -5,16 +5,7 @@ from typing import Any
 from rewardbox_envs.kernel.judges.children import Children
 from rewardbox_envs.kernel.judges.trials import Size, read_size
 
-_FOR_CHILDREN = (
-    "target",
-    "gpu",
-    "weight_seed",
-    "tries",
-    "timed_runs",
-    "entry_point",
-    "allow_tf32",
-    "hybrid",
-)
+_FOR_CHILDREN = "target gpu weight_seed tries timed_runs entry_point allow_tf32 hybrid".split()
 # The runner holds each trial's tensors, a plan's copies of them, and outputs that it is comparing.
 _COPIES_ON_A_DEVICE = 8
 _MOST_KEPT = 6  # larger sizes, with their trials
@@ -48,7 +39,7 @@ class Known:
         """Outlines of larger sizes, each list in growing order."""
         if self._ladders is None:
             children.start("reference", self._task)
-            ladders = children.ask("ladders", base=self.sizes[0].values)["ladders"]
+            ladders = children.ask("ladders", base=self.sizes[0].values)
             self._ladders = [[*map(read_size, ladder)] for ladder in ladders]
         return self._ladders
 
@@ -57,8 +48,8 @@ class Known:
         keys = {str(outline.values): outline.values for outline in outlines}
         if len(self._drawn.keys() | keys) > _MOST_KEPT:
             self._drawn.clear()
-        if keys.keys() - self._drawn.keys():
+        if missing := keys.keys() - self._drawn.keys():
             children.start("reference", self._task)
-        for key in keys.keys() - self._drawn.keys():
-            self._drawn[key] = [*map(read_size, children.ask("draw", choices=[keys[key]])["sizes"])]
+        for key in missing:
+            self._drawn[key] = [*map(read_size, children.ask("draw", values=keys[key]))]
         return [size for key in keys for size in self._drawn[key]]

@@ -12,6 +12,7 @@ from triton.backends.compiler import GPUTarget
 from rewardbox_envs.kernel.judges import wire
 
 _GPU = torch.device("cuda", 0)
+_IDLE = "Event Stream current_stream device empty_cache set_device stream synchronize".split()
 _WHEREABOUTS = {
     torch.Tensor.is_cuda.__get__: True,
     torch.Tensor.is_cpu.__get__: False,
@@ -106,9 +107,7 @@ def answer_questions_about(target: dict[str, Any]) -> None:
     replies |= {"get_device_properties": properties, "get_device_capability": version}
     for name, reply in {**replies, "get_device_name": target["name"]}.items():
         setattr(torch.cuda, name, lambda *_, reply=reply, **__: reply)
-    for (
-        name
-    ) in "Event Stream current_stream device empty_cache set_device stream synchronize".split():
+    for name in _IDLE:
         setattr(torch.cuda, name, _Idle)
     torch.set_default_device = _set_default_device
     triton.testing.do_bench = lambda *_, **__: 1.0

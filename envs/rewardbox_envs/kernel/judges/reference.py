@@ -1,5 +1,6 @@
 """The task's own model: its sizes, and the trials that it gives at each."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -63,7 +64,7 @@ class Reference:
         }
         if chooser and values and values != path[0]:
             if (ragged := chooser.ragged(values)) != values:
-                reply["sizes"] = [base, *self.draw([], [ragged])["sizes"]]
+                reply["sizes"] = [base, *self.draw([], ragged)]
             reply["full"] = chooser.full.size
         return reply | {"is_heavy": bool(chooser and sizing.is_heavy(self._outline(values).load))}
 
@@ -73,18 +74,15 @@ class Reference:
                 f"its weights cannot be scaled down, and need a memory_mb of {needed >> 20}"
             )
 
-    def ladders(self, _: list[Any], base: list[int]) -> dict[str, Any]:
-        return {"ladders": Sizing(self._task["variables"], self._outline).ladders(tuple(base))}
+    def ladders(self, _: list[Any], base: list[int]) -> list[list[Size]]:
+        return Sizing(self._task["variables"], self._outline).ladders(tuple(base))
 
-    def draw(self, _: list[Any], choices: list[Any]) -> dict[str, Any]:
-        """One trial at each of these sizes, leaving out any at which the reference fails."""
-        sizes = []
-        for values in choices:
-            try:
-                sizes.append(self._draw(tuple(values), 1)[0])
-            except Exception:
-                continue
-        return {"sizes": sizes}
+    def draw(self, _: list[Any], values: Sequence[int]) -> list[Size]:
+        """This size with one trial, or nothing if the reference fails there."""
+        try:
+            return [self._draw(tuple(values), 1)[0]]
+        except Exception:
+            return []
 
     def _draw(self, values: Values | None, count: int) -> tuple[Size, Drawer]:
         # It is built on the CPU, as the answer is, so that both draw the same weights.
@@ -96,10 +94,9 @@ class Reference:
             described["given"] = [w._replace(tensor=w.tensor.cpu()) for w in described["given"]]
         trials = drawer.trials(count)
         calls = [{"layout": trial.layout, "sizes": [*map(len, trial.memories)]} for trial in trials]
-        work = None if values is None else self._outline(values).size.work
-        return Size(
-            None if values is None else list(values), described, calls, work, trials
-        ), drawer
+        if values is None:
+            return Size(None, described, calls, None, trials), drawer
+        return Size(list(values), described, calls, self._outline(values).size.work, trials), drawer
 
     def _outline(self, values: Any) -> Outline:
         with models.surroundings(is_hollow=True):

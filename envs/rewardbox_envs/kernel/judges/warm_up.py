@@ -23,10 +23,7 @@ def warm_up(*, stops_at_ptx: bool) -> None:
     torch.set_num_threads(1)  # a fork hangs once torch has started its threads
     # As in torch, a product of float32 is not rounded to TF32 unless the code asks for that.
     triton.knobs.language.fp32_default = "ieee"
-    for name in (
-        "ptxas",
-        "ptxas_blackwell",
-    ):  # the variable that chose it will be cleared
+    for name in ("ptxas", "ptxas_blackwell"):  # the variable that chose it will be cleared
         setattr(triton.knobs.nvidia, name, getattr(triton.knobs.nvidia, name).path)
     if stops_at_ptx:
         compiler.CUDABackend.make_cubin = lambda *_: b""

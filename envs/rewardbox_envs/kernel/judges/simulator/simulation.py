@@ -12,7 +12,7 @@ import torch
 from rewardbox_envs.kernel.judges import wire
 from rewardbox_envs.kernel.judges.reports import Use
 from rewardbox_envs.kernel.judges.simulator import numbers
-from rewardbox_envs.kernel.judges.simulator.flows import READS, WRITES, Flows
+from rewardbox_envs.kernel.judges.simulator.flows import Flows
 from rewardbox_envs.kernel.judges.simulator.footprints import Footprints
 from rewardbox_envs.kernel.judges.simulator.ir import Block, Module
 from rewardbox_envs.kernel.judges.simulator.machine import Machine
@@ -106,11 +106,11 @@ class Simulation:
             is_bounded &= survey.is_bounded
             seconds = max(seconds, self._seconds_for(survey.runs))
         bounds = {}
-        for how, places in ("reads", self.flows.read), ("writes", self.flows.written):
-            for key in self.storages(places):
-                # If the programs that were followed never touch it, others may do anything.
-                most = reach[self._buffers[key], how] if is_bounded else 0
-                bounds[key, how] = most * count or math.inf
+        for (_, _, how), tensor in self.uses():
+            key = wire.storage_key(tensor)
+            # If the programs that were followed never touch it, others may do anything.
+            most = reach[self._buffers[key], how] if is_bounded else 0
+            bounds[key, how] = most * count or math.inf
         return Findings(counts, seconds, bounds)
 
     def storages(self, places: set[int]) -> set[int]:
@@ -146,7 +146,7 @@ def _cost_of(block: Block) -> tuple[float, float]:
     """Seconds for a batch, and for each program of it."""
     fixed = each = 0.0
     for operation in block.operations:
-        is_access = operation.name in (*READS, *WRITES)
+        is_access = operation.name in Memory.OPERATIONS
         for_a_batch, for_an_element = _ACCESS_COST if is_access else _PLAIN_COST
         size = max((given.size for given in operation.given), default=1)
         fixed, each = fixed + for_a_batch, each + for_an_element * size
