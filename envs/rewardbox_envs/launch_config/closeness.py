@@ -31,16 +31,16 @@ def refusal(
     """Why a config cannot be launched. Whatever the best config has is known to work."""
     for key in keys:
         value = config.get(key)
-        if type(value) is type(best[key]) and value == best[key]:
-            continue
         if type(value) is not type(best[key]):
             return f"{key} is missing" if key not in config else f"{key} is of the wrong type"
+        if value == best[key] or type(value) is not int:
+            continue
         is_size = key.startswith("BLOCK") or key == "num_warps"
         least = 1 if is_size or key in DEFAULT_WEIGHTS else 0
         most = _MAX_WARPS if key == "num_warps" else _MAX_VALUE
-        if type(value) is int and not least <= value <= most:
+        if not least <= value <= most:
             return f"{key} must be from {least} to {most:,}"
-        if type(value) is int and is_size and value & (value - 1):
+        if is_size and value & (value - 1):
             return f"{key} must be a power of two"
     sides = sorted(config[k] for k in keys if k.startswith("BLOCK") and type(config[k]) is int)
     is_best = all(config[key] == best[key] for key in keys)

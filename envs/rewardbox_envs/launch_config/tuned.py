@@ -61,23 +61,21 @@ def _read(path: Path, relative: Path) -> list[dict[str, Any]]:
         raise ValueError("it does not map batch sizes to configs")
     named = dict(_SETTING.findall(path.stem.removesuffix("_down")))
     in_folder = re.fullmatch(r"triton_([\d_]+)", path.parent.name)
-    shared: dict[str, Any] = {
-        name: int(named.pop(name)) if name in named else None for name in _SHAPE
-    }
-    shared |= {
+    triton = in_folder[1].replace("_", ".") if in_folder else configs.get("triton_version")
+    shared = {
+        **{name: int(named.pop(name)) if name in named else None for name in _SHAPE},
         "device": named.pop("device_name", None),
         "dtype": named.pop("dtype", "16-bit floats"),
         "block_shape": named.pop("block_shape", None),
-        "triton_version": in_folder[1].replace("_", ".")
-        if in_folder
-        else configs.get("triton_version"),
+        "triton_version": triton,
     }
     variant = [f"{k}={v}" for k, v in named.items()]
     if path.stem.endswith("_down"):
         variant.append("down projection")
     rows = [
-        {"version": FORMAT_VERSION, "task_id": f"{relative.with_suffix('').as_posix()},M={size}"}
-        | {
+        {
+            "version": FORMAT_VERSION,
+            "task_id": f"{relative.with_suffix('').as_posix()},M={size}",
             **shared,
             "variant": ", ".join(variant) or None,
             "M": int(size),

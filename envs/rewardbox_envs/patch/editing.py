@@ -67,8 +67,10 @@ def apply(
         except BadEdit as error:
             raise BadEdit(f"edit {number}: {error}") from None
         added_lines[path] += edit.replace.count("\n") - edit.search.count("\n")
-        if edit.ends_in_newline is not None:
-            (unended.discard if edit.ends_in_newline else unended.add)(path)
+        if edit.ends_in_newline:
+            unended.discard(path)
+        elif edit.ends_in_newline is not None:
+            unended.add(path)
     edited = {path: text[1 : -1 if path in unended else None] for path, text in framed.items()}
     if problem := size_problem(edited, slack=room):
         raise BadEdit(f"the edits leave {problem}")

@@ -73,10 +73,12 @@ class History:
                 is_plain = all(mode[:3] in ("000", "100") for mode in (old_mode, new_mode))
                 commit.changes.append(Change(next(fields), blobs, is_plain))
             elif field.strip():
-                yield from [commit] if commit else []
+                if commit:
+                    yield commit
                 parent, date, author, committer, message = islice(fields, 5)
                 commit = Commit(field.strip(), parent, date, [author, committer], message, [])
-        yield from [commit] if commit else []
+        if commit:
+            yield commit
 
     def paths_changed_by(self, commit: Commit) -> list[str]:
         listed = self._output(*_COMPARE, "--name-only", "-z", commit.parent, commit.hash)

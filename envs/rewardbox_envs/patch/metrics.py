@@ -29,28 +29,23 @@ def swe_rl(before: Files, predicted: Files, true: Files, budget: Budget) -> floa
 def tokens(before: Files, predicted: Files, true: Files, budget: Budget) -> float:
     """1 - d(predicted, true) / (d(before, predicted) + d(before, true)), where d counts tokens."""
     apart = made = 0
-    for path in sorted({*before, *predicted, *true}):
+    for path in _differing(before, predicted, true):
         texts = [files.get(path, "") for files in (before, predicted, true)]
-        if len(set(texts)) > 1:
-            if not budget.allows(written.TO_TOKENISE_A_CHARACTER * sum(map(len, texts))):
-                return 0.0
-            old, ours, theirs = _tokenised(texts)
-            pairs = [(old, theirs), (old, ours), (ours, theirs)]
-            distances = [d for pair in pairs if (d := _distance(*pair, budget)) is not None]
-            if len(distances) < len(pairs):  # so the file counts as sharing nothing
-                distances = [len(old) + len(theirs), len(old) + len(ours)]
-                distances.append(sum(distances))
-            made, apart = made + distances[0] + distances[1], apart + distances[2]
+        if not budget.allows(written.TO_TOKENISE_A_CHARACTER * sum(map(len, texts))):
+            return 0.0
+        old, ours, theirs = _tokenised(texts)
+        pairs = [(old, theirs), (old, ours), (ours, theirs)]
+        distances = [d for pair in pairs if (d := _distance(*pair, budget)) is not None]
+        if len(distances) < len(pairs):  # so the file counts as sharing nothing
+            distances = [len(old) + len(theirs), len(old) + len(ours)]
+            distances.append(sum(distances))
+        made, apart = made + distances[0] + distances[1], apart + distances[2]
     return 1 - apart / made if made else 0.0
 
 
 def blend(before: Files, predicted: Files, true: Files, budget: Budget) -> float:
     """`swe_rl`, which pays for the right place, times how far the right code is written."""
-    changed = [
-        path
-        for path in sorted({*before, *predicted, *true})
-        if len({files.get(path, "") for files in (before, predicted, true)}) > 1
-    ]
+    changed = _differing(before, predicted, true)
     python = {
         path
         for path in changed
@@ -103,12 +98,17 @@ def _header(hunk: Sequence[Opcode]) -> str:
     return f"@@ -{span(hunk[0][1], hunk[-1][2])} +{span(hunk[0][3], hunk[-1][4])} @@"
 
 
+def _differing(*versions: Files) -> list[str]:
+    paths = sorted({path for files in versions for path in files})
+    return [path for path in paths if len({files.get(path, "") for files in versions}) > 1]
+
+
 def _compare_diffs(
     before: Files, predicted: Files, true: Files, budget: Budget, *, context: int, autojunk: bool
 ) -> float:
     """The mean over the files that either changes. One that only one of them changes scores 0."""
     scores = []
-    for path in sorted({*before, *predicted, *true}):
+    for path in _differing(before, predicted, true):
         old, ours, theirs = (f.get(path, "").splitlines() for f in (before, predicted, true))
         if old == ours == theirs:
             continue

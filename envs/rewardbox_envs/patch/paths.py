@@ -100,7 +100,7 @@ def _named(heading: str, files: Mapping[str, str]) -> list[str]:
         name = path.rpartition("/")[2]
         if (at := heading.rfind(name)) >= 0:
             end = at + len(name)
-            around = heading[at - 1 : at] if at else "", heading[end : end + 1]
+            around = heading[at - 1 : at] + heading[end : end + 1]
             if not any(sign.isalnum() or sign == "_" for sign in around):
-                places.append((end, len(path) * heading.endswith(path, 0, end), path))
+                places.append((end, len(path) if heading.endswith(path, 0, end) else 0, path))
     return [path for *_, path in sorted(places, reverse=True)]

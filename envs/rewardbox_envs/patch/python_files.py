@@ -33,8 +33,6 @@ def breaks_any(predicted: Mapping[str, str], *others: Mapping[str, str]) -> bool
     """Whether a predicted file is not valid Python, though it is in each of the other versions."""
     verdicts = zip(predicted, _valid([*predicted.values()]), strict=True)
     broken = [path for path, is_valid in verdicts if not is_valid]
-    if not broken:
-        return False
     were_valid = _valid([files.get(path, "") for path in broken for files in others])
     starts = range(0, len(were_valid), len(others))
     return any(all(were_valid[start : start + len(others)]) for start in starts)
