@@ -245,10 +245,8 @@ class Environment(Record, abc.ABC):
 
     def _check_weights(self) -> None:
         if self.weights and self.lists_all_components:
-            known = dict.fromkeys(self.components)
-            if "correctness" in known:
-                known["efficiency"] = None
-            if unknown := self.weights.keys() - known.keys():
+            known = weighable_components(self)
+            if unknown := self.weights.keys() - known:
                 raise InvalidTask(f"weights: expected {' or '.join(known)}, not {min(unknown)!r}")
 
     @cached_property
@@ -279,6 +277,12 @@ class Environment(Record, abc.ABC):
 
 TaskOrError = Environment | InvalidTask
 """A task, or the reason why there is none. The latter comes out `unscored`."""
+
+
+def weighable_components(env: Environment) -> list[str]:
+    """The names that `weights` may have. Speed can be measured wherever correctness is."""
+    speed = ["efficiency"] if "correctness" in env.components else []
+    return list(dict.fromkeys([*env.components, *speed]))
 
 
 @functools.cache

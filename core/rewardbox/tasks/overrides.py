@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
 from rewardbox import registry
-from rewardbox.environment import Environment
+from rewardbox.environment import Environment, weighable_components
 from rewardbox.errors import InvalidTask, suggest
 from rewardbox.files.validation import describe_invalid
 
@@ -50,9 +50,7 @@ def with_weights(env: Environment, overrides: Overrides) -> Environment:
         return env
     weights = overrides["weights"]
     if weights and env.lists_all_components:
-        known = (
-            [*env.components, "efficiency"] if "correctness" in env.components else env.components
-        )
+        known = weighable_components(env)
         weights = {name: weight for name, weight in weights.items() if suggest(name, known)}
         if not weights:
             return env
@@ -80,9 +78,8 @@ def reached_by(env: Environment, overrides: Overrides) -> set[str]:
 
 def may_miss(overrides: Overrides) -> set[str]:
     """The overrides that some tasks would not take. Each of `weights` counts as one."""
-    return (overrides.keys() - Environment.model_fields.keys()) | _weight_names(
-        overrides.get("weights")
-    )
+    of_some_kinds = overrides.keys() - Environment.model_fields.keys()
+    return of_some_kinds | _weight_names(overrides.get("weights"))
 
 
 def warn_of_unreached(names: Iterable[str], tasks: str) -> None:
