@@ -11,9 +11,9 @@ from rewardbox.records import Result
 FORMAT_VERSION = 1
 
 
-def result_row(task_id: object, fingerprint: str, result: Result) -> dict[str, Any]:
+def result_row(task_id: object, result: Result) -> dict[str, Any]:
     head = {"version": FORMAT_VERSION, "task_id": task_id, "status": result.status}
-    return {**head, "passed": result.passed, **result.model_dump(), "input": fingerprint}
+    return {**head, "passed": result.passed, **result.model_dump(), "input": ""}
 
 
 class ResultsFile:

@@ -28,7 +28,7 @@ class Tally:
 
     def add(self, task_id: object, result: Result, place: str = "", **more: Any) -> None:
         """Save a result, with `more` as further columns. `place` says where its input was."""
-        row = result_row(task_id, "", result) | more
+        row = result_row(task_id, result) | more
         self.file.append(row)
         self.count(row)
         problem = result.feedback

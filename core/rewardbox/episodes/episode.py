@@ -19,7 +19,6 @@ from rewardbox.replies.messages import (
     as_chat,
     assistant_messages,
     check_switch,
-    completion_text,
 )
 from rewardbox.scoring.scorer import BaseScorer, Scorer, open_batch
 
@@ -142,9 +141,10 @@ class Episode:
         )
 
     def _action_in(self, reply: Completion) -> Action:
+        last = assistant_messages(reply)[-1]
         if isinstance(self.env, InteractiveEnvironment):
-            return self.env.read_action(assistant_messages(reply)[-1].marked_text, self._safe_mode)
-        return Action(content=completion_text(reply))
+            return self.env.read_action(last.marked_text, self._safe_mode)
+        return Action(content=last.text)
 
     def _attempt(self, action: Action, reply: Completion) -> Turn:
         assert isinstance(self.env, Environment)

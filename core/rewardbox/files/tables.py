@@ -50,7 +50,7 @@ def read_lines(path: Path, is_header: IsHeader = lambda cells: False) -> Iterato
         raise ValueError(f"{path} is not text. Save it as CSV or JSONL.")
     try:
         with open_text(path) as file:
-            skipped, start = 0, ""
+            skipped = 0
             # Files that were joined end to end keep their byte order marks.
             while (start := file.readline(_CHUNK)) and not start.strip().lstrip("\ufeff"):
                 skipped += 1

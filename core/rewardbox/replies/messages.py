@@ -53,11 +53,6 @@ def as_chat(completion: Completion, starts_in_reasoning: bool) -> list[dict[str,
     ]
 
 
-def completion_text(completion: Completion) -> str:
-    """The text of a completion. Of a chat, that is the assistant's last message with text."""
-    return assistant_messages(completion)[-1].text
-
-
 def message_text(message: Mapping[str, object]) -> str:
     """The text of one chat message, without any parts that hold reasoning or a tool's output."""
     content = message.get("content")

@@ -191,10 +191,9 @@ class _Reader:
 
     def _is_mention(self, mark: Mark, start: int) -> bool:
         """Whether it is in inline code, in quotes, in a comment, or a word of a sentence."""
-        if "\n" in mark[0]:
-            before = self._around(mark, start)[0]
-            return mark[0] == "assistant\n" and before.endswith(" ")
         before, after = self._around(mark, start)
+        if "\n" in mark[0]:
+            return mark[0] == "assistant\n" and before.endswith(" ")
         if _is_quoted(before, after, "`\"'"):
             return True
         if mark[0] == "</s>" and "<s>" in before:

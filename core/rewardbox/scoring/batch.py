@@ -63,7 +63,7 @@ class Batch:
         extractor: Extractor,
         retries: int,
         max_parallel: int | None,
-        starts_in_reasoning: bool = False,
+        starts_in_reasoning: bool,
     ) -> None:
         if max_parallel is not None and max_parallel < 1:
             raise ValueError(f"max_parallel must be at least 1, not {max_parallel}")
@@ -222,14 +222,13 @@ class Batch:
                 entry.result.set_result(_finished(entry.env, attempt.result()))
             elif isinstance(error, AccessDenied | IsolationUnavailable | MachineUnfit):
                 entry.result.set_exception(error)
-            elif entry.tries_left and not isinstance(error, InvalidTask):
+            elif isinstance(error, InvalidTask):
+                entry.result.set_result(Result.unscored(str(error)))
+            elif entry.tries_left:
                 self._waiting.appendleft(entry._replace(tries_left=entry.tries_left - 1))
             else:
                 cause = str(error) if isinstance(error, RewardboxError) else repr(error)
-                unscored = (
-                    Result.unscored if isinstance(error, InvalidTask) else Result.from_failure
-                )
-                entry.result.set_result(unscored(cause))
+                entry.result.set_result(Result.from_failure(cause))
         with self._lock:
             self._in_flight.discard(attempt)
         self._submit_waiting()
