@@ -116,7 +116,8 @@ class RemoteBackend(abc.ABC):
                         return
                 try:
                     async with asyncio.timeout(self.idle_seconds):
-                        is_idle = not await news.wait()
+                        await news.wait()
+                    is_idle = False
                 except TimeoutError:
                     is_idle = True
 

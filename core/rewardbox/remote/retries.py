@@ -58,8 +58,9 @@ class Retries:
             self._down, self._patience = None, _OUTAGE_SECONDS
             return False
         now = time.monotonic()
-        is_new = self._down is None or now - self._down[1] > _OUTAGE_SECONDS
-        since = now if self._down is None or is_new else self._down[0]
+        since, last_seen = self._down or (now, now)
+        if now - last_seen > _OUTAGE_SECONDS:
+            since = now  # this is another outage
         self._down = since, now
         return now - since > self._patience
 

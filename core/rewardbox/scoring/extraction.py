@@ -63,6 +63,8 @@ def _read_each(work: list[_Request]) -> list[Reading]:
 
 def _read(reply: Reply, extract: Extract | None) -> Reading:
     try:
-        return (first_answer(said_in(reply), extract) or "") if extract else [*said_in(reply)]
+        if extract is None:
+            return [*said_in(reply)]
+        return first_answer(said_in(reply), extract) or ""
     except Exception:  # the batch reads it again, and reports that
         return None

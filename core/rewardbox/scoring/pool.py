@@ -194,7 +194,7 @@ class Pool:
         return series[: count + 1]
 
     def _take(self, warm: str) -> list[Work]:
-        """Wait for work, from the task whose judge is warm if possible. None means retire."""
+        """Wait for work, from the task whose judge is warm if possible. No work means retire."""
         me, idle_since = threading.current_thread(), time.monotonic()
         with self._lock:
             self._running.pop(me, None)

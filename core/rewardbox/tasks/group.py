@@ -79,10 +79,9 @@ class EnvGroup:
         dataset, rng = require("datasets", extra="datasets").Dataset, random.Random(seed)
         sound = {name: tasks.valid() for name, tasks in self.members.items()}
         sizes = {name: len(tasks) for name, tasks in sound.items()}
+        counts = _apportion(size or sum(sizes.values()), self.sampling_weights or sizes)
         rows = []
-        for name, count in _apportion(
-            size or sum(sizes.values()), self.sampling_weights or sizes
-        ).items():
+        for name, count in counts.items():
             ids = rng.sample(list(sound[name]), min(count, sizes[name]))
             chosen = for_prompts(sound[name].select(ids).items())
             drawn = [{"task": name, **training_row(*item, chat)} for item in chosen]

@@ -268,9 +268,8 @@ def _build(row: Row, columns: Columns, overrides: Overrides) -> TaskOrError:
         _ = env.digest  # a task that cannot be stored fails here, and not in the middle of a batch
         return env
     except InvalidTask as error:
-        # An id that is nearly a built-in task's is a slip, and not a row of another reward's.
-        is_foreign = isinstance(error, ForeignRow) and not suggest(
-            task_id or "", list_environments()
-        )
         problem = f"task {task_id!r}: {error}" if task_id else str(error)
-        return ForeignRow(problem) if is_foreign else InvalidTask(problem)
+        # An id that is nearly a built-in task's is a slip, and not a row of another reward's.
+        if isinstance(error, ForeignRow) and not suggest(task_id or "", list_environments()):
+            return ForeignRow(problem)
+        return InvalidTask(problem)

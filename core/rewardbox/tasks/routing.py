@@ -67,7 +67,10 @@ class Router:
         tasks = self._members[member]
         if task_id and task_id not in tasks and f"{task_id}/".startswith(f"{member}/"):
             rest = task_id[len(member) + 1 :]
-            task_id = (rest or None) if rest in tasks or not rest else task_id
+            if not rest:
+                task_id = None
+            elif rest in tasks:
+                task_id = rest
         if len(tasks) == 1 and not (task_id and self._exact):
             [only] = tasks
             if task_id and task_id not in tasks and member not in self._warned:

@@ -4,7 +4,7 @@ import copy
 import logging
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from rewardbox.environment import Environment, TaskOrError
 from rewardbox.errors import ForeignRow, InvalidTask, require, suggest
@@ -95,13 +95,15 @@ class TaskSet(Mapping[str, Environment]):
         key = id_text(task_id)
         entry = self._entries.get(key)
         if entry is None:
-            few = len(self) <= _MAX_IDS_TO_SUGGEST_FROM
-            hint = f" It may be in {self.skipped[0]}" if self.skipped else ""
-            hint = hint or suggest(key, self if few else [])
+            if self.skipped:
+                hint = f" It may be in {self.skipped[0]}"
+            else:
+                hint = suggest(key, self) if len(self) <= _MAX_IDS_TO_SUGGEST_FROM else ""
             return InvalidTask(f"{self._source} has no task {key!r:.80}.{hint}")
-        is_ready = isinstance(entry, Environment) and not self._overrides
-        if is_ready or isinstance(entry, InvalidTask):
-            return cast(TaskOrError, entry)
+        if isinstance(entry, InvalidTask):
+            return entry
+        if isinstance(entry, Environment) and not self._overrides:
+            return entry
         return task_cache.get((self._cache_key, key), lambda: self._build(key, entry))
 
     def row(self, task_id: object) -> Row:
