@@ -23,7 +23,6 @@ def cpu_seconds(pids: list[int]) -> float:
 def ended_cpu_seconds(*forkers: int) -> float:
     """Of the children that this process, and those named, have waited for."""
     reaped = resource.getrusage(resource.RUSAGE_CHILDREN)
-    ticks = sum(
-        int(n) for pid in forkers for n in procfs.stat(f"/proc/{pid}")[13:15]
-    )  # cutime, cstime
+    # These two fields are cutime and cstime.
+    ticks = sum(int(n) for pid in forkers for n in procfs.stat(f"/proc/{pid}")[13:15])
     return reaped.ru_utime + reaped.ru_stime + ticks / os.sysconf("SC_CLK_TCK")

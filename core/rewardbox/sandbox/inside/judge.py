@@ -43,7 +43,8 @@ class Child:
         def keep(chunk: bytes) -> None:
             nonlocal kept, size
             kept, size = kept + chunk, size + len(chunk)
-            kept = kept[:half] + kept[-half:] if size > limit else kept
+            if size > limit:
+                kept = kept[:half] + kept[-half:]
 
         exit_code = self.follow(keep)
         if size > limit:
@@ -87,7 +88,9 @@ class Program:
             os.write(self._launcher.channel, protocol.LAUNCH)
             code = read_number(self._launcher.channel)
         except (EOFError, ConnectionError):
-            code = self._exit_code = self._exit_code or self._launcher.wait() or 1
+            if self._exit_code is None:  # the launcher has died, and can be waited for only once
+                self._exit_code = self._launcher.wait() or 1
+            code = self._exit_code
         return Execution(code, _contents(output), _contents(report))
 
 
@@ -172,8 +175,8 @@ class Run:
         if self._assistant:
             self._assistant.close()
         _empty_folder()
-        call = become_assistant, (stdin, *command)
-        self._assistant = self._ask_for(protocol.START_ASSISTANT, *call, [])
+        args = stdin, *command
+        self._assistant = self._ask_for(protocol.START_ASSISTANT, become_assistant, args, [])
         return Child(self._assistant, protocol.WAIT_FOR_ASSISTANT)
 
     def _start(self, function: Callable[..., None], args: Any, files: int, request: bytes) -> Child:

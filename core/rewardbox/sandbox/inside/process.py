@@ -64,9 +64,9 @@ class Process:
         assert self.exit_code is not None
         return self.exit_code
 
-    def end(self) -> int:
+    def end(self) -> None:
         self.kill()
-        return self.wait()
+        self.wait()
 
 
 def kill(pid: int) -> bool:
