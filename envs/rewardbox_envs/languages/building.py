@@ -96,14 +96,9 @@ def build(
                 if found := _shared.builds.get(key):
                     return found[0]
             made = _compile(sandbox, toolchain, source, files, seconds)
-            contents = [
-                source,
-                made.messages,
-                *files.values(),
-                *(made.files | made.packed).values(),
-            ]
+            contents = [*files.values(), *(made.files | made.packed).values()]
+            size = _BYTES_FOR_EACH_BUILD + sum(map(len, [source, made.messages, *contents]))
             with _shared.lock:
-                size = _BYTES_FOR_EACH_BUILD + sum(map(len, contents))
                 _shared.builds[key] = made, min(size, _CACHE_BYTES)
             return made
     finally:

@@ -28,10 +28,10 @@ class Joiner:
         self._depth = max(open_braces(self._syntax.read(starter).code), 0)
         self.starter = self._syntax.items(starter + "\n}" * self._depth)
         self.tests = self._syntax.items(tests)
-        last = self.starter[-1:] if self._depth else []
-        if last and dialect.in_class:
-            last = self._members(last[0])[-1:]
-        self._open_function = last[0].name if last else ""
+        self._open_function = ""
+        if self._depth and self.starter:
+            items = self._members(self.starter[-1]) if dialect.in_class else self.starter
+            self._open_function = items[-1].name if items else ""
         self.entry_point = entry_point or self._open_function
         self._tested = words_of(self.tests) - {item.name for item in self.tests}
 

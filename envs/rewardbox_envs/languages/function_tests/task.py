@@ -180,8 +180,8 @@ class LanguageTestsTask(Environment):
         is_broken = False
         if not self.reference and self._joiner.can_continue:
             stub = self._build(sandbox, self._dialect.stub, self._joiner.tests)[0]
-            if is_broken := not stub.succeeded:
-                program = stub
+            if not stub.succeeded:
+                is_broken, program = True, stub
         cause = f"the task does not compile here: {first_error(program.messages)}"
         outcome = Outcome([], "finished", program.isolation or "none")
         trouble = Trouble(cause, after_contact=True, is_declared=is_broken)

@@ -78,13 +78,14 @@ def _write_sources(files: dict[str, bytes], run: Run) -> None:
 def _record(exit_code: int, messages: bytes, sources: dict[str, bytes], run: Run) -> None:
     files: dict[str, str] = {}
     packed: dict[str, str] = {}
-    for name in [] if exit_code else _new_files(sources):
-        with open(name, "rb") as file:
-            content = file.read()
-        if len(content) > _LARGEST_UNPACKED_BYTES:
-            packed[name] = _as_base64(zlib.compress(content, 1))
-        else:
-            files[name] = _as_base64(content)
+    if exit_code == 0:
+        for name in _new_files(sources):
+            with open(name, "rb") as file:
+                content = file.read()
+            if len(content) > _LARGEST_UNPACKED_BYTES:
+                packed[name] = _as_base64(zlib.compress(content, 1))
+            else:
+                files[name] = _as_base64(content)
     if sum(map(len, (files | packed).values())) > _MOST_RECORDED_BYTES:
         exit_code, messages, files, packed = 1, b"the compiled program is too large", {}, {}
     text = messages.decode(errors="replace").replace(os.getcwd(), ".")
