@@ -84,13 +84,11 @@ def _task(
     for change in commit.changes:
         old, new = blobs.both_texts(change, limits.max_bytes)
         before[change.path], after[change.path] = anonymiser.code(old), anonymiser.code(new)
-    if not any(limits.contains in text for text in [*before.values(), *after.values()]):
+    texts = [*before.values(), *after.values()]
+    if not any(limits.contains in text for text in texts):
         raise Unsuitable("no file holds the text of --contains")
-    if not (
-        message := anonymiser.message(
-            commit.message, commit.people, "".join([*before.values(), *after.values()])
-        )
-    ):
+    message = anonymiser.message(commit.message, commit.people, "".join(texts))
+    if not message:
         raise Unsuitable("no message")
     code: dict[str, Any] = {"before_code": before, "after_code": after}
     if limits.max_files == 1:

@@ -81,13 +81,12 @@ def run(arguments: argparse.Namespace) -> int:
     complain(f"Preparing {len(ids):,} tasks in {cache.root()}. {_WARNING}")
     problems = {}
     threads = ThreadPool(arguments.workers)  # unlike an executor's, these do not hold up Ctrl-C
-    with holding_the_cache(lambda: complain("Waiting for another `rewardbox prepare` to end.")):
+    with holding_the_cache():
         try:
             for task_id, problem in zip(ids, threads.imap(prepare, ids), strict=True):
                 problems[task_id] = problem
-                complain(
-                    f"[{len(problems)}/{len(ids)}] {task_id}: {'unusable' if problem else 'ready'}"
-                )
+                state = "unusable" if problem else "ready"
+                complain(f"[{len(problems)}/{len(ids)}] {task_id}: {state}")
         finally:
             preparer.stop.set()
             threads.terminate()

@@ -33,7 +33,8 @@ def grade(outcome: Outcome, proof: Proof, scoring: Scoring) -> Attempt:
     unreached = [number for number, case in enumerate(cases) if case.status == "skipped"]
     has_stopped_early = scoring == "all" and any(case.status == "wrong" for case in cases)
     if (ending := unfinished(outcome)) or (unreached and not has_stopped_early):
-        status_, error = ending or ("error", f"it did not run. {reports.get('', ('', ''))[1]}")
+        _, collection_error = reports.get("", (None, ""))
+        status_, error = ending or ("error", f"it did not run. {collection_error}")
         blamed = unreached[0] if unreached else -1
         fields = {"id": cases[blamed].id, "status": status_, "error": error.strip()}
         cases[blamed] = CaseResult.model_validate(fields)

@@ -71,13 +71,8 @@ class Trial:
         """The command, and what it is to run: files, or for a script, modules beside it."""
         program, *options = shlex.split(self.command)
         if program == "pytest":
-            return [
-                program,
-                "--rootdir=.",
-                "--continue-on-collection-errors",
-                *options,
-                *self.files,
-            ]
+            ours = "--rootdir=.", "--continue-on-collection-errors"
+            return [program, *ours, *options, *self.files]
         start = PurePosixPath(program).parent
         paths = [PurePosixPath(path) for path in self.files]
         within = [path.relative_to(start) for path in paths if path.is_relative_to(start)]

@@ -76,9 +76,8 @@ class PytestPlugin:
         """A test's verdict is the first that is not a pass, of its set-up, call and clean-up."""
         if report.failed:
             crash = getattr(report.longrepr, "reprcrash", None)
-            self._outcomes.setdefault(
-                report.nodeid, ("failed", _kind(getattr(crash, "message", "")))
-            )
+            kind = _kind(getattr(crash, "message", ""))
+            self._outcomes.setdefault(report.nodeid, ("failed", kind))
         elif report.skipped:
             status = "xfailed" if hasattr(report, "wasxfail") else "skipped"
             self._outcomes.setdefault(report.nodeid, (status, ""))

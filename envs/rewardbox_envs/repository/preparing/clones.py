@@ -15,12 +15,7 @@ def find_clone(repo: str, places: Sequence[Path]) -> Path:
     name = repo.rpartition("/")[2]
     for place in places:
         itself = [place] if place.resolve().name.removesuffix(".git") == name else []
-        within = [
-            place / repo,
-            place / repo.replace("/", "__"),
-            place / name,
-            place / f"{name}.git",
-        ]
+        within = [place / folder for folder in (repo, repo.replace("/", "__"), name, f"{name}.git")]
         for path in [*itself, *within]:
             if (path / ".git").exists() or (path / "objects").is_dir():
                 return path.resolve()
@@ -59,14 +54,12 @@ def apply_diff(what: str, diff: str, folder: Path) -> None:
 
 def files_changed_by(diff: str, folder: Path) -> list[str]:
     """Under their old names and their new ones."""
-    listed = [
-        call(
-            "reading test_patch", "git", "apply", "--numstat", "-z", *way, folder=folder, stdin=diff
-        )
-        for way in ([], ["--reverse"])
-        if diff
-    ]
-    entries = "".join(listed).split("\0")
+    if not diff:
+        return []
+    command = "git", "apply", "--numstat", "-z"
+    new = call("reading test_patch", *command, folder=folder, stdin=diff)
+    old = call("reading test_patch", *command, "--reverse", folder=folder, stdin=diff)
+    entries = (new + old).split("\0")
     return list(dict.fromkeys(entry.split("\t")[-1] for entry in entries if entry.strip("\t")))
 
 

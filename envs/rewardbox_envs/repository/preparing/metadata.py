@@ -32,9 +32,8 @@ def declarations(project: Path) -> list[Path]:
 
 
 def is_installable(project: Path) -> bool:
-    return (project / "setup.py").is_file() or bool(
-        {"project", "build-system"} & {*_table(project)}
-    )
+    table = _table(project)
+    return (project / "setup.py").is_file() or "project" in table or "build-system" in table
 
 
 def requirements(project: Path) -> list[str]:

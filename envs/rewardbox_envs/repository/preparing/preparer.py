@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 
 @contextlib.contextmanager
-def holding_the_cache(on_waiting: Callable[[], None]) -> Iterator[None]:
+def holding_the_cache() -> Iterator[None]:
     """One process prepares at a time, so it can remove what a killed one has left."""
     partial = cache.root() / "partial"
     (cache.root() / "tasks").mkdir(parents=True, exist_ok=True)
@@ -34,7 +34,7 @@ def holding_the_cache(on_waiting: Callable[[], None]) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            on_waiting()
+            complain("Waiting for another `rewardbox prepare` to end.")
             fcntl.flock(lock, fcntl.LOCK_EX)
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(exist_ok=True)
