@@ -74,11 +74,8 @@ class FunctionJudge:
             for line, case in zip(lines, remaining, strict=False):
                 verdicts.append(self._verdict(line, case, run))
                 failed = verdicts[-1] != PASSED and self._task["stop_at_failure"]
-                if (
-                    failed
-                    or line.startswith(_DID_NOT_LOAD)
-                    or case + 1 == len(self._expected_lines)
-                ):
+                is_last = case + 1 == len(self._expected_lines)
+                if failed or is_last or line.startswith(_DID_NOT_LOAD):
                     run.record(*verdicts)
                     return
             run.record(*verdicts)

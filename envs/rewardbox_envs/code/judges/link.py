@@ -146,6 +146,21 @@ class RemoteAnswer:
     def look_up(self, name: str) -> Any:
         return self._request("look_up", name)
 
+    def module_attribute(self, name: str) -> Any:
+        """`look_up`, for the `__getattr__` of a module that stands for the answer."""
+        if name.startswith("__"):
+            raise AttributeError(name)
+        try:
+            return self.look_up(name)
+        except NameError as error:
+            raise AttributeError(str(error)) from None
+
+    def failure_behind(self, error: BaseException) -> Failure | None:
+        """The answer's failure, if it can take no more or has itself raised this error."""
+        if self.failure:
+            return self.failure
+        return self.raised[1] if self.raised and self.raised[0] is error else None
+
     def names(self, *module: object) -> list[str]:
         """What the answer defines, or else a module that `import_file` gave."""
         return [name for name in self._request("names", *module) if type(name) is str]

@@ -42,9 +42,11 @@ def _build(shape: str, data: Any, names: dict[str, Any]) -> Any:
     kind = names.get(shape) or globals()[shape]  # the answer may define its own
     nodes: list[Any] = [None if value is None else kind(value) for value in data]
     followers = iter(nodes[1:])
+    links = ["next"] if shape == "ListNode" else ["left", "right"]
     for node in nodes:
-        for link in () if node is None else ["next"] if shape == "ListNode" else ["left", "right"]:
-            setattr(node, link, next(followers, None))
+        if node is not None:
+            for link in links:
+                setattr(node, link, next(followers, None))
     return nodes[0] if nodes else None
 
 

@@ -76,16 +76,13 @@ class OracleJudge:
             function = remote.look_up(self._task["entry_point"])
             for case in range(len(self._arguments)):
                 run.record(verdict := self._verdict(remote, function, case, run))
-                if remote.failure or (verdict not in (PASSED, VOID) and self._stops_at_failure):
+                has_failed = verdict not in (PASSED, VOID)
+                if remote.failure or (has_failed and self._task["stop_at_failure"]):
                     return
         except TaskFailed as failed:
             run.record(trouble(str(failed)))
         except BaseException as error:
             run.record(_failure(remote, error))
-
-    @property
-    def _stops_at_failure(self) -> bool:
-        return bool(self._task["stop_at_failure"])
 
     def _verdict(self, remote: RemoteAnswer, function: Any, case: int, run: Run) -> int | Failure:
         known = self._results[case]
@@ -191,8 +188,5 @@ def _shown(value: Any) -> str:
 
 
 def _failure(remote: RemoteAnswer, error: BaseException) -> Failure:
-    if remote.failure:
-        return remote.failure
-    if remote.raised and remote.raised[0] is error:
-        return remote.raised[1]
-    return "wrong", f"its result cannot be compared: {type(error).__name__}"
+    message = f"its result cannot be compared: {type(error).__name__}"
+    return remote.failure_behind(error) or ("wrong", message)

@@ -43,10 +43,10 @@ class Solution:
         }
         vars(sys.modules.setdefault("deepgym_solution", ModuleType("helpers"))).update(self.helpers)
         offered = {ANSWER_FILE: answer.encode(errors="replace"), CASES_FILE: task["cases"] or b""}
-        for name, content in offered.items():
-            # On disk the cases are only zeros, since the answer can read this folder.
-            with open(name, "wb") as file:
-                file.write(content) if name == ANSWER_FILE else file.truncate(len(content))
+        with open(ANSWER_FILE, "wb") as file:
+            file.write(offered[ANSWER_FILE])
+        with open(CASES_FILE, "wb") as file:  # only zeros, since the answer can read this folder
+            file.truncate(len(offered[CASES_FILE]))
         files.write(extra_files := task["surroundings"].get("files", {}))
         files.offer_modules(extra_files)
         files.offer(offered, lambda name: self._note_its_text() if name == ANSWER_FILE else None)
@@ -60,10 +60,8 @@ class Solution:
         remote = self.remote
         if isinstance(error, AnswerFailed):
             return self._run.record({"failure": remote.failure or error.failure})
-        if remote.failure:
-            return self._run.record({"failure": remote.failure})
-        if remote.raised and remote.raised[0] is error:
-            return self._run.record({"failure": remote.raised[1]})
+        if failure := remote.failure_behind(error):
+            return self._run.record({"failure": failure})
         if isinstance(error, AssertionError) and (self._has_its_text or remote.contacts):
             return self._run.record({"failure": ("wrong", "an assertion failed")})
         status, message = describe(error)
@@ -96,12 +94,7 @@ class Solution:
         def attribute(name: str) -> Any:
             if name == "__all__":
                 return starred(self.remote.names(), sys._getframe(1).f_globals)
-            if name.startswith("__"):
-                raise AttributeError(name)
-            try:
-                return self.remote.look_up(name)
-            except NameError as error:
-                raise AttributeError(str(error)) from None
+            return self.remote.module_attribute(name)
 
         vars(module).update(__getattr__=attribute, __dir__=self.remote.names)
         return module

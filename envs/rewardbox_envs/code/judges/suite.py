@@ -82,12 +82,7 @@ def _module_attribute(answer: RemoteAnswer, task: dict[str, Any], name: str) -> 
     """Serves `from solution import ...`."""
     if name == "__all__":  # the answer's other names resolve anyway, and must shadow nothing
         return [task["entry_point"]] if task["entry_point"] else []
-    if name.startswith("__"):
-        raise AttributeError(name)
-    try:
-        return answer.look_up(name)
-    except NameError as error:
-        raise AttributeError(str(error)) from None
+    return answer.module_attribute(name)
 
 
 class LocalAnswer:

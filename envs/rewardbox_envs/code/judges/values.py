@@ -33,11 +33,9 @@ def type_name(kind: type) -> str:
 def load_type(name: str) -> Any:
     """The type behind a name that the caller has found in one of the tables here."""
     module, _, attribute = name.partition(".")
-    return (
-        type(None)
-        if attribute == "NoneType"
-        else getattr(importlib.import_module(module), attribute)
-    )
+    if attribute == "NoneType":
+        return type(None)
+    return getattr(importlib.import_module(module), attribute)
 
 
 def pairs(mapping: Any) -> list[Any]:

@@ -72,17 +72,12 @@ def run_action(code: str, variables: dict[str, str]) -> None:
 
     if "__file__" in code:
         sys.addaudithook(write_when_opened)
-    run_python(code, _ACTION_FILE, variables)
-
-
-def run_python(code: str, name: str, variables: dict[str, str]) -> None:
-    """The action's side."""
     _print_to_the_judge()
     os.environ.update(variables)
     sys.path.insert(0, os.getcwd())
     status: Any = 0
     try:
-        source.load([compile_shown(code, name)], name="__main__", file=name)
+        source.load([compile_shown(code, _ACTION_FILE)], name="__main__", file=_ACTION_FILE)
     except SystemExit as exit:
         status = exit.code or 0
     except BaseException as error:

@@ -21,10 +21,10 @@ def take() -> str:
             for entry in sorted(os.scandir(pending.pop()), key=lambda entry: entry.name):
                 if entry.is_symlink():
                     target = os.readlink(entry)
-                    stays = (os.path.realpath(entry) + os.sep).startswith(inside)
-                    if stays and os.path.isabs(target):  # the next step has another folder
-                        target = os.path.relpath(target, os.path.dirname(entry))
-                    entries += [("link", entry.path, target)] * stays
+                    if (os.path.realpath(entry) + os.sep).startswith(inside):
+                        if os.path.isabs(target):  # the next step has another folder
+                            target = os.path.relpath(target, os.path.dirname(entry))
+                        entries.append(("link", entry.path, target))
                 elif entry.is_dir():
                     entries.append(("folder", entry.path, ""))
                     pending.append(entry.path)
