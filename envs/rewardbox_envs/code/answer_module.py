@@ -4,7 +4,7 @@ import ast
 import sys
 from collections.abc import Collection
 
-from rewardbox_envs.code import libraries
+from rewardbox_envs.code import libraries, syntax
 from rewardbox_envs.code.judges.source import MODULE
 from rewardbox_envs.code.supplies import STANDARD_NAMES, Problem
 from rewardbox_envs.code.units import Unit, callee
@@ -41,7 +41,7 @@ def rename(units: list[Unit], module: str) -> list[Unit]:
             for alias in node.names:
                 if alias.name == module:
                     alias.name, alias.asname = MODULE, alias.asname or module
-    return [unit.read_again() if module in unit.imported else unit for unit in units]
+    return [Unit(unit.statements) if module in unit.imported else unit for unit in units]
 
 
 def called_through_it(units: list[Unit]) -> set[str]:
@@ -60,7 +60,7 @@ def without(names: Collection[str], units: list[Unit]) -> list[Unit]:
                     alias.name, alias.asname = "__name__", "_"  # an import cannot be empty
         elif isinstance(node, ast.Call) and callee(node) in names:
             node.func = ast.copy_location(ast.Name(callee(node), ast.Load()), node.func)
-    return [unit.read_again() for unit in units]
+    return [Unit(unit.statements) for unit in units]
 
 
 def aliases(units: list[Unit]) -> dict[str, str]:
@@ -76,7 +76,7 @@ def aliases(units: list[Unit]) -> dict[str, str]:
 
 
 def _nodes(units: list[Unit]) -> list[ast.AST]:
-    return [node for unit in units for statement in unit.statements for node in ast.walk(statement)]
+    return syntax.walk(statement for unit in units for statement in unit.statements)
 
 
 def _taken_from(module: str, units: list[Unit]) -> set[str]:

@@ -119,14 +119,9 @@ class AssertTask(MayShareItsProcess, CaseTask):
         return make_plan(self.tests, self.setup, problem, prefers_pytest=prefers_pytest)
 
     def _request(self) -> str:
-        name = self.tested_name
-        known = [*self._starter, *syntax.parse_leniently(self.reference or "")]
-        request = f"Write Python code that defines `{name}`." if name else "Write Python code."
-        if signature := syntax.signature(known, name):
-            request = f"Write the Python function `{signature}`."
-        others = [
-            f"`{syntax.signature(known, other) or other}`" for other in self._plan.other_names
-        ]
+        signature = self._signature(self.tested_name)
+        request = f"Write the Python function `{signature}`." if signature else super()._request()
+        others = [f"`{self._signature(name) or name}`" for name in self._plan.other_names]
         return f"{request} Also define {', '.join(others)}." if others else request
 
     def _judge_settings(self) -> dict[str, Any]:

@@ -41,7 +41,9 @@ class Choice:
         ranks = {block: self._rank(block) for block in self._blocks}
         chosen = max(reversed(self._blocks), key=ranks.__getitem__)
         # An earlier message may hold the answer of which this is a repeat that was cut off.
-        is_whole = ranks[chosen][0] and not (chosen.may_be_cut and self._ends_abruptly(chosen))
+        is_whole = ranks[chosen].is_whole_answer
+        if is_whole and chosen.may_be_cut:
+            is_whole = not self._ends_abruptly(chosen)
         return self._joined(chosen, self._suppliers(chosen)), is_whole
 
     def _rank(self, block: Snippet) -> _Rank:
@@ -103,11 +105,8 @@ class Choice:
                 return True
             if len(other.lines) <= len(block.lines):
                 continue
-            if (
-                block.lines.startswith("def ")
-                and "(self" in block.lines
-                and as_method in other.lines
-            ):
+            is_method = block.lines.startswith("def ") and "(self" in block.lines
+            if is_method and as_method in other.lines:
                 return True
             _, found, rest = f"\n{other.lines}".partition(f"\n{block.lines}")
             if found and (_GOES_ON.match(rest) or block.lacks & other.binds):

@@ -6,7 +6,6 @@ from typing import Any
 
 from rewardbox import InvalidTask
 from rewardbox.sandbox import Job, Sandbox
-from rewardbox.sandbox.judging import Failure
 from rewardbox_envs.code.task_files import Files, as_bytes
 from rewardbox_envs.languages.building import Build, build
 from rewardbox_envs.languages.builtin import PYTHON_SCRIPT
@@ -27,10 +26,6 @@ def build_checker(sandbox: Sandbox, name: str, source: str, files: dict[str, byt
             "the checker needs testlib.h: put it in `checker_files`, or in /usr/local/include"
         )
     raise InvalidTask(f"the checker does not compile: {first_error(built.messages)}")
-
-
-def compile_failure(program: Build) -> Failure:
-    return "error", f"it does not compile: {first_error(program.messages)}"
 
 
 def with_builds(

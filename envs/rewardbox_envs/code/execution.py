@@ -4,9 +4,10 @@ import base64
 import marshal
 import re
 import time
+from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -15,13 +16,13 @@ from rewardbox.authoring import Seconds
 from rewardbox.sandbox import Job, Outcome, Sandbox
 from rewardbox_envs.code.judges.execution import SCRIPT_FILE
 from rewardbox_envs.code.libraries import OUR_OWN
+from rewardbox_envs.code.records import failed_status
 from rewardbox_envs.code.stdio import StdioTask
 from rewardbox_envs.code.task import BREACHES
 from rewardbox_envs.languages.building import COMPILE_SECONDS, Build, build
 from rewardbox_envs.languages.catalogue import PYTHON, LanguageName, known_languages
 from rewardbox_envs.languages.language import Language
 
-_JUDGE = "rewardbox_envs.code.judges:ExecutionJudge"
 _JUDGE_SECONDS = 60.0
 _MOST_FILES, _MOST_MIB, _LONGEST_PATH = 1000, 16, 200
 _KILLED = -9
@@ -121,29 +122,23 @@ class ProgramTask(Environment):
 
     def _script_job(self, stdin: bytes) -> Job:
         libraries = self._libraries_needed()
-        return Job(
-            judge=_JUDGE,
-            task=b"",
-            answer=marshal.dumps((self.files | {SCRIPT_FILE: self.code}, stdin, self.fetch_files)),
-            timeout=self.timeout,
-            run_timeout=self.timeout,
-            judge_timeout=_JUDGE_SECONDS,
-            memory_mb=self.memory_mb,
-            libraries=libraries,
-            self_test=StdioTask.self_test_with(libraries),
-        )
+        job = self._job(self.files | {SCRIPT_FILE: self.code}, stdin, self.memory_mb)
+        return replace(job, libraries=libraries, self_test=StdioTask.self_test_with(libraries))
 
     def _command_job(self, built: Build, stdin: bytes) -> Job:
         command = built.command(self.memory_mb, self.files)
+        job = self._job(tuple(command), stdin, self.memory_mb + built.toolchain.language.startup_mb)
+        return replace(job, profile=built.toolchain.profile)
+
+    def _job(self, runnable: Any, stdin: bytes, memory_mb: int) -> Job:
         return Job(
-            judge=_JUDGE,
+            judge="rewardbox_envs.code.judges:ExecutionJudge",
             task=b"",
-            answer=marshal.dumps((tuple(command), stdin, self.fetch_files)),
+            answer=marshal.dumps((runnable, stdin, self.fetch_files)),
             timeout=self.timeout,
             run_timeout=self.timeout,
             judge_timeout=_JUDGE_SECONDS,
-            memory_mb=self.memory_mb + built.toolchain.language.startup_mb,
-            profile=built.toolchain.profile,
+            memory_mb=memory_mb,
         )
 
     def _libraries_needed(self) -> tuple[str, ...]:
@@ -163,7 +158,7 @@ class ProgramTask(Environment):
         running = _step_of_run(outcome, time.monotonic() - started)
         notes = outcome.notes if outcome.ending == "finished" else {}
         return ProgramResult(
-            status=_status(outcome, running),
+            status="passed" if running.exit_code == 0 else failed_status(outcome),
             score=float(running.exit_code == 0),
             feedback="; ".join(notes.get("omissions", ())),
             isolation=outcome.isolation,
@@ -214,9 +209,3 @@ def _step_of_run(outcome: Outcome, seconds: float) -> Step:
     notes = outcome.notes
     output = base64.b64decode(notes["output"]).decode(errors="replace")
     return Step(notes["exit_code"], notes["seconds"], output, notes["errors"])
-
-
-def _status(outcome: Outcome, running: Step) -> Literal["passed", "error", "timeout", "memory"]:
-    if outcome.ending == "timeout" or outcome.ending == "memory":
-        return outcome.ending
-    return "error" if running.exit_code else "passed"

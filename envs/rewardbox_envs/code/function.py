@@ -90,9 +90,7 @@ class FunctionTask(DataTask):
         owner = " of the class `Solution`" if "class Solution" in self.starter else ""
         wanted = self.entry_point
         if not self.starter and f"{wanted}(" not in self.task:
-            wanted = (
-                syntax.signature(syntax.parse_leniently(self.reference or ""), wanted) or wanted
-            )
+            wanted = self._signature(wanted) or wanted
         return f"Write the Python function `{wanted}`{owner}."
 
     def _judge_settings(self) -> dict[str, Any]:
@@ -114,7 +112,7 @@ class FunctionTask(DataTask):
         """How each argument and the result are made of nodes. If none is, the list is empty."""
         for source in (self.starter, self.reference or ""):
             statements = syntax.parse_leniently(source) if "Node" in source else []
-            for node in (node for statement in statements for node in ast.walk(statement)):
+            for node in syntax.walk(statements):
                 if isinstance(node, syntax.Function) and node.name == self.entry_point:
                     hints = [arg.annotation for arg in node.args.args if arg.arg != "self"]
                     if any(shapes := [*map(_shape, [*hints, node.returns])]):

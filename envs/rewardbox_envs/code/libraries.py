@@ -21,8 +21,9 @@ def imported_by(sources: Collection[str], own_modules: Collection[str]) -> list[
     """The modules of installed packages that some code imports, with their submodules."""
     names: set[str] = set()
     for source in sources:
-        for origin, listed in _IMPORT.findall(source) if "import" in source else ():
-            names.update([origin] if origin else _LISTED.findall(listed))
+        if "import" in source:
+            for origin, listed in _IMPORT.findall(source):
+                names.update([origin] if origin else _LISTED.findall(listed))
     known = {*sys.stdlib_module_names, "numpy", *own_modules}
     found = {name for name in names if _top(name) not in known and is_installed(_top(name))}
     # A package may import one for the code, as `BeautifulSoup(text, "lxml")` does.

@@ -10,7 +10,6 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from rewardbox import Result
 from rewardbox.sandbox import Job, Sandbox
-from rewardbox_envs.code import syntax
 from rewardbox_envs.code.cases import DataTask, case_ids
 from rewardbox_envs.code.judges.oracle import MISTYPED, RAISED, ReferenceResult
 
@@ -122,8 +121,7 @@ class OracleTask(DataTask):
         return max(for_a_case, *scaled), max(for_the_run, sum(scaled))
 
     def _request(self) -> str:
-        known = [*self._starter, *syntax.parse_leniently(self.reference or "")]
-        wanted = syntax.signature(known, self.entry_point) or self.entry_point
+        wanted = self._signature(self.entry_point) or self.entry_point
         return f"Write the Python function `{wanted}`."
 
     def _judge_settings(self) -> dict[str, Any]:

@@ -48,7 +48,7 @@ class Plan(NamedTuple):
 
 
 def make_plan(
-    tests: str | tuple[str, ...], setup: str, problem: Problem, *, prefers_pytest: bool = False
+    tests: str | tuple[str, ...], setup: str, problem: Problem, *, prefers_pytest: bool
 ) -> Plan:
     """Plan a list of checks or a test script. Raises `ValueError` if it is broken."""
     before = [Unit([statement]) for statement in syntax.parse(setup, "the set-up")]
@@ -59,7 +59,7 @@ def make_plan(
     given = Unit(problem.helpers)
     before, units, withheld = _with_supplies(before, units, given, problem)
     everything = [*before, *units]
-    own = withheld.union(given.binds, *(unit.binds for unit in everything))
+    own = withheld | _bound([given, *everything])
     unknown = _globals(everything) - own - STANDARD_NAMES
     if problem.leetcode:
         unknown -= contest_names.FOR_TESTS - problem.defined - {problem.entry_point}
@@ -81,9 +81,11 @@ def make_plan(
         style, expected = script.runner, list[Hashable | None]()
     elif check := _check_function(units):
         tracker.touched.add(check.args.args[0].arg)
-        style, (check.body, expected) = "check", tracker.mark_cases([Unit([s]) for s in check.body])
+        style = "check"
+        check.body, expected = tracker.mark_cases([Unit([s]) for s in check.body])
     else:
-        style, (module, expected) = "asserts", tracker.mark_cases(units)
+        style = "asserts"
+        module, expected = tracker.mark_cases(units)
     statements = sorted([*_statements(before), *module], key=_is_not_a_future_import)
     modules = (_globals(everything) - own) & sys.stdlib_module_names
     return Plan(
@@ -114,10 +116,10 @@ def _with_supplies(
     if problem.entry_point:
         answers_names.add(problem.entry_point)
     deciding = supplies.deciding_names(_statements(tests), answers_names, problem)
-    bound = given.binds.union(*(unit.binds for unit in [*setup, *tests]))
+    bound = _bound([given, *setup, *tests])
     offered = supplies.definitions(deciding, unbound, problem)
     supplied = [unit for unit in offered if not unit.binds & bound]
-    if taken := deciding.union(*(unit.binds for unit in supplied)):
+    if taken := deciding | _bound(supplied):
         setup, tests = answer_module.without(taken, setup), answer_module.without(taken, tests)
     setup = [*supplied, *setup]
     still_unbound = _unbound([*setup, *tests], given, problem)
@@ -125,13 +127,16 @@ def _with_supplies(
 
 
 def _unbound(units: list[Unit], given: Unit, problem: Problem) -> set[str]:
-    bound = given.binds.union(*(unit.binds for unit in units))
-    return _globals(units) - bound - {problem.entry_point}
+    return _globals(units) - _bound([given, *units]) - {problem.entry_point}
 
 
 def _has_its_own(name: str, unit: Unit) -> bool:
     """Whether the tests use the entry point's name for a variable, or for what checks it."""
     return name in unit.assigned or (name in unit.called and ENTRY_POINT in unit.globals)
+
+
+def _bound(units: list[Unit]) -> set[str]:
+    return {name for unit in units for name in unit.binds}
 
 
 def _globals(units: list[Unit]) -> set[str]:

@@ -44,9 +44,10 @@ def read_tests(tests: str | tuple[str, ...], prefers_pytest: bool) -> Script:
     asserting = checkers(parts)
     has_idle_tests = any(definition.name.startswith(("test", "Test")) for definition in idle)
     has_loose_checks = any(not p.only_defines and (p.asserts or p.names & asserting) for p in parts)
-    is_in_pytests_style = uses_pytest or (
-        "pytest" in used if has_classes else has_idle_tests and not has_loose_checks
-    )
+    if has_classes:
+        is_in_pytests_style = uses_pytest or "pytest" in used
+    else:
+        is_in_pytests_style = uses_pytest or (has_idle_tests and not has_loose_checks)
     if lacking or (prefers_pytest and is_in_pytests_style):
         return Script(units, "pytest", lacking)
     if uses_pytest or has_classes:
@@ -70,19 +71,18 @@ def _use_of_pytest(
     tests = [function for function in functions if function.name.startswith("test")]
     imported = [s for s in statements if isinstance(s, ast.ImportFrom) and s.module == "pytest"]
     helpers = {alias.name for statement in imported for alias in statement.names}
-    nodes = [node for s in statements for node in ast.walk(s)] if "pytest" in used else []
+    nodes = syntax.walk(statements) if "pytest" in used else []
     attributes = (node for node in nodes if isinstance(node, ast.Attribute))
     helpers |= {node.attr for node in attributes if getattr(node.value, "id", "") == "pytest"}
-    defined = {s.name for s in [*statements, *members] if isinstance(s, syntax.Function)}
+    all_functions = [s for s in [*statements, *members] if isinstance(s, syntax.Function)]
+    defined = {function.name for function in all_functions}
     lacking = (helpers - pytest_style.SUPPORTED) | (_OTHER_HOOKS & {f.name for f in functions})
-    fixtures = [
-        f for f in [*statements, *members] if isinstance(f, syntax.Function) and _is_fixture(f)
-    ]
-    for test in tests + fixtures:
+    for test in [*tests, *filter(_is_fixture, all_functions)]:
         lacking |= _unsupported_parts(test)
         decorators = " ".join(map(ast.unparse, test.decorator_list))
         known = {*defined, *pytest_style.BUILT_IN_FIXTURES, *re.findall(r"\w+", decorators)}
-        lacking |= set() if "patch" in decorators else set(_required(test)) - known
+        if "patch" not in decorators:
+            lacking |= set(_required(test)) - known
     if any("mark." in ast.unparse(d) for s in classes for d in s.decorator_list):
         return True, "marks on a class"
     if lacking:
@@ -98,7 +98,7 @@ def _is_fixture(function: syntax.Function) -> bool:
 def _unsupported_parts(function: syntax.Function) -> set[str]:
     ours = [d for d in function.decorator_list if re.search(r"mark\.|fixture", ast.unparse(d))]
     places = [*ours, *(function.body if "capsys" in _required(function) else [])]
-    nodes = [node for place in places for node in ast.walk(place)]
+    nodes = syntax.walk(places)
     names = {node.arg for node in nodes if isinstance(node, ast.keyword)}
     names |= {node.attr for node in nodes if isinstance(node, ast.Attribute)}
     return {name for name in pytest_style.UNSUPPORTED if name in names}
@@ -125,7 +125,8 @@ def _runnable(statements: list[ast.stmt]) -> list[ast.stmt]:
     outcomes: set[str] = set()  # the variables that hold what a runner gave
     for statement in statements:
         if _is_main_guard(statement):
-            kept += _runnable(getattr(statement, "body", [])) if runs_itself else []
+            if runs_itself:
+                kept += _runnable(getattr(statement, "body", []))
         elif _starts_a_runner(statement) or (outcomes and outcomes & Unit([statement]).globals):
             outcomes |= Unit([statement]).assigned
         else:

@@ -27,6 +27,7 @@ from rewardbox_envs.code.task_files import Files, as_bytes
 from rewardbox_envs.languages.building import COMPILE_SECONDS, build, self_test_of
 from rewardbox_envs.languages.catalogue import PYTHON, LanguageName, checked_name, known_languages
 from rewardbox_envs.languages.language import Language
+from rewardbox_envs.languages.messages import first_error
 from rewardbox_envs.languages.sources import find_source
 from rewardbox_envs.languages.toolchain import toolchain_of
 
@@ -250,14 +251,15 @@ class StdioTask(DataTask):
     def _attempt(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
         checker = program = None
         if self._style and self.checker.strip():
-            source = self.checker, as_bytes(self.checker_files)
-            checker = compiled.build_checker(sandbox, self.checker_language, *source)
+            files = as_bytes(self.checker_files)
+            checker = compiled.build_checker(sandbox, self.checker_language, self.checker, files)
         if self._language:
             files = as_bytes(self.extra_files)
             program = build(sandbox, self._language, answer, files, self.compile_timeout)
             if not program.succeeded:
                 outcome = Outcome([], "finished", program.isolation or "none")
-                return Attempt(self._grade(outcome, compiled.compile_failure(program)), outcome)
+                message = f"it does not compile: {first_error(program.messages)}"
+                return Attempt(self._grade(outcome, ("error", message)), outcome)
         job, leading = self._job("" if program else answer, limit, timed), self._order.leading
         if program or checker:
             job = compiled.with_builds(

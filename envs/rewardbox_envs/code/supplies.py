@@ -74,7 +74,7 @@ def deciding_names(statements: list[ast.stmt], unknown: set[str], problem: Probl
         asked, unasked = unknown & problem.defined, unasked - problem.defined
     if not unasked:
         return set()
-    nodes = [node for statement in statements for node in ast.walk(statement)]
+    nodes = syntax.walk(statements)
     results = _holders_of(asked, nodes)
     deciding = set()
     for call in (node for node in nodes if isinstance(node, ast.Call)):
@@ -131,9 +131,8 @@ def _name_defined_by(statement: ast.stmt) -> str | None:
     """That of a function, a class or a constant."""
     match statement:
         case ast.Assign(targets=[ast.Name(id=name)], value=value):
-            return (
-                None if any(isinstance(n, ast.Call | ast.Name) for n in ast.walk(value)) else name
-            )
+            is_constant = not any(isinstance(n, ast.Call | ast.Name) for n in ast.walk(value))
+            return name if is_constant else None
     return statement.name if isinstance(statement, syntax.Definition) else None
 
 

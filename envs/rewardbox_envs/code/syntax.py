@@ -3,7 +3,7 @@
 import ast
 import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import CodeType
 
@@ -50,15 +50,19 @@ def parse_leniently(source: str) -> list[ast.stmt]:
     return []
 
 
+def walk(roots: Iterable[ast.AST]) -> list[ast.AST]:
+    """These nodes, and all that they hold."""
+    return [node for root in roots for node in ast.walk(root)]
+
+
 def imported_modules(source: str) -> set[str]:
     """The modules that some code imports, at any depth. The code may be unfinished."""
     modules: set[str] = set()
-    for statement in parse_leniently(source):
-        for node in ast.walk(statement):
-            if isinstance(node, ast.Import):
-                modules.update(alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module:
-                modules.add(node.module)
+    for node in walk(parse_leniently(source)):
+        if isinstance(node, ast.Import):
+            modules.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            modules.add(node.module)
     return modules
 
 
@@ -75,9 +79,11 @@ def structures(statements: list[ast.stmt]) -> CodeType | None:
         if isinstance(s, ast.ClassDef) and not s.bases and not s.decorator_list
         if all(map(_is_plain_member, s.body)) and any(isinstance(m, Function) for m in s.body)
     ]
+    if not classes:
+        return None
     # Their annotations may name what only the tests import.
-    lazy_annotations = parse("from __future__ import annotations", "an import") if classes else []
-    return to_code([*lazy_annotations, *classes], "a class") if classes else None
+    lazy_annotations = parse("from __future__ import annotations", "an import")
+    return to_code([*lazy_annotations, *classes], "a class")
 
 
 def _is_plain_member(statement: ast.stmt) -> bool:

@@ -19,7 +19,7 @@ from rewardbox.sandbox.judging import Failure, clip
 from rewardbox_envs.code import libraries, syntax
 from rewardbox_envs.code.blocks import find_code
 from rewardbox_envs.code.judges import source
-from rewardbox_envs.code.records import trouble_in
+from rewardbox_envs.code.records import failed_status, trouble_in
 from rewardbox_envs.code.self_tests import python_self_test
 from rewardbox_envs.code.task_files import Files, as_bytes, top_name
 
@@ -46,7 +46,7 @@ def breach_of(job: Job, outcome: Outcome) -> Failure | None:
     if outcome.ending == "timeout":
         limits = f"{job.timeout:g} s a case, {job.run_timeout:g} s a run"
         return "timeout", f"it ran out of time ({limits})"
-    return "memory" if outcome.ending == "memory" else "error", BREACHES[outcome.ending]
+    return failed_status(outcome), BREACHES[outcome.ending]
 
 
 class CodeTask(Environment):
@@ -192,9 +192,15 @@ class CodeTask(Environment):
         run = functools.partial(self._attempt, sandbox)
         return self._referee.judge(answer, run, efficiency=self._is_timed)
 
-    @abc.abstractmethod
     def _request(self) -> str:
         """The sentence of the prompt that says what to write."""
+        name = self.tested_name
+        return f"Write Python code that defines `{name}`." if name else "Write Python code."
+
+    def _signature(self, name: str) -> str | None:
+        """A function's name and parameters, as the starter or else the reference has them."""
+        reference = syntax.parse_leniently(self.reference or "")
+        return syntax.signature([*self._starter, *reference], name)
 
     @abc.abstractmethod
     def _judge_settings(self) -> dict[str, Any]:
@@ -230,7 +236,17 @@ class CodeTask(Environment):
         return not self._runs_what_it_is_given
 
     def _attempt(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
-        return self._run(sandbox, self._job(answer, limit, timed))
+        job = self._job(answer, limit, timed)
+        outcome = sandbox.run(job)
+        # Answers that have run ahead to the same end share an outcome, which is graded once.
+        last: Attempt | None = vars(self).get("_last_pass")
+        if last and last.outcome is outcome:
+            return last
+        result = self._grade(outcome, breach_of(job, outcome))
+        attempt = Attempt(result, outcome, trouble_in(outcome, self._tests_name))
+        if result.passed:
+            vars(self)["_last_pass"] = attempt
+        return attempt
 
     def _job(self, answer: str, limit: float, timed: bool) -> Job:
         loaded = self._libraries_for(answer)
@@ -248,18 +264,6 @@ class CodeTask(Environment):
             judge_timeout=None if self._judge_runs_the_answer() else self._judge_timeout(limit),
             self_test=self.self_test_with(loaded),
         )
-
-    def _run(self, sandbox: Sandbox, job: Job) -> Attempt:
-        outcome = sandbox.run(job)
-        # Answers that have run ahead to the same end share an outcome, which is graded once.
-        last: Attempt | None = vars(self).get("_last_pass")
-        if last and last.outcome is outcome:
-            return last
-        result = self._grade(outcome, breach_of(job, outcome))
-        attempt = Attempt(result, outcome, trouble_in(outcome, self._tests_name))
-        if result.passed:
-            vars(self)["_last_pass"] = attempt
-        return attempt
 
     def _libraries_for(self, answer: str) -> tuple[str, ...]:
         is_needed = self._always_needs_libraries or libraries.are_named(answer, self.leetcode_names)

@@ -3,6 +3,8 @@
 import ast
 from collections.abc import Iterable
 
+from rewardbox_envs.code import syntax
+
 _RUNS_TEXT = {"eval", "exec", "sympify", "parse_expr"}
 _UNPICKLERS = {"pickle", "_pickle", "marshal", "shelve", "dill", "cloudpickle", "joblib"}
 _UNSAFE_LOADS = {"read_pickle", "unsafe_load", "allow_pickle"}
@@ -13,7 +15,7 @@ def runs_what_it_is_given(statements: Iterable[ast.stmt], entry_point: str = "")
 
     Where a value came from is not followed, so this errs towards yes.
     """
-    nodes = [node for statement in statements for node in ast.walk(statement)]
+    nodes = syntax.walk(statements)
     on_literals = {
         node.func
         for node in nodes

@@ -49,10 +49,6 @@ class Unit:
         self.defines = {s.name for s in statements if isinstance(s, syntax.Definition)}
         self.only_defines = all(isinstance(s, syntax.Definition) for s in statements)
 
-    def read_again(self) -> "Unit":
-        """The same statements, after they have been changed."""
-        return Unit(self.statements)
-
     def rename(self, old: str, new: str) -> None:
         """Rename one of the module's names."""
         if old in self.globals:

@@ -97,10 +97,6 @@ class VerifierTask(MayShareItsProcess):
             raise ValueError("the verifier must define verify(), return a score, or print JSON")
         return is_script, syntax.to_code(statements, "the verifier")
 
-    def _request(self) -> str:
-        name = self.entry_point
-        return f"Write Python code that defines `{name}`." if name else "Write Python code."
-
     def _judge_settings(self) -> dict[str, Any]:
         return {
             "modules": sorted(Unit(self._statements).imported),

@@ -25,7 +25,7 @@ from rewardbox.authoring import (
 from rewardbox.sandbox import Job, Outcome, Profile, Sandbox, SelfTest
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.blocks import PYTHONS, SHELLS, find_code, last_block
-from rewardbox_envs.code.records import trouble_in
+from rewardbox_envs.code.records import failed_status, trouble_in
 from rewardbox_envs.code.self_tests import python_self_test
 from rewardbox_envs.code.task import BREACHES, Library
 from rewardbox_envs.code.trust import runs_what_it_is_given
@@ -161,18 +161,16 @@ class MultiTurnEnvironment(InteractiveEnvironment):
     def _run(self, action: Action, state: str, sandbox: Sandbox, is_set_up: bool = False) -> Turn:
         """Run an action. `passed` means only that it ended well."""
         is_shell = action.action_type == "bash"
-        request = {"state": state, "code": action.content, "is_shell": is_shell}
-        request |= {"variables": {"SEED": str(self.seed)} if is_set_up else {}}
+        given = {"SEED": str(self.seed)} if is_set_up else {}
+        request = {"state": state, "code": action.content, "is_shell": is_shell, "variables": given}
         outcome = sandbox.run(self._job("ActionJudge", b"", request, is_shell=is_shell))
         notes = outcome.notes
-        status: Any = outcome.ending if outcome.ending in ("timeout", "memory") else "error"
-        if "state" in notes:
-            status = "error" if notes["exit_code"] else "passed"
-            state, output = notes["state"], notes["output"]
-        else:
+        if "state" not in notes:
             cause = notes.get("problem") or self._breach(outcome)
             output = f"The action was undone, since {cause}."
-        return Turn(status=status, score=0.0, output=output, state=state)
+            return Turn(status=failed_status(outcome), score=0.0, output=output, state=state)
+        status: Any = "error" if notes["exit_code"] else "passed"
+        return Turn(status=status, score=0.0, output=notes["output"], state=notes["state"])
 
     def _verify(self, which: str, turn: Turn, step: int, sandbox: Sandbox) -> Result:
         def on_reference() -> Attempt:
@@ -198,8 +196,7 @@ class MultiTurnEnvironment(InteractiveEnvironment):
             result = read_verdict(verdict, ("wrong", ""), outcome.isolation, forgeable)
             score = verdict["unclamped"] if which == "step" else verdict["score"]
             return Attempt(result.model_copy(update={"score": score}), outcome)
-        status = outcome.ending if outcome.ending in ("timeout", "memory") else "error"
-        failure = notes.get("failure") or (status, self._breach(outcome))
+        failure = notes.get("failure") or (failed_status(outcome), self._breach(outcome))
         result = read_verdict({}, failure, outcome.isolation, forgeable)
         trouble = trouble_in(outcome, "it")
         if trouble:
