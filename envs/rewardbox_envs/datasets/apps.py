@@ -18,7 +18,7 @@ def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
         "task": columns.problem(row),
         "reference": next(iter(columns.strings(row, "solutions")), None),
         **shapes.read({**row, **tests}, "input_output", conventions.APPS),
-        **columns.limits(row.get("time_limit"), row.get("memory_limit")),
+        **columns.limits_in(row),
     }
 
 

@@ -135,6 +135,10 @@ def records(row: Mapping[str, Any], column: str) -> list[dict[str, Any]]:
     return value
 
 
+def limits_in(row: Mapping[str, Any]) -> dict[str, Any]:
+    return limits(row.get("time_limit"), row.get("memory_limit"))
+
+
 def limits(time: Any, memory: Any) -> dict[str, Any]:
     """A dataset's own limits, in seconds and MiB or as text with units. Odd ones are left out."""
     seconds = _amount(time, {"ms": 1e-3, "milli": 1e-3})

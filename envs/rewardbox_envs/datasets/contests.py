@@ -63,7 +63,7 @@ def _codeforces(row: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "task": "\n\n".join(parts),
         "checker": columns.text(row, "generated_checker"),
-        **columns.limits(row.get("time_limit"), row.get("memory_limit")),
+        **columns.limits_in(row),
         **shapes.read(row, "official_tests", conventions.NONE),
     }
 

@@ -118,9 +118,8 @@ def _items(listed: str) -> list[str]:
 def _arguments_in(examples: str, entry_point: str) -> list[Any]:
     """The arguments of each assert's call, where they are literals."""
     lines = [line.strip() for line in examples.split("\n") if line.strip().startswith("assert")]
-    nodes = (n for line in lines for s in syntax.parse_leniently(line) for n in ast.walk(s))
     found = []
-    for node in nodes:
+    for node in syntax.walk(s for line in lines for s in syntax.parse_leniently(line)):
         if isinstance(node, ast.Call) and getattr(node.func, "id", "") == entry_point:
             with contextlib.suppress(ValueError):
                 found.append([ast.literal_eval(argument) for argument in node.args])

@@ -60,13 +60,12 @@ def _beside(problem: str, column: str) -> RowFormat:
         others = {name: value for name, value in row.items() if name not in ("answer", "solution")}
         if find_format(others) or row.get("task_id") in list_environments():
             return False
-        if column == "answer" and isinstance(row[column], list):
-            return not any(isinstance(item, dict) or "assert" in str(item) for item in row[column])
-        if column == "answer":
-            return not re.match(r'\s*\{\s*"', str(row[column])) and not isinstance(
-                row[column], dict
-            )
-        return "answer" not in row and (bool(boxes(str(row[column]))) or is_label(row, column))
+        value = row[column]
+        if column == "solution":
+            return "answer" not in row and (bool(boxes(str(value))) or is_label(row, column))
+        if isinstance(value, list):
+            return not any(isinstance(item, dict) or "assert" in str(item) for item in value)
+        return not (isinstance(value, dict) or re.match(r'\s*\{\s*"', str(value)))
 
     return RowFormat((problem, column), lambda row: fields_for(row, column), accepts)
 

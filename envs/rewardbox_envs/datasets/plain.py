@@ -14,7 +14,6 @@ from rewardbox_envs.code import (
     syntax,
 )
 from rewardbox_envs.datasets import columns, conventions, row_language, shapes
-from rewardbox_envs.datasets.shapes import as_stream, from_lists
 from rewardbox_envs.languages.catalogue import PYTHON
 
 _KINDS: dict[str, type[Environment]] = {
@@ -55,8 +54,7 @@ def _tests(row: Mapping[str, Any]) -> dict[str, Any]:
 
 def _test_cases(row: Mapping[str, Any]) -> dict[str, Any]:
     """Agnostics' rows, whose programs may be in any language."""
-    limits = columns.limits(row.get("time_limit"), row.get("memory_limit"))
-    return limits | _tests({**row, "tests": row["test_cases"]})
+    return columns.limits_in(row) | _tests({**row, "tests": row["test_cases"]})
 
 
 def has_program_cases(row: Mapping[str, Any]) -> bool:
@@ -111,7 +109,7 @@ def _cases(row: Mapping[str, Any]) -> dict[str, Any]:
     if not is_function:
         if row.get("entry_point"):
             raise InvalidTask("the cases of a function need `args` and `expected`")
-        texts = [{k: "" if v is None else as_stream(v) for k, v in c.items()} for c in cases]
+        texts = [{k: "" if v is None else shapes.as_stream(v) for k, v in c.items()} for c in cases]
         return _shared(row, StdioTask) | {"cases": texts}
     entry_point = row.get("entry_point") or _only_function(row)
     return _shared(row, FunctionTask) | {"entry_point": entry_point, "cases": [*map(_call, cases)]}
@@ -152,7 +150,7 @@ def _lists(row: Mapping[str, Any]) -> dict[str, Any]:
             raise InvalidTask(f"{column}: expected a list, with an item for each case")
     if function and not all(isinstance(arguments, list) for arguments in inputs):
         raise InvalidTask("inputs: each must be the list of a call's arguments")
-    cases = from_lists(inputs, outputs, function, columns.text(row, "starter"))
+    cases = shapes.from_lists(inputs, outputs, function, columns.text(row, "starter"))
     return _shared(row, FunctionTask if function else StdioTask) | cases
 
 

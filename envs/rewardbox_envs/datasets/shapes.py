@@ -94,8 +94,8 @@ def is_known(tests: Any) -> bool:
 def from_lists(
     inputs: Any,
     outputs: Any,
-    function: str | None = None,
-    starter: str = "",
+    function: str | None,
+    starter: str,
     *,
     may_be_wrapped: bool = False,
 ) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def _from_ground_truth(row: Mapping[str, Any]) -> Mapping[str, Any]:
         official = _CONVENTIONS.get(str(row.get("data_source")).lower())
         around["ground_truth"] = truth
         fields = shapes.read(around, "ground_truth", official, unmarked=conventions.APPS)
-        limits = columns.limits(row.get("time_limit"), row.get("memory_limit"))
+        limits = columns.limits_in(row)
         reference = columns.solution(row, fields.get("entry_point", ""))
         return {"task": columns.problem(row), "reference": reference, **fields, **limits}
     if not isinstance(truth, dict):
