@@ -67,10 +67,9 @@ class RayBackend(RemoteBackend):
     async def exchange(self, items: Items) -> list[Result]:
         self._survey()
         needs_gpu = [env.machine_needs().gpus for env, _ in items]
-        parts = {
-            gpu: [i for i, n in zip(items, needs_gpu, strict=True) if n == gpu]
-            for gpu in {*needs_gpu}
-        }
+        parts: dict[bool, list[tuple[Environment, str]]] = {}
+        for item, gpu in zip(items, needs_gpu, strict=True):
+            parts.setdefault(gpu, []).append(item)
         judged = await asyncio.gather(*(self._judge(part, gpu) for gpu, part in parts.items()))
         results = dict(zip(parts, map(iter, judged), strict=True))
         return [next(results[gpu]) for gpu in needs_gpu]

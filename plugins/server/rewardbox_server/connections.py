@@ -9,7 +9,7 @@ import json
 import ssl
 import uuid
 from typing import Any, Protocol
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 import httpx
 import zmq
@@ -39,14 +39,18 @@ def check_url(url: str) -> str:
     """The URL without its password, if it has one."""
     with contextlib.suppress(ValueError):
         parts = urlsplit(url)
-        is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != -1
-        is_tcp = parts.scheme == "tcp" and parts.hostname and parts.port is not None
-        is_tcp = is_tcp and not parts.path
-        if url.startswith(parts.scheme) and (
-            is_web or is_tcp or (parts.scheme == "ipc" and url[6:])
-        ):
+        if url.startswith(parts.scheme) and _is_complete(url, parts):
             return url.replace(parts.netloc, parts.netloc.rpartition("@")[2], 1)
     raise ValueError(f"expected http://HOST:PORT, tcp://HOST:PORT or ipc://PATH, not {url!r}")
+
+
+def _is_complete(url: str, parts: SplitResult) -> bool:
+    if parts.scheme == "ipc":
+        return len(url) > len("ipc://")
+    has_port = parts.port is not None  # raises `ValueError` for a bad one
+    if parts.scheme == "tcp":
+        return bool(parts.hostname) and has_port and not parts.path
+    return bool(parts.hostname) and parts.scheme in ("http", "https")
 
 
 def check_key(key: str) -> None:
@@ -92,7 +96,8 @@ class HttpConnection:
     def __init__(self, url: str, key: str | None) -> None:
         self._name, self._http = check_url(url), http_client(url)
         self._headers = {"Content-Type": "application/json", CLIENT_HEADER: uuid.uuid4().hex}
-        self._headers |= {"Authorization": f"Bearer {key}"} if key else {}
+        if key:
+            self._headers["Authorization"] = f"Bearer {key}"
         self._has_replied = False
 
     async def call(self, method: str, body: dict[str, Any]) -> Any:

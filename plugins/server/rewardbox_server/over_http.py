@@ -87,8 +87,10 @@ def create_app(service: Service) -> FastAPI:
     @app.exception_handler(ServerError)
     async def refuse(request: Request, error: ServerError) -> Response:
         headers = {"Retry-After": "1"} if error.retryable else {}
-        headers |= {"WWW-Authenticate": "Bearer"} if error.type == "unauthorized" else {}
-        headers |= {"Connection": "close"} if error.type == "too_slow" else {}
+        if error.type == "unauthorized":
+            headers["WWW-Authenticate"] = "Bearer"
+        if error.type == "too_slow":
+            headers["Connection"] = "close"
         if error.retryable and request.scope["path"] == METHODS["run_code"].path:
             return _json(as_problem(error), _RUN_CODE_TRY_AGAIN, headers)
         return _json(as_problem(error), HTTP_STATUSES[error.type], headers)

@@ -113,7 +113,7 @@ class Service:
         if self._calls:
             await asyncio.wait(self._calls)
 
-    async def health(self, _: object = None) -> m.Health:
+    async def health(self) -> m.Health:
         with on_behalf_of(self._probe):  # so that it waits behind no client
             cause = "" if self._is_draining else await self._probe.problem()
         status: Any = "draining" if self._is_draining else "failing" if cause else "ok"
