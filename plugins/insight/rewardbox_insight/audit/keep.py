@@ -34,7 +34,8 @@ def write_rows(path: Path, rows: Rows) -> None:
             write_csv(file, lambda: map(_as_cells, rows()), "\t" if suffix == ".tsv" else ",")
         elif suffix == ".json":
             file.write("[")
-            file.writelines(f"{',' * bool(n)}\n{_json(row)}" for n, row in enumerate(rows()))
+            for number, row in enumerate(rows()):
+                file.write((",\n" if number else "\n") + _json(row))
             file.write("\n]\n")
         else:
             file.writelines(f"{_json(row)}\n" for row in rows())
@@ -48,7 +49,7 @@ def _flat(row: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def _write_parquet(path: Path, rows: Rows) -> None:
     arrow, columns = require("pyarrow", extra="parquet"), {}
-    for name in _columns(rows):
+    for name in dict.fromkeys(name for row in rows() for name in row):
         values = [row.get(name) for row in rows()]
         # Arrow gives a column one type, and would make 1 into 1.0 to get it.
         with contextlib.suppress(arrow.ArrowException, OverflowError):
@@ -61,10 +62,6 @@ def _write_parquet(path: Path, rows: Rows) -> None:
 
 def _as_cells(row: Mapping[str, Any]) -> Mapping[str, Any]:
     return {k: _json(v) if isinstance(v, list | dict) else v for k, v in _flat(row).items()}
-
-
-def _columns(rows: Rows) -> list[str]:
-    return list(dict.fromkeys(name for row in rows() for name in row))
 
 
 def _json(value: object) -> str:

@@ -1,6 +1,7 @@
 """Finding wrong answers, each a small change to the reference, that a task's tests let pass."""
 
 import inspect
+import math
 import re
 from typing import Any
 
@@ -17,11 +18,11 @@ from rewardbox_envs.kernel import KernelTask
 from rewardbox_insight.audit import witness
 from rewardbox_insight.audit.examples import examples_of, parse, spelt, value_of
 from rewardbox_insight.audit.findings import Audited, Finding
-from rewardbox_insight.audit.lazy import fenced
+from rewardbox_insight.audit.lazy import WithFunctions, fenced
 from rewardbox_insight.audit.mutants import Mutant, mutants_of
 
 _WITNESS = inspect.getsource(witness)
-WithStarter = AssertTask | FunctionTask | OracleTask | StdioTask | VerifierTask
+WithStarter = WithFunctions | StdioTask
 _KERNEL_COST = 8  # a kernel gets fewer mutants, since each takes about a second
 _LONGEST_INPUT, _MOST_INPUTS = 2000, 200
 
@@ -34,9 +35,10 @@ def try_mutants(env: Environment, scorer: Scorer, most: int, row: Audited) -> No
         return
     reference = (env.extract(env.reference or "") or "").replace("\r\n", "\n")
     starter = env.starter if isinstance(env, WithStarter) else ""
-    goes_on_from = "" if parse(reference) and not reference[0].isspace() else starter
+    stands_alone = parse(reference) and not reference[0].isspace()
+    goes_on_from = "" if stands_alone else starter
     if isinstance(env, KernelTask):
-        mutants = mutants_of(reference, "", -(-most // _KERNEL_COST), only_kernels=True)
+        mutants = mutants_of(reference, "", math.ceil(most / _KERNEL_COST), only_kernels=True)
     else:
         mutants = mutants_of(reference, goes_on_from, most)
     # Only whether each passes matters, and many of them loop.

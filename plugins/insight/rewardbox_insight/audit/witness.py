@@ -48,10 +48,10 @@ def verify(solution_path: str, test_cases_path: str) -> dict[str, Any]:
         # An input unlike the tests' may be out of bounds, unless the reference has code for it.
         if not isinstance(outcome, BaseException) and (usual <= traits(args) or steps - reached):
             probes.append((args, outcome))
-    differences = [
-        _difference(_load(code, job["name"]), probes, job["ordered"])
-        for code in (job["mutants"] if probes else [])
-    ]
+    if not probes:
+        return {"score": 1, "cases": []}
+    mutants = (_load(code, job["name"]) for code in job["mutants"])
+    differences = [_difference(mutant, probes, job["ordered"]) for mutant in mutants]
     return {"score": 1, "cases": [{"passed": not text, "error": text} for text in differences]}
 
 
@@ -131,10 +131,12 @@ def _is_same(got: Any, wanted: Any, ordered: bool) -> bool:
 def _near(tested: list[Arguments], source: str, is_text: bool) -> list[Arguments]:
     """The tests' inputs and small changes to them, the shortest first."""
     seeds = [args for args in tested if len(repr(args)) <= _LONGEST_SEED]
+    if not seeds:
+        return []
     constants = [n.value for n in ast.walk(ast.parse(source)) if isinstance(n, ast.Constant)]
     numbers = [0, *(c for c in constants if type(c) is int and c <= 10_000)]
     rng, found = random.Random(0), {repr(args): args for args in seeds}
-    for _ in range(_PROBES if seeds else 0):
+    for _ in range(_PROBES):
         args = rng.choice(seeds)
         for _ in range(rng.randint(1, 3) if args else 0):
             at = rng.randrange(len(args))

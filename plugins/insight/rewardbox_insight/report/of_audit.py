@@ -49,7 +49,9 @@ def audit_page(title: str, rows: Iterable[Audited]) -> Page:
         [[task, count, names] for count, _, task, names in sorted(worst, reverse=True)],
     )
     entries = sample.entries()
-    notes = [f"The page holds {len(entries):,} of the findings."] * (len(entries) < sample.seen)
+    notes = []
+    if len(entries) < sample.seen:
+        notes.append(f"The page holds {len(entries):,} of the findings.")
     if skipped:
         notes.append(skipped_note(skipped))
     return Page(title, notes, figures, plots, [table], "Findings", entries)

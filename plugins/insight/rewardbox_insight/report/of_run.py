@@ -97,15 +97,15 @@ class Run:
         [tasks] = self._one("SELECT count(*) FROM tasks")
         [flat] = self._one("SELECT avg(is_flat) FROM groups")
         figures = {"Completions": f"{total:,}", "Tasks": f"{tasks:,}"}
-        figures |= {} if mean is None else {"Mean reward": f"{mean:.3f}"}
+        if mean is not None:
+            figures["Mean reward"] = f"{mean:.3f}"
         figures |= {"Passed": f"{passes:.1%}", "Unscored": f"{unscored:,}"}
-        return figures | ({} if flat is None else {"Groups with no signal": f"{flat:.1%}"})
+        if flat is not None:
+            figures["Groups with no signal"] = f"{flat:.1%}"
+        return figures
 
     def plots(self) -> list[Chart]:
-        rewards = self._series(
-            "SELECT reward, x, avg(score) FROM scored WHERE reward IN "
-            f"(SELECT reward FROM rows GROUP BY 1 ORDER BY count(*) DESC LIMIT {_MOST_REWARDS})"
-        )
+        rewards, families = self._mean_scores("reward"), self._mean_scores("family")
         if len(rewards) == 1 and len(points := next(iter(rewards.values()))) > 2 * _SMOOTHED_OVER:
             rewards[f"mean of the last {_SMOOTHED_OVER}"] = charts.smoothed(points, _SMOOTHED_OVER)
         statuses = self._series("SELECT status, x, count(*) FROM scored")
@@ -113,10 +113,6 @@ class Run:
             charts.lines("Mean reward", self._x_title, rewards),
             charts.shares("Statuses", self._x_title, statuses),
         ]
-        families = self._series(
-            "SELECT family, x, avg(score) FROM scored WHERE family IN (SELECT family FROM rows "
-            f"WHERE family IS NOT NULL GROUP BY 1 ORDER BY count(*) DESC LIMIT {_MOST_REWARDS})"
-        )
         if len(families) > 1:
             found.insert(1, charts.lines("Mean reward by family", self._x_title, families))
         if flat := self._series("SELECT '', x, avg(is_flat) FROM groups"):
@@ -153,6 +149,13 @@ class Run:
         total = len(rows) + sum(1 for _ in cursor)
         note = f"the first {len(rows)} of {total:,}" if total > len(rows) else f"{total:,}"
         return Table(title, note, columns, rows)
+
+    def _mean_scores(self, by: str) -> dict[str, charts.Points]:
+        """A series for each of a column's commonest values."""
+        return self._series(
+            f"SELECT {by}, x, avg(score) FROM scored WHERE {by} IN (SELECT {by} FROM rows "
+            f"WHERE {by} IS NOT NULL GROUP BY 1 ORDER BY count(*) DESC LIMIT {_MOST_REWARDS})"
+        )
 
     def _series(self, query: str) -> dict[str, charts.Points]:
         """The query selects a name, `x` and an aggregate."""
