@@ -60,7 +60,8 @@ def write_tasks(
     RewardFunction(None, Scorer(**scorer), **options)
     sources = {name: name for name in list_environments()}
     for dataset in datasets:
-        for name, source in dataset.items() if isinstance(dataset, Mapping) else [("", dataset)]:
+        named = dataset if isinstance(dataset, Mapping) else {"": dataset}
+        for name, source in named.items():
             load_tasks(source, **options).valid()
             path = Path(source).expanduser().resolve()
             place = str(path if path.exists() and source not in list_environments() else source)

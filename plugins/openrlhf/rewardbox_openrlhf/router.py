@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, Self
 
@@ -57,9 +56,6 @@ class ScoreRequest(BaseModel):
         return prompts if len(prompts) == count else None
 
 
-_Reply = Callable[[OpenRlhfReward, ScoreRequest], dict[str, Any]]
-
-
 def create_openrlhf_router(
     env: TaskSpec = None, scorer: Scorer | AsyncScorer | None = None, **options: Any
 ) -> "APIRouter":
@@ -74,7 +70,7 @@ def create_openrlhf_router(
     body_schema = {"application/json": {"schema": ScoreRequest.model_json_schema()}}
 
     # The body is read by hand, to refuse a large one early and to parse it off the event loop.
-    async def respond(request: Request, reply_to: _Reply) -> Response:
+    async def respond(request: Request, *, is_batch: bool) -> Response:
         # A web page can post to loopback, but not with this header.
         if "json" not in request.headers.get("content-type", "").partition(";")[0]:
             return JSONResponse({"detail": "Content-Type: expected application/json"}, 415)
@@ -83,44 +79,39 @@ def create_openrlhf_router(
             body += chunk
             if len(body) > MAX_BODY_BYTES:
                 return JSONResponse({"detail": f"body: it is over {MAX_BODY_BYTES >> 20} MiB"}, 413)
-        status, reply = await asyncio.wrap_future(threads.submit(_answer, reply_to, reward, body))
+        status, reply = await asyncio.wrap_future(threads.submit(_answer, reward, body, is_batch))
         return Response(reply, status, media_type="application/json")
 
     @router.post("/reward/score", openapi_extra={"requestBody": {"content": body_schema}})
     async def score(request: Request) -> Response:
-        return await respond(request, _with_logs)
+        return await respond(request, is_batch=False)
 
     @router.post("/reward/batch", openapi_extra={"requestBody": {"content": body_schema}})
     async def score_batch(request: Request) -> Response:
-        return await respond(request, _lists_without_logs)
+        return await respond(request, is_batch=True)
 
     return router
 
 
-def _with_logs(reward: OpenRlhfReward, request: ScoreRequest) -> dict[str, Any]:
-    if request.query is not None:
-        return reward(request.query, request.prompts, request.labels)
-    return reward.score_responses(
-        request.outputs or [], request.labels, request.prompt_of_each_output
-    )
-
-
-def _lists_without_logs(reward: OpenRlhfReward, request: ScoreRequest) -> dict[str, Any]:
-    """Older releases pass `extra_logs` straight to `torch.cat`, which takes nothing in JSON."""
-    if request.query is not None:
+def _score(reward: OpenRlhfReward, request: ScoreRequest, is_batch: bool) -> dict[str, Any]:
+    if request.query is None:
+        prompts = request.prompt_of_each_output
+        reply = reward.score_responses(request.outputs or [], request.labels, prompts)
+    elif is_batch:
         reply = reward.score_queries(request.query, request.prompts, request.labels)
     else:
-        reply = reward.score_responses(
-            request.outputs or [], request.labels, request.prompt_of_each_output
-        )
-    return {"rewards": reply["rewards"], "scores": reply["scores"]}
+        reply = reward(request.query, request.prompts, request.labels)
+    if is_batch:
+        # Older releases pass these straight to `torch.cat`, which takes nothing in JSON.
+        del reply["extra_logs"]
+    return reply
 
 
-def _answer(reply_to: _Reply, reward: OpenRlhfReward, body: bytearray) -> tuple[int, str]:
+def _answer(reward: OpenRlhfReward, body: bytearray, is_batch: bool) -> tuple[int, str]:
     try:
         fields = json.loads(body)
         request = ScoreRequest.model_validate(fields)
-        return 200, json.dumps(reply_to(reward, request))
+        return 200, json.dumps(_score(reward, request, is_batch))
     except ValidationError as error:
         status, detail = 422, describe_invalid(error, "" if isinstance(fields, dict) else "body")
     except (json.JSONDecodeError, UnicodeError, RecursionError) as error:

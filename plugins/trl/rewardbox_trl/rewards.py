@@ -78,10 +78,8 @@ def make_trl_component_reward_fns(
     """
     if isinstance(components, str) or not components:
         raise ValueError(f"components must be a list of names, not {components!r}")
-    reward, check = (
-        RewardFunction(env, scorer, **with_template_read(options)),
-        ComponentCheck(components),
-    )
+    reward = RewardFunction(env, scorer, **with_template_read(options))
+    check = ComponentCheck(components)
     tasks, are_all = reward.lookup.sample()
     check.see_tasks(tasks, are_all=are_all)
     if components is USUAL:
@@ -144,23 +142,19 @@ class SharedScoring:
         share = Share([each.shaped for each in rows])
         tasks = share.tasks
         ids = [task.digest if isinstance(task, Environment) else None for task in tasks]
-        call, last = (
-            (_step(kwargs), repr(completions), repr(kwargs.get("prompts")), ids),
-            self._last,
+        call = _step(kwargs), repr(completions), repr(kwargs.get("prompts")), ids
+        if (last := self._last) and last[0] == call:
+            return share, last[1]
+        self._watch.add(rows, kwargs.get("prompts"))
+        batch = self.reward.run_batch(share.found, share.of(completions), **_call(share, kwargs))
+        self._last = call, batch
+        _report(self.reward, share, batch, started, kwargs)
+        passes = [result for result in batch.results if result.passed]
+        self._check.see_passes(
+            [task for task in tasks if isinstance(task, Environment)],
+            (name for result in passes for name in result.reward_components),
         )
-        if last is None or last[0] != call:
-            self._watch.add(rows, kwargs.get("prompts"))
-            batch = self.reward.run_batch(
-                share.found, share.of(completions), **_call(share, kwargs)
-            )
-            self._last = last = call, batch
-            _report(self.reward, share, last[1], started, kwargs)
-            passes = [result for result in last[1].results if result.passed]
-            self._check.see_passes(
-                [task for task in tasks if isinstance(task, Environment)],
-                (name for result in passes for name in result.reward_components),
-            )
-        return share, last[1]
+        return share, batch
 
 
 class ComponentReward:
@@ -207,9 +201,11 @@ def _report(
 ) -> None:
     statuses = [result.status for result in batch.results]
     if share.size and (log_metric := kwargs.get("log_metric")):
-        metrics = {s: statuses.count(s) / max(len(statuses), 1) for s in get_args(Status)}
+        metrics: dict[str, float] = {}
+        if statuses or not _ranks_may_log_apart():
+            metrics = {s: statuses.count(s) / max(len(statuses), 1) for s in get_args(Status)}
         if _ranks_may_log_apart():
-            metrics = metrics | _means_by_family(share.found, batch) if statuses else {}
+            metrics |= _means_by_family(share.found, batch)
         for name, value in {**metrics, "seconds": time.perf_counter() - started}.items():
             log_metric(f"{reward.__name__}/{name}", value)
     if log_extra := kwargs.get("log_extra"):

@@ -17,13 +17,8 @@ EPISODE_RESULT = "rewardbox_result"
 _CODE_SOURCES = {"rewardbox", "apps", "codecontests", "codeforces", "taco"}
 # What verl adds to `extra_info` for each rollout. It says nothing about the task.
 _ROLLOUT_KEYS = {"num_turns", "rollout_reward_scores", "tool_rewards", "turn_scores", "raw_prompt"}
-_ROLLOUT_KEYS |= {
-    "global_steps",
-    "min_global_steps",
-    "max_global_steps",
-    "tools_kwargs",
-    EPISODE_RESULT,
-}
+_ROLLOUT_KEYS |= {"global_steps", "min_global_steps", "max_global_steps"}
+_ROLLOUT_KEYS |= {"tools_kwargs", EPISODE_RESULT}
 _REWARD_MODEL_KEYWORDS = {"reward_router_address", "reward_model_tokenizer"}
 
 
@@ -166,7 +161,7 @@ class ComputeScore:
         is_label = isinstance(found.task, MathsTask) and found.member is None
         has_task = self._rows_hold_tasks and isinstance(found.task, Environment) and not is_label
         may_delegate = self._delegate and sample.source not in _CODE_SOURCES and not has_task
-        if may_delegate and (metrics := _score_by_default(*sample)):
+        if may_delegate and (metrics := _score_by_default(sample)):
             return metrics
         if played := (sample.extra_info or {}).get(EPISODE_RESULT):
             result = Result.model_validate_json(played)
@@ -187,12 +182,13 @@ class BatchReward:
         responses = batch.get("responses", batch.get("completions"))
         if responses is None or isinstance(responses, str):
             raise ValueError(f"the batch needs `responses`, as a list. It has: {', '.join(batch)}")
-        tasks = []
+        tasks, prompts = [], []
         for row in _rows(batch, len(responses)):
-            label = row.pop("ground_truth", (row.pop("reward_model", 0) or {}).get("ground_truth"))
-            info = row | dict(row.pop("extra_info", None) or {})
-            tasks.append(_find_task(self._reward, row.get("data_source"), label, info))
-        prompts = [row.get("prompts", row.get("prompt")) for row in _rows(batch, len(responses))]
+            reward_model = row.pop("reward_model", None) or {}
+            label = row.pop("ground_truth", reward_model.get("ground_truth"))
+            info = dict(row.pop("extra_info", None) or {})
+            tasks.append(_find_task(self._reward, row.get("data_source"), label, row | info))
+            prompts.append(row.get("prompts", row.get("prompt")))
         results = self._reward.run_batch(tasks, list(responses), prompts=prompts).results
         return [as_number(self._reward, result) for result in results]
 
@@ -247,14 +243,14 @@ def _find_task(
     return reward.lookup.find_label(label, {**info, "data_source": data_source}, name)
 
 
-def _score_by_default(*arguments: Any) -> dict[str, float] | None:
+def _score_by_default(sample: _Sample) -> dict[str, float] | None:
     """What verl's own scorer says, under our keys, or `None` if it does not know the source."""
     try:
         from verl.utils.reward_score import default_compute_score
     except ImportError:
         return None
     try:
-        verdict = default_compute_score(str(arguments[0]), *arguments[1:])
+        verdict = default_compute_score(str(sample.source), *sample[1:])
     except NotImplementedError:
         return None
     verdict = verdict if isinstance(verdict, dict) else {"score": verdict}
