@@ -116,11 +116,8 @@ def _need_a_pass(tasks: list[Any]) -> None:
     """One pass is enough, since public datasets have a few wrong references."""
     from rewardbox import Scorer
 
-    results = (
-        Scorer()
-        .run_batch([env.for_reference for env in tasks], [env.reference for env in tasks])
-        .results
-    )
+    references = [env.reference for env in tasks]
+    results = Scorer().run_batch([env.for_reference for env in tasks], references).results
     if not any(result.passed for result in results):
         name, result = tasks[0].name or "the first task", results[0]
         sys.exit(

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from rewardbox import list_environments, load_environment, load_tasks
+from rewardbox import Environment, list_environments, load_environment, load_tasks
 from rewardbox.cli import main as rewardbox_main
 from rewardbox_envs.maths import MathsTask
 
@@ -53,9 +53,7 @@ def mix(source: str | None, smoke: bool, folder: Path) -> list[object]:
         for family, part in (("code", programs), ("maths", sums))
         for task_id, env in part.valid().items()
     ]
-    path = folder / "mix.jsonl"
-    path.write_text("".join(env.to_json() + "\n" for env in tasks))
-    return ["export", path, "--for", "trl"]
+    return ["export", write_tasks(tasks, folder / "mix.jsonl"), "--for", "trl"]
 
 
 def patches(source: str | None, smoke: bool, folder: Path) -> list[object]:
@@ -98,12 +96,8 @@ def kernels(source: str | None, smoke: bool, folder: Path) -> list[object]:
     if source and any(Path(source).rglob("*.py")):
         return ["kernelbench", source]
     # KernelBench stays unseen, so that it is still a fair benchmark.
-    return [
-        "export",
-        source or (built_in("kernel", folder) if smoke else DR_KERNEL),
-        "--for",
-        "trl",
-    ]
+    tasks = source or (built_in("kernel", folder) if smoke else DR_KERNEL)
+    return ["export", tasks, "--for", "trl"]
 
 
 # Each gives the command that splits its tasks, and has the fields that it trains best with.
@@ -119,7 +113,10 @@ FAMILIES = {
 
 def built_in(kind: str, folder: Path) -> Path:
     tasks = [env for env in map(load_environment, list_environments()) if env.kind == kind]
-    path = folder / "built_in.jsonl"
+    return write_tasks(tasks, folder / "built_in.jsonl")
+
+
+def write_tasks(tasks: list[Environment], path: Path) -> Path:
     path.write_text("".join(env.to_json() + "\n" for env in tasks))
     return path
 

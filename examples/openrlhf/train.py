@@ -78,7 +78,9 @@ def need_what_trains(model: str) -> None:
 def as_flags(settings: dict[str, Any]) -> Iterator[str]:
     for name, value in settings.items():
         if value is not False:
-            yield from [f"--{name}"] if value is True else [f"--{name}", str(value)]
+            yield f"--{name}"
+        if not isinstance(value, bool):
+            yield str(value)
 
 
 def run(*command: object) -> None:
@@ -116,10 +118,8 @@ def main(arguments: list[str]) -> None:
         need_what_trains(model)
 
     # OpenRLHF evaluates every so many steps, but neither at the start nor at the end.
-    tokens, trained = (
-        given.tokens or settings["rollout.max_new_tokens"],
-        given.trained or folder / "model",
-    )
+    tokens = given.tokens or settings["rollout.max_new_tokens"]
+    trained = given.trained or folder / "model"
     evaluate = [HERE.parent / "lm_eval/evaluate.py", "--max-new-tokens", tokens]
     run(*evaluate, model, held_out, "--out", folder / "held_out_before.json")
     with rewards(settings, folder / "log") as source_of_rewards:

@@ -43,12 +43,14 @@ def read_settings(arguments: list[str]) -> tuple[Recipe, trl.GRPOConfig, trl.Mod
             parser.parse_args(["--help"])
         sys.exit(f"The first argument must be a recipe, such as {HERE / 'code.yaml'}.")
     path, flags = Path(arguments[0]), arguments[1:]
-    smoke = "--smoke" in flags
 
-    settings = preflight.read_recipe(HERE / "common.yaml", path, *[HERE / "smoke.yaml"] * smoke)
-    settings.setdefault("output_dir", f"runs/{path.stem}{'-smoke' * smoke}")
-    if smoke:
+    settings = preflight.read_recipe(HERE / "common.yaml", path)
+    if "--smoke" in flags:
+        settings |= preflight.read_recipe(HERE / "smoke.yaml")
         settings["warm_up_steps"] = min(settings.get("warm_up_steps", 0), 1)
+        settings.setdefault("output_dir", f"runs/{path.stem}-smoke")
+    else:
+        settings.setdefault("output_dir", f"runs/{path.stem}")
     if unknown := parser.set_defaults_with_config(**settings):
         sys.exit(f"{path}: there is no setting called {unknown[0].lstrip('-')}.")
 
