@@ -17,15 +17,20 @@ Overrides = Mapping[str, Any]
 
 
 def check_overrides(overrides: Overrides) -> None:
-    """Refuse a bad override at once, before it spoils every row."""
+    """Refuse at once an override that no kind of task would take, before it spoils every row."""
     for name, value in overrides.items():
-        field = Environment.model_fields.get(name) or fields_of_all_kinds().get(name)
-        if field is None:
+        if name in Environment.model_fields:
+            fields = [Environment.model_fields[name]]
+        elif not (fields := fields_of_all_kinds().get(name, [])):
             raise TypeError(f"unknown option {name!r}.{suggest(name, fields_of_all_kinds())}")
-        try:
-            TypeAdapter(field.rebuild_annotation()).validate_python(value)
-        except ValidationError as error:
-            raise InvalidTask(describe_invalid(error, name)) from None
+        for field in fields:
+            try:
+                TypeAdapter(field.rebuild_annotation()).validate_python(value)
+                break
+            except ValidationError as error:
+                refusal = describe_invalid(error, name)
+        else:
+            raise InvalidTask(refusal)
 
 
 def overrides_for(kind: type[Environment], overrides: Overrides) -> dict[str, Any]:
@@ -89,9 +94,13 @@ def warn_of_unreached(names: Iterable[str], tasks: str) -> None:
 
 
 @functools.cache
-def fields_of_all_kinds() -> dict[str, FieldInfo]:
-    kinds = registry.load_all("kinds", type).values()
-    return {name: field for kind in kinds for name, field in kind.model_fields.items()}
+def fields_of_all_kinds() -> dict[str, list[FieldInfo]]:
+    """Each field's name, with its form in each kind that has it."""
+    fields: dict[str, list[FieldInfo]] = {}
+    for kind in registry.load_all("kinds", type).values():
+        for name, field in kind.model_fields.items():
+            fields.setdefault(name, []).append(field)
+    return fields
 
 
 def _shares_out_weights(kind: type[Environment]) -> bool:

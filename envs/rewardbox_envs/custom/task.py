@@ -51,7 +51,7 @@ class CustomTask(Environment):
     kind: Literal["custom"] = "custom"
     row: dict[str, JsonValue] = Field(default_factory=dict, repr=False)
     function: Annotated[str, BeforeValidator(_importable)] = Field(default="", exclude=True)
-    libraries: tuple[str, ...] = ("numpy",)
+    libraries: tuple[Annotated[str, Field(pattern=r"^[\w.]+$")], ...] = ("numpy",)
 
     lists_all_components = True
     test_fields = ("row",)

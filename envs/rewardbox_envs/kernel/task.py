@@ -91,7 +91,7 @@ class KernelTask(Environment):
     staged: bool = False
     baseline: Literal["eager", "compile"] = "eager"
     max_speedup: float = Field(default=3.0, gt=_SPEED_STEP, allow_inf_nan=False)
-    entry_point: Annotated[str, OMITTED_AT_DEFAULT] = "Model"
+    entry_point: Annotated[str, Field(pattern=r"^[^\W\d]\w*$"), OMITTED_AT_DEFAULT] = "Model"
     hybrid: Annotated[bool, OMITTED_AT_DEFAULT] = False
     allow_tf32: Annotated[bool, OMITTED_AT_DEFAULT] = False
     devices: Devices = Field(default=(), exclude=True)

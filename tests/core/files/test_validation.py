@@ -8,7 +8,7 @@ from rewardbox import Environment, InvalidTask, load_tasks
 from rewardbox.cli import main
 from rewardbox.plugin import describe_invalid
 from rewardbox.tasks.overrides import check_overrides, fields_of_all_kinds
-from support import ADD, ADD_TESTS
+from support import ADD, ADD_TESTS, function_task
 
 JARGON = re.compile(
     r"should|Value error|Field required|valid \w+$|pydantic|\\w|\^|constrained|\[str"
@@ -39,6 +39,13 @@ def test_a_task_and_an_override_are_refused_in_the_same_words(fields, message):
         with pytest.raises(InvalidTask) as raised:
             refused()
         assert str(raised.value) == message
+
+
+@pytest.mark.parametrize("override", [{"tolerance": None}, {"entry_point": "$f"}])
+def test_an_override_that_only_one_kind_takes_is_not_refused_for_the_others(override):
+    check_overrides(override)
+    with pytest.raises(InvalidTask, match=next(iter(override))):
+        load_tasks([function_task(([], 1))], **override)["0"]
 
 
 def test_a_missing_field():
