@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 # For tasks with no reference: a built-in task that needs the same of this machine, by their kind.
-# The kinds that are not listed run no code.
+# The other kinds run no code, always have a reference, or test the machine themselves.
 STAND_INS = {"kernel": "triton_relu"} | dict.fromkeys(
     ["asserts", "function", "multi_turn", "stdio", "verifier"], "coin_change"
 )

@@ -1,22 +1,26 @@
 """A release's programs keep working, and what was stored with it opens whole.
 
-`surface.txt` may gain lines and parameters, and lose none. Nothing in `v1/` may ever change.
+`surface.txt` may gain lines and parameters, and lose none. Nothing in `v1/` may ever change,
+nor any sample in `v1_additions/`, which has the kinds, fields and files that came later.
 """
 
 import json
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import pytest
 
 from rewardbox import Environment, RewardFunction, load_environment, load_tasks
 from rewardbox.cli import main
+from rewardbox_envs.repository import cache
 from rewardbox_hub import load_environment_from_hub, push_environment_to_hub, push_results_to_hub
 from support import good_reply, read_jsonl
 from support.hub_stand_in import Repo
+from support.languages import require_tools
 from surface import surface
 
 HERE = Path(__file__).parent
-V1 = HERE / "v1"
+V1, ADDITIONS = HERE / "v1", HERE / "v1_additions"
 
 
 def test_the_public_surface_is_the_one_on_record():
@@ -34,6 +38,38 @@ def test_a_stored_task_keeps_every_field_and_its_reference_passes(row, scorer):
     assert scorer.run(env, good_reply(env)).passed
 
 
+@pytest.mark.parametrize("row", read_jsonl(ADDITIONS / "stored.jsonl"), ids=lambda row: row["kind"])
+def test_a_task_with_later_fields_keeps_them_and_its_reference_passes(row, scorer):
+    env = Environment.from_json(row)
+    assert row.items() <= json.loads(env.to_json()).items()
+    if env.kind == "kernel":
+        pytest.importorskip("triton")
+    if env.kind == "custom":
+        env = env.replace(function="operator:ne")
+    if env.kind == "language_tests":
+        require_tools(env.language)
+    if language := row.get("reference_language"):
+        env = env.replace(language=language)
+    assert scorer.run(env, env.reference or good_reply(env)).passed
+
+
+def test_every_kind_and_every_stored_field_has_a_sample():
+    rows = read_jsonl(V1 / "stored.jsonl") + read_jsonl(ADDITIONS / "stored.jsonl")
+    kinds = {entry.name: entry.load() for entry in entry_points(group="rewardbox.kinds")}
+    del kinds["moves"]  # it is sent to a backend, and never stored
+    assert kinds.keys() == {row["kind"] for row in rows}
+    fields = [field for kind in kinds.values() for field in kind.model_fields.items()]
+    assert {name for name, field in fields if not field.exclude} == set().union(*rows)
+
+
+def test_a_prepared_task_in_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv(cache.VARIABLE, str(tmp_path))
+    stored = (ADDITIONS / "entry.json").read_text()
+    cache.task_folder("key").mkdir(parents=True)
+    (cache.task_folder("key") / "entry.json").write_text(stored)
+    assert json.loads(stored).items() <= cache.read_entry("key").model_dump().items()
+
+
 @pytest.mark.parametrize(
     "name, field", [("mined", "after_code"), ("tuned", "reference"), ("kernelbench", "code")]
 )
@@ -49,12 +85,21 @@ def test_rows_that_were_exported(trainer):
     assert env == load_environment(V1 / "folder")
 
 
+@pytest.mark.parametrize("trainer", ["skyrl", "slime", "swift", "verl-tool"])
+def test_rows_that_were_exported_for_later_trainers(trainer):
+    columns = {"environment": "label"} if trainer == "slime" else None
+    [env] = load_tasks(ADDITIONS / f"{trainer}.jsonl", columns=columns).values()
+    assert env == load_environment(V1 / "folder")
+
+
 def test_each_sample_has_the_digest_that_the_release_gave_it():
     released = json.loads((HERE / "digests.json").read_text())
     stored = [Environment.from_json(row).digest for row in read_jsonl(V1 / "stored.jsonl")]
     assert stored == released.pop("stored.jsonl")
     for name, digests in released.items():
         assert [env.digest for env in load_tasks(V1 / name).values()] == digests, name
+    later = [Environment.from_json(row).digest for row in read_jsonl(ADDITIONS / "stored.jsonl")]
+    assert later == json.loads((ADDITIONS / "digests.json").read_text())
 
 
 def test_a_task_folder(scorer):
