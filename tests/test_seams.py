@@ -42,3 +42,38 @@ def test_the_top_of_core_is_small_and_each_wing_explains_itself():
     for wing in filter(lambda path: path.is_dir(), top):
         guide = ast.get_docstring(ast.parse((wing / "__init__.py").read_text()))
         assert "Read " in guide, wing
+
+
+_PATTERN_PARTS = re.compile(
+    r"\\.|\[\^?\]?(?:\\.|[^]\\])*\]|\((?:\?>)?|\)(?:(?:[*+?]|\{[\d,]+\})\+)?"
+)
+
+
+def repeats_a_plain_group_possessively(pattern):
+    openings = []
+    for part in _PATTERN_PARTS.findall(pattern):
+        if part.startswith("("):
+            openings.append(part)
+        elif part.startswith(")") and openings and openings.pop() == "(" and part != ")":
+            return True
+    return False
+
+
+def test_a_group_that_repeats_possessively_is_atomic():
+    """Before Python 3.11.5, and so on Debian 12, `(?:ab?c)*+` takes the last "a" of "aca" too."""
+    assert repeats_a_plain_group_possessively(r"x(?:[(]\(a)*+")
+    assert not repeats_a_plain_group_possessively(r"(?>(?:a)b)*+(?:c)+")
+    found = [
+        f"{path.relative_to(ROOT)}:{node.lineno}"
+        for path, source in SOURCES.items()
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Constant | ast.JoinedStr)
+        if repeats_a_plain_group_possessively(text_of(node))
+    ]
+    assert found == []
+
+
+def text_of(node):
+    parts = node.values if isinstance(node, ast.JoinedStr) else [node]
+    values = [part.value for part in parts if isinstance(part, ast.Constant)]
+    return "".join(v.decode("latin-1") if isinstance(v, bytes) else str(v) for v in values)

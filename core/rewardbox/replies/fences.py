@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 Span = tuple[int, int]
 
-_LONG_STRING = r'"""(?:[^"\\]++|\\[\s\S]|"(?!""))*+"""' + r"|'''(?:[^'\\]++|\\[\s\S]|'(?!''))*+'''"
-_SHORT_STRING = r'"(?!"")(?:[^"\\\n]++|\\[\s\S])*+"' + r"|'(?!'')(?:[^'\\\n]++|\\[\s\S])*+'"
+_LONG_STRING = r'"""(?>[^"\\]++|\\[\s\S]|"(?!""))*+"""' + r"|'''(?>[^'\\]++|\\[\s\S]|'(?!''))*+'''"
+_SHORT_STRING = r'"(?!"")(?>[^"\\\n]++|\\[\s\S])*+"' + r"|'(?!'')(?>[^'\\\n]++|\\[\s\S])*+'"
 
 PYTHON_LITERAL = re.compile(rf"{_LONG_STRING}|{_SHORT_STRING}|#.*+|\\[\s\S]")
 """A string, a comment or an escape. Taking escapes too keeps a search for these linear."""
@@ -20,11 +20,11 @@ _EDITS = r"<<<<<<< SEARCH[ \t]*+$", r"@@(?<![^\n]@@)", r"\*\*\* (?<![^\n].{4})(?
 _EDIT_OPENS = "|".join(_EDITS)
 # Each of these runs over a fence's code, up to the next thing that may end it.
 _OVER_PYTHON = re.compile(
-    rf"""(?:[^"'#\\`~<@*]++|{PYTHON_LITERAL.pattern}"""
+    rf"""(?>[^"'#\\`~<@*]++|{PYTHON_LITERAL.pattern}"""
     rf"""|(?!```|~~~|\"\"\"|'''|{_EDIT_OPENS})[\s\S])*+""",
     re.M,
 )
-_OVER_TEXT = re.compile(rf"(?:[^`~<@*]++|(?!```|~~~|{_EDIT_OPENS})[\s\S])*+", re.M)
+_OVER_TEXT = re.compile(rf"(?>[^`~<@*]++|(?!```|~~~|{_EDIT_OPENS})[\s\S])*+", re.M)
 
 # Apart, and each with a fixed start, these are found many times faster than as one pattern.
 _OPENINGS = [re.compile(pattern, re.M) for pattern in ("```", "~~~", '"""', "'''", *_EDITS)]
@@ -35,7 +35,7 @@ _ONE_LINE = re.compile(r"(?:py(?:thon)?3? )?([^`\n]++)```[ \t]*+$", re.I | re.M)
 _MARGIN = re.compile(r"[ \t]*+(?:(?:[-*]|\d{1,3}\.) )?")
 _LINE_ENDS = re.compile(r"[ \t]*+(?:$|[<\[]|assistant|user$)", re.M)
 _NEXT_EDIT_MARK = re.compile(r"\n[ \t]*+(?:(>>>>>>> REPLACE)|<<<<<<< SEARCH)")
-_HUNK_LINES = re.compile(r".*+(?:\n++(?:[ +\-\\]|@@).*+)*+\n?")
+_HUNK_LINES = re.compile(r".*+(?>\n++(?:[ +\-\\]|@@).*+)*+\n?")
 # The start of a text, the line under a header, or an assignment, a `return` or a call.
 _BEFORE_A_STRING = re.compile(
     r"(?:\A\s*|^(?:.*\)(?: ->.*)?|class \w+):\n[ \t]+"

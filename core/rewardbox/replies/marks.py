@@ -94,5 +94,5 @@ TOOL_TURN = re.compile(r"\s*+(?:user|tool|environment)\n(?!\s*+<tool_response>)"
 BARE_ASSISTANT = re.compile(r"assistant\n")
 BARE_HEADER = re.compile(r"\s*+(?:assistant|ai|model)\n")
 
-LAST_TOKENS = re.compile(r"(?:(?:<\|?\w++\|>|<\w++:\w++>|\[\|\w++\|\])\s*+)++\Z")
+LAST_TOKENS = re.compile(r"(?>(?:<\|?\w++\|>|<\w++:\w++>|\[\|\w++\|\])\s*+)++\Z")
 """Other families have end tokens of their own, but those come in few shapes."""

@@ -10,7 +10,7 @@ from importlib import metadata
 # These come with rewardbox, so no task depends on the machine for them.
 OUR_OWN = ("numpy", "sortedcontainers")
 
-_MODULE = r"[A-Za-z]\w*+(?:\.[A-Za-z]\w*+)*+"
+_MODULE = r"[A-Za-z]\w*+(?>\.[A-Za-z]\w*+)*+"
 _IMPORT = re.compile(rf"^[ \t]*+(?:from ({_MODULE}) import|import ([\w., ]++))", re.M | re.A)
 _LISTED = re.compile(rf"(?:^|,) *+({_MODULE})", re.A)
 _UNIMPORTED_USE = re.compile(r"\bnp\.|\bSorted(?:Dict|KeyList|List|Set)\b")

@@ -17,12 +17,12 @@ _IMPORTED = re.compile(r"\bimport ++(\([^()]*+|[^\n;]*+)")
 _ALIAS = re.compile(r"(?<![\w.])[\w.]++ ++as ")
 # The patterns for targets start only where a statement or a clause does, which keeps them linear.
 _ASSIGNED = re.compile(
-    r"(?:^|;)[ \t]*+((?:[\w.,*()\[\] ]{1,200}+(?::[^=\n;]{1,200}+)?=(?!=))++)", re.M
+    r"(?:^|;)[ \t]*+((?>[\w.,*()\[\] ]{1,200}+(?::[^=\n;]{1,200}+)?=(?!=))++)", re.M
 )
 _OTHERWISE_BOUND = re.compile(
     r"\bfor ([\w,*()\[\] ]{1,200}?) in\b|\bas (\w++)|\b(\w++) ?:=|\blambda ([^:\n]{0,200}+)"
 )
-_PARAMETERS = re.compile(r"\bdef \w++ ?\(((?:[^()]++|\([^()]*+\))*+)")
+_PARAMETERS = re.compile(r"\bdef \w++ ?\(((?>[^()]++|\([^()]*+\))*+)")
 _PARAMETER = re.compile(r"(?:^|,)\s*+\**+(\w++)")
 _NO_TARGET = re.compile(r"\b\w++(?:\.|\[[^\]]*+\]|\([^=]*+)|:[^=]*+")
 _KEYWORD_ARGUMENT = re.compile(r"(?<=[(,])\s*+\w++=(?!=)")
@@ -30,7 +30,7 @@ _GLOBAL = re.compile(r"\bglobal ([\w, ]++)")
 _DECLARES = re.compile(r"@|(?:async )?def |class ")
 _ELISION = re.compile(r"(?:[^:\n]\n[ \t]*+|\breturn |[^=]= )\.\.\.$", re.M)
 _EMPTY_BODY = re.compile(
-    r':(?:\s*+(?:""|pass\b|\.\.\.|raise NotImplemented.*+|return(?: None)?$))*+', re.M
+    r':(?>\s*+(?:""|pass\b|\.\.\.|raise NotImplemented.*+|return(?: None)?$))*+', re.M
 )
 _HEADER = re.compile(r"^([ \t]*+)(?:(?:async )?def|class) (\w++)", re.M)
 _DANGLES = re.compile(r"(?:[-+*/%&|^<>=:~@\\]|[^\d.]\.|\b(?:and|or|not|in|is|if|else|for))\Z")

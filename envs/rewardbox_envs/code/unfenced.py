@@ -14,7 +14,7 @@ _STATEMENT = (
 )
 _STARTS_A_STATEMENT = re.compile(_STATEMENT, re.M)
 _NEXT_STATEMENT = re.compile(rf"\n(?={_STATEMENT})", re.M)  # far quicker to seek than `^`
-_LOGICAL_LINE = re.compile(rf"""(?:[^\n"'#\\]++|{PYTHON_LITERAL.pattern}|.)*+\n?""")
+_LOGICAL_LINE = re.compile(rf"""(?>[^\n"'#\\]++|{PYTHON_LITERAL.pattern}|.)*+\n?""")
 _MARKDOWN = re.compile(r"\*\*\w|[-*] \w|\d++\. \D|>>> |[A-Z][a-z]++[.!:]$|</?\w++>$", re.M)
 _LEADING_WORDS = re.compile(r"(?:[A-Za-z']++[,:]? ++){1,6}`?[A-Za-z]++(?!['\"])")
 _KEYWORDS = {*keyword.kwlist, *keyword.softkwlist}

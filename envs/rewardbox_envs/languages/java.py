@@ -18,8 +18,8 @@ RUNTIME_FILES = (
 _NAME = r"[\w$]{1,60}+"
 # Comments and literals come first, so that nothing in them is taken for code.
 _TOKEN = re.compile(
-    r'//.*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?|"""(?:[^"\\]++|\\[\s\S]|"(?!""))*+(?:""")?'
-    r"""|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?"""
+    r'//.*+|/\*(?>[^*]++|\*(?!/))*+(?:\*/)?|"""(?>[^"\\]++|\\[\s\S]|"(?!""))*+(?:""")?'
+    r"""|"(?>[^"\\\n]++|\\.)*+"?|'(?>[^'\\\n]++|\\.)*+'?"""
     r"|\bpackage\s++(?P<package>[\w.]{1,200}+)\s*+;"
     r"|(?P<public>\bpublic\b)"
     rf"|(?<![\w$.])(?:class|interface|enum|record)\s++(?P<type>{_NAME})(?!\s*+[=;,)])"

@@ -4,10 +4,10 @@ import re
 
 # Standard headers may come in any order. A macro or a pragma could change what they mean.
 _STARTS_WITH_THE_HEADER = re.compile(
-    r"""(?:
+    r"""(?>
         \s++
         | //[^\n\\]*+\n
-        | /\*(?:[^*\\]|\*(?!/))*+\*/
+        | /\*(?>[^*\\]|\*(?!/))*+\*/
         | \#[ \t]*+include[ \t]*+<(?:[a-z_]++|(?:assert|math|stdio|stdlib|string)\.h)>
     )*+\#[ \t]*+include[ \t]*+[<"]bits/stdc\+\+\.h[>"]""",
     re.X | re.A,

@@ -19,7 +19,7 @@ _LINE_OF_CODE = re.compile(
     re.M,
 )
 _WORD = re.compile("[a-z]{3}")
-_COMMENT = re.compile(r"//.*+|/\*(?:[^*]++|\*(?!/))*+")
+_COMMENT = re.compile(r"//.*+|/\*(?>[^*]++|\*(?!/))*+")
 _LEAVES_OUT = re.compile(r"^[ \t]*+(?://|/\*)?[ \t]*+\.\.\.(?!\w)", re.M)
 
 

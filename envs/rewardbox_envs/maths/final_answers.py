@@ -5,7 +5,7 @@ import re
 from rewardbox_envs.maths.plain import number_in
 
 _BOX_OR_BRACE = re.compile(r"\\(?:boxed|fbox)\s*+\{|\\.|[{}]", re.DOTALL)
-_TAGGED = re.compile(r"<answer>((?:[^<]|<(?!/?answer>))*+)</answer>", re.IGNORECASE)
+_TAGGED = re.compile(r"<answer>((?>[^<]|<(?!/?answer>))*+)</answer>", re.IGNORECASE)
 _AFTER_HASHES = re.compile(r"(?<!#)####(?!#)(.*)")
 _AFTER_WORD = re.compile(
     r"\banswer\*{0,2}:\*{0,2}\s*+(?:the (?:final )?answer is)?(.*)", re.IGNORECASE

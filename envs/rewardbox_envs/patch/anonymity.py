@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 _NAME, _ADDRESS = "[name]", "[address]"
-_EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]{1,100}+(?:\[bot\])?@[\w-]++(?:\.[\w-]++)*+")
+_EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]{1,100}+(?:\[bot\])?@[\w-]++(?>\.[\w-]++)*+")
 _HAS_A_DOMAIN = re.compile(r".*@.*\.[a-z]{2,}")
 _TRAILER = re.compile(r"^[ \t*]*+(?:[\w-]+-by|authors?|reviewers?|cc|thanks-to):.*\n?", re.I | re.M)
 _MENTION = re.compile(r"(?<![\w`])@[\w-]++(?![.(]\w)")

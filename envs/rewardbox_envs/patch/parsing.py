@@ -19,7 +19,7 @@ _ENVELOPE = re.compile(r"\*\*\* (?<![^\n].{4})(Add File|Update File|Delete File|
 _GIT_RENAME = re.compile(r"\n(rename|copy) from (.++)\n\1 to (.++)")
 _GIT_DELETION = re.compile(r"diff --git (?<![^\n].{11})a/(\S++) .*+\ndeleted file mode")
 _GIT_EMPTY_FILE = re.compile(
-    r"diff --git (?<![^\n].{11})a/(\S++) .*+\nnew file mode .*+(?:\nindex .*+)?+"
+    r"diff --git (?<![^\n].{11})a/(\S++) .*+\nnew file mode .*+(?>\nindex .*+)?+"
     r"(?!\n(?:--- |Binary files |GIT binary ))"
 )
 _BULLET = re.compile(r"[-+] \S")

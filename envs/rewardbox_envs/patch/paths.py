@@ -7,7 +7,7 @@ from rewardbox_envs.patch.parsing import BadEdit, Edit
 
 UNNAMED = ""
 
-_PATH = re.compile(r"(?<![\w./-])[\w./-]*\w[./]\w[\w/-]*+(?:\.[\w/-]++)*+")
+_PATH = re.compile(r"(?<![\w./-])[\w./-]*\w[./]\w[\w/-]*+(?>\.[\w/-]++)*+")
 _FENCE = re.compile(r"^[ \t]*+(?:`{3,}+|~{3,}+)[\w+#-]*+(?![./])", re.M)
 _ONLY_A_PATH = re.compile(r"(?:(?:File|Path)[*: `]++)?([\w./-]+(\.\w++))", re.I)
 

@@ -14,8 +14,8 @@ _CHECK = Path(__file__).with_name("compile_check.py")
 _CAUSED_BY_A_TEXT = (-signal.SIGXCPU, -signal.SIGSEGV)
 # A string need not be closed, so that no text is read twice.
 _STRING_OR_COMMENT = re.compile(
-    r'''("""(?:[^"\\]++|\\.|"(?!""))*+(?:""")?|"(?:[^"\\\n]++|\\.)*+"?'''
-    r"""|'''(?:[^'\\]++|\\.|'(?!''))*+(?:''')?|'(?:[^'\\\n]++|\\.)*+'?)|#[^\n]*+""",
+    r'''("""(?>[^"\\]++|\\.|"(?!""))*+(?:""")?|"(?>[^"\\\n]++|\\.)*+"?'''
+    r"""|'''(?>[^'\\]++|\\.|'(?!''))*+(?:''')?|'(?>[^'\\\n]++|\\.)*+'?)|#[^\n]*+""",
     re.S,
 )
 

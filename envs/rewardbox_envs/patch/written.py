@@ -15,7 +15,7 @@ Item = TypeVar("Item", bound=Hashable)
 
 _TOKEN = re.compile(r"^[ \t]*+(?=\S)|\w+|\S", re.M)
 _STRING = re.compile(
-    r"""(?<!\w)[rbfuRBFU]{0,2}+(?:"(?:[^"\\\n]|\\.){0,500}+"|'(?:[^'\\\n]|\\.){0,500}+')"""
+    r"""(?<!\w)[rbfuRBFU]{0,2}+(?:"(?>[^"\\\n]|\\.){0,500}+"|'(?>[^'\\\n]|\\.){0,500}+')"""
 )
 _TOKEN_IN_A_STRING = re.compile(r"[ \t]*+(?:\w+|\S)")
 _WORD = re.compile(r"[^\W_]")

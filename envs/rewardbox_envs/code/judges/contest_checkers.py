@@ -9,7 +9,7 @@ from rewardbox_envs.code.judges.verdicts import PASSED, trouble
 
 _INPUT, _OUTPUT, _EXPECTED, _FEEDBACK = "input.txt", "output.txt", "expected.txt", "feedback/"
 _MESSAGE_BYTES = 2000
-_NUMBER = re.compile(rb"[-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+")
+_NUMBER = re.compile(rb"[-+]?+(?:\d++\.?+\d*+|\.\d++)(?>[eE][-+]?+\d++)?+")
 _WORD_OR_SPACE = re.compile(rb"\S+|\s+")
 
 

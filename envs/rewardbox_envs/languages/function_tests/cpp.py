@@ -15,11 +15,11 @@ from rewardbox_envs.languages.function_tests.outline import (
 )
 from rewardbox_envs.languages.language import Language
 
-_RAW_STRING = r'\bR"(?P<tag>\w{0,16}+)\((?:[^)]++|\)(?!(?P=tag)"))*+(?:\)(?P=tag)")?'
+_RAW_STRING = r'\bR"(?P<tag>\w{0,16}+)\((?>[^)]++|\)(?!(?P=tag)"))*+(?:\)(?P=tag)")?'
 _MACRO = re.compile(rf"(?:#|%:)\s*+define\s++({NAME})")
 _SYNTAX = Syntax(
     literals=rf"{COMMENT}|{_RAW_STRING}|{STRING}|(?<![0-9a-fA-F]){CHARACTER}",
-    ends=r"#(?:[^\n\\]++|\\[\s\S])*+|;|\}(?!\s*+[;,])",
+    ends=r"#(?>[^\n\\]++|\\[\s\S])*+|;|\}(?!\s*+[;,])",
     definition=(
         r"(?![^({]*\b(?:operator|struct|class \w++\s*+[{:]|namespace)\b)"
         rf"(?:[^#(){{}}=;]*?[\s*&>])?({NAME})\s*+\((?=[^{{]*+\{{)(?![\s\S]*;\Z(?<!\}};))"

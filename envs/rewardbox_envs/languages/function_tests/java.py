@@ -16,8 +16,8 @@ from rewardbox_envs.languages.function_tests.outline import (
 )
 from rewardbox_envs.languages.language import Language
 
-_TEXT_BLOCK = r'"""(?:[^"\\]++|\\[\s\S]|"(?!""))*+(?:""")?'
-_ANNOTATIONS = r"(?:@[\w.]++(?:\([^()]*+\))?\s*+)*+"
+_TEXT_BLOCK = r'"""(?>[^"\\]++|\\[\s\S]|"(?!""))*+(?:""")?'
+_ANNOTATIONS = r"(?>@[\w.]++(?:\([^()]*+\))?\s*+)*+"
 _MAIN = r"\bvoid\s+main\s*\([^{]*\{"
 _STANDARD_IMPORT = r"import\s++(?:static\s++)?javax?\."
 # An answer runs first, and can tell the class loader to switch them off.

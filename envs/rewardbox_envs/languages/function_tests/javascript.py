@@ -26,11 +26,11 @@ _LANGUAGE = replace(
 )
 _HARNESS = Template(Path(__file__).with_name("harness.js").read_text())
 
-_TEMPLATE = r"`(?:[^`\\]++|\\[\s\S])*+`?"
+_TEMPLATE = r"`(?>[^`\\]++|\\[\s\S])*+`?"
 # A slash starts a pattern only where a value cannot have ended.
 _PATTERN = (
     r"(?:(?<=[(,=:\[!&|?>])|(?<=[(,=:\[!&|?>] )|(?<=return )|(?<=  ))"
-    r"/(?! )(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.){0,200}+\]){1,300}+/"
+    r"/(?! )(?>[^/\\\[\n]|\\.|\[(?>[^\]\\\n]|\\.){0,200}+\]){1,300}+/"
 )
 _GOES_ON = r"\s{0,200}+(?:[.?:,{=*&|+-](?![+-])|(?:else|catch|finally)\b)"
 _EXPORT = r"(?:export\s++(?:default\s++)?)?"

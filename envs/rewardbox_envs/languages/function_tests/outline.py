@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 NAME = r"[A-Za-z_$][\w$]*+"
-COMMENT = r"//.*+|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?"
-STRING = r'"(?:[^"\\\n]++|\\[\s\S])*+"?'
-CHARACTER = r"'(?:[^'\\\n]++|\\.)*+'?"
+COMMENT = r"//.*+|/\*(?>[^*]++|\*(?!/))*+(?:\*/)?"
+STRING = r'"(?>[^"\\\n]++|\\[\s\S])*+"?'
+CHARACTER = r"'(?>[^'\\\n]++|\\.)*+'?"
 
 _WORD = re.compile(rf"(?<![\w$]){NAME}")
 _VISIBLE = re.compile(r"\S")

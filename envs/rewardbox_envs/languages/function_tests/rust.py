@@ -11,11 +11,11 @@ from rewardbox_envs.languages.language import Language
 # As under `cargo test`, an overflow panics.
 _LANGUAGE = replace(RUST, compile=RUST.compile.replace(" -O ", " "))
 
-_RAW_STRING = r'\bb?r(?P<tag>#{0,16}+)"(?:[^"]++|"(?!(?P=tag)))*+(?:"(?P=tag))?'
-_STRING = r'"(?:[^"\\]++|\\[\s\S])*+"?'
+_RAW_STRING = r'\bb?r(?P<tag>#{0,16}+)"(?>[^"]++|"(?!(?P=tag)))*+(?:"(?P=tag))?'
+_STRING = r'"(?>[^"\\]++|\\[\s\S])*+"?'
 _CHARACTER = r"'(?:[^'\\\n]|\\.[^'\n]{0,8}+)'"  # a lifetime has no closing quote
-_ATTRIBUTES = r"(?:#!?\[[^\]]*+\]\s*+)*+"
-_MODIFIERS = r"(?:(?:pub(?:\(\w++\))?|const|unsafe)\s++)*+"
+_ATTRIBUTES = r"(?>#!?\[[^\]]*+\]\s*+)*+"
+_MODIFIERS = r"(?>(?:pub(?:\(\w++\))?|const|unsafe)\s++)*+"
 _CHECKS = r"(?<![\w:])(?:assert(?:_eq|_ne)?|panic)!"
 _TEST = rf"#\[test\]\s*+(?:pub\s++)?fn\s++({NAME})"
 
@@ -48,7 +48,7 @@ def _program(parts: Parts) -> tuple[Language, str]:
 
 def _usable(items: list[Item]) -> list[Item]:
     """Without the crates that HumanEval-X always imports, or settings for a whole file."""
-    items = [item.replace(r"\A(?:#!\[[^\]]*+\]\s*+)++", "") for item in items]
+    items = [item.replace(r"\A(?>#!\[[^\]]*+\]\s*+)++", "") for item in items]
     return [item for item in items if not any(re.match(c.imported, item.code) for c in _CRATES)]
 
 
