@@ -23,7 +23,9 @@ class ResultsFile:
         if path.suffix == ".gz":
             raise ValueError(f"{path}: results are written as plain JSONL, so drop the .gz")
         if path.is_file() and path.stat().st_size and not (resume or overwrite):
-            raise ValueError(f"{path} exists. Pass --overwrite, or to `score`, --resume.")
+            raise ValueError(
+                f"{path} exists. Pass --overwrite to replace it. `score` also takes --resume."
+            )
         path.parent.mkdir(parents=True, exist_ok=True)
         self._path, self._overwrite = path, overwrite and path.is_file()
         self._file = path.open("ab")

@@ -18,7 +18,7 @@ from rewardbox.cli.options import (
 from rewardbox.cli.tally import Tally
 from rewardbox.cli.terminal import complain
 from rewardbox.environment import TaskOrError
-from rewardbox.errors import InvalidTask
+from rewardbox.errors import InvalidTask, MachineUnfit
 from rewardbox.files import tables
 from rewardbox.records import Completion
 from rewardbox.replies.messages import as_chat, assistant_messages, opens_reasoning
@@ -81,7 +81,7 @@ def run(arguments: argparse.Namespace) -> int:
         try:
             for sample, result in with_results(scorer, samples, lambda s: (s.task, s.completion)):
                 tally.add(sample.task_id, result, sample.place, input=sample.fingerprint)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, MachineUnfit):
             complain(f"Stopped. {out} is whole so far: run again with --resume to go on.")
             raise
     return tally.finish()

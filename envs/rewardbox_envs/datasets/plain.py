@@ -1,5 +1,8 @@
 """A user's own rows and folders, whose columns are simply the fields of a task."""
 
+import difflib
+import functools
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,6 +29,8 @@ _NESTED_IN_PROGRAMS = ("checker_files", "checker_arguments", "submissions")
 
 
 def _shared(row: Mapping[str, Any], kind: type[Environment]) -> dict[str, Any]:
+    for column, field in _misspelt(tuple(row), kind):
+        warnings.warn(f"the column {column!r} is not used. Did you mean {field!r}?", stacklevel=1)
     own = {
         n: v for n, v in row.items() if n in kind.model_fields and n not in (*ID_COLUMNS, "version")
     }
@@ -35,6 +40,18 @@ def _shared(row: Mapping[str, Any], kind: type[Environment]) -> dict[str, Any]:
     if "language" in row or row_language.stated_in(row) != PYTHON:
         own |= row_language.fields_for(row, name)
     return {"kind": name, **own, "task": columns.problem(row)}
+
+
+@functools.lru_cache(maxsize=256)
+def _misspelt(names: tuple[str, ...], kind: type[Environment]) -> list[tuple[str, str]]:
+    """A row may have columns of its own, so only one that is nearly a missing field stands out."""
+    missing = kind.model_fields.keys() - {*names, "tests", "cases"}
+    return [
+        (name, field)
+        for name in names
+        if name not in kind.model_fields
+        for field in difflib.get_close_matches(name[:200], missing, n=1, cutoff=0.85)
+    ]
 
 
 def _tests(row: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,9 +5,10 @@ import subprocess
 
 import pytest
 
-from rewardbox import load_environment
+from rewardbox import MachineUnfit, load_environment
 from rewardbox.cli import main
 from rewardbox.cli.summary import pass_at_k
+from rewardbox_envs.maths import MathsTask
 from support import ADD_TESTS, REWARDBOX, RIGHT, WRONG, read_jsonl, run, wait_until, write_jsonl
 
 
@@ -36,6 +37,20 @@ def test_rows_in_order_then_statuses_and_pass_at_k(folder, capsys):
     printed = " ".join(capsys.readouterr().out.split())
     assert "passed 5 50.0% wrong 4 40.0% no_answer 1 10.0%" in printed
     assert "pass@1 0.5000 pass@5 1.0000" in printed
+
+
+def test_a_run_that_needs_a_missing_extra_says_how_to_go_on(folder, monkeypatch, capsys):
+    def refuse(*_):
+        raise MachineUnfit("maths needs math-verify")
+
+    write_jsonl(folder / "tasks.jsonl", [{"task_id": 1, "problem": "1 + 1?", "answer": "2"}])
+    completions(folder, (1, r"\boxed{2}"))
+    with monkeypatch.context() as patch:
+        patch.setattr(MathsTask, "judge", refuse)
+        assert score() == 2
+    assert "--resume" in capsys.readouterr().err
+    assert score("--resume") == 0
+    assert read_jsonl(folder / "out.jsonl")[0]["passed"]
 
 
 def test_pass_at_k_is_the_share_of_subsets_with_a_pass():

@@ -434,3 +434,15 @@ def test_a_value_that_a_format_cannot_read_spoils_only_its_row():
 def test_the_docs_list_each_format_under_the_name_that_messages_give_it():
     page = (ROOT / "docs/datasets.md").read_text()
     assert [name for name in registry.names("formats") if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize("column, field", [("refrence", "reference"), ("time_out", "timeout")])
+def test_a_misspelt_field_in_an_own_row_gets_a_warning(column, field):
+    with pytest.warns(UserWarning, match=f"'{column}' is not used. Did you mean '{field}'"):
+        environment_from_row({"tests": ADD_TESTS, column: "1"})
+
+
+@pytest.mark.filterwarnings("error")
+def test_other_columns_of_an_own_row_get_none():
+    others = ["task_id", "source", "difficulty", "tags", "starter_code", "solution", "test", "url"]
+    assert environment_from_row({"tests": ADD_TESTS, **dict.fromkeys(others, "")}).kind == "asserts"
