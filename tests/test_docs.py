@@ -10,7 +10,8 @@ from importlib import metadata
 
 import pytest
 
-from support import REWARDBOX, ROOT, run
+from rewardbox import load_tasks
+from support import REWARDBOX, ROOT, good_reply, run
 from support.frameworks import SWIFT_PYTHON
 from support.serving import served
 
@@ -86,6 +87,13 @@ def test_links_lead_somewhere(page):
         text = (page.parent / path if path else page).read_text(errors="replace")
         headings = [re.sub(r"[^\w -]", "", h).lower() for h in re.findall(r"^#+ (.*)", text, re.M)]
         assert not anchor or anchor.replace("-", " ") in [h.replace("-", " ") for h in headings]
+
+
+def test_the_rows_that_the_datasets_page_shows(tmp_path, scorer):
+    (tmp_path / "own.jsonl").write_text(snippets(ROOT / "docs/datasets.md", "json")[0])
+    tasks = [*load_tasks("own.jsonl").values()]
+    assert [task.kind for task in tasks] == ["function", "stdio", "maths"]
+    assert scorer.run_batch(tasks, [*map(good_reply, tasks)]).passed == 3
 
 
 def test_the_demo_prints_what_the_readme_shows():
