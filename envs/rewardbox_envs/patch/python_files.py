@@ -1,5 +1,6 @@
 """What a metric needs to know of Python: its comments, and whether a file is valid."""
 
+import functools
 import marshal
 import re
 import signal
@@ -20,6 +21,7 @@ _STRING_OR_COMMENT = re.compile(
 )
 
 
+@functools.lru_cache(maxsize=16)  # each answer to a task asks again, and a check starts a process
 def is_python(path: str, *texts: str) -> bool:
     """By its ending. A file with no path is Python if each of these versions of it is valid."""
     return all(_valid(texts)) if path == UNNAMED else path.endswith((".py", ".pyi"))
