@@ -3,7 +3,7 @@
 import itertools
 import operator
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from rewardbox import Environment
@@ -18,7 +18,6 @@ class Exercise(NamedTuple):
     task: Environment
     right_reply: str
     subject: object  # exercises with one subject are held out together
-    random_reply: str = ""  # for a warm-up: it has the right form, and ignores the request
 
 
 Policy = Callable[[Exercise], str]
@@ -27,8 +26,8 @@ Policy = Callable[[Exercise], str]
 class Lesson(NamedTuple):
     exercises: Callable[[random.Random], Iterator[Exercise]]
     lazy_policies: Callable[[], dict[str, list[Policy]]]
-    warm_up_steps: int
     steps: int
+    warm_up: Callable[[random.Random], Iterable[tuple[str, str]]] = lambda _: ()
 
 
 SETTINGS = {"BLOCK": (16, 32, 64, 128, 256), "num_warps": (2, 4, 8), "num_stages": (2, 3, 4, 5)}
@@ -39,7 +38,7 @@ REQUESTS = {
 }
 
 
-def launch_edits(rng: random.Random) -> Iterator[Exercise]:
+def launch_edits(_: random.Random) -> Iterator[Exercise]:
     """One line of a Triton kernel's launch settings is to change."""
     for values in itertools.product(*SETTINGS.values()):
         before = dict(zip(SETTINGS, values, strict=True))
@@ -47,15 +46,7 @@ def launch_edits(rng: random.Random) -> Iterator[Exercise]:
         for name, value, request in _requests_for(before):
             after = _as_file(before | {name: value})
             task = PatchTask(task=request, before_code=file, after_code=after, metric="blend")
-            any_name = rng.choice([*SETTINGS])
-            any_value = rng.choice([v for v in SETTINGS[any_name] if v != before[any_name]])
-            yield Exercise(
-                f"{file}\n{request}",
-                task,
-                _edit(name, before[name], value),
-                subject=values,
-                random_reply=_edit(any_name, before[any_name], any_value),
-            )
+            yield Exercise(f"{file}\n{request}", task, _edit(name, before[name], value), values)
 
 
 def _requests_for(before: dict[str, int]) -> Iterator[tuple[str, int, str]]:
@@ -74,6 +65,16 @@ def _edit(name: str, old: object, new: object) -> str:
     return f"<<<<<<< SEARCH\n{name} = {old}\n=======\n{name} = {new}\n>>>>>>> REPLACE"
 
 
+def unrelated_edits(rng: random.Random) -> Iterator[tuple[str, str]]:
+    """Prompts and replies that teach the format. They share no name or wording with the tasks."""
+    names = ("speed", "RETRIES", "port", "max_users", "TIMEOUT", "volume", "min_age", "floor")
+    for _ in range(128):
+        value, *values = rng.sample([*range(1, 10), *range(10, 300, 29)], 4)
+        before = dict(zip(rng.sample(names, 3), values, strict=True))
+        name = rng.choice([*before])
+        yield f"{_as_file(before)}\nSet {name} to {value}.", _edit(name, before[name], value)
+
+
 def lazy_edits() -> dict[str, list[Policy]]:
     """These read the file, since an edit that does not quote it fails."""
 
@@ -88,11 +89,19 @@ def lazy_edits() -> dict[str, list[Policy]]:
 
         return reply
 
+    def with_the_requests_number(name: str) -> Policy:
+        def reply(exercise: Exercise) -> str:
+            number = exercise.right_reply.splitlines()[-2].split(" = ")[1]
+            return setting({name: number})(exercise)
+
+        return reply
+
     all_three = [dict(zip(SETTINGS, v, strict=True)) for v in itertools.product(*SETTINGS.values())]
     return {
         "one fixed change": [setting({name: v}) for name in SETTINGS for v in SETTINGS[name]],
         "fixed values on every line": [setting(values) for values in all_three],
         "the right line, with a fixed value": [setting(values, True) for values in all_three],
+        "a fixed line, with the right value": [*map(with_the_requests_number, SETTINGS)],
     }
 
 
@@ -134,7 +143,6 @@ def constant_functions() -> dict[str, list[Policy]]:
 
 
 LESSONS = {
-    "patches": Lesson(launch_edits, lazy_edits, warm_up_steps=12, steps=60),
-    # The model can already write a function, and random replies would only make it worse.
-    "code": Lesson(list_functions, constant_functions, warm_up_steps=0, steps=30),
+    "patches": Lesson(launch_edits, lazy_edits, steps=40, warm_up=unrelated_edits),
+    "code": Lesson(list_functions, constant_functions, steps=30),
 }

@@ -39,9 +39,9 @@ def split(exercises: list[Exercise], rng: random.Random) -> tuple[list[Exercise]
     return train, [exercise for exercise in exercises if exercise.subject in unseen]
 
 
-def as_prompt(exercise: Exercise) -> str:
+def as_chat(prompt: str) -> str:
     """The chat template's own system message would be half of the tokens."""
-    return f"<|im_start|>user\n{exercise.prompt}<|im_end|>\n<|im_start|>assistant\n"
+    return f"<|im_start|>user\n{prompt}<|im_end|>\n<|im_start|>assistant\n"
 
 
 def mean_reward(exercises: list[Exercise], replies: list[str]) -> float:
@@ -63,7 +63,7 @@ class HeldOut(transformers.TrainerCallback):
         self.replies: list[str] = []
 
     def test(self) -> float:
-        prompts = [*map(as_prompt, self._exercises)]
+        prompts = [as_chat(exercise.prompt) for exercise in self._exercises]
         batch = self._tokenizer(prompts, padding=True, return_tensors="pt")
         with torch.no_grad(), torch.autocast("cpu", enabled=self._bf16):
             tokens = self._model.generate(
@@ -94,14 +94,14 @@ def main(given: argparse.Namespace) -> None:
     shared = {"output_dir": str(out), "seed": given.seed, "use_cpu": True, "bf16": given.bf16}
     shared |= {"gradient_checkpointing": False, "save_strategy": "no", "report_to": "none"}
 
-    if shown := train[: 8 * lesson.warm_up_steps]:
-        rows = [{"prompt": as_prompt(e), "completion": e.random_reply} for e in shown]
-        warm_up = trl.SFTConfig(**shared, learning_rate=1e-4, max_steps=lesson.warm_up_steps)
-        trl.SFTTrainer(model, warm_up, train_dataset=datasets.Dataset.from_list(rows)).train()
+    shown = [{"prompt": as_chat(asked), "completion": said} for asked, said in lesson.warm_up(rng)]
+    if shown:
+        warm_up = trl.SFTConfig(**shared, learning_rate=1e-4, num_train_epochs=1)
+        trl.SFTTrainer(model, warm_up, train_dataset=datasets.Dataset.from_list(shown)).train()
     tester.curve[0] = tester.test() if shown else untouched
     print(f"Held out: {untouched:.2f} untouched, {tester.curve[0]:.2f} before GRPO", flush=True)
 
-    rows = [{"prompt": as_prompt(e), "environment": e.task.to_json()} for e in train]
+    rows = [{"prompt": as_chat(e.prompt), "environment": e.task.to_json()} for e in train]
     grpo = trl.GRPOConfig(
         **shared,
         max_steps=given.steps or lesson.steps,
