@@ -5,7 +5,7 @@ from pathlib import Path
 
 from known_answers import Known, Source
 from published_patches import published_patches
-from rewardbox import TaskSet, load_tasks
+from rewardbox import InvalidTask, TaskSet, load_tasks
 from rewardbox_envs.repository import cache
 
 REPOSITORY = "lblankl/SWE-MiniSandbox"
@@ -14,7 +14,8 @@ ROWS = "dataset/SWE-bench/SWE-bench_Verified/data/test-00000-of-00001.parquet"
 
 def prepared(path: Path) -> TaskSet:
     tasks = load_tasks(path)
-    entries = {name: cache.read_entry(tasks[name].cache_key) for name in tasks}
+    loaded = [name for name in tasks if not isinstance(tasks.find(name), InvalidTask)]
+    entries = {name: cache.read_entry(tasks[name].cache_key) for name in loaded}
     return tasks.select([name for name, entry in entries.items() if entry and entry.proof])
 
 

@@ -81,7 +81,10 @@ class RepositoryTask(Environment):
         if self.pass_to_pass and not self.fail_to_pass:
             raise ValueError("no test must go from failing to passing, so any edit would be paid")
         if self.reward == "tests" and not self.test_files:
-            raise ValueError("neither test_patch nor the tests' names give a file of tests")
+            raise ValueError(
+                "test_patch changes no Python file, so the tests' names must give their files, "
+                "as in tests/test_urls.py::test_valid"
+            )
         return self
 
     @property

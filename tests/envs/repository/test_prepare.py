@@ -171,6 +171,14 @@ def test_an_interrupted_run_leaves_no_entry_and_the_next_resumes(project, task, 
         ({"FAIL_TO_PASS": "[]"}, "any edit would be paid"),
         ({"FAIL_TO_PASS": json.dumps({"a": 1})}, "fail_to_pass: expected a list"),
         ({"test_command": "tox -e py"}, "must start with pytest"),
+        (
+            {
+                "test_patch": "--- /dev/null\n+++ b/tests/pairs.txt\n@@ -0,0 +1 @@\n+1 2\n",
+                "FAIL_TO_PASS": ["test_pair (tests.test_mean.Mean)"],
+                "PASS_TO_PASS": [],
+            },
+            "names must give their files",
+        ),
     ],
 )
 def test_a_broken_row_says_why(project, change, cause):
