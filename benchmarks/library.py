@@ -1,7 +1,7 @@
 """What the task library promises: steady efficiency, and large datasets that open lazily."""
 
 import json
-import resource
+import re
 import subprocess
 import sys
 import tempfile
@@ -41,4 +41,6 @@ if __name__ == "__main__":
     tasks = load_tasks(sys.argv[1])
     opened = time.perf_counter()
     assert all(tasks[number].cases for number in range(0, len(tasks), 10))
-    print(opened - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+    # `ru_maxrss` would hold the peak of the process that started this one.
+    [kilobytes] = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())
+    print(opened - started, int(kilobytes) / 1024)
