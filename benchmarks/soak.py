@@ -125,7 +125,10 @@ def mixed(folder: Path, listener: socket.socket) -> None:
     pairs = ((s.env, f"{s.completion}# {number}\n") for number, s in enumerate(samples))
     counts, readings, before, started = Counter(), [], descriptors(), time.monotonic()
     compiled = Counter()
-    with Scorer() as scorer, random_kills() as killed:
+    with Scorer() as scorer, contextlib.ExitStack() as stack:
+        # Filling a language's cache lasts for dozens of kills, so it would never end among them.
+        scorer.run_batch([kind.env for kind in kinds], [kind.completion for kind in kinds])
+        killed = stack.enter_context(random_kills())
         for sample, result in zip(samples, scorer.stream(pairs), strict=True):
             is_right = result.status == sample.status and abs(result.score - sample.score) < 1e-9
             verdict = "right" if is_right else "unscored" if result.score is None else "wrong"

@@ -29,7 +29,6 @@ from rewardbox_envs.languages.catalogue import PYTHON, LanguageName, checked_nam
 from rewardbox_envs.languages.language import Language
 from rewardbox_envs.languages.messages import first_error
 from rewardbox_envs.languages.sources import find_source
-from rewardbox_envs.languages.toolchain import toolchain_of
 
 _INCLUDES_TESTLIB = re.compile(r'^[ \t]*+#[ \t]*+include[ \t]*+["<]testlib\.h', re.M)
 _OUR_COMPARISON = (
@@ -221,7 +220,8 @@ class StdioTask(DataTask):
 
     def _refereed(self, answer: str, sandbox: Sandbox) -> Result:
         if other := self.for_reference._language:
-            toolchain_of(other)  # if it is missing, that must not show only once an answer is slow
+            # If its tools are missing, that must not show only once an answer is slow.
+            sandbox.require(self_test_of(other))
         run_reference = functools.partial(self.for_reference._attempt, sandbox)
 
         def find_limit() -> float:

@@ -85,8 +85,8 @@ def build(
         MachineUnfit: The language's tools are missing.
         SandboxError: They, or the sandbox, have failed through no fault of the source.
     """
-    toolchain, files = toolchain_of(language), dict(files or {})
     sandbox.require(self_test_of(language))
+    toolchain, files = toolchain_of(language), dict(files or {})
     key = toolchain, sandbox.isolation, source, tuple(files.items()), seconds
     with _shared.lock:
         turn = _shared.turns.setdefault(key, threading.Lock())

@@ -70,8 +70,7 @@ CPP = Language(
     reads=_GCC,
     entry=r"\bmain\s*\(",
     read_source=precompiled.variables,
-    # A compiler that has no such header works all the same.
-    prepare=f"echo '#include <bits/stdc++.h>' > all.h; g++ {_CPP_FLAGS} all.h || true",
+    prepare=f"echo '#include <bits/stdc++.h>' > all.h; g++ {_CPP_FLAGS} all.h",
 )
 
 JAVA = Language(
@@ -153,7 +152,7 @@ GO = Language(
     locate="go env GOROOT",
     prepare=(
         'export GOCACHE="$CACHE/packages" GOTOOLCHAIN=local GOMAXPROCS= CGO_ENABLED=0 && '
-        "GO111MODULE=off GOPATH=/usr/share/gocode go list -e -deps -export "
+        "GO111MODULE=off GOPATH=/usr/share/gocode go list -deps -export "
         "-f '{{if .Export}}packagefile {{.ImportPath}}={{.Export}}{{end}}' "
         f"{_GO_PACKAGES} > imports && "
         'cp "$(go env GOTOOLDIR)/compile" "$(go env GOTOOLDIR)/link" .'

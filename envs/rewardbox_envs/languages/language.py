@@ -37,7 +37,8 @@ class Language:
         locate: A shell command that prints where the first tool is installed, if a shim may stand
             for it. By default that is the folder above the one that holds it.
         prepare: A shell command that fills `$CACHE`, which is its working folder. It runs once on a
-            machine, unconfined, and sees no answer.
+            machine, unconfined, and sees no answer. It must fail if any of its steps does, or an
+            unfinished cache is kept.
         compile_server: Stays running, in the place of `compile`. For each line of file names that
             it reads, it prints an exit code and a size on a line, and then that many bytes.
         startup_seconds: What its runtime takes to start, which each case gets beyond its limit.

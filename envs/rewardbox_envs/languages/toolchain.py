@@ -6,6 +6,7 @@ import hashlib
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
 import threading
@@ -14,17 +15,21 @@ from dataclasses import replace
 from pathlib import Path
 from string import Template
 
-from rewardbox import MachineUnfit
+from rewardbox import MachineUnfit, SandboxError
 from rewardbox.sandbox import Profile
 from rewardbox_envs.languages.language import Language
 
 _DISK_FACTOR = 4  # an array with initial values is stored in the program whole
 _SYSTEM_FOLDERS = ("/usr/bin", "/bin")
 _CONTENTS = "contents.txt"
+_KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)  # the shell itself, or its last command
 
 
 class Toolchain:
-    """Get one from `toolchain_of`. Making one raises `MachineUnfit` if a tool is missing.
+    """Get one from `toolchain_of`.
+
+    Making one raises `MachineUnfit` if a tool is missing, and `SandboxError` if the cache was not
+    filled, which may go better another time.
 
     Attributes:
         profile: Lets a job run the tools, and read the cache.
@@ -35,7 +40,7 @@ class Toolchain:
         found = [self._find(tool) for tool in language.tools]
         homes = [Path(os.path.realpath(tool)).parents[1] for tool in found]
         if language.locate:
-            homes[0] = Path(self._shell(language.locate, os.environ).strip()).resolve()
+            homes[0] = self._locate()
         # A shim on PATH may need the user's own files, so the tool where it is installed wins.
         tools = [
             shutil.which(tool.name, path=home / "bin") or os.path.realpath(tool)
@@ -85,6 +90,14 @@ class Toolchain:
         fix = f"run `{self.language.install}`" if self.language.install else "install it"
         raise MachineUnfit(f"{self.language.title} needs {tool}, which is not on PATH: {fix}.")
 
+    def _locate(self) -> Path:
+        done = _shell(self.language.locate, os.environ, "/")
+        if done.returncode:
+            # A shim that finds nothing behind it is a missing tool.
+            failure = SandboxError if done.returncode in _KILLED else MachineUnfit
+            raise failure(f"the tools of {self.language.title} were not found: {_cause(done)}")
+        return Path(done.stdout.strip()).resolve()
+
     def _prepare(self, tools: list[str]) -> str:
         """The cache, which the first process to need it fills while the others wait."""
         versions = [(tool, os.stat(tool).st_size, os.stat(tool).st_mtime) for tool in tools]
@@ -112,26 +125,35 @@ class Toolchain:
         # A new name each time, since a parent's right to read a folder ends with that folder.
         cache = os.path.realpath(tempfile.mkdtemp(prefix="cache-", dir=place))
         variables = self.variables(4096, {"CACHE": cache, "HOME": cache})
-        self._shell(self.language.prepare, variables, cache)
+        done = _shell(self.language.prepare, variables, cache)
+        if done.returncode:
+            raise SandboxError(
+                f"filling the cache for {self.language.title} failed: {_cause(done)}"
+            )
         names = [str(path.relative_to(cache)) for path in Path(cache).rglob("*") if path.exists()]
         Path(cache, _CONTENTS).write_text("\n".join(names))
         (place / "ready").unlink(missing_ok=True)
         (place / "ready").symlink_to(os.path.basename(cache))
 
-    def _shell(self, command: str, variables: Mapping[str, str], folder: str = "/") -> str:
-        done = subprocess.run(
-            command,
-            shell=True,
-            cwd=folder,
-            env=variables,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            errors="replace",
-        )
-        if done.returncode:
-            said = (done.stderr or done.stdout).strip()[-500:]
-            raise MachineUnfit(f"the tools of {self.language.title} do not work here: {said}")
-        return done.stdout
+
+def _shell(
+    command: str, variables: Mapping[str, str], folder: str
+) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        command,
+        shell=True,
+        cwd=folder,
+        env=variables,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        errors="replace",
+    )
+
+
+def _cause(done: subprocess.CompletedProcess[str]) -> str:
+    if done.returncode in _KILLED:
+        return "a process was killed"
+    return (done.stderr or done.stdout).strip()[-500:] or f"exit code {done.returncode}"
 
 
 def _has_its_files(cache: Path) -> bool:

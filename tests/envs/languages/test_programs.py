@@ -1,19 +1,23 @@
 """Programs in other languages get the verdicts, limits and options that Python's get."""
 
+import contextlib
 import os
 import re
 import shutil
 import signal
 import threading
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from rewardbox import Environment, InvalidTask, MachineUnfit, Scorer
+from rewardbox import Environment, InvalidTask, MachineUnfit, SandboxError, Scorer
 from rewardbox.sandbox import Sandbox
 from rewardbox_envs.languages import Language, add_language, building, catalogue
 from rewardbox_envs.languages.builtin import CPP, C
-from rewardbox_envs.languages.toolchain import toolchain_of
+from rewardbox_envs.languages.toolchain import Toolchain, toolchain_of
 from support import ROOT, descendants, stdio_task, wait_until
 from support.languages import NAMES, doubler, require_tools
 
@@ -191,21 +195,20 @@ def test_a_source_is_compiled_once(scorer, monkeypatch):
     assert len(compiled) == 1
 
 
+def descendants_called(name):
+    found = []
+    for pid in descendants(os.getpid()):
+        with contextlib.suppress(OSError):
+            found += [pid] if Path(f"/proc/{pid}/comm").read_text() == f"{name}\n" else []
+    return found
+
+
 def test_a_compiler_that_is_killed_from_outside_is_tried_again():
     task = doubling(1, language="cpp")
     killed = []
 
-    def compilers():
-        found = []
-        for pid in descendants(os.getpid()):
-            try:
-                found += [pid] if Path(f"/proc/{pid}/comm").read_text() == "cc1plus\n" else []
-            except OSError:
-                continue
-        return found
-
     def kill():
-        os.kill(victim := wait_until(compilers)[0], signal.SIGKILL)
+        os.kill(victim := wait_until(lambda: descendants_called("cc1plus"))[0], signal.SIGKILL)
         killed.append(victim)
 
     with Scorer(workers=1) as scorer:
@@ -236,6 +239,59 @@ def test_a_cache_that_is_cleared_is_filled_again(scorer, own_languages):
     [greeting] = Path(cache).parent.glob("ready/greeting")
     greeting.unlink()
     assert scorer.run(task, "third;").passed
+
+
+def greeter(name, **steps):
+    add_language(
+        Language(
+            name=name, file="main.sh", tools="sh", run="sh main.sh", example="echo ok", **steps
+        )
+    )
+    return stdio_task(("", "ok"), language=name)
+
+
+@pytest.mark.parametrize(
+    ("step", "accident"),
+    [
+        ("prepare", "kill -9 $$"),
+        ("prepare", "exit 1"),  # as a compiler's driver reports that a part of it was killed
+        ("locate", "kill -9 $$"),
+        ("locate", "sh -c 'kill -9 $$'; exit $?"),
+    ],
+)
+def test_setting_a_language_up_is_tried_again(scorer, own_languages, tmp_path, step, accident):
+    once = f"if [ ! -e {tmp_path}/met ]; then touch {tmp_path}/met; {accident}; fi; echo /usr"
+    assert scorer.run(greeter(f"once{uuid.uuid4().hex}", **{step: once}), "echo ok;").passed
+    assert (tmp_path / "met").exists()
+
+
+def test_a_cache_that_cannot_be_filled_scores_nothing_and_rests(scorer, own_languages, tmp_path):
+    task = greeter("unfilled", prepare=f"echo >> {tmp_path}/tries; sleep 0.5; echo Full; exit 1")
+    for result in scorer.run_batch(task, [f"echo {n};" for n in range(8)]).results:
+        assert result.score is None and "filling the cache" in result.feedback
+        assert "Full" in result.feedback
+    assert 3 <= len((tmp_path / "tries").read_text()) < 8
+
+
+def test_a_shim_with_no_tool_behind_it_is_refused(scorer, own_languages):
+    with pytest.raises(MachineUnfit, match="not found: No default"):
+        scorer.run(greeter("shimmed", locate="echo No default >&2; exit 1"), "echo ok;")
+
+
+@pytest.mark.parametrize(("name", "compiler"), [("cpp", "cc1plus"), ("go", "compile")])
+def test_a_cache_whose_compiler_was_killed_is_not_kept(name, compiler, tmp_path, monkeypatch):
+    require_tools(name)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    with ThreadPoolExecutor(1) as thread:
+        filling = thread.submit(Toolchain, catalogue.known_languages()[name])
+        while not filling.done():
+            for pid in descendants_called(compiler):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            time.sleep(0.02)
+    with pytest.raises(SandboxError, match="filling the cache"):
+        filling.result()
+    assert not list(tmp_path.rglob("ready"))
 
 
 def test_a_missing_toolchain_is_refused_with_its_package(scorer, own_languages):
