@@ -29,7 +29,8 @@ _NESTED_IN_PROGRAMS = ("checker_files", "checker_arguments", "submissions")
 
 
 def _shared(row: Mapping[str, Any], kind: type[Environment]) -> dict[str, Any]:
-    for column, field in _misspelt(tuple(row), kind):
+    problem = columns.problem(row)  # `task` is not missing if another column gives it
+    for column, field in _misspelt((*row, "task") if problem else tuple(row), kind):
         warnings.warn(f"the column {column!r} is not used. Did you mean {field!r}?", stacklevel=1)
     own = {
         n: v for n, v in row.items() if n in kind.model_fields and n not in (*ID_COLUMNS, "version")
@@ -39,7 +40,7 @@ def _shared(row: Mapping[str, Any], kind: type[Environment]) -> dict[str, Any]:
     name = kind.model_fields["kind"].default
     if "language" in row or row_language.stated_in(row) != PYTHON:
         own |= row_language.fields_for(row, name)
-    return {"kind": name, **own, "task": columns.problem(row)}
+    return {"kind": name, **own, "task": problem}
 
 
 @functools.lru_cache(maxsize=256)

@@ -166,6 +166,7 @@ def test_a_mistyped_path_is_not_sent_to_the_hub(tmp_path, monkeypatch):
             load_tasks(path)
 
 
+@pytest.mark.filterwarnings("error:the column")
 def test_a_column_mapping(tmp_path):
     row = {"Key": "k", "Ask": "Add.", "Checks": ADD_TESTS, "question": "Other.", "test": "yes"}
     mapping = {"task_id": "Key", "question": "Ask", "tests": "Checks"}
