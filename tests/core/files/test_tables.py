@@ -222,8 +222,8 @@ def test_20_mb_of_tests_are_parsed_and_sent_once_for_a_group(monkeypatch):
     reward, answers = RewardFunction(None, Scorer(workers=1)), [f"print(1) # {n}" for n in range(8)]
     assert reward(answers, input_output=[label.encode().decode() for _ in answers]) == [1] * 8
     assert reward(answers[:1], input_output=[label]) == [1]
-    assert len(parsed) == 1
-    # How many small messages there are depends on timing, since quick answers share one.
+    assert (len(parsed), sum(sent) // 10**7) == (1, 2)
+    assert len(sent) <= 9  # one for each answer, or fewer where quick answers share one
     assert [size // 10**7 for size in sent if size > 10**5] == [2]
 
 
