@@ -30,6 +30,7 @@ from rewardbox.replies.answers import (
 from rewardbox.replies.messages import MAX_COMPLETION_CHARACTERS, Message, assistant_messages
 from rewardbox.scoring import durations
 from rewardbox.scoring.extraction import Reading, read_ahead
+from rewardbox.scoring.waiting import wait_for
 
 # Repeats come close together, and a stream must not grow.
 _REMEMBERED_ANSWERS, _REMEMBERED_CHARACTERS = 8192, 64 << 20
@@ -83,7 +84,7 @@ class Batch:
         try:
             futures = self._add_all(envs, outputs)
             # Last first: it tends to end last, and each wake takes a core from a worker.
-            return BatchResult(results=[future.result() for future in reversed(futures)][::-1])
+            return BatchResult(results=[wait_for(future) for future in reversed(futures)][::-1])
         finally:
             self.cancel()
 
@@ -99,7 +100,7 @@ class Batch:
     def judge(self, env: Environment, answer: str) -> Result:
         """Judge one answer that has been extracted, and wait for it."""
         try:
-            return self.add_answer(env, answer).result()
+            return wait_for(self.add_answer(env, answer))
         finally:
             self.cancel()
 

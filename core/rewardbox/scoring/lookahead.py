@@ -5,6 +5,7 @@ from concurrent.futures import Future
 
 from rewardbox.environment import Environment, TaskOrError
 from rewardbox.records import Result
+from rewardbox.scoring.waiting import wait_for
 
 _MOST_BYTES = 24 << 20  # as stored. A task in use takes several times that
 _BYTES_FOR_A_RESULT = 4 << 10
@@ -44,7 +45,7 @@ class Lookahead:
         if not self._uses[id(task)]:
             del self._uses[id(task)]
             self._bytes -= _size_of(task)
-        return result.result()
+        return wait_for(result)
 
 
 def _size_of(task: TaskOrError) -> int:

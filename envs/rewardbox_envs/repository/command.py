@@ -83,9 +83,12 @@ def run(arguments: argparse.Namespace) -> int:
     threads = ThreadPool(arguments.workers)  # unlike an executor's, these do not hold up Ctrl-C
     with holding_the_cache():
         try:
-            for task_id, problem in zip(ids, threads.imap(prepare, ids), strict=True):
-                problems[task_id] = problem
-                state = "unusable" if problem else "ready"
+            jobs = {task_id: threads.apply_async(prepare, [task_id]) for task_id in ids}
+            for task_id, job in jobs.items():
+                while not job.ready():  # Ctrl-C may land on another thread, and not wake this one
+                    job.wait(0.1)
+                problems[task_id] = job.get()
+                state = "unusable" if problems[task_id] else "ready"
                 complain(f"[{len(problems)}/{len(ids)}] {task_id}: {state}")
         finally:
             preparer.stop.set()

@@ -1,5 +1,6 @@
 import asyncio
 import pickle
+import signal
 import threading
 import time
 from typing import ClassVar, Literal
@@ -110,6 +111,33 @@ def test_cancelling_drops_the_work_that_has_not_begun(scripted):
 
     asyncio.run(main())
     assert scripted.seen == ["wait", "c"]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda scorer, env: scorer.run(env, "wait"),
+        lambda scorer, env: scorer.run_batch(env, ["wait"]),
+        lambda scorer, env: list(scorer.stream([(env, "wait")])),
+    ],
+    ids=["run", "run_batch", "stream"],
+)
+def test_ctrl_c_is_heard_when_another_thread_gets_the_signal(scripted, call):
+    def press():
+        wait_until(lambda: scripted.seen)
+        time.sleep(0.2)  # until the caller is asleep
+        signal.raise_signal(signal.SIGUSR1)
+
+    earlier = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    try:
+        threading.Thread(target=press).start()
+        with pytest.raises(KeyboardInterrupt):
+            call(Scorer(workers=1), scripted)
+        assert scripted.running == {"wait"}
+    finally:
+        scripted.gate.set()
+        wait_until(lambda: not scripted.running)
+        signal.signal(signal.SIGUSR1, earlier)
 
 
 def test_a_scorer_survives_closing_and_pickling(scorer):

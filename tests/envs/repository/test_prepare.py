@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import signal
 import subprocess
 
@@ -145,9 +146,13 @@ def test_a_bad_option_is_refused_at_once(project, task, capsys, option, cause):
     assert cause in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_an_interrupted_run_leaves_no_entry_and_the_next_resumes(project, task, tmp_path, number):
-    slow = f"\n\ndef test_mean(pair):\n    assert stats.mean(pair) == 1.5  # {number}\n"
+@pytest.mark.parametrize(
+    ("number", "thread"), [(signal.SIGINT, 0), (signal.SIGINT, 1), (signal.SIGKILL, 0)]
+)
+def test_an_interrupted_run_leaves_no_entry_and_the_next_resumes(
+    project, task, tmp_path, number, thread
+):
+    slow = f"\n\ndef test_mean(pair):\n    assert stats.mean(pair) == 1.5  # {number} {thread}\n"
     rows = write_jsonl(tmp_path / "rows.jsonl", [project.row(), project.row("new", test=slow)])
     done = cache.task_folder(task.cache_key) / "entry.json"
     entries, written = set((cache.root() / "tasks").iterdir()), done.stat().st_mtime_ns
@@ -156,7 +161,8 @@ def test_an_interrupted_run_leaves_no_entry_and_the_next_resumes(project, task, 
     command = [REWARDBOX, "prepare", rows, *project.options()]
     with subprocess.Popen(command, preexec_fn=heed) as process:
         wait_until(lambda: any(cache.root().glob("partial/*/project/tests/__pycache__")))
-        process.send_signal(number)
+        # Any thread may be handed a process's signal. Linux tries the one that is named first.
+        os.kill(int(os.listdir(f"/proc/{process.pid}/task")[thread]), number)
     assert process.returncode and set((cache.root() / "tasks").iterdir()) == entries
     assert project.prepare(rows) == 0
     assert done.stat().st_mtime_ns == written and not (cache.root() / "partial").exists()
