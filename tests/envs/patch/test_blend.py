@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rewardbox.scoring import helpers
 from rewardbox_envs.patch import PatchTask, patch_reward, python_files
 from support import block
 
@@ -74,6 +75,7 @@ def test_a_text_that_takes_too_long_is_invalid():
 
 
 def test_a_check_that_cannot_run_is_not_the_answers_fault(scorer, monkeypatch, tmp_path):
+    monkeypatch.setattr(helpers._helpers, "borrow", lambda: None)  # a helper has the real check
     monkeypatch.setattr(python_files, "_CHECK", tmp_path / "absent.py")
     task = PatchTask(before_code=BEFORE, after_code=AFTER, path="f.py", metric="blend")
     assert scorer.run(task, block("x + 1\n", "abs(x) + 1\n")).status == "unscored"
