@@ -3,17 +3,18 @@
 import asyncio
 import json
 import logging
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from rewardbox import AsyncScorer, RewardboxError, RewardFunction, Scorer, TaskSpec
 from rewardbox.plugin import describe_invalid, require
+from rewardbox_openrlhf.abandoned import AbandonedWork, Reply
 from rewardbox_openrlhf.rewards import OpenRlhfReward
 
 if TYPE_CHECKING:
-    from fastapi import APIRouter
+    from fastapi import APIRouter, Request
 
 logger = logging.getLogger("rewardbox.openrlhf")
 
@@ -66,6 +67,7 @@ def create_openrlhf_router(
 
     reward = OpenRlhfReward(RewardFunction(env, scorer, **options))
     threads = ThreadPoolExecutor(_THREADS, "rewardbox-openrlhf")
+    abandoned = AbandonedWork()
     router = APIRouter()
     body_schema = {"application/json": {"schema": ScoreRequest.model_json_schema()}}
 
@@ -79,7 +81,12 @@ def create_openrlhf_router(
             body += chunk
             if len(body) > MAX_BODY_BYTES:
                 return JSONResponse({"detail": f"body: it is over {MAX_BODY_BYTES >> 20} MiB"}, 413)
-        status, reply = await asyncio.wrap_future(threads.submit(_answer, reward, body, is_batch))
+        route = request.scope["path"]
+        work = abandoned.take(route, body) or threads.submit(_answer, reward, body, is_batch)
+        if await _hangs_up_before(request, work):
+            abandoned.keep(route, body, work)
+            return Response(status_code=408)
+        status, reply = work.result()
         return Response(reply, status, media_type="application/json")
 
     @router.post("/reward/score", openapi_extra={"requestBody": {"content": body_schema}})
@@ -91,6 +98,18 @@ def create_openrlhf_router(
         return await respond(request, is_batch=True)
 
     return router
+
+
+async def _hangs_up_before(request: "Request", work: Future[Reply]) -> bool:
+    """Wait for the work, or until the client hangs up. Either way the work is finished."""
+    # Once the body is read, the only message that is left to come is the one for a hang-up.
+    hang_up = asyncio.ensure_future(request.receive())
+    either: list[asyncio.Future[Any]] = [asyncio.wrap_future(work), hang_up]
+    try:
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        return hang_up.done()
+    finally:
+        hang_up.cancel()
 
 
 def _score(reward: OpenRlhfReward, request: ScoreRequest, is_batch: bool) -> dict[str, Any]:
@@ -107,7 +126,7 @@ def _score(reward: OpenRlhfReward, request: ScoreRequest, is_batch: bool) -> dic
     return reply
 
 
-def _answer(reward: OpenRlhfReward, body: bytearray, is_batch: bool) -> tuple[int, str]:
+def _answer(reward: OpenRlhfReward, body: bytearray, is_batch: bool) -> Reply:
     try:
         fields = json.loads(body)
         request = ScoreRequest.model_validate(fields)
