@@ -35,7 +35,6 @@ from rewardbox.replies.messages import opens_reasoning
 from rewardbox.rewards.adapters import (
     as_number,
     async_reward_from_config,
-    fill_unscored,
     installed_if_older,
     labelled_task,
     opening_chat,
@@ -46,7 +45,9 @@ from rewardbox.rewards.adapters import (
     start_episode,
     status_flags,
 )
+from rewardbox.rewards.ledger import GroupKey, ScoreLedger
 from rewardbox.rewards.mixes import ForeignWatch, Share
+from rewardbox.rewards.neutral import NeutralRewards, PendingRewards, fill_unscored
 from rewardbox.scoring.backlog import on_behalf_of
 from rewardbox.scoring.scorer import with_results
 from rewardbox.tasks.found import Found
@@ -57,9 +58,13 @@ __all__ = [
     "ForeignRow",
     "ForeignWatch",
     "Found",
+    "GroupKey",
+    "NeutralRewards",
+    "PendingRewards",
     "Receiver",
     "RemoteBackend",
     "Retries",
+    "ScoreLedger",
     "Sender",
     "Share",
     "SplitFiles",

@@ -9,6 +9,7 @@ import pytest
 
 import rewardbox_slime
 from support import ADD, HALF_RIGHT, RIGHT, write_jsonl
+from support.fragile import BREAKS, fragile_scorer
 from support.frameworks import export, slime_arguments, slime_sample
 
 LABEL = ADD.to_json()
@@ -50,6 +51,21 @@ def test_an_unscored_sample_is_removed_and_leaves_its_groups_mean(slime):
     assert asyncio.run(slime.many(slime_arguments(), samples)) == [1, 0.5, 0.75]
     assert [sample.remove_sample for sample in samples] == [False, False, True]
     assert asyncio.run(slime.one(slime_arguments(), samples[2])) == 0
+
+
+@pytest.mark.parametrize(("group", "order"), [(1, [0, 1, 2]), (2, [2, 1, 0]), (3, [1, 0, 2])])
+def test_an_unscored_samples_reward_follows_its_group_in_any_order(
+    slime, group, order, monkeypatch
+):
+    monkeypatch.setattr("rewardbox.rewards.adapters.Scorer", fragile_scorer)
+    # Rewards are cached by their options, so these are ones that no other test has.
+    arguments = slime_arguments(rewardbox={"name": f"fragile {slime.sample} {group}"})
+    replies = [BREAKS, RIGHT, HALF_RIGHT]
+    samples = [slime.sample(label=LABEL, response=reply, group_index=group) for reply in replies]
+    for place in order:
+        samples[place].reward = asyncio.run(slime.one(arguments, samples[place]))
+    assert [sample.reward for sample in samples] == [0.75, 1, 0.5]
+    assert [sample.remove_sample for sample in samples] == [True, False, False]
 
 
 def test_options_and_the_reward_key(slime):

@@ -4,13 +4,16 @@ import asyncio
 import contextlib
 import json
 import os
+import socket
 import subprocess
 import sys
+import threading
 import types
 import urllib.error
 import urllib.request
 from importlib import metadata
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -111,26 +114,74 @@ def verl_worker(*overrides, recipe=None):
     return RewardLoopWorker(config)
 
 
+def verl_batch(parquet, responses, tokenizer, config):
+    """A file's rows as verl's dataset reads them. Each takes an equal run of the responses."""
+    import torch
+    from verl import DataProto
+    from verl.utils.dataset.rl_dataset import RLHFDataset, collate_fn
+
+    dataset = RLHFDataset(str(parquet), tokenizer, config.data)
+    texts = [response + tokenizer.eos_token for response in responses]
+    encoded = tokenizer(texts, padding=True, padding_side="right", return_tensors="pt")
+    prompts = torch.ones(len(texts), 1, dtype=torch.long)
+    tensors = {"prompts": prompts, "responses": encoded.input_ids}
+    tensors["attention_mask"] = torch.cat([prompts, encoded.attention_mask], dim=1)
+    rows = collate_fn([dataset[n * len(dataset) // len(texts)] for n in range(len(texts))])
+    return DataProto.from_single_dict(rows | tensors)
+
+
 def through_verl(parquet, responses, *overrides, recipe=None):
-    """Read a parquet file with verl's dataset, and score one response for each of its rows."""
+    """Score responses to a file's rows in verl's reward worker."""
 
     async def main():
         worker = verl_worker(*overrides, recipe=recipe)
-        import torch
-        from verl import DataProto
-        from verl.utils.dataset.rl_dataset import RLHFDataset, collate_fn
-
-        tokenizer, config = worker.input_tokenizer, worker.config.data
-        dataset = RLHFDataset(str(parquet), tokenizer, config)
-        texts = [response + tokenizer.eos_token for response in responses]
-        encoded = tokenizer(texts, padding=True, padding_side="right", return_tensors="pt")
-        prompts = torch.ones(len(texts), 1, dtype=torch.long)
-        tensors = {"prompts": prompts, "responses": encoded.input_ids}
-        tensors["attention_mask"] = torch.cat([prompts, encoded.attention_mask], dim=1)
-        rows = collate_fn([dataset[i] for i in range(len(dataset))])
-        return await worker.compute_score_batch(DataProto.from_single_dict(rows | tensors))
+        batch = verl_batch(parquet, responses, worker.input_tokenizer, worker.config)
+        return await worker.compute_score_batch(batch)
 
     return asyncio.run(main())
+
+
+def verl_advantages(rewards):
+    """What verl's GRPO makes of one group."""
+    import numpy as np
+    import torch
+    from verl.trainer.ppo.core_algos import compute_grpo_outcome_advantage
+
+    column = torch.tensor(rewards, dtype=torch.float32)[:, None]
+    groups = np.zeros(len(rewards))
+    advantages, _ = compute_grpo_outcome_advantage(column, torch.ones_like(column), groups)
+    return advantages[:, 0].tolist()
+
+
+def openrlhf_advantages(rewards):
+    """What OpenRLHF's `group_norm` makes of one group."""
+    import torch
+    from openrlhf.trainer.ppo_utils.experience import Experience
+
+    # These import flash-attn, DeepSpeed and vLLM, and play no part in the advantages.
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("models.actor", "models.model", "trainer.ray", "trainer.ray.launcher"):
+            patch.setitem(sys.modules, f"openrlhf.{name}", mock.MagicMock())
+        patch.setitem(sys.modules, "deepspeed", mock.MagicMock())
+        from openrlhf.trainer.ppo_utils.experience_maker import RemoteExperienceMaker
+
+    size, plain = len(rewards), types.SimpleNamespace
+    maker = RemoteExperienceMaker.__new__(RemoteExperienceMaker)
+    arguments = plain(
+        rollout=plain(n_samples_per_prompt=size),
+        algo=plain(advantage=plain(estimator="group_norm", gamma=1.0)),
+        reward=plain(clip_range=None, overlong_buffer_len=None, stop_properly_penalty_coef=None),
+    )
+    maker.strategy, maker.kl_ctl = plain(args=arguments), plain(value=0.0)
+    maker.advantage_estimator = "group_norm"
+    group = Experience(
+        index=list(range(size)),
+        rewards=torch.tensor(rewards),
+        kl=torch.zeros(size, 1),
+        action_mask=torch.ones(size, 1, dtype=torch.bool),
+        info={},
+    )
+    return maker.compute_advantages_and_returns([group])[0].advantages[:, 0].tolist()
 
 
 def through_openrlhf(endpoint, samples, max_length=4096):
@@ -173,6 +224,25 @@ def reward_server(*arguments, **environment):
             yield server.stdout.readline().split()[1]
         finally:
             server.terminate()
+
+
+@contextlib.contextmanager
+def router_served(router):
+    """A router of the caller's own, on loopback. Gives the URL of its `/reward/score`."""
+    import fastapi
+    import uvicorn
+
+    app = fastapi.FastAPI()
+    app.include_router(router)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/reward/score"
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 def request(url, body=None, **headers):

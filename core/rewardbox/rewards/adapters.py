@@ -1,10 +1,8 @@
 """What adapters for trainers have in common."""
 
 import re
-from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from importlib import metadata
-from statistics import fmean
 from typing import Any, get_args
 
 from packaging.version import Version
@@ -77,27 +75,8 @@ def labelled_task(
 
 
 def as_number(reward: RewardFunction, result: Result) -> float:
-    """The reward, for a trainer that cannot take `None`."""
+    """The score, or else the fixed `unscored_reward`, or 0. In a group, use `NeutralRewards`."""
     return float(reward.unscored_reward or 0) if result.score is None else result.score
-
-
-def fill_unscored(
-    scores: Sequence[float | None], groups: Sequence[Hashable], fixed: float | None = None
-) -> list[float | None]:
-    """Replace each `None` with `fixed`, or else with its group's mean, which gives no advantage.
-
-    >>> fill_unscored([1, 0, None, None], "aaab")
-    [1, 0, 0.5, None]
-    """
-    if fixed is not None:
-        return [fixed if score is None else score for score in scores]
-    scored = defaultdict(list)
-    for group, score in zip(groups, scores, strict=True):
-        if score is not None:
-            scored[group].append(score)
-    means = {group: fmean(values) for group, values in scored.items()}
-    pairs = zip(groups, scores, strict=True)
-    return [means.get(group) if score is None else score for group, score in pairs]
 
 
 def start_episode(reward: RewardFunction, task: Found | TaskOrError, **options: Any) -> Episode:

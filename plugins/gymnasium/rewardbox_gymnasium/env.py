@@ -17,7 +17,7 @@ from rewardbox import (
     Scorer,
     load_tasks,
 )
-from rewardbox.plugin import as_number, record_episode, start_episode
+from rewardbox.plugin import NeutralRewards, fill_unscored, record_episode, start_episode
 
 Step = tuple[str, float, bool, bool, dict[str, Any]]
 
@@ -75,6 +75,7 @@ class RewardboxEnv(gymnasium.Env[str, str]):
         tasks = load_tasks(env).valid()
         self._ids, self._reward = list(tasks), RewardFunction(tasks, scorer, **options)
         self._settings = {"max_steps": max_steps, "safe_mode": safe_mode}
+        self._neutral = NeutralRewards(self._reward.unscored_reward, pause=0)
         self._pays_gain = reward == "gain"
         self._episode: Episode | None = None
         self._task_id, self._paid = "", 0.0
@@ -113,9 +114,10 @@ class RewardboxEnv(gymnasium.Env[str, str]):
                 episode.step(Action(action_type="done"))
             if episode.observation.done:
                 record_episode(self._reward, episode)
-            score = as_number(self._reward, result)
+            score = self._as_number(result.score)
             info |= {"status": result.status, "result": result.model_copy(deep=True)}
-            if self._pays_gain and result.score is None:
+            is_fixed = result.score is None and self._reward.unscored_reward is not None
+            if self._pays_gain and is_fixed:
                 reward = score
             elif self._pays_gain:
                 reward, self._paid = score - self._paid, score
@@ -136,7 +138,23 @@ class RewardboxEnv(gymnasium.Env[str, str]):
             return branch.step(action)
 
         with ThreadPoolExecutor(max_parallel) as threads:
-            return list(threads.map(try_out, actions))
+            steps = list(threads.map(try_out, actions))
+        scores = [None if info["status"] == "unscored" else paid for _, paid, *_, info in steps]
+        means = fill_unscored(scores, [0] * len(steps))
+        if self._reward.unscored_reward is not None or None in means:
+            return steps
+        return [(step[0], mean or 0.0, *step[2:]) for step, mean in zip(steps, means, strict=True)]
+
+    def _as_number(self, score: float | None) -> float:
+        """An unscored result counts as the recent mean of the results of finished episodes."""
+        episode = self._started()
+        if score is not None and not episode.observation.done:
+            return score
+        pending = self._neutral.expect([self._reward.lookup.identify(episode.env)], [None])
+        pending.report([score])
+        if self._pays_gain:  # with nothing to go by, what was gained so far stands
+            return pending.means([self._paid])[0] or 0.0
+        return pending.rewards()[0]
 
     def _started(self) -> Episode:
         if self._episode is None:

@@ -37,7 +37,7 @@ def add_command(commands: Any) -> None:
     add("--host", default="127.0.0.1", help="(default: %(default)s)")
     add("--port", type=int, default=8000, help="0 picks a free one (default: %(default)s)")
     add("--log-dir", metavar="DIR", help="where to keep a run log")
-    add("--unscored-reward", metavar="R", type=float, help="for an unscored sample (default: 0)")
+    add("--unscored-reward", metavar="R", type=float, help="(default: its group's mean)")
     add("--max-unscored-rate", metavar="SHARE", type=float, help="fail past this (default: 0.1)")
     add_limit_options(serve)
     add_scorer_options(serve)

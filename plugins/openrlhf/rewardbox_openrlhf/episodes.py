@@ -4,9 +4,9 @@ import asyncio
 import copy
 from typing import Any
 
-from rewardbox import RewardboxError, RewardFunction, Scorer, TaskSpec
+from rewardbox import Episode, RewardboxError, RewardFunction, Scorer, TaskSpec
 from rewardbox.plugin import (
-    as_number,
+    NeutralRewards,
     installed_if_older,
     opens_reasoning,
     record_episode,
@@ -50,6 +50,8 @@ class EpisodeExecutor(AgentExecutorBase):
     ) -> None:
         self._reward = RewardFunction(env, scorer, **options)
         self._settings = {"max_steps": max_steps, "safe_mode": safe_mode}
+        # One executor is given all the rollouts of a prompt, at the same time.
+        self._neutral = NeutralRewards(self._reward.unscored_reward, pause=0)
 
     async def execute(
         self,
@@ -62,24 +64,31 @@ class EpisodeExecutor(AgentExecutorBase):
         images: Any = None,
     ) -> dict[str, Any]:
         task = await asyncio.to_thread(self._reward.lookup.find_label, label)
-        episode = await asyncio.to_thread(start_episode, self._reward, task, **self._settings)
-        engine = _TurnLimit(llm_engine, sampling_params.max_tokens)
-        # OpenRLHF builds its agent with no arguments, so they go in the class.
-        attributes = {"episode": episode, "tokenizer": hf_tokenizer, "engine": engine}
-        attributes["follows_prompt"] = self._reward.starts_in_reasoning is None
-        agent = type("Agent", (_Agent,), attributes)
-        # The executor writes to these, and all the rollouts of a prompt are given the same object.
-        sampling_params = copy.copy(sampling_params)
-        # Releases before 0.10 have no such argument.
-        pictures = {} if images is None else {"images": images}
-        rollout: dict[str, Any] = await MultiTurnAgentExecutor(agent).execute(
-            prompt, label, sampling_params, max_length, hf_tokenizer, engine, **pictures
-        )
-        # It adds up the turns, which would pay for stalling. It may also stop when out of tokens.
-        result = await asyncio.to_thread(record_episode, self._reward, episode)
-        reward = as_number(self._reward, result)
+        with self._neutral.expect([task], [hash(prompt)]) as pending:
+            episode = await asyncio.to_thread(start_episode, self._reward, task, **self._settings)
+            engine = _TurnLimit(llm_engine, sampling_params.max_tokens)
+            executor = MultiTurnAgentExecutor(self._agent_class(episode, hf_tokenizer, engine))
+            # It writes to these, and all the rollouts of a prompt are given the same object.
+            sampling_params = copy.copy(sampling_params)
+            # Releases before 0.10 have no such argument.
+            pictures = {} if images is None else {"images": images}
+            rollout: dict[str, Any] = await executor.execute(
+                prompt, label, sampling_params, max_length, hf_tokenizer, engine, **pictures
+            )
+            # It adds up the turns, which would pay for stalling. It may also run out of tokens.
+            result = await asyncio.to_thread(record_episode, self._reward, episode)
+            pending.report([result.score])
+        while not pending.is_ready():  # not in a thread, since the others need those
+            await asyncio.sleep(pending.poll_seconds)
+        [reward] = pending.rewards()
         logs = status_flags(result) | {"steps": float(episode.observation.step)}
         return rollout | {"reward": reward, "scores": reward, "extra_logs": logs}
+
+    def _agent_class(self, episode: Episode, tokenizer: Any, engine: "_TurnLimit") -> type:
+        """OpenRLHF builds its agent with no arguments, so they go in the class."""
+        attributes = {"episode": episode, "tokenizer": tokenizer, "engine": engine}
+        attributes["follows_prompt"] = self._reward.starts_in_reasoning is None
+        return type("Agent", (_Agent,), attributes)
 
 
 class _TurnLimit:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rewardbox import AsyncScorer, InvalidTask, RewardFunction, Scorer, TaskSpec
-from rewardbox.plugin import Found, as_number, installed_if_older, status_flags
+from rewardbox.plugin import Found, NeutralRewards, installed_if_older, status_flags
 from rewardbox_openrlhf.query import response_in
 
 
@@ -12,7 +12,7 @@ def make_openrlhf_reward_func(
     env: TaskSpec = None,
     scorer: Scorer | AsyncScorer | None = None,
     *,
-    unscored_reward: float = 0.0,
+    unscored_reward: float | None = None,
     **options: Any,
 ) -> Callable[..., Any]:
     """Make the `reward_func` for a `.py` file, in the form that the installed OpenRLHF takes.
@@ -21,7 +21,7 @@ def make_openrlhf_reward_func(
         env: One task; a set, from which each label picks; or `None`, when each label holds a task
             or names a built-in one.
         scorer: Where and how to score. By default, locally.
-        unscored_reward: What an unscored sample gets, since OpenRLHF cannot take `None`.
+        unscored_reward: What an unscored sample gets. By default, the mean of its group.
         options: As for `RewardFunction`, such as `timeout=`, `log_dir=` and `max_unscored_rate=`.
     """
     reward = OpenRlhfReward(RewardFunction(env, scorer, unscored_reward=unscored_reward, **options))
@@ -50,7 +50,7 @@ def _as_ray_task(reward: "OpenRlhfReward", *, rewards_alone: bool) -> Callable[.
 
 class OpenRlhfReward:
     def __init__(self, reward: RewardFunction) -> None:
-        self._reward = reward
+        self._reward, self._neutral = reward, NeutralRewards(reward.unscored_reward)
 
     def __call__(
         self, queries: Sequence[str], prompts: Sequence[str], labels: Sequence[Any] | None = None
@@ -68,12 +68,7 @@ class OpenRlhfReward:
     ) -> dict[str, Any]:
         """Score queries, each of which is its prompt and a response. The reply holds lists."""
         responses = [response_in(*pair) for pair in zip(queries, prompts, strict=True)]
-        mismatch = InvalidTask("the query does not start with its prompt")
-        tasks = [
-            found._replace(task=mismatch) if response is None else found
-            for found, response in zip(self._tasks(labels, len(queries)), responses, strict=True)
-        ]
-        return self._score(tasks, responses, prompts)
+        return self._score(self._tasks(labels, len(queries)), responses, prompts)
 
     def score_responses(
         self,
@@ -89,8 +84,18 @@ class OpenRlhfReward:
     def _score(
         self, tasks: Sequence[Found], responses: Sequence[str | None], prompts: Sequence[str] | None
     ) -> dict[str, Any]:
-        results = self._reward.run_batch(tasks, responses, prompts=prompts).results
-        rewards = [as_number(self._reward, result) for result in results]
-        flags = [status_flags(result) for result in results]
+        """A response is `None` if its query does not start with its prompt."""
+        mismatch = InvalidTask("the query does not start with its prompt")
+        judged = [
+            found._replace(task=mismatch) if response is None else found
+            for found, response in zip(tasks, responses, strict=True)
+        ]
+        groups = [hash(prompt) for prompt in prompts or [""] * len(tasks)]
+        with self._neutral.expect(tasks, groups) as pending:
+            batch = self._reward.run_batch(judged, responses, prompts=prompts)
+            pending.report(batch.scores)
+        pending.wait()
+        rewards = pending.rewards()
+        flags = [status_flags(result) for result in batch.results]
         logs = {status: [row[status] for row in flags] for status in status_flags(None)}
         return {"rewards": rewards, "scores": rewards, "extra_logs": logs}

@@ -1,5 +1,7 @@
 """One rollout in SkyRL, as an episode of `generator.max_turns` steps."""
 
+import asyncio
+import threading
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -8,7 +10,7 @@ from skyrl_gym.envs.base_text_env import BaseTextEnv
 
 from rewardbox import Environment, Result, RewardFunction
 from rewardbox.plugin import (
-    as_number,
+    NeutralRewards,
     opening_chat,
     record_episode,
     reply_to,
@@ -18,9 +20,13 @@ from rewardbox.plugin import (
 
 Chat = list[dict[str, Any]]
 
+# SkyRL steps all of its environments in 32 threads, and those that are waited for need some.
+_waiting_threads = threading.Semaphore(16)
+
 
 class RewardboxEnv(BaseTextEnv):
     reward: RewardFunction
+    neutral: NeutralRewards
     safe_mode: bool
 
     def __init__(self, env_config: Any = None, extras: Mapping[str, Any] | None = None) -> None:
@@ -40,6 +46,7 @@ class RewardboxEnv(BaseTextEnv):
         info = row.pop("extra_info", None) or {}
         found = self.reward.lookup.find_label(spec.get("ground_truth"), {**info, **row})
         options = {"max_steps": self.max_turns, "safe_mode": self.safe_mode}
+        self._pending = self.neutral.expect([found], [hash(repr(prompt))])
         self._episode = start_episode(self.reward, found, **options)
         return opening_chat(self._episode, prompt), {}
 
@@ -47,8 +54,7 @@ class RewardboxEnv(BaseTextEnv):
         feedback = reply_to(self._episode, action)
         done, task = self._episode.observation.done, self._episode.env
         if done:
-            self._result = record_episode(self.reward, self._episode)
-            due = as_number(self.reward, self._result)
+            due = self._final_reward()
         else:
             # SkyRL may end a rollout without another step. That must not beat giving no answer.
             assert isinstance(task, Environment)
@@ -59,6 +65,7 @@ class RewardboxEnv(BaseTextEnv):
 
     def close(self) -> None:
         if self._result is None:
+            self._pending.report([self._paid])
             warnings.warn(
                 "SkyRL ended an episode early, so it is paid as if it gave no answer. "
                 "Set generator.batched=false, and raise generator.max_input_length.",
@@ -69,3 +76,23 @@ class RewardboxEnv(BaseTextEnv):
         """SkyRL ends a rollout that outgrows its context, and that one is `cut_short`."""
         progress = {"steps": self._episode.observation.step, "cut_short": self._result is None}
         return status_flags(self._result) | {name: float(n) for name, n in progress.items()}
+
+    def _final_reward(self) -> float:
+        with self._pending as pending:
+            self._result = record_episode(self.reward, self._episode)
+            pending.report([self._result.score])
+        if not pending.is_ready() and not _is_on_event_loop() and _waiting_threads.acquire(False):
+            try:
+                pending.wait()
+            finally:
+                _waiting_threads.release()
+        return pending.rewards()[0]
+
+
+def _is_on_event_loop() -> bool:
+    """With `max_env_workers=0` a step is, and no other rollout can go on until it returns."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rewardbox import RewardFunction, Scorer, TaskSpec
-from rewardbox.plugin import require
+from rewardbox.plugin import NeutralRewards, require
 
 
 def register_with_skyrl(
@@ -27,6 +27,9 @@ def register_with_skyrl(
     base = require("rewardbox_skyrl.env", extra="skyrl").RewardboxEnv
     from skyrl_gym.envs import register
 
+    reward = RewardFunction(env, scorer, name=name, **options)
+    # All the environments of a group are started before any of them is stepped.
+    neutral = NeutralRewards(reward.unscored_reward, pause=0)
     # SkyRL copies registered arguments for every rollout, so the reward goes in the class.
-    settings = {"reward": RewardFunction(env, scorer, name=name, **options), "safe_mode": safe_mode}
+    settings = {"reward": reward, "neutral": neutral, "safe_mode": safe_mode}
     register(id=name, entry_point=type("RewardboxEnv", (base,), settings))

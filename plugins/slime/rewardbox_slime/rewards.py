@@ -4,18 +4,29 @@ import asyncio
 import copy
 import functools
 import json
+import math
 import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
+from cachetools import LRUCache
+
 from rewardbox import AsyncRewardFunction, Environment
-from rewardbox.plugin import ForeignRow, Found, async_reward_from_config, fill_unscored
+from rewardbox.plugin import (
+    ForeignRow,
+    Found,
+    NeutralRewards,
+    PendingRewards,
+    async_reward_from_config,
+    fill_unscored,
+)
 
 _HANDED_OVER = (
     "Some labels hold no task for rewardbox, so slime's {} reward is scoring them. "
     "Leave out --rm-type if every sample is meant for rewardbox."
 )
+_MAX_GROUPS_TO_REVISE = 1024
 
 
 async def reward(args: Namespace, samples: Any, **_: Any) -> Any:
@@ -26,21 +37,63 @@ async def reward(args: Namespace, samples: Any, **_: Any) -> Any:
     """
     if not isinstance(samples, list):
         return (await reward(args, [samples]))[0]
-    function = _function_for(json.dumps(getattr(args, "rewardbox", None) or {}))
-    found = await asyncio.to_thread(_find_ours, function, args, samples)
+    scoring = _scoring_for(json.dumps(getattr(args, "rewardbox", None) or {}))
+    found = await asyncio.to_thread(_find_ours, scoring.function, args, samples)
     others = [place for place in range(len(samples)) if place not in found]
-    ours, *theirs = await asyncio.gather(
-        _score(function, [samples[place] for place in found], list(found.values())),
-        *(_score_by_slime(args, samples[place]) for place in others),
-    )
-    rewards = dict(zip(others, theirs, strict=True))
-    rewards |= {place: _keyed(args, value) for place, value in zip(found, ours, strict=True)}
+    theirs = await asyncio.gather(*(_score_by_slime(args, samples[place]) for place in others))
+    # Nothing is awaited after this, or slime could overwrite a revised reward with the first one.
+    ours = await scoring.score(args, [samples[place] for place in found], list(found.values()))
+    rewards = dict(zip([*others, *found], [*theirs, *ours], strict=True))
     return [rewards[place] for place in range(len(samples))]
 
 
+class _Scoring:
+    """A removed sample has no loss, but its reward still moves its group's baseline.
+
+    slime asks for each reward as its rollout ends, and reads none until the whole group is done. So
+    an unscored sample does not wait: its reward is revised as the others of its group are scored.
+    """
+
+    def __init__(self, function: AsyncRewardFunction) -> None:
+        self.function = function
+        # A group's index is never used again.
+        self._neutral = NeutralRewards(function.unscored_reward, pause=math.inf)
+        self._to_revise: LRUCache[int, list[tuple[Any, PendingRewards]]] = LRUCache(
+            _MAX_GROUPS_TO_REVISE
+        )
+
+    async def score(
+        self, args: Namespace, samples: Sequence[Any], tasks: Sequence[Found]
+    ) -> list[float | dict[str, float]]:
+        if not samples:
+            return []
+        responses, prompts = [s.response for s in samples], [s.prompt for s in samples]
+        scores = (await self.function.run_batch(tasks, responses, prompts=prompts)).scores
+        reported = [self._report(*each) for each in zip(samples, tasks, scores, strict=True)]
+        groups = [sample.group_index for sample in samples]
+        for group in set(groups):
+            for sample, pending in self._to_revise.get(group, ()):
+                sample.reward = _keyed(args, pending.rewards()[0])
+        pairs = zip(
+            fill_unscored(scores, groups, self.function.unscored_reward), reported, strict=True
+        )
+        return [
+            _keyed(args, each.rewards()[0] if known is None else known) for known, each in pairs
+        ]
+
+    def _report(self, sample: Any, task: Found, score: float | None) -> PendingRewards:
+        pending = self._neutral.expect([task], [sample.group_index])
+        pending.report([score])
+        if score is None:
+            sample.remove_sample = True
+            if sample.group_index is not None:
+                self._to_revise.setdefault(sample.group_index, []).append((sample, pending))
+        return pending
+
+
 @functools.cache
-def _function_for(options: str) -> AsyncRewardFunction:
-    return async_reward_from_config(json.loads(options))
+def _scoring_for(options: str) -> _Scoring:
+    return _Scoring(async_reward_from_config(json.loads(options)))
 
 
 def _find_ours(
@@ -65,21 +118,6 @@ def _is_for_us(found: Found, label: object) -> bool:
         is_bare = found.task.kind == "maths" and not str(label).startswith("{")
         return not is_bare or found.member is not None
     return not found.is_absent and not isinstance(found.task, ForeignRow)
-
-
-async def _score(
-    function: AsyncRewardFunction, samples: Sequence[Any], tasks: Sequence[Found]
-) -> list[float]:
-    if not samples:
-        return []
-    responses, prompts = [s.response for s in samples], [s.prompt for s in samples]
-    scores = (await function.run_batch(tasks, responses, prompts=prompts)).scores
-    for sample, score in zip(samples, scores, strict=True):
-        if score is None:
-            sample.remove_sample = True
-    # A removed sample has no loss, but its reward still moves its group's baseline.
-    groups = [sample.group_index for sample in samples]
-    return [score or 0.0 for score in fill_unscored(scores, groups, function.unscored_reward)]
 
 
 async def _score_by_slime(args: Namespace, sample: Any) -> Any:

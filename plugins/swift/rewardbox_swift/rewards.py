@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rewardbox import Result, RewardboxError, RewardFunction
-from rewardbox.plugin import ForeignWatch, Found, Share, fill_unscored, record_result
+from rewardbox.plugin import ForeignWatch, Found, NeutralRewards, Share, record_result
 
 # What ms-swift passes besides the dataset's columns.
 _NOT_COLUMNS = {
@@ -24,6 +24,7 @@ _NOT_COLUMNS = {
 class SwiftReward:
     def __init__(self, reward: RewardFunction, args: object = None) -> None:
         self._reward, self._watch = reward, ForeignWatch()
+        self._neutral = NeutralRewards(reward.unscored_reward, pause=0)
 
     def __call__(self, completions: Sequence[str], **kwargs: Any) -> list[float | None]:
         prompts = [prompt_in(chat) for chat in kwargs["messages"]]
@@ -40,8 +41,8 @@ class SwiftReward:
         else:
             scores = self._reward.run_batch(share.found, share.of(completions), step=step).scores
         # ms-swift counts `None` as 0. Its `prompt_id` is shared by rows whose prompts are alike.
-        groups = list(zip(share.of(kwargs["prompt_id"]), share.tasks, strict=True))
-        return share.spread(fill_unscored(scores, groups, self._reward.unscored_reward))
+        groups = share.of(kwargs["prompt_id"])
+        return share.spread(self._neutral.fill_batch(share.found, groups, scores))
 
     def _score_of(self, task: Found, played: Mapping[str, str] | None, step: Any) -> float | None:
         if not played:

@@ -1,13 +1,25 @@
 """Episodes for `GRPOTrainer(environment_factory=...)`."""
 
 import functools
+import threading
+import weakref
 from collections.abc import Callable
 from typing import Any
 
 from rewardbox import RewardboxError, RewardFunction, Scorer, TaskSpec
-from rewardbox.plugin import installed_if_older, record_episode, reply_to, start_episode
+from rewardbox.plugin import (
+    fill_unscored,
+    installed_if_older,
+    record_episode,
+    reply_to,
+    start_episode,
+)
 
 _USE_THE_TOOL = "Pass it to the `submit` tool. Only what you submit counts."
+
+# `GRPOTrainer` plays a whole batch on the main thread before it asks for any reward, so there an
+# episode can look at the others. `AsyncGRPOTrainer` uses other threads, and asks as each one ends.
+_on_main_thread: "weakref.WeakSet[RewardboxEpisode]" = weakref.WeakSet()
 
 
 def make_trl_environment_factory(
@@ -48,6 +60,9 @@ class RewardboxEpisode:
 
     def reset(self, **row: Any) -> str:
         self._episode = start_episode(self._reward, self._reward.find_task(row), **self._settings)
+        self._group = self._reward, self._episode.env, row.get("prompt")
+        if threading.current_thread() is threading.main_thread():
+            _on_main_thread.add(self)
         output = (self._episode.observation.metadata or {}).get("setup_output")
         return "".join(f"\n\n{part}" for part in (output, _USE_THE_TOOL) if part)
 
@@ -61,4 +76,14 @@ class RewardboxEpisode:
 
     def get_reward(self) -> float | None:
         score = record_episode(self._reward, self._episode).score
-        return self._reward.unscored_reward if score is None else score
+        if score is not None:
+            return score
+        # Beside a second reward TRL counts `None` as 0, which would punish this episode.
+        scores = [None, *self._scores_of_group()]
+        return fill_unscored(scores, [0] * len(scores), self._reward.unscored_reward)[0]
+
+    def _scores_of_group(self) -> list[float | None]:
+        if self._reward.unscored_reward is not None or self not in _on_main_thread:
+            return []
+        group = [each for each in _on_main_thread if each._group == self._group]
+        return [each._episode.result().score for each in group]

@@ -21,7 +21,7 @@ from rewardbox import (
     Status,
     TaskSpec,
 )
-from rewardbox.plugin import ForeignWatch, Found, Share, fill_unscored, installed_if_older
+from rewardbox.plugin import ForeignWatch, Found, NeutralRewards, Share, installed_if_older
 from rewardbox_trl.components import USUAL, ComponentCheck, own_components
 from rewardbox_trl.templates import with_template_read
 
@@ -95,19 +95,21 @@ class TrlReward:
     def __init__(self, reward: RewardFunction) -> None:
         self._reward, self.__name__ = reward, reward.__name__
         self._watch = ForeignWatch()
+        self._neutral = NeutralRewards(reward.unscored_reward, pause=0)
 
     def __call__(self, completions: Sequence[Completion], **kwargs: Any) -> list[float | None]:
         started = time.perf_counter()
         share = _share(self._reward, self._watch, len(completions), kwargs)
         batch = self._reward.run_batch(share.found, share.of(completions), **_call(share, kwargs))
         _report(self._reward, share, batch, started, kwargs)
-        return _fill_unscored(self._reward, batch.scores, share, kwargs)
+        return _fill_unscored(self._neutral, batch.scores, share, kwargs)
 
 
 class AsyncTrlReward:
     def __init__(self, reward: AsyncRewardFunction) -> None:
         self._reward, self.__name__ = reward, reward.__name__
         self._watch = ForeignWatch()
+        self._neutral = NeutralRewards(reward.unscored_reward, pause=0)
 
     async def __call__(
         self, completions: Sequence[Completion], **kwargs: Any
@@ -116,7 +118,7 @@ class AsyncTrlReward:
         share = await asyncio.to_thread(_share, reward, self._watch, len(completions), kwargs)
         batch = await reward.run_batch(share.found, share.of(completions), **_call(share, kwargs))
         _report(reward, share, batch, started, kwargs)
-        return _fill_unscored(reward, batch.scores, share, kwargs)
+        return _fill_unscored(self._neutral, batch.scores, share, kwargs)
 
     # Older releases of TRL await only what `inspect.iscoroutinefunction` accepts. It never looks
     # at `__call__`, but takes an object for a function if that has a function's attributes.
@@ -161,11 +163,12 @@ class ComponentReward:
     def __init__(self, shared: SharedScoring, component: str) -> None:
         self._shared, self._component = shared, component
         self.__name__ = f"{shared.reward.__name__}_{component}"
+        self._neutral = NeutralRewards(shared.reward.unscored_reward, pause=0)
 
     def __call__(self, completions: Sequence[Completion], **kwargs: Any) -> list[float | None]:
         share, batch = self._shared.score(completions, kwargs)
         values = [self._value(result) for result in batch.results]
-        return _fill_unscored(self._shared.reward, values, share, kwargs)
+        return _fill_unscored(self._neutral, values, share, kwargs)
 
     def _value(self, result: Result) -> float | None:
         """Where a kind has no `correctness` of its own, as a patch has not, that is its score."""
@@ -227,11 +230,8 @@ def _means_by_family(found: Sequence[Found], batch: BatchResult) -> dict[str, fl
 
 
 def _fill_unscored(
-    reward: Reward, scores: list[float | None], share: Share, kwargs: dict[str, Any]
+    neutral: NeutralRewards, scores: list[float | None], share: Share, kwargs: dict[str, Any]
 ) -> list[float | None]:
     """Beside a second reward TRL counts `None` as 0, which would punish an unscored completion."""
-    if None not in scores:
-        return share.spread(scores)
-    prompts = share.of(_columns(kwargs)["prompt"] or [None] * share.size)
-    groups = list(zip(map(repr, prompts), share.tasks, strict=True))
-    return share.spread(fill_unscored(scores, groups, reward.unscored_reward))
+    prompts = share.of(kwargs.get("prompts") or kwargs.get("prompt") or [None] * share.size)
+    return share.spread(neutral.fill_batch(share.found, prompts, scores))

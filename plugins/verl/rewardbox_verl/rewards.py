@@ -1,12 +1,14 @@
 """The translation between verl's calls and a rewardbox reward function."""
 
+import functools
 import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rewardbox import Environment, Result, RewardFunction, Scorer, TaskSpec
-from rewardbox.plugin import Found, as_number, record_result, reward_from_config, status_flags
+from rewardbox.plugin import Found, NeutralRewards, record_result, reward_from_config, status_flags
 from rewardbox_envs.maths import MathsTask
+from rewardbox_verl.shared_ledger import SharedLedger
 
 Score = float | dict[str, float]
 
@@ -28,7 +30,7 @@ def make_verl_compute_score(
     *,
     details: bool = False,
     delegate: bool | None = None,
-    unscored_reward: float = 0.0,
+    unscored_reward: float | None = None,
     **options: Any,
 ) -> "ComputeScore":
     """Make a function for verl's `custom_reward_function`. Its `.batch` suits the `batch` manager.
@@ -40,7 +42,7 @@ def make_verl_compute_score(
         details: Return a dict with `score`, `acc` and a flag for each status, not just the score.
         delegate: Let verl's default scorer have the data sources that it knows, such as maths. By
             default it does only if `env` is `None`.
-        unscored_reward: What an unscored sample gets, since verl cannot take `None`.
+        unscored_reward: What an unscored sample gets. By default, the mean of its group.
         options: As for `RewardFunction`, such as `timeout=`, `log_dir=` and `max_unscored_rate=`.
     """
     reward = RewardFunction(env, scorer, unscored_reward=unscored_reward, **options)
@@ -51,7 +53,7 @@ def make_verl_reward_fn(
     env: TaskSpec = None,
     scorer: Scorer | None = None,
     *,
-    unscored_reward: float = 0.0,
+    unscored_reward: float | None = None,
     **options: Any,
 ) -> "BatchReward":
     """Make a function that scores a dict's `responses`, whose other lists are the rows' columns."""
@@ -93,7 +95,7 @@ def _ready_for(reward_kwargs: Mapping[str, Any]) -> "ComputeScore":
         with _ready_lock:
             if key not in _ready:
                 details, delegate = settings.pop("details", True), settings.pop("delegate", None)
-                reward = reward_from_config({"unscored_reward": 0.0, **settings})
+                reward = reward_from_config(settings)
                 _ready[key] = ComputeScore(reward, details, delegate)
     return _ready[key]
 
@@ -110,6 +112,8 @@ class ComputeScore:
         self._reward, self.__name__ = reward, reward.__name__
         self._rows_hold_tasks, self._details = reward.lookup.given is None, details
         self._delegate = self._rows_hold_tasks if delegate is None else delegate
+        shared = functools.partial(SharedLedger, reward.__name__)
+        self._neutral = NeutralRewards(reward.unscored_reward, make_ledger=shared)
 
     def __call__(
         self,
@@ -136,47 +140,52 @@ class ComputeScore:
         samples = _samples(data_sources, solution_strs, ground_truths, extra_infos)
 
         metrics: dict[int, dict[str, float]] = {}
-        waiting: dict[int, Found] = {}
+        ours: dict[int, Found] = {}
         for index, sample in enumerate(samples):
             found = _find_task(self._reward, sample.source, sample.ground_truth, sample.extra_info)
-            if (known := self._without_running(sample, found)) is not None:
-                metrics[index] = known
+            if self._may_delegate(sample, found) and (verdict := _score_by_default(sample)):
+                metrics[index] = verdict
             else:
-                waiting[index] = found
+                ours[index] = found
 
-        if waiting:
-            responses = [samples[index].response for index in waiting]
-            prompts = [(samples[index].extra_info or {}).get("raw_prompt") for index in waiting]
-            batch = self._reward.run_batch(
-                list(waiting.values()), responses, step=samples[0].step, prompts=prompts
-            )
-            for index, result in zip(waiting, batch.results, strict=True):
-                metrics[index] = self._metrics(result)
+        tasks, own_samples = list(ours.values()), [samples[index] for index in ours]
+        with self._neutral.expect(tasks, [sample.group for sample in own_samples]) as pending:
+            results = self._results(own_samples, tasks)
+            pending.report([result.score for result in results])
+        pending.wait()
+        for index, result, score in zip(ours, results, pending.rewards(), strict=True):
+            metrics[index] = {"score": score, "acc": float(result.passed), **status_flags(result)}
         in_order = [metrics[index] for index in range(len(samples))]
         return [row if self._details else row["score"] for row in in_order]
 
-    def _without_running(self, sample: "_Sample", found: Found) -> dict[str, float] | None:
-        """The metrics of a sample that verl's own scorer takes, or whose episode has a result."""
+    def _may_delegate(self, sample: "_Sample", found: Found) -> bool:
         # A label is no sign that the row was made for us, unless the user has routed it here.
         is_label = isinstance(found.task, MathsTask) and found.member is None
         has_task = self._rows_hold_tasks and isinstance(found.task, Environment) and not is_label
-        may_delegate = self._delegate and sample.source not in _CODE_SOURCES and not has_task
-        if may_delegate and (metrics := _score_by_default(sample)):
-            return metrics
-        if played := (sample.extra_info or {}).get(EPISODE_RESULT):
-            result = Result.model_validate_json(played)
-            record_result(self._reward, found, sample.response, result, sample.step)
-            return self._metrics(result)
-        return None
+        return self._delegate and sample.source not in _CODE_SOURCES and not has_task
 
-    def _metrics(self, result: Result) -> dict[str, float]:
-        score = as_number(self._reward, result)
-        return {"score": score, "acc": float(result.passed), **status_flags(result)}
+    def _results(self, samples: Sequence["_Sample"], tasks: Sequence[Found]) -> list[Result]:
+        """An episode has left its result. The other samples are scored now, as one batch."""
+        results: dict[int, Result] = {}
+        for place, (sample, task) in enumerate(zip(samples, tasks, strict=True)):
+            if played := (sample.extra_info or {}).get(EPISODE_RESULT):
+                results[place] = Result.model_validate_json(played)
+                record_result(self._reward, task, sample.response, results[place], sample.step)
+        if places := [place for place in range(len(samples)) if place not in results]:
+            batch = self._reward.run_batch(
+                [tasks[place] for place in places],
+                [samples[place].response for place in places],
+                step=samples[0].step,
+                prompts=[(samples[place].extra_info or {}).get("raw_prompt") for place in places],
+            )
+            results.update(zip(places, batch.results, strict=True))
+        return [results[place] for place in range(len(samples))]
 
 
 class BatchReward:
     def __init__(self, reward: RewardFunction) -> None:
         self._reward, self.__name__ = reward, reward.__name__
+        self._neutral = NeutralRewards(reward.unscored_reward, pause=0)
 
     def __call__(self, batch: Mapping[str, Any]) -> list[float]:
         responses = batch.get("responses", batch.get("completions"))
@@ -189,8 +198,9 @@ class BatchReward:
             info = dict(row.pop("extra_info", None) or {})
             tasks.append(_find_task(self._reward, row.get("data_source"), label, row | info))
             prompts.append(row.get("prompts", row.get("prompt")))
-        results = self._reward.run_batch(tasks, list(responses), prompts=prompts).results
-        return [as_number(self._reward, result) for result in results]
+        with self._neutral.expect(tasks, [hash(repr(prompt)) for prompt in prompts]) as pending:
+            pending.report(self._reward.run_batch(tasks, list(responses), prompts=prompts).scores)
+        return pending.rewards()
 
 
 class _Sample(NamedTuple):
@@ -204,6 +214,11 @@ class _Sample(NamedTuple):
     @property
     def step(self) -> Any:
         return (self.extra_info or {}).get("global_steps")
+
+    @property
+    def group(self) -> str:
+        """verl does not pass on a group's id, so this and the task stand for it."""
+        return f"{self.step} {self.source} {(self.extra_info or {}).get('index')}"
 
 
 def _samples(

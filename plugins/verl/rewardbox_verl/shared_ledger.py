@@ -1,0 +1,96 @@
+"""One ledger of scores for all of verl's reward actors.
+
+verl sends each sample to any one of them, so none would see enough of a group by itself.
+"""
+
+import logging
+import sys
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from rewardbox.plugin import GroupKey, ScoreLedger
+
+logger = logging.getLogger("rewardbox.verl")
+
+_SECONDS_TO_ANSWER = 60
+
+# Ray ends an actor when the handle that made it is dropped, so only one thread may make it.
+_actors: dict[str, Any] = {}
+_actors_lock = threading.Lock()
+
+
+class SharedLedger(ScoreLedger):
+    """On a Ray cluster, an actor of the job keeps the scores. Elsewhere this object does.
+
+    Only an unscored sample waits for that actor. The others send their score and go on.
+    """
+
+    def __init__(self, reward_name: str, pause: float) -> None:
+        super().__init__(pause)
+        self._settings = reward_name, pause
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SharedLedger, self._settings
+
+    def begin(self, keys: Sequence[GroupKey]) -> None:
+        if actor := self._actor():
+            actor.begin.remote(keys)
+        else:
+            super().begin(keys)
+
+    def finish(self, keys: Sequence[GroupKey], scores: Sequence[float | None]) -> None:
+        if actor := self._actor():
+            actor.finish.remote(keys, scores)
+        else:
+            super().finish(keys, scores)
+
+    def is_busy(self, keys: Sequence[GroupKey]) -> bool:
+        if actor := self._actor():
+            return bool(self._answer(actor.is_busy.remote(keys), otherwise=False))
+        return super().is_busy(keys)
+
+    def mean(self, key: GroupKey, default: float | None) -> float | None:
+        if actor := self._actor():
+            mean: float | None = self._answer(actor.mean.remote(key, default), otherwise=default)
+            return mean
+        return super().mean(key, default)
+
+    def _answer(self, question: Any, otherwise: Any) -> Any:
+        import ray
+
+        try:
+            return ray.get(question, timeout=_SECONDS_TO_ANSWER)
+        except ray.exceptions.RayError as error:
+            logger.warning("An unscored sample could not be given its group's mean: %s", error)
+            if isinstance(error, ray.exceptions.RayActorError):  # it ended with its maker
+                _actors.pop(self._settings[0], None)
+            return otherwise
+
+    def _actor(self) -> Any:
+        # Another thread may be halfway through importing Ray.
+        is_on_ray = getattr(sys.modules.get("ray"), "is_initialized", None)
+        return _actor_for(*self._settings) if is_on_ray and is_on_ray() else None
+
+
+def _actor_for(reward_name: str, pause: float) -> Any:
+    with _actors_lock:
+        if reward_name not in _actors:
+            _actors[reward_name] = _find_or_start(reward_name, pause)
+        return _actors[reward_name]
+
+
+def _find_or_start(reward_name: str, pause: float) -> Any:
+    import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    # This node is known to have rewardbox installed.
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+    options = {"num_cpus": 0, "max_restarts": -1, "scheduling_strategy": here}
+    ledger: Any = ray.remote(ScoreLedger)
+    actor = ledger.options(name=f"{reward_name}-scores", get_if_exists=True, **options).remote(
+        pause
+    )
+    # Until it is up, one process's question could overtake the scores that another has sent.
+    ray.wait([actor.is_busy.remote([])], timeout=_SECONDS_TO_ANSWER)
+    return actor
