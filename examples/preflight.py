@@ -1,6 +1,7 @@
 """What every recipe checks before it downloads or trains anything. Each exits with the fix."""
 
 import itertools
+import os
 import re
 import sys
 from importlib import metadata
@@ -13,6 +14,7 @@ STAND_INS = {"kernel": "triton_relu"} | dict.fromkeys(
     ["asserts", "function", "multi_turn", "stdio", "verifier"], "coin_change"
 )
 TASKS_READ, TASKS_TRIED = 50, 3
+SERVER, KEY = "REWARDBOX_API_URL", "REWARDBOX_API_KEY"
 
 
 def read_recipe(*layers: Path) -> dict[str, Any]:
@@ -31,12 +33,17 @@ def read_recipe(*layers: Path) -> dict[str, Any]:
     return settings
 
 
-def need_packages(fix: str, *names: str) -> None:
-    for name in names:
+def need_packages(fix: str, *packages: str) -> None:
+    """Each is a name, or `name==version`."""
+    advice = f"In a clone of rewardbox, run: pip install {fix}"
+    for package in packages:
+        name, _, version = package.partition("==")
         try:
-            metadata.distribution(name)
+            installed = metadata.distribution(name).version
         except metadata.PackageNotFoundError:
-            sys.exit(f"This recipe needs {name}. In a clone of rewardbox, run: pip install {fix}")
+            sys.exit(f"This recipe needs {name}. {advice}")
+        if version and version != installed:
+            sys.exit(f"This recipe needs {name} {version}, and this is {installed}. {advice}")
 
 
 def need_release(name: str, oldest: str, needed_by: str = "This recipe") -> None:
@@ -53,12 +60,64 @@ def _numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)]
 
 
-def need_gpu(otherwise: str) -> None:
+def need_gpu(otherwise: str, count: int, setting: str) -> None:
+    """`otherwise` is the advice for a machine with none, and `setting` is what chose `count`."""
     need_packages("torch transformers", "torch", "transformers")
+    if not (present := gpu_count()):
+        sys.exit(f"This recipe needs a GPU, and torch finds none. {otherwise}")
+    if present < count:
+        sys.exit(
+            f"This run needs {count} GPUs on this machine, and torch finds {present}. "
+            f"Lower {setting}, or name more in CUDA_VISIBLE_DEVICES."
+        )
+
+
+def gpu_count() -> int:
     import torch
 
-    if not torch.cuda.is_available():
-        sys.exit(f"This recipe needs a GPU, and torch finds none. {otherwise}")
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def need_reward_gpus_apart(reward_gpus: list[int]) -> None:
+    if reward_gpus and os.environ.get(SERVER):
+        sys.exit(
+            f"The server that {SERVER} names would not use this run's reward GPUs. "
+            "Leave them out, and start it with `--set devices=`, or else unset that variable."
+        )
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    for gpu in reward_gpus:
+        if visible is None or str(gpu) in visible.split(","):
+            sys.exit(f"GPU {gpu} is for rewards. Name the others in CUDA_VISIBLE_DEVICES.")
+
+
+def need_shared(paths: list[Path]) -> None:
+    for path in paths:
+        if not path.exists():
+            sys.exit(f"{path} is not there. Put it on a disk that every node has at that path.")
+
+
+def need_same_server(launchers: str | None) -> None:
+    """A Ray worker has the variables of its node's `ray start`, and not those of the recipe."""
+    if os.environ.get(SERVER, "") != (launchers or ""):
+        sys.exit(
+            f"{SERVER} differs from the one that the recipe was started with. "
+            f"Export the same {SERVER} and {KEY} before `ray start` on every node."
+        )
+
+
+def server_times_kernels() -> bool:
+    from rewardbox import RewardboxError, Scorer, load_environment
+
+    if not os.environ.get(SERVER):
+        return False
+    env = load_environment(STAND_INS["kernel"])
+    try:
+        result = Scorer().run(env, env.reference)
+    except RewardboxError as error:
+        sys.exit(str(error))
+    if not result.passed:
+        sys.exit(f"The server that {SERVER} names cannot score kernels: {result.feedback}")
+    return "speedup" in result.reward_components
 
 
 def need_model(name: str, setting: str) -> None:

@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+import preflight
 from rewardbox import Environment, list_environments, load_environment, load_tasks
 from rewardbox.cli import main as rewardbox_main
 from rewardbox_envs.maths import MathsTask
@@ -21,6 +22,9 @@ FLASH_LINEAR_ATTENTION = "https://github.com/fla-org/flash-linear-attention"
 DR_KERNEL = "hkust-nlp/drkernel-rl-data"
 SWE_GYM = "SWE-Gym/SWE-Gym-Lite"
 VLLM = "https://github.com/vllm-project/vllm"
+
+# A task's prompt states the size of its tensors, which is larger where answers are timed.
+GPU_SIZE = f"max_elements={1 << 25}"
 
 SUFFIXES = {
     "trl": ".jsonl",
@@ -188,10 +192,15 @@ def prepare(
     source: str | None = None,
     smoke: bool = False,
     fields: Iterable[str] = (),
+    timed: bool = False,
 ) -> None:
     if family not in FAMILIES:
         sys.exit(f"There is no family called {family!r}. Choose from {', '.join(FAMILIES)}.")
     command, usual_fields = FAMILIES[family]
+    if timed and family != "kernels":
+        sys.exit(f"Only kernels are timed on GPUs, and this recipe's family is {family}.")
+    if timed or (family == "kernels" and preflight.server_times_kernels()):
+        usual_fields = [*usual_fields, GPU_SIZE]
     folder.mkdir(parents=True, exist_ok=True)
     rewardbox(*command(source, smoke, folder), "--out", folder / "tasks.jsonl")
     if not (folder / "tasks.held_out.jsonl").exists():
@@ -214,5 +223,6 @@ if __name__ == "__main__":
     add("--out", dest="folder", type=Path, required=True, help="the folder to write to")
     add("--source", help="your own dataset, git repository or folder of configs or kernels")
     add("--smoke", action="store_true", help="a few tasks, with no data to download")
+    add("--timed", action="store_true", help="size kernel tasks for a GPU")
     add("--set", dest="fields", metavar="FIELD=VALUE", action="append", default=[])
     prepare(**vars(parser.parse_args()))

@@ -14,16 +14,20 @@ sys.path.append(str(Path(__file__).parents[1]))
 import preflight
 
 
-def evaluate(model: str, tasks: str, limit: int | None, max_new_tokens: int) -> dict[str, Any]:
+def evaluate(
+    model: str, tasks: str, limit: int | None, max_new_tokens: int, reward_gpus: list[int]
+) -> dict[str, Any]:
     preflight.need_packages('".[lm-eval]" "lm-eval[hf]"', "rewardbox", "lm_eval", "accelerate")
-    preflight.need_scoring(tasks)
+    preflight.need_reward_gpus_apart(reward_gpus)
+    overrides = {"devices": reward_gpus} if reward_gpus else {}
+    preflight.need_scoring(tasks, **overrides)
     preflight.need_model(model, "the model")
     import torch
     from lm_eval import simple_evaluate
 
     from rewardbox_lm_eval import register_tasks
 
-    register_tasks({"held_out": tasks})
+    register_tasks({"held_out": tasks}, **overrides)
     on_gpu = torch.cuda.is_available()
     results = simple_evaluate(
         model="hf",
@@ -44,9 +48,11 @@ def main() -> None:
     parser.add_argument("tasks", help="a dataset, a task folder or a built-in task")
     parser.add_argument("--limit", type=int, help="the most tasks to evaluate on")
     parser.add_argument("--max-new-tokens", type=int, default=1024)
+    parser.add_argument("--reward-gpus", type=int, nargs="+", default=[], help="to time kernels on")
     parser.add_argument("--out", type=Path, help="a file for the metrics")
     arguments = parser.parse_args()
-    metrics = evaluate(arguments.model, arguments.tasks, arguments.limit, arguments.max_new_tokens)
+    limits = arguments.limit, arguments.max_new_tokens
+    metrics = evaluate(arguments.model, arguments.tasks, *limits, arguments.reward_gpus)
     print(text := json.dumps({"version": 1, "model": arguments.model, **metrics}))
     if arguments.out:
         arguments.out.write_text(text + "\n")

@@ -1,4 +1,5 @@
-# Triton kernels for Dr. Kernel's tasks, checked on the CPU.
+# Triton kernels for Dr. Kernel's tasks, checked on the CPU. To time them on a GPU of their own:
+#   CUDA_VISIBLE_DEVICES=0 python examples/openrlhf/train.py examples/openrlhf/kernels.yaml --reward_gpus 1
 family: kernels
 # `staged` pays a wrong answer 0.1 if it compiles, and 0.2 if it also runs, so that early groups differ.
 # One whose kernels ignore their input, or only copy it, gets 0. Add `hybrid=true` to let torch do part of the work.

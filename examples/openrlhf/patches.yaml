@@ -1,6 +1,5 @@
 # Commits to flash-linear-attention's Triton kernels. The reward is likeness to the real change.
 family: patches
-unscored_reward: -1  # 0 would beat every malformed patch
 actor.model_name_or_path: Qwen/Qwen2.5-Coder-7B-Instruct
 ds.adam_offload: true  # every weight is trained, so the optimiser's state goes to the host
 data.max_len: 7168

@@ -1,140 +1,177 @@
-"""Prepare a recipe's data, start the reward server, train with OpenRLHF, and stop the server.
+"""Check a recipe, prepare its data, and train with OpenRLHF between two evaluations.
 
 python examples/openrlhf/train.py examples/openrlhf/code.yaml [--ANY.FLAG VALUE ...]
 """
 
 import argparse
-import contextlib
 import json
-import os
+import shutil
 import signal
 import subprocess
 import sys
-import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).parent
-sys.path.append(str(HERE.parent))
+sys.path += [str(HERE), str(HERE.parent)]
+
+import openrlhf_fitting
+from openrlhf_fitting import Flags
 
 import preflight
+import ray_nodes
+from run_folder import Run, absolute_if_local, claim
 
-DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-@contextlib.contextmanager
-def reward_server(*options: str) -> Iterator[str]:
-    """Gives the reward URL, once the server is healthy."""
-    command = [sys.executable, "-m", "rewardbox", "openrlhf", "serve", "--port=0", *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            if not (announcement := server.stdout.readline()):
-                sys.exit("The reward server did not start.")
-            url = announcement.split()[1]
-            DIRECT.open(url.replace("/reward/score", "/health"), timeout=60).close()
-            yield url
-        finally:
-            server.terminate()
+MODEL = "actor.model_name_or_path"
 
 
-@contextlib.contextmanager
-def rewards(settings: dict[str, Any], log_dir: Path) -> Iterator[dict[str, Any]]:
-    """The flag that says where rewards come from. An agent scores for itself, with no server."""
-    unscored = f"--unscored-reward={settings.pop('unscored_reward')}"
-    if settings.pop("episodes", False):
-        import rewardbox_openrlhf
+def read_command(arguments: list[str]) -> tuple[argparse.Namespace, Flags, list[str]]:
+    """Our own options, the flags of OpenRLHF that are read here, and its other flags."""
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0], allow_abbrev=False)
+    add = parser.add_argument
+    add("recipe", type=Path)
+    add("--source", help="your own data for the recipe's family")
+    add("--smoke", action="store_true", help="a few tasks, with no download")
+    add("--folder", type=Path, help="(default: runs/openrlhf-RECIPE, with -smoke for a smoke run)")
+    add("--reward_gpus", type=int, nargs="+", default=[], help="to time kernels on")
+    unlisted = {"default": argparse.SUPPRESS, "help": argparse.SUPPRESS}
+    for name in (MODEL, "ckpt.path", "ckpt.output_dir"):
+        add(f"--{name}", **unlisted)
+    for name in ("rollout.max_new_tokens", *openrlhf_fitting.SIZES):
+        add(f"--{name}", type=int, **unlisted)
+    add("--ckpt.load_enable", action="store_true", **unlisted)
+    options, other_flags = parser.parse_known_args(arguments)
+    flags = {name: value for name, value in vars(options).items() if "." in name}
+    for name in flags.keys() & openrlhf_fitting.SIZES:
+        if flags[name] < 1:
+            parser.error(f"--{name} must be at least 1, not {flags[name]}")
+    return options, flags, other_flags
 
-        os.environ["REWARDBOX_LOG_DIR"] = str(log_dir)
-        agent = Path(rewardbox_openrlhf.__file__).with_name("agent_func.py")
-        yield {"train.agent_func_path": agent}
-    else:
-        with reward_server(f"--log-dir={log_dir}", unscored) as url:
-            yield {"reward.remote_url": url}
+
+def folders(options: argparse.Namespace, flags: Flags) -> tuple[Path, Flags]:
+    """The run's folder and paths. They are whole, since a cluster's workers start elsewhere."""
+    name = f"openrlhf-{options.recipe.stem}{'-smoke' if options.smoke else ''}"
+    folder = (options.folder or Path("runs", name)).absolute()
+    return folder, {
+        MODEL: absolute_if_local(flags[MODEL]),
+        "data.prompt_dataset": folder / "data/train.openrlhf.jsonl",
+        "eval.dataset": folder / "data/held_out.openrlhf.jsonl",
+        "ckpt.path": Path(flags.get("ckpt.path", folder / "checkpoints")).absolute(),
+        "ckpt.output_dir": Path(flags.get("ckpt.output_dir", folder / "model")).absolute(),
+    }
 
 
-def rehearse_the_reward(tasks: Path) -> None:
-    """Through a reward server of its own, with the requests that OpenRLHF sends."""
+def claim_the_folder(folder: Path, run: Run, flags: Flags) -> None:
+    claim(
+        folder,
+        run,
+        [*flags["ckpt.path"].glob("*"), *flags["ckpt.output_dir"].glob("config.json")],
+        resumes=bool(flags.get("ckpt.load_enable")),
+        setting="--folder",
+        to_resume="--ckpt.load_enable",
+    )
+
+
+def reward_flag(folder: Path, episodes: bool, reward_options: dict[str, Any]) -> Flags:
+    """Each engine loads a file from the run's folder, on whichever node it runs.
+
+    A URL would have to hold its server's key, and OpenRLHF prints its flags and sends them to W&B.
+    """
+    name = "agent_file.py" if episodes else "reward_file.py"
+    copy = Path(shutil.copyfile(HERE / name, folder / name))
+    copy.with_suffix(".json").write_text(json.dumps(reward_options) + "\n")
+    return {"train.agent_func_path" if episodes else "reward.remote_url": copy}
+
+
+def rehearse_the_reward(tasks: Path, reward_options: dict[str, Any]) -> None:
+    """With the calls that OpenRLHF makes."""
     from rehearsal import rehearse
     from rewardbox import load_tasks
+    from rewardbox_openrlhf import make_openrlhf_reward_func
+
+    reward_func = make_openrlhf_reward_func(**reward_options)
 
     def reward(env: Any, reply: str) -> float | None:
-        body = {"query": [env.prompt + reply], "prompts": [env.prompt], "labels": [env.to_json()]}
-        headers = {"Content-Type": "application/json"}
-        with DIRECT.open(urllib.request.Request(url, json.dumps(body).encode(), headers)) as answer:
-            scores = json.load(answer)
+        scores = reward_func([env.prompt + reply], [env.prompt], [env.to_json()])
         return None if scores["extra_logs"]["unscored"] else scores["rewards"]
 
-    with reward_server() as url:
-        rehearse(load_tasks(tasks).values(), reward)
+    rehearse(load_tasks(tasks).values(), reward)
 
 
-def need_what_trains(model: str) -> None:
-    preflight.need_gpu("TRL's recipes have --smoke, for the CPU.")
+def need_what_trains(flags: Flags, cluster: str | None, reward_gpus: list[int]) -> None:
+    needs = openrlhf_fitting.needs(flags)
+    ray_nodes.need_room(cluster, needs, reward_gpus)
+    if not cluster:
+        ray_nodes.declare_enough_cpus(needs)
     preflight.need_packages('"openrlhf[vllm]"', "vllm")
-    preflight.need_model(model, "--actor.model_name_or_path")
+    preflight.need_model(flags[MODEL], f"--{MODEL}")
 
 
-def as_flags(settings: dict[str, Any]) -> Iterator[str]:
-    for name, value in settings.items():
+def as_arguments(flags: Flags) -> Iterator[str]:
+    for name, value in flags.items():
         if value is not False:
             yield f"--{name}"
         if not isinstance(value, bool):
             yield str(value)
 
 
-def run(*command: object) -> None:
+def run_python(*command: object) -> None:
+    sys.stdout.flush()
     if status := subprocess.call([sys.executable, *map(str, command)]):
         sys.exit(status)
 
 
 def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0], allow_abbrev=False)
-    parser.add_argument("recipe", type=Path)
-    parser.add_argument("--source", help="your own data for the recipe's family")
-    parser.add_argument("--smoke", action="store_true", help="a few tasks, with no download")
-    parser.add_argument("--folder", type=Path, help="(default: runs/openrlhf-RECIPE)")
-    parser.add_argument("--actor.model_name_or_path", dest="model")
-    parser.add_argument("--ckpt.output_dir", dest="trained", type=Path)
-    parser.add_argument("--rollout.max_new_tokens", dest="tokens", type=int)
-    given, flags = parser.parse_known_args(arguments)
-    preflight.need_packages('"openrlhf[vllm]"', "openrlhf")
+    options, given, other_flags = read_command(arguments)
+    preflight.need_packages('"openrlhf[vllm]"', "openrlhf", "ray")
     preflight.need_release("openrlhf", "0.10.2")  # the first whose flags have these names
-    preflight.need_packages('".[openrlhf,lm-eval]"', "rewardbox", "fastapi", "lm_eval")
+    preflight.need_packages('".[lm-eval]"', "rewardbox", "lm_eval")
     from prepare import prepare
 
-    settings = preflight.read_recipe(HERE / "common.yaml", given.recipe)
-    model = given.model or settings["actor.model_name_or_path"]
-    if not given.smoke:
-        need_what_trains(model)
+    flags = preflight.read_recipe(HERE / "common.yaml", options.recipe) | given
+    folder, paths = folders(options, flags)
+    flags |= paths | openrlhf_fitting.placement(flags)
+    run = Run(
+        trainer="openrlhf",
+        family=flags.pop("family"),
+        source=absolute_if_local(options.source),
+        fields=flags.pop("fields", []),
+        model=flags[MODEL],
+        episodes=flags.pop("episodes", False),
+        smoke=options.smoke,
+    )
+    cluster, gpus = ray_nodes.cluster_address(), options.reward_gpus
+    if not run.smoke:
+        need_what_trains(flags, cluster, gpus)
+    claim_the_folder(folder, run, flags)
 
-    folder = (given.folder or Path("runs", f"openrlhf-{given.recipe.stem}")).absolute()
-    family, fields = settings.pop("family"), settings.pop("fields", [])
-    prepare(family, "openrlhf", folder / "data", given.source, given.smoke, fields)
-    held_out = folder / "data/held_out.jsonl"
-    preflight.need_scoring(held_out)
-    if given.smoke:  # a machine with no GPU gets this far
-        rehearse_the_reward(held_out)
-        need_what_trains(model)
+    data = folder / "data"
+    prepare(run.family, "openrlhf", data, run.source, run.smoke, run.fields, timed=bool(gpus))
+    held_out, overrides = data / "held_out.jsonl", {"devices": gpus} if gpus else {}
+    if cluster:
+        ray_nodes.need_every_node_ready(cluster, held_out, overrides, run.model)
+    else:
+        preflight.need_scoring(held_out, **overrides)
+    if run.smoke:  # a machine with no GPU gets this far
+        rehearse_the_reward(held_out, overrides | {"log_dir": folder / "rehearsal"})
+        need_what_trains(flags, cluster, gpus)
+
+    with flags["data.prompt_dataset"].open("rb") as rows:
+        flags |= openrlhf_fitting.batch_sizes(flags, set(given), sum(1 for _ in rows))
+    flags |= reward_flag(folder, run.episodes, overrides | {"log_dir": str(folder / "log")})
 
     # OpenRLHF evaluates every so many steps, but neither at the start nor at the end.
-    tokens = given.tokens or settings["rollout.max_new_tokens"]
-    trained = given.trained or folder / "model"
-    evaluate = [HERE.parent / "lm_eval/evaluate.py", "--max-new-tokens", tokens]
-    run(*evaluate, model, held_out, "--out", folder / "held_out_before.json")
-    with rewards(settings, folder / "log") as source_of_rewards:
-        settings |= source_of_rewards | {
-            "actor.model_name_or_path": model,
-            "data.prompt_dataset": folder / "data/train.openrlhf.jsonl",
-            "eval.dataset": folder / "data/held_out.openrlhf.jsonl",
-            "ckpt.path": folder / "checkpoints",
-            "ckpt.output_dir": trained,
-            "rollout.max_new_tokens": tokens,
-        }
-        run("-m", "openrlhf.cli.train_ppo_ray", *as_flags(settings), *flags)
-    run(*evaluate, trained, held_out, "--out", folder / "held_out_after.json")
+    evaluate = [HERE.parent / "lm_eval/evaluate.py"]
+    if gpus:
+        evaluate += ["--reward-gpus", *gpus]
+    evaluate += ["--max-new-tokens", flags["rollout.max_new_tokens"]]
+    trained = flags["ckpt.output_dir"]
+    run_python(*evaluate, run.model, held_out, "--out", folder / "held_out_before.json")
+    run_python("-m", "openrlhf.cli.train_ppo_ray", *as_arguments(flags), *other_flags)
+    run_python(*evaluate, trained, held_out, "--out", folder / "held_out_after.json")
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the server is stopped
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the trainer is stopped too
     main(sys.argv[1:])

@@ -62,11 +62,9 @@ def read_settings(arguments: list[str]) -> tuple[Recipe, trl.GRPOConfig, trl.Mod
 
 def _check(given: Any) -> None:
     if not given.use_cpu:
-        preflight.need_gpu("Add --smoke to try it on the CPU.")
-        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-        for gpu in given.reward_gpus:
-            if visible is None or str(gpu) in visible.split(","):
-                sys.exit(f"GPU {gpu} is for rewards. Name the others in CUDA_VISIBLE_DEVICES.")
+        processes = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        preflight.need_gpu("Add --smoke to try it on the CPU.", processes, "--num_processes")
+        preflight.need_reward_gpus_apart(given.reward_gpus)
         _need_a_process_for_each_gpu(given.model_init_kwargs)
     if given.episode_steps:
         preflight.need_release("trl", "1.8", "A recipe with episodes")

@@ -27,16 +27,52 @@ from prepare import prepare
 from rehearsal import rehearse
 from rewardbox import Environment, TaskSet, load_tasks
 from rewardbox_trl import make_trl_environment_factory, make_trl_reward_fn
+from run_folder import Run, absolute_if_local, claim
 from settings import Recipe, read_settings
 from warm_up import teach_the_format
 
 
+def claim_the_folder(recipe: Recipe, model: str, args: trl.GRPOConfig) -> None:
+    folder = Path(args.output_dir)
+    run = Run(
+        trainer="trl",
+        family=recipe.family,
+        source=absolute_if_local(recipe.source),
+        fields=recipe.fields,
+        model=absolute_if_local(model),
+        episodes=bool(recipe.episode_steps),
+        smoke=recipe.smoke,
+    )
+    claim(
+        folder,
+        run,
+        [*folder.glob("checkpoint-*"), *folder.glob("model")],
+        resumes=bool(args.resume_from_checkpoint),
+        setting="--output_dir",
+        to_resume="--resume_from_checkpoint CHECKPOINT",
+    )
+
+
+def need_a_batch(rows: int, args: trl.GRPOConfig) -> None:
+    """TRL drops a batch that it cannot fill, and so would have none."""
+    prompts = args.generation_batch_size // args.num_generations
+    if rows < prompts:
+        sys.exit(
+            f"There are {rows} training tasks, too few for a batch of {prompts}. Give a larger "
+            "source, or lower --gradient_accumulation_steps or --per_device_train_batch_size."
+        )
+
+
 def load_data(recipe: Recipe, folder: Path) -> tuple[TaskSet, TaskSet]:
-    overrides = recipe.overrides
-    if PartialState().is_main_process:
-        prepare(recipe.family, "trl", folder, recipe.source, recipe.smoke, recipe.fields)
+    overrides, processes = recipe.overrides, PartialState()
+    if processes.is_main_process:
+        data = recipe.source, recipe.smoke, recipe.fields
+        prepare(recipe.family, "trl", folder, *data, timed=bool(recipe.reward_gpus))
+    processes.wait_for_everyone()
+    if processes.is_local_main_process:  # one for each node
+        preflight.need_shared([folder / "train.jsonl"])
         preflight.need_scoring(folder / "train.jsonl", **overrides)
-    PartialState().wait_for_everyone()
+    processes.wait_for_everyone()
     train = load_tasks(folder / "train.jsonl", **overrides)
     held_out = load_tasks(folder / "held_out.jsonl", **overrides)
     sample = random.Random(0).sample(sorted(held_out), min(recipe.held_out_tasks, len(held_out)))
@@ -85,11 +121,13 @@ def summarise(history: list[dict[str, Any]]) -> dict[str, Any]:
 
 def main(arguments: list[str]) -> None:
     recipe, args, model_config = read_settings(arguments)
-    out = Path(args.output_dir)
+    out, model = Path(args.output_dir), model_config.model_name_or_path
+    if PartialState().is_main_process:
+        claim_the_folder(recipe, model, args)
     train, held_out = load_data(recipe, out / "data")
+    need_a_batch(len(train), args)
 
     transformers.set_seed(args.seed)
-    model = model_config.model_name_or_path
     if recipe.smoke and PartialState().is_main_process:
         parts = rewards(recipe, model, args, log="rehearsal")
         rehearse(train.values(), functools.partial(as_the_trainer_would, parts))

@@ -1,4 +1,4 @@
-# What the recipes share: GRPO on one GPU, with vLLM for generation.
+# What the recipes share: GRPO with vLLM for generation, on one GPU unless `trainer` says more.
 defaults: [ppo_trainer, _self_]
 
 recipe:  # for train.py
@@ -6,8 +6,12 @@ recipe:  # for train.py
   source: null  # your own data for that family
   smoke: false  # a few tasks, with nothing to download
   fields: []  # FIELD=VALUE, for every task
+  reward_gpus: []  # to time kernels on
   home: .  # the recipe's own folder
-  folder: runs/verl-${recipe.family}
+  folder: runs/verl-${recipe.family}  # a smoke run adds -smoke
+
+hydra:
+  run: {dir: "${recipe.folder}/hydra"}
 
 data:
   train_files: ${recipe.folder}/data/train.parquet
@@ -38,7 +42,13 @@ reward:
     reward_kwargs:
       log_dir: ${recipe.folder}/log
 
+transfer_queue:
+  backend:
+    SimpleStorage:
+      num_data_storage_units: ${trainer.nnodes}  # each reserves one of Ray's CPUs
+
 trainer:
+  nnodes: 1
   n_gpus_per_node: 1
   logger: [console]
   project_name: rewardbox

@@ -1,7 +1,5 @@
-# Triton kernels for Dr. Kernel's tasks, checked on the CPU. To time them on GPU 1, run with
-# CUDA_VISIBLE_DEVICES=0 and add:
-#   '+reward.custom_reward_function.reward_kwargs.devices=[1]'
-#   'recipe.fields=["staged=true","max_elements=33554432"]'
+# Triton kernels for Dr. Kernel's tasks, checked on the CPU. To time them on a GPU of their own:
+#   CUDA_VISIBLE_DEVICES=0 python examples/verl/train.py examples/verl/kernels.yaml 'recipe.reward_gpus=[1]'
 defaults: [common, _self_]
 hydra:
   searchpath: [pkg://verl.trainer.config]

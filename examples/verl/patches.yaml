@@ -10,6 +10,3 @@ actor_rollout_ref:
   actor:
     strategy: fsdp2
     fsdp_config: {offload_policy: true}  # the weights and the optimiser's state stay on the host
-reward:
-  custom_reward_function:
-    reward_kwargs: {unscored_reward: -1}  # 0 would beat every malformed patch

@@ -6,7 +6,7 @@ import pytest
 from support import EXAMPLES
 from support.frameworks import tiny_model
 
-NEED_A_GPU = {"vllm", "flash_attn", "TransferQueue"}
+ONLY_TO_TRAIN = {"vllm", "flash_attn", "TransferQueue", "trl==0.27.0"}
 
 
 @pytest.fixture(scope="session")
@@ -25,6 +25,8 @@ def script(monkeypatch, tmp_path, tmp_path_factory):
     monkeypatch.setenv("REWARDBOX_REPOSITORIES", str(tmp_path_factory.getbasetemp() / "prepared"))
     monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "uv"))
     monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+    monkeypatch.setenv("RAY_ADDRESS", "local")  # never a cluster that happens to be running
+    monkeypatch.setenv("RAY_OVERRIDE_RESOURCES", "")  # so that what a recipe sets is undone
     monkeypatch.setattr(sys, "path", [*sys.path])
 
     def load(name):
@@ -35,13 +37,26 @@ def script(monkeypatch, tmp_path, tmp_path_factory):
 
 
 @pytest.fixture
-def with_a_gpu(monkeypatch):
-    """Pass the checks for a GPU and for the packages that only training on one needs."""
+def with_gpus(monkeypatch):
+    """Pass the checks for up to eight GPUs, and for the packages that only training needs."""
     monkeypatch.setattr(sys, "path", [*sys.path, str(EXAMPLES)])
     import preflight
 
     need = preflight.need_packages
-    monkeypatch.setattr(preflight, "need_gpu", lambda _: None)
+    monkeypatch.setattr(preflight, "gpu_count", lambda: 8)
     monkeypatch.setattr(
-        preflight, "need_packages", lambda fix, *names: need(fix, *set(names) - NEED_A_GPU)
+        preflight, "need_packages", lambda fix, *names: need(fix, *set(names) - ONLY_TO_TRAIN)
     )
+
+
+@pytest.fixture
+def with_gpu_1_for_rewards(with_gpus, monkeypatch, tmp_path):
+    """Gives a file of kernel tasks. Nothing is scored, since there is no such GPU."""
+    import prepare
+
+    def need_scoring(tasks, **overrides):
+        assert overrides == {"devices": [1]}
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    monkeypatch.setattr("preflight.need_scoring", need_scoring)
+    return prepare.built_in("kernel", tmp_path)

@@ -1,6 +1,6 @@
 import pytest
 
-from rewardbox import load_tasks
+from rewardbox import Result, Scorer, load_tasks
 from support import EXAMPLES, block, read_jsonl, write_jsonl
 
 
@@ -29,3 +29,22 @@ def test_unusable_repository_tasks_are_left_out_unless_all_are(script, tmp_path)
     assert read_jsonl(tmp_path / "ready.jsonl") == ready
     with pytest.raises(SystemExit, match="No task can be used"):
         prepare("repositories", "trl", tmp_path, str(write_jsonl(tmp_path / "b.jsonl", [uncloned])))
+
+
+@pytest.mark.framework
+def test_timed_tasks_have_the_size_that_a_gpu_would_give_them(script):
+    from rewardbox_envs.kernel import task
+
+    assert script("prepare.py")["GPU_SIZE"] == f"max_elements={task._GPU_ELEMENTS}"
+
+
+@pytest.mark.framework
+@pytest.mark.parametrize("is_timed", [False, True])
+def test_tasks_are_sized_for_a_server_that_times_them(is_timed, script, tmp_path, monkeypatch):
+    components = {"correctness": 1, "speedup": 1} if is_timed else {"correctness": 1}
+    result = Result(status="passed", score=1, reward_components=components)
+    monkeypatch.setenv("REWARDBOX_API_URL", "http://127.0.0.1:8000")
+    monkeypatch.setattr(Scorer, "run", lambda *_: result)
+    script("prepare.py")["prepare"]("kernels", "trl", tmp_path, smoke=True)
+    sizes = {env.max_elements for env in load_tasks(tmp_path / "train.jsonl").values()}
+    assert (sizes == {1 << 25}) == is_timed

@@ -121,6 +121,7 @@ def test_two_processes_under_accelerate(tiny, tmp_path, monkeypatch):
         (["missing.yaml"], "must be a recipe"),
         ([recipe("code"), "--smoke", "--model_name_or_path=./none"], "no model folder"),
         ([recipe("kernels"), "--smoke", "--reward_gpus=97"], "GPU"),
+        ([recipe("patches"), "--smoke", "--gradient_accumulation_steps=9"], "8 training tasks"),
         ([recipe("code"), "--smoke", "--use_vllm"], "pip install"),
         ([recipe("code"), "--smoke", "--family=poems"], "Choose from code"),
     ],
@@ -146,6 +147,17 @@ def test_one_process_with_several_gpus_is_told_what_to_type(script, monkeypatch)
     monkeypatch.setenv("LOCAL_RANK", "0")
     with pytest.raises(SystemExit, match="no model folder"):
         main(arguments)
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "3")
+    with pytest.raises(SystemExit, match=r"needs 3 GPUs.*finds 2.*--num_processes"):
+        main(arguments)
+
+
+def test_an_earlier_runs_model_is_not_written_over(script, tiny, tmp_path):
+    main, smoke = script("trl/train.py")["main"], [recipe("patches"), "--smoke"]
+    (tmp_path / "earlier/model").mkdir(parents=True)
+    with pytest.raises(SystemExit, match=r"earlier/model is from an earlier run.*--output_dir"):
+        main([*smoke, f"--model_name_or_path={tiny}", "--output_dir=earlier"])
+    assert not (tmp_path / "earlier/data").exists()
 
 
 @pytest.mark.parametrize(
