@@ -10,6 +10,7 @@ NEWEST := 'trl>=1.20' 'verl>=0.9.1; python_version < "3.13"' 'lm-eval[api,hf]>=0
 BASE := .venv-base
 FULL := .venv
 SWIFT := .venv-swift
+TRAINERS := .venv-trainers
 CUDA := .venv-gpu
 GPUS ?= 0
 OLD_TRAINERS ?= trl-0.24.0 verl-0.6.1 openrlhf-0.8.11
@@ -21,7 +22,7 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 # The tests start hundreds of interpreters, each of which would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-fast test-gpu test-old-trainers test-hosts lint bench agree soak fuzz
+.PHONY: demo test test-fast test-gpu test-trainers test-old-trainers test-hosts lint bench agree soak fuzz
 
 demo: $(BASE)/installed
 	@$(BASE)/bin/python examples/demo.py
@@ -43,6 +44,10 @@ test-gpu:
 	@if nvidia-smi -L >/dev/null 2>&1; then \
 		$(GPU_SET_UP) REWARDBOX_TEST_GPUS=$(GPUS) $(GPU_PYTHON) tests/support/from_source.py -m gpu tests/envs/kernel; \
 	else echo "Skipped: nvidia-smi finds no GPU on this machine."; fi
+
+# verl's and OpenRLHF's own trainers, on a CPU. ONLY= picks tests, as pytest's -k does.
+test-trainers: $(TRAINERS)/installed
+	$(TRAINERS)/bin/python -m pytest tests/trainers -k '$(ONLY)' --durations 0
 
 # Each name is a file in tests/plugins/old_trainers/stacks, and gets an environment of its own.
 test-old-trainers: $(OLD_TRAINERS:%=.venv-old-%/installed)
@@ -100,13 +105,24 @@ $(FULL)/installed: pyproject.toml
 		echo 'reasoning-gym needs a C compiler to install, so its test will be skipped.' >&2
 	@touch $@
 
-# ms-swift needs an older TRL. Its environment lies over the full one, and holds only what differs.
+# These environments lie over the full one, and hold only what differs.
 SITE_PACKAGES := -c 'import site; print(site.getsitepackages()[0])'
+define LAY_OVER_FULL
+$(PYTHON) -m venv $(@D)
+echo "import site; site.addsitedir('$$($(FULL)/bin/python $(SITE_PACKAGES))')" \
+	> "$$($(@D)/bin/python $(SITE_PACKAGES))/full.pth"
+endef
+
+# ms-swift needs an older TRL.
 $(SWIFT)/installed: $(FULL)/installed
-	$(PYTHON) -m venv $(SWIFT)
-	echo "import site; site.addsitedir('$$($(FULL)/bin/python $(SITE_PACKAGES))')" \
-		> "$$($(SWIFT)/bin/python $(SITE_PACKAGES))/full.pth"
+	$(LAY_OVER_FULL)
 	$(SWIFT)/bin/python -m pip install -qq --no-compile --no-warn-conflicts 'ms-swift>=4.6,<4.7' msgspec
+	@touch $@
+
+# What verl and OpenRLHF need to train, apart from CUDA and vLLM.
+$(TRAINERS)/installed: $(FULL)/installed tests/trainers/requirements.txt
+	$(LAY_OVER_FULL)
+	$(TRAINERS)/bin/python -m pip install -qq --no-warn-conflicts $(TORCH) -r tests/trainers/requirements.txt
 	@touch $@
 
 # The trainer goes first, as it does on a user's machine, and its versions are noted for a test.

@@ -1,0 +1,5 @@
+import secrets
+
+
+def random_uuid():
+    return secrets.token_hex(16)
