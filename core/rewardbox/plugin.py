@@ -50,11 +50,15 @@ from rewardbox.rewards.mixes import ForeignWatch, Share
 from rewardbox.rewards.neutral import NeutralRewards, PendingRewards, fill_unscored
 from rewardbox.scoring.backlog import on_behalf_of
 from rewardbox.scoring.scorer import with_results
+from rewardbox.tasks.carried import nest_columns, with_columns
+from rewardbox.tasks.exported import TASK_COLUMN, is_stored_task
+from rewardbox.tasks.foreign import ground_truth_of
 from rewardbox.tasks.found import Found
 from rewardbox.tasks.lookup import TaskLookup
 from rewardbox.tasks.nearest import shared_cause
 
 __all__ = [
+    "TASK_COLUMN",
     "ForeignRow",
     "ForeignWatch",
     "Found",
@@ -84,10 +88,13 @@ __all__ = [
     "describe_invalid",
     "fill_unscored",
     "given_options",
+    "ground_truth_of",
     "installed_if_older",
+    "is_stored_task",
     "judge_answers",
     "labelled_task",
     "load_extractor",
+    "nest_columns",
     "on_behalf_of",
     "open_group",
     "open_tasks",
@@ -108,6 +115,7 @@ __all__ = [
     "status_flags",
     "suggest",
     "task_options",
+    "with_columns",
     "with_results",
     "write_csv",
     "write_result",

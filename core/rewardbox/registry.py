@@ -16,6 +16,7 @@ Group = Literal[
     "commands",
     "exporters",
     "kept_rows",
+    "carried_columns",
     "languages",
 ]
 

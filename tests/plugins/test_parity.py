@@ -82,7 +82,7 @@ def test_every_adapter_gives_the_same_scores(tmp_path, scorer, request):
     chats = [[{"role": "assistant", "content": text}] for text in TEXTS]
     columns = {
         "prompts": [r["prompt"] for r in rows],
-        "environment": [r["environment"] for r in rows],
+        "rewardbox_task": [r["rewardbox_task"] for r in rows],
     }
     found["TRL"] = make_trl_reward_fn()(completions=chats, **columns)
     found["TRL, async"] = asyncio.run(make_trl_async_reward_fn()(completions=TEXTS, **columns))

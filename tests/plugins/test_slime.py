@@ -1,6 +1,7 @@
 """With a clone of THUDM/slime in $REWARDBOX_CLONES, these also go through slime's own code."""
 
 import asyncio
+import json
 import os
 import types
 from pathlib import Path
@@ -10,7 +11,8 @@ import pytest
 import rewardbox_slime
 from support import ADD, HALF_RIGHT, RIGHT, write_jsonl
 from support.fragile import BREAKS, fragile_scorer
-from support.frameworks import export, slime_arguments, slime_sample
+from support.frameworks import export, slime_arguments, slime_sample, tiny_model, with_tools
+from support.mixed_rows import MIX, REPLIES, TOOLS
 
 LABEL = ADD.to_json()
 
@@ -105,12 +107,17 @@ def test_a_maths_label_is_scored_here_without_an_rm_type(slime):
     assert asyncio.run(slime.many(slime_arguments(), samples)) == [1, 0]
 
 
-def test_an_export_as_slime_reads_it(source, tmp_path):
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_an_export_as_slime_reads_it(source, tmp_path, suffix):
     from slime.utils.data import Dataset
 
-    mix = [ADD.replace(task="Add.").model_dump(mode="json"), {"prompt": "Rhyme."}]
-    rows = export(write_jsonl(tmp_path / "mix.jsonl", mix), "slime", tmp_path / "rows.jsonl")
-    samples = Dataset(str(rows), None, None, None, prompt_key="prompt", label_key="label").samples
-    [sample] = [sample for sample in samples if sample.label]
-    sample.response = RIGHT
-    assert asyncio.run(source.one(slime_arguments(), sample)) == 1
+    rows = export(write_jsonl(tmp_path / "mix.jsonl", MIX), "slime", tmp_path / f"rows.{suffix}")
+    keys = {"prompt_key": "prompt", "label_key": "label", "tool_key": "tools"}
+    tokenizer = with_tools(tiny_model()[1])
+    samples = Dataset(str(rows), tokenizer, None, None, apply_chat_template=True, **keys).samples
+    assert "Be brief." in samples[0].prompt and json.dumps(TOOLS[1]) in samples[0].prompt
+    assert "<tools>" not in samples[1].prompt and samples[2].metadata["rule"] == "three lines"
+    for sample, reply in zip(samples, REPLIES, strict=True):
+        sample.response = reply
+    assert [asyncio.run(source.one(slime_arguments(), each)) for each in samples] == [1, 1, 0, 0]
+    assert [sample.remove_sample for sample in samples] == [False, False, True, True]

@@ -29,27 +29,13 @@ from support import (
     run,
     write_jsonl,
 )
-from support.frameworks import export, tiny_model, verl_config
+from support.frameworks import export, tiny_model, tool_call, verl_config, with_tools
 
 SCRIPTS = [
     pytest.param(ADD, [WRONG, RIGHT], 1, "0 of 2 cases passed", id="retry"),
     pytest.param(ADD, [HALF_RIGHT, HALF_RIGHT], 0.5, "1 of 2 cases passed", id="stalling"),
     pytest.param(NOTES, [APPEND, APPEND], 1, "wrote", id="workspace"),
 ]
-
-
-def tool_call(answer):
-    call = json.dumps({"name": "submit", "arguments": {"answer": answer}})
-    return f"<tool_call>\n{call}\n</tool_call>"
-
-
-def with_tools(tokenizer):
-    import trl
-
-    tokenizer.chat_template = (
-        Path(trl.__file__).parent / "chat_templates/qwen2_5.jinja"
-    ).read_text()
-    return tokenizer
 
 
 def test_what_an_answer_prints_cannot_become_control_tokens():

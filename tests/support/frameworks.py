@@ -54,6 +54,20 @@ def tiny_model():
     return transformers.LlamaForCausalLM(config), tokenizer
 
 
+def tool_call(answer):
+    call = json.dumps({"name": "submit", "arguments": {"answer": answer}})
+    return f"<tool_call>\n{call}\n</tool_call>"
+
+
+def with_tools(tokenizer):
+    import trl
+
+    tokenizer.chat_template = (
+        Path(trl.__file__).parent / "chat_templates/qwen2_5.jinja"
+    ).read_text()
+    return tokenizer
+
+
 def through_trl(folder, algorithm, rewards, dataset, script, steps=1):
     """A real trainer on a tiny model. Gives its last step's log, and whether the weights moved."""
     import torch

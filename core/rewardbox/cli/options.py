@@ -52,12 +52,18 @@ def open_group(arguments: argparse.Namespace) -> EnvGroup:
     overrides = _overrides(arguments)
     members: dict[str, TaskSet] = {}
     for text in arguments.tasks:
-        name, _, source = ("", "", text) if os.path.exists(text) else text.rpartition("=")
+        name, source = split_source(text)
         name = name or Path(source.removesuffix(".gz")).resolve().stem
         if name in members:
             raise ValueError(f"two sources are called {name}: write one as NAME={source}")
         members[name] = _read_source(arguments, source)
     return EnvGroup(members).replace(**overrides)
+
+
+def split_source(text: str) -> tuple[str, str]:
+    """The two parts of `[NAME=]TASKS`. The name is empty if none is given."""
+    name, _, source = ("", "", text) if os.path.exists(text) else text.rpartition("=")
+    return name, source
 
 
 def task_options(arguments: argparse.Namespace) -> dict[str, Any]:

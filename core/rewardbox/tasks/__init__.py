@@ -11,4 +11,6 @@ Read in this order:
 5. `group` and `routing`: several sets behind one reward, and which of them a row means.
 6. `lookup`: which task a row, a label or an id means. It gives the record in `found`.
 7. `twins`: which tasks have the same tests.
+8. `carried`, `chats` and `foreign`: what else of a row goes into a dataset for training. `exported`
+   finds the task in such a row again.
 """

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Any
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask, require
 from rewardbox.tasks.loading import load_tasks
-from rewardbox.tasks.prompts import for_prompts
 from rewardbox.tasks.routing import Router
 from rewardbox.tasks.rows import Row
-from rewardbox.tasks.task_set import TaskSet, replace_in_all, training_row
+from rewardbox.tasks.task_set import TaskSet, as_dataset, replace_in_all, training_rows
 
 if TYPE_CHECKING:
     import datasets
@@ -72,22 +71,22 @@ class EnvGroup:
         Args:
             size: The number of rows. By default, as many as there are tasks.
             seed: Which rows are drawn. A member repeats a task only when it has used them all.
-            chat: Give each prompt as one user message. Otherwise it is plain text.
+            chat: Give each prompt as messages. Otherwise it is plain text.
         """
         if size is not None and size < 1:
             raise ValueError(f"size must be at least 1, not {size}")
-        dataset, rng = require("datasets", extra="datasets").Dataset, random.Random(seed)
+        require("datasets", extra="datasets")
+        rng = random.Random(seed)
         sound = {name: tasks.valid() for name, tasks in self.members.items()}
         sizes = {name: len(tasks) for name, tasks in sound.items()}
         counts = _apportion(size or sum(sizes.values()), self.sampling_weights or sizes)
         rows = []
         for name, count in counts.items():
             ids = rng.sample(list(sound[name]), min(count, sizes[name]))
-            chosen = for_prompts(sound[name].select(ids).items())
-            drawn = [{"task": name, **training_row(*item, chat)} for item in chosen]
+            drawn = list(training_rows(sound[name].select(ids), chat, task=name))
             rows += [drawn[number % len(drawn)] for number in range(count)]
         rng.shuffle(rows)
-        return dataset.from_list(rows)
+        return as_dataset(rows)
 
     @cached_property
     def components(self) -> tuple[str, ...]:

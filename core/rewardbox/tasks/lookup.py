@@ -9,6 +9,7 @@ from rewardbox.environment import Environment, TaskOrError
 from rewardbox.errors import ForeignRow, InvalidTask, suggest
 from rewardbox.tasks.built_in import built_in_with, list_environments
 from rewardbox.tasks.cache import task_cache
+from rewardbox.tasks.exported import is_stored_task
 from rewardbox.tasks.found import Found
 from rewardbox.tasks.group import EnvGroup
 from rewardbox.tasks.labels import readings_of
@@ -128,8 +129,10 @@ class TaskLookup:
         if isinstance(self.given, Environment):
             row.pop("data_source", None)
         readings = readings_of(label, row, name, has_ids=self.given is not None)
-        has_format = find_format(row) is not None
-        if not readings or has_format or row_id(row) or "task" in row:
+        # The columns beside a stored task were only carried along, and never stand in for it.
+        may_be_in_row = not is_stored_task(label)
+        has_format = may_be_in_row and find_format(row) is not None
+        if may_be_in_row and (not readings or has_format or row_id(row) or "task" in row):
             readings.append(row)
         routing: Row = {column: row[column] for column in ("task", "seed") if column in row}
         failures = []

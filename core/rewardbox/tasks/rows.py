@@ -13,6 +13,7 @@ from rewardbox.environment import Environment
 from rewardbox.errors import ForeignRow, InvalidTask, suggest
 from rewardbox.files import long_json
 from rewardbox.files.tables import column_name
+from rewardbox.tasks.exported import TASK_COLUMN, exported_task, is_marked_foreign
 from rewardbox.tasks.nearest import no_format_problem
 from rewardbox.tasks.overrides import from_fields
 
@@ -69,9 +70,13 @@ def environment_from_row(row: Row, *, columns: Columns = None, **overrides: Any)
         raise InvalidTask(f"a row must map columns to values, and this is a {type(row).__name__}")
     headings, row = row.keys(), map_columns(row, columns)
     mapped = [name for name in map(column_name, columns or ()) if name in row]
-    layout = _first_to_accept(row, formats_with(mapped) + formats_with(row))
+    if mapped and is_marked_foreign(row):  # the user knows better how to read it
+        del row[TASK_COLUMN]
+    layout = _first_to_accept(row, formats_with(mapped)) or find_format(row)
     if (asked := format_asked_for(overrides)) and not _is_stored(layout, row):
         layout = asked
+    if layout is None and is_marked_foreign(row):
+        raise ForeignRow(f"its `{TASK_COLUMN}` is empty, which marks a row for another reward")
     if layout is None and (fitting := formats_with(row)):
         name = _name_of(fitting[0])
         raise ForeignRow(
@@ -136,7 +141,9 @@ def check_columns(columns: Columns, seen: Iterable[str]) -> None:
 
 def find_format(row: Row) -> RowFormat | None:
     """The format of a clean row, by its columns and its values."""
-    return _first_to_accept(row, formats_with(row))
+    if exported_task(row):
+        return _EXPORTED
+    return None if is_marked_foreign(row) else _first_to_accept(row, formats_with(row))
 
 
 def formats_with(columns: Collection[str]) -> list[RowFormat]:
@@ -169,7 +176,7 @@ def _is_stored(layout: RowFormat | None, row: Row) -> bool:
 
 
 def _name_of(layout: RowFormat) -> str:
-    return next(name for name, known in _formats().items() if known is layout)
+    return next((name for name, known in _formats().items() if known is layout), "of an export")
 
 
 def _column_at_fault(layout: RowFormat, row: Row) -> str | None:
@@ -214,12 +221,18 @@ def _holds_json(row: Row) -> bool:
 
 
 def _stored_fields(row: Row) -> Mapping[str, Any]:
-    stored = row["environment"]
+    return _parsed("environment", row["environment"])
+
+
+def _parsed(what: str, stored: Any) -> Mapping[str, Any]:
     try:
         fields: Mapping[str, Any] = long_json.loads(stored) if isinstance(stored, str) else stored
     except ValueError as error:
-        raise InvalidTask(f"environment: it is not JSON: {error}") from None
+        raise InvalidTask(f"{what}: it is not JSON: {error}") from None
     return fields
+
+
+_EXPORTED = RowFormat((), lambda row: _parsed("the stored task", exported_task(row)))
 
 
 @functools.cache

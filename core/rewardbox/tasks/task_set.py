@@ -3,7 +3,7 @@
 import copy
 import logging
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from rewardbox.environment import Environment, TaskOrError
@@ -12,7 +12,8 @@ from rewardbox.files import long_json
 from rewardbox.files.spool import Spool
 from rewardbox.tasks.built_in import built_in_with
 from rewardbox.tasks.cache import task_cache
-from rewardbox.tasks.foreign import as_columns, kept_row, prompt_of
+from rewardbox.tasks.carried import carried_by, column_types, training_row
+from rewardbox.tasks.foreign import as_columns, kept_row, prompt_of, with_text_prompt
 from rewardbox.tasks.overrides import (
     Overrides,
     check_overrides,
@@ -139,19 +140,22 @@ class TaskSet(Mapping[str, Environment]):
         return sound
 
     def to_dataset(self, *, chat: bool = True) -> "datasets.Dataset":
-        """A `train_dataset` with the columns `prompt`, `task_id` and `environment`.
+        """A `train_dataset` with the columns `prompt`, `task_id` and `rewardbox_task`.
 
         Each row holds its whole task, so it suits a reward function with this set or with none.
-        Broken tasks are left out, with a warning. Rows for other rewards keep their own columns.
+        It keeps its chat and its other columns too, as do the rows for other rewards. Broken tasks
+        are left out, with a warning.
 
         Args:
-            chat: Give each prompt as one user message. Otherwise it is plain text.
+            chat: Give each prompt as messages. Otherwise it is plain text.
         """
-        dataset = require("datasets", extra="datasets").Dataset
+        require("datasets", extra="datasets")
         ours, others = split_mix(self)
-        rows = {key: training_row(key, env, chat) for key, env in for_prompts(ours.items())}
-        rows |= {key: kept_row(key, self.row(key), chat) for key in others}
-        return dataset.from_dict(as_columns([rows[key] for key in self if key in rows]))
+        rows = dict(zip(ours, training_rows(ours, chat), strict=True))
+        for key in others:
+            kept = kept_row(key, self.row(key))
+            rows[key] = kept if chat else with_text_prompt(kept)
+        return as_dataset([rows[key] for key in self if key in rows])
 
     def __getitem__(self, task_id: str | int) -> Environment:
         if task_id not in self:
@@ -213,11 +217,11 @@ class TaskSet(Mapping[str, Environment]):
             return sort(f"{self._place_of(entry)}, task {key!r:.80}: {error}"), 0
 
 
-def split_mix(tasks: TaskSet) -> tuple[TaskSet, list[str]]:
+def split_mix(tasks: TaskSet, *, is_one_of_several: bool = False) -> tuple[TaskSet, list[str]]:
     """The sound tasks, and the ids of the rows that another reward could be trained on."""
     foreign = (key for key in tasks if isinstance(tasks.find(key), ForeignRow))
     others = dict.fromkeys(key for key in foreign if prompt_of(tasks.row(key)))
-    if not others or len(others) == len(tasks):
+    if not others or (len(others) == len(tasks) and not is_one_of_several):
         return tasks.valid(), []
     first = tasks.find(next(iter(others)))
     logger.warning("Kept %d rows for other rewards to score. The first: %s", len(others), first)
@@ -255,6 +259,17 @@ def sample_of(tasks: TaskSet) -> list[str]:
     return [ids[n * (len(ids) - 1) // (_SAMPLE_SIZE - 1)] for n in range(_SAMPLE_SIZE)]
 
 
-def training_row(task_id: str, env: Environment, chat: bool) -> dict[str, Any]:
-    prompt = [{"role": "user", "content": env.prompt}] if chat else env.prompt
-    return {"prompt": prompt, "task_id": task_id, "environment": env.to_json()}
+def training_rows(tasks: TaskSet, chat: bool, **own: str) -> Iterator[dict[str, Any]]:
+    """A row of `to_dataset` for each task, with the columns in `own` too."""
+    for task_id, env in for_prompts(tasks.items()):
+        carried = carried_by(tasks.row(task_id), task_id, env)
+        yield training_row({**own, "task_id": task_id}, env, carried, chat)
+
+
+def as_dataset(rows: Sequence[Row]) -> "datasets.Dataset":
+    types = column_types()
+    for row in rows:
+        types.add(row)
+    types.settle(for_table=True)
+    dataset = require("datasets", extra="datasets").Dataset
+    return dataset.from_dict(as_columns([types.fit(row) for row in rows]))

@@ -3,6 +3,12 @@
 from typing import Any
 
 from rewardbox import Environment
+from rewardbox.plugin import with_columns
+from rewardbox_swift.rewards import NOT_COLUMNS
+
+# ms-swift would put these in the chat, or take them for a chat or for a pair of replies.
+_CHAT_COLUMNS = {"conversation", "conversations", "system", "system_prompt", "objects"}
+_CHAT_COLUMNS |= {"rejected_messages", "rejected_response"}
 
 
 def to_row(number: int, task_id: str, env: Environment) -> dict[str, Any]:
@@ -10,7 +16,11 @@ def to_row(number: int, task_id: str, env: Environment) -> dict[str, Any]:
     return {"messages": messages, "task_id": task_id, "environment": env.to_json()}
 
 
+def carry_columns(row: dict[str, Any], columns: dict[str, Any]) -> dict[str, Any]:
+    return with_columns(row, columns, _CHAT_COLUMNS | NOT_COLUMNS)
+
+
 def to_kept_row(row: dict[str, Any]) -> dict[str, Any]:
     """Without `messages`, ms-swift guesses at columns such as `question`, and renames them."""
     others = {name: value for name, value in row.items() if name != "prompt"}
-    return others | {"messages": row["prompt"]}
+    return carry_columns({"messages": row["prompt"]}, others)

@@ -7,7 +7,7 @@ from rewardbox import Result, RewardboxError, RewardFunction
 from rewardbox.plugin import ForeignWatch, Found, NeutralRewards, Share, record_result
 
 # What ms-swift passes besides the dataset's columns.
-_NOT_COLUMNS = {
+NOT_COLUMNS = {
     "add_eos",
     "finish_reason",
     "is_truncated",
@@ -28,7 +28,7 @@ class SwiftReward:
 
     def __call__(self, completions: Sequence[str], **kwargs: Any) -> list[float | None]:
         prompts = [prompt_in(chat) for chat in kwargs["messages"]]
-        columns = {name: values for name, values in kwargs.items() if name not in _NOT_COLUMNS}
+        columns = {name: values for name, values in kwargs.items() if name not in NOT_COLUMNS}
         found = self._reward.find_rows(len(completions), {"prompt": prompts, **columns})
         self._watch.add(found, prompts)
         share = Share(found)

@@ -6,7 +6,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rewardbox import Environment, Result, RewardFunction, Scorer, TaskSpec
-from rewardbox.plugin import Found, NeutralRewards, record_result, reward_from_config, status_flags
+from rewardbox.plugin import (
+    Found,
+    NeutralRewards,
+    is_stored_task,
+    record_result,
+    reward_from_config,
+    status_flags,
+)
 from rewardbox_envs.maths import MathsTask
 from rewardbox_verl.shared_ledger import SharedLedger
 
@@ -15,7 +22,7 @@ Score = float | dict[str, float]
 # Where `SubmitTool` leaves an episode's result, which verl passes on in `extra_info`.
 EPISODE_RESULT = "rewardbox_result"
 
-# Never delegated: our own exports, and the code that verl's default scorer would run unconfined.
+# Never delegated: our own source, and the code that verl's default scorer would run unconfined.
 _CODE_SOURCES = {"rewardbox", "apps", "codecontests", "codeforces", "taco"}
 # What verl adds to `extra_info` for each rollout. It says nothing about the task.
 _ROLLOUT_KEYS = {"num_turns", "rollout_reward_scores", "tool_rewards", "turn_scores", "raw_prompt"}
@@ -159,6 +166,8 @@ class ComputeScore:
         return [row if self._details else row["score"] for row in in_order]
 
     def _may_delegate(self, sample: "_Sample", found: Found) -> bool:
+        if is_stored_task(sample.ground_truth):  # whatever source it was exported from
+            return False
         # A label is no sign that the row was made for us, unless the user has routed it here.
         is_label = isinstance(found.task, MathsTask) and found.member is None
         has_task = self._rows_hold_tasks and isinstance(found.task, Environment) and not is_label

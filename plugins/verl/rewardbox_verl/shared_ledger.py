@@ -9,7 +9,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from rewardbox.plugin import GroupKey, ScoreLedger
+from rewardbox.plugin import GroupKey, ScoreLedger, require
 
 logger = logging.getLogger("rewardbox.verl")
 
@@ -57,8 +57,7 @@ class SharedLedger(ScoreLedger):
         return super().mean(key, default)
 
     def _answer(self, question: Any, otherwise: Any) -> Any:
-        import ray
-
+        ray = require("ray", extra="verl")
         try:
             return ray.get(question, timeout=_SECONDS_TO_ANSWER)
         except ray.exceptions.RayError as error:
@@ -81,11 +80,10 @@ def _actor_for(reward_name: str, pause: float) -> Any:
 
 
 def _find_or_start(reward_name: str, pause: float) -> Any:
-    import ray
-    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
-
+    ray = require("ray", extra="verl")
+    node = ray.get_runtime_context().get_node_id()
     # This node is known to have rewardbox installed.
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+    here = ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(node, soft=True)
     options = {"num_cpus": 0, "max_restarts": -1, "scheduling_strategy": here}
     ledger: Any = ray.remote(ScoreLedger)
     actor = ledger.options(name=f"{reward_name}-scores", get_if_exists=True, **options).remote(
