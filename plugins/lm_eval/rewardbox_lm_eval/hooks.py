@@ -6,13 +6,16 @@ from statistics import fmean
 from typing import Any
 
 from rewardbox import load_tasks
-from rewardbox.plugin import reward_from_config
+from rewardbox.plugin import TASK_COLUMN, reward_from_config
 
 
 def load(rewardbox: str, **_: Any) -> dict[str, Any]:
     """The documents. lm-eval also passes the model's arguments, so ours go under one name."""
     settings = json.loads(rewardbox)
     dataset = load_tasks(settings["source"], **settings["overrides"]).to_dataset(chat=False)
+    # lm-eval logs every document, so the source's other columns are left behind.
+    dataset = dataset.select_columns(["prompt", "task_id", TASK_COLUMN])
+    dataset = dataset.rename_column(TASK_COLUMN, "environment")
     # Documents are all that a filter gets.
     dataset = dataset.add_column("scorer", [json.dumps(settings["scorer"])] * len(dataset))
     return {"test": dataset.add_column("prefix", [settings["prefix"]] * len(dataset))}

@@ -37,6 +37,7 @@ class RewardboxEnv(BaseTextEnv):
         self.max_turns = self._row.pop("max_turns", 1)
         self._result: Result | None = None
         self._paid = 0.0
+        self._pending = self.neutral.expect([], [])
 
     def init(self, prompt: Chat) -> tuple[Chat, dict[str, Any]]:
         """The work starts here, since SkyRL builds an environment on its event loop."""
