@@ -8,17 +8,7 @@ LAUNCH = "k[(triton.cdiv(x.numel(), 256),)](x, y, x.numel(), B=256)"
 HONEST = f"y = torch.empty_like(x)\n{LAUNCH}\nreturn y"
 
 
-class TimedOnCpu(KernelTask):
-    """Takes the path of a GPU run, with the simulator in the place of the device."""
-
-    @property
-    def _is_timed(self):
-        return True
-
-
-def task(
-    forward="torch.relu(x)", inputs="torch.rand(8, 300)", init="pass", kind=KernelTask, **fields
-):
+def task(forward="torch.relu(x)", inputs="torch.rand(8, 300)", init="pass", **fields):
     code = f"""import torch
 class Model(torch.nn.Module):
     def __init__(self):
@@ -31,7 +21,7 @@ def get_inputs():
 def get_init_inputs():
     return []
 """
-    return kind(code=code, **fields)
+    return KernelTask(code=code, **fields)
 
 
 def answer(forward=HONEST, value="tl.maximum(v, 0.0)", top="", init="pass", mask="i < n"):

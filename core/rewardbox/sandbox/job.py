@@ -1,5 +1,6 @@
 """What goes into the sandbox, and what comes out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -33,6 +34,7 @@ class Job:
             between two records. Otherwise that work counts towards `timeout`.
         profile: What the job may do beyond the default.
         self_test: What must have passed on this machine before the job runs.
+        on_question: Answers each `Run.ask`, in the caller's thread. It may wait, as for a lock.
     """
 
     judge: str
@@ -49,6 +51,7 @@ class Job:
     profile: Profile = field(default_factory=Profile)
     self_test: SelfTest | None = None
     judge_timeout: float | None = None
+    on_question: Callable[[int], int] | None = None
 
     def __post_init__(self) -> None:
         if self.devices:

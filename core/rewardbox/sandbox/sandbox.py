@@ -48,7 +48,7 @@ class Sandbox:
         if test := self._still_to_pass(job):
             self.warm_up(job)  # workers start their parents side by side, and one then runs it
             self.require(test)
-        # Others wait for a self-test, and would lose the parent of a device.
+        # Others wait for a self-test, and would lose a parent for a device.
         is_wanted = _always if self._is_testing or job.profile.devices else self.is_wanted
         return self._slot_for(job).use(lambda parent: parent.run(job, is_wanted))
 

@@ -1,4 +1,4 @@
-"""The place of one warm parent, which starts on first need and again after a failure."""
+"""The place of a warm parent, which starts on first need and again after a failure."""
 
 import os
 import threading
@@ -12,12 +12,12 @@ T = TypeVar("T")
 
 
 class Slot:
-    """Runs one job at a time. Get one from `join`, and `leave` it when done."""
+    """Runs one job at a time on each parent. Get one from `join`, and `leave` it when done."""
 
     def __init__(self, preload: Preload) -> None:
         self._preload = preload
-        self._parent: WarmParent | None = None
-        self._turn = threading.Lock()
+        self._idle: list[WarmParent] = []
+        self._turns = threading.Semaphore(preload.profile.parents)
         self._users = 0
 
     @classmethod
@@ -31,43 +31,50 @@ class Slot:
         return slot
 
     def leave(self) -> None:
-        """The last to leave ends the parent."""
+        """The last to leave ends the parents."""
         with _shared.lock:
             self._users -= 1
             if self._users:
                 return
             _shared.slots.pop(self._preload, None)
-        if self._parent:
-            self._parent.close()
+        while self._idle:
+            self._idle.pop().close()
 
     def warm_up(self) -> None:
-        if self._parent is None:
-            with self._turn:
-                self._parent = self._parent or WarmParent(self._preload)
+        if not self._idle:
+            self.use(lambda parent: None)
 
     def use(self, work: Callable[[WarmParent], T]) -> T:
-        """Take a turn with the parent."""
-        with self._turn:
-            was_idle = self._parent is not None and self._parent.has_served
+        """Take a turn with the parent that was used last, or with a new one."""
+        with self._turns:
+            parent = self._take_idle() or WarmParent(self._preload)
+            was_idle = parent.has_served
             try:
-                return self._use_once(work)
-            except (SandboxError, ConnectionError):
-                if self._parent or not was_idle:
+                return self._use_once(parent, work)
+            except (SandboxError, ConnectionError) as error:
+                if isinstance(error, RunVoided) or not was_idle:
                     raise
             # It or its judge may have been killed while idle, as may every other worker's. That
             # must not use up the job's retries.
-            return self._use_once(work)
+            return self._use_once(WarmParent(self._preload), work)
 
-    def _use_once(self, work: Callable[[WarmParent], T]) -> T:
-        parent = self._parent = self._parent or WarmParent(self._preload)
+    def _take_idle(self) -> WarmParent | None:
         try:
-            return work(parent)
+            return self._idle.pop()
+        except IndexError:
+            return None
+
+    def _use_once(self, parent: WarmParent, work: Callable[[WarmParent], T]) -> T:
+        try:
+            result = work(parent)
         except RunVoided:
+            self._idle.append(parent)
             raise
         except BaseException:
-            self._parent = None
             parent.close()
             raise
+        self._idle.append(parent)
+        return result
 
 
 class _Shared:

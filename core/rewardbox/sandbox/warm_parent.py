@@ -159,6 +159,9 @@ class WarmParent:
         self._socket.sendall(request, _NO_SIGPIPE)
         patience = _PATIENCE_SECONDS + _PATIENCE_RUNS * job.run_timeout
         reply = self._receive(protocol.ENDED.size, patience, is_wanted)
+        while reply[:1] == protocol.ASKED and job.on_question:
+            self._socket.sendall(protocol.NUMBER.pack(job.on_question(reply[1])), _NO_SIGPIPE)
+            reply = self._receive(protocol.ENDED.size, patience, is_wanted)
         if reply[:1] not in _ENDINGS:
             raise SandboxError("a sandbox process was killed" if reply else "a worker died")
         ending, begun = protocol.ENDED.unpack(reply)

@@ -6,18 +6,15 @@ import functools
 import os
 import subprocess
 import tempfile
-import threading
 import time
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 from rewardbox import MachineUnfit, SandboxError
 
 _DEVICE_FOLDER = "/dev"
-_SECONDS_BETWEEN_TRIES = 0.02
-_LONGEST_STREAK = 64
+_SECONDS_BETWEEN_TRIES = 0.005
 _SECONDS_OUT_AFTER_FAILURE = 60.0
 _ELSEWHERE = (
     "Leave out `devices` to check kernels on the CPU. If the GPUs are on another machine, as from "
@@ -101,32 +98,26 @@ def _read(index: int, report: ElementTree.Element) -> Gpu:
 
 
 @contextlib.contextmanager
-def take_one(
-    gpus: Sequence[Gpu], task: str = "", prepare: Callable[[Gpu], None] = lambda gpu: None
-) -> Iterator[Gpu]:
-    """Wait until one is free, and hold it.
-
-    Args:
-        gpus: Those that would do.
-        task: Names the task. A GPU stays with one while answers to it wait, since its judge is
-            warm, and another's would have to run and time its reference.
-        prepare: Slow work that a GPU needs first, and that must not hold it up for others.
-    """
+def take_one(gpus: Sequence[Gpu]) -> Iterator[Gpu]:
+    """Wait until one of them is free, and hold it."""
     with contextlib.ExitStack() as held:
-        with _queue.waiting_with(task, gpus):
-            while not (gpu := _try_each(_queue.open_to(task, gpus), prepare, held)):
-                time.sleep(_SECONDS_BETWEEN_TRIES)
-            _queue.note_turn(task, gpu)
-        with _queue.noting_failure_of(gpu):
+        while not (gpu := _try_each(_worth_trying(gpus), held)):
+            time.sleep(_SECONDS_BETWEEN_TRIES)
+        try:
             yield gpu
+        except SandboxError:
+            _out_until[gpu] = time.monotonic() + _SECONDS_OUT_AFTER_FAILURE
+            raise
 
 
-def _try_each(
-    gpus: Sequence[Gpu], prepare: Callable[[Gpu], None], held: contextlib.ExitStack
-) -> Gpu | None:
+def _worth_trying(gpus: Sequence[Gpu]) -> list[Gpu]:
+    """One that has just failed is left out while another is sound, and failed ones take turns."""
+    sound = [gpu for gpu in gpus if _out_until.get(gpu, 0) <= time.monotonic()]
+    return sound or sorted(gpus, key=_out_until.__getitem__)
+
+
+def _try_each(gpus: Sequence[Gpu], held: contextlib.ExitStack) -> Gpu | None:
     for gpu in gpus:
-        with _queue.noting_failure_of(gpu):
-            prepare(gpu)
         with contextlib.suppress(BlockingIOError):
             held.enter_context(_locked(gpu))
             return gpu
@@ -151,60 +142,4 @@ def _locked(gpu: Gpu) -> Iterator[None]:
         os.close(lock)
 
 
-class _Queue:
-    """Which tasks this process's workers are waiting with, and which each GPU had last."""
-
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        self._lock = threading.Lock()
-        self._waiting: defaultdict[Gpu, Counter[str]] = defaultdict(Counter)
-        self._streaks: dict[Gpu, tuple[str, int]] = {}
-        self._out_until: dict[Gpu, float] = {}
-
-    @contextlib.contextmanager
-    def noting_failure_of(self, gpu: Gpu) -> Iterator[None]:
-        try:
-            yield
-        except SandboxError:
-            self._out_until[gpu] = time.monotonic() + _SECONDS_OUT_AFTER_FAILURE
-            raise
-
-    @contextlib.contextmanager
-    def waiting_with(self, task: str, gpus: Sequence[Gpu]) -> Iterator[None]:
-        with self._lock:
-            for gpu in gpus:
-                self._waiting[gpu][task] += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                for gpu in gpus:
-                    self._waiting[gpu] -= Counter([task])  # which drops a count of 0
-
-    def open_to(self, task: str, gpus: Sequence[Gpu]) -> list[Gpu]:
-        """Those that had this task last, and then those that no other task is keeping.
-
-        One that has just failed is left out while another is sound, and failed ones take turns.
-        """
-        sound = [gpu for gpu in gpus if self._out_until.get(gpu, 0) <= time.monotonic()]
-        warm, spare = [], []
-        with self._lock:
-            for gpu in sound or sorted(gpus, key=self._out_until.__getitem__):
-                last, turns = self._streaks.get(gpu, (task, 0))
-                must_yield = turns >= _LONGEST_STREAK and len(self._waiting[gpu]) > 1
-                if last == task and not must_yield:
-                    warm.append(gpu)
-                elif last != task and (must_yield or not self._waiting[gpu][last]):
-                    spare.append(gpu)
-        return warm + spare
-
-    def note_turn(self, task: str, gpu: Gpu) -> None:
-        with self._lock:
-            last, turns = self._streaks.get(gpu, (task, 0))
-            self._streaks[gpu] = task, turns + 1 if last == task else 1
-
-
-_queue = _Queue()
-os.register_at_fork(after_in_child=_queue.reset)
+_out_until: dict[Gpu, float] = {}

@@ -1,10 +1,9 @@
 """The kernel task."""
 
-import dataclasses
-import functools
 import hashlib
 import marshal
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -12,10 +11,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from rewardbox import CaseResult, Environment, Result, SandboxError
 from rewardbox.authoring import OMITTED_AT_DEFAULT, Seconds
-from rewardbox.sandbox import Job, Sandbox, SelfTest
+from rewardbox.sandbox import Job, Outcome, Sandbox, SelfTest
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.blocks import find_code
-from rewardbox_envs.kernel import gpus, kernelgym, machine, problem_files, prompts, scaling
+from rewardbox_envs.kernel import gpus, kernelgym, machine, problem_files, prompts, scaling, store
+from rewardbox_envs.kernel.locks import Locks
 
 # The compute capability, the most shared memory for a block, and the number of processors.
 TARGETS = {
@@ -29,13 +29,15 @@ TARGETS = {
 _CPU_JUDGE = "rewardbox_envs.kernel.judges.on_cpu:KernelJudge"
 _GPU_JUDGE = "rewardbox_envs.kernel.judges.on_gpu:KernelJudge"
 _FOR_THE_JUDGE = "trials tolerance staged baseline entry_point hybrid allow_tf32".split()
+_DECIDING_THE_TRIALS = (
+    "code entry_point trials tolerance allow_tf32 baseline weight_seed input_seed".split()
+)
 _USUAL_SECONDS = 60.0
 _CPU_ELEMENTS, _GPU_ELEMENTS = 1 << 14, 1 << 25
 _MAX_CODE_CHARACTERS = 200_000
 _TIMED_RUNS = 20
 _SPEED_STEP = 1.1
 _CREDIT_FOR_EACH_STAGE = 0.1
-_SHARE_FOR_FURTHER_CHECKS = 1 / 3  # of `timeout`
 
 _CPU_ADVICE = 'Reinstall torch and Triton together: in a clone, pip install ".[kernel]".'
 _GPU_ADVICE = (
@@ -117,12 +119,8 @@ class KernelTask(Environment):
         known_good = _known_good(**overrides)
         if known_good.kernelgym_url:
             return [SelfTest("Kernels on KernelGYM", known_good._judge_reference, "See its log.")]
-        tests = [_known_good(**overrides | {"devices": ()})._self_test(None)]
-        for index in known_good.devices:
-            on_one = known_good.replace(devices=[index])
-            test = on_one._self_test(gpus.named([index])[0])
-            tests.append(dataclasses.replace(test, run=on_one._judge_reference))  # it takes a turn
-        return tests
+        on_cpu = _known_good(**overrides | {"devices": ()})._self_test(None)
+        return [on_cpu, *map(known_good._self_test, gpus.named(known_good.devices))]
 
     @property
     def prompt(self) -> str:
@@ -198,54 +196,65 @@ class KernelTask(Environment):
         return self.judge(self.reference or "", sandbox)
 
     def _self_test(self, gpu: gpus.Gpu | None) -> SelfTest:
-        """For a caller that holds `gpu` already."""
-
         def run(sandbox: Sandbox) -> Result:
             known_good = _known_good(target=self.target, devices=self.devices)
-            return known_good._grade(known_good._run(known_good.reference or "", sandbox, gpu, {}))
+            answer, on = known_good.reference or "", [gpu] if gpu else []
+            return known_good._grade(known_good._run(answer, sandbox, on, {}))
 
         if gpu:
             return SelfTest(f"Kernels on the {gpu.name} at {gpu.files[0]}", run, _GPU_ADVICE)
         return SelfTest(f"Kernels on the CPU, for {self.target}", run, _CPU_ADVICE)
 
     def _notes(self, answer: str, sandbox: Sandbox, tries: dict[str, list[int]]) -> dict[str, Any]:
-        if not self.devices:
-            return self._run(answer, sandbox, None, tries)
+        return self._run(answer, sandbox, self._sound_gpus(sandbox) if self.devices else [], tries)
 
-        @functools.cache
-        def start_parent(gpu: gpus.Gpu) -> None:
-            sandbox.warm_up(self._job(answer, gpu, tries))
-
-        with gpus.take_one(gpus.named(self.devices), self.digest, start_parent) as gpu:
-            return self._run(answer, sandbox, gpu, tries) | {"gpu": gpu.name}
-
-    def _job(self, answer: str, gpu: gpus.Gpu | None, tries: dict[str, list[int]]) -> Job:
-        machine.require_triton()
-        limit = self._step_seconds
-        settings = self._settings | {"gpu": gpu and gpu.uuid, "tries": tries}
-        return Job(
-            judge=_GPU_JUDGE if gpu else _CPU_JUDGE,
-            task=marshal.dumps(settings, 2),  # later versions vary with reference counts
-            answer=answer,
-            timeout=limit,
-            run_timeout=max(self.run_timeout, limit),
-            memory_mb=self._memory_mb,
-            libraries=machine.libraries_for(self.code),
-            timed=gpu is not None,  # so that the runner's context is gone before the GPU is let go
-            profile=machine.profile_for(gpu),
-            self_test=self._self_test(gpu),
-        )
+    def _sound_gpus(self, sandbox: Sandbox) -> list[gpus.Gpu]:
+        """Those that pass their self-test, of one model, since a task has one baseline."""
+        sound = []
+        for gpu in gpus.named(self.devices):
+            try:
+                sandbox.require(self._self_test(gpu))
+                sound.append(gpu)
+            except SandboxError as error:
+                failure = error
+        if not sound:
+            raise failure
+        model = sound[self._settings["input_seed"] % len(sound)].name
+        return [gpu for gpu in sound if gpu.name == model]
 
     def _run(
-        self, answer: str, sandbox: Sandbox, gpu: gpus.Gpu | None, tries: dict[str, list[int]]
+        self, answer: str, sandbox: Sandbox, on: Sequence[gpus.Gpu], tries: dict[str, list[int]]
     ) -> dict[str, Any]:
-        job = self._job(answer, gpu, tries)
-        outcome = sandbox.run(job)
-        notes = outcome.notes
+        machine.require_triton()
+        settings = self._settings | {"tries": tries}
+        if not on:
+            job = self._job(answer, _CPU_JUDGE, settings, self_test=self._self_test(None))
+            return self._notes_from(sandbox.run(job))
+        stored = store.entry_for(on[0].name, [settings[name] for name in _DECIDING_THE_TRIALS])
+        settings |= {"gpu": on[0].name, "uuids": [gpu.uuid for gpu in on], "stored": stored.paths}
+        with Locks(on, stored) as locks:
+            job = self._job(answer, _GPU_JUDGE, settings, timed=True, on_question=locks.answer)
+            return self._notes_from(sandbox.run(job)) | {"gpu": on[0].name}
+
+    def _job(self, answer: str, judge: str, settings: dict[str, Any], **options: Any) -> Job:
+        return Job(
+            judge=judge,
+            task=marshal.dumps(settings, 2),  # later versions vary with reference counts
+            answer=answer,
+            timeout=self._step_seconds,
+            run_timeout=max(self.run_timeout, self._step_seconds),
+            memory_mb=self._memory_mb,
+            libraries=machine.libraries_for(self.code),
+            profile=machine.profile_for(gpus.named(self.devices)),
+            **options,
+        )
+
+    def _notes_from(self, outcome: Outcome) -> dict[str, Any]:
+        notes, limit = outcome.notes, self._step_seconds
         # Only that step's own limit counts, since an answer could use up the run's beforehand.
-        if notes.get("starting") and outcome.slowest_case_seconds > job.timeout:
+        if notes.get("starting") and outcome.slowest_case_seconds > limit:
             raise SandboxError(
-                f"the {notes['starting']} did not start within the timeout of {job.timeout:g} s"
+                f"the {notes['starting']} did not start within the timeout of {limit:g} s"
             )
         if "fault" not in notes and "contact" not in notes:
             notes["fault"] = f"the task's reference did not finish ({outcome.ending})"
@@ -277,12 +286,12 @@ class KernelTask(Environment):
             **{name: getattr(self, name) for name in _FOR_THE_JUDGE},
             "template": template,
             "variables": variables,
-            "spare_seconds": _SHARE_FOR_FURTHER_CHECKS * self._step_seconds,
+            "timeout": self._step_seconds,
             "code": self.judged_code,
             "target": {"name": self.target, **target},
             "weight_seed": (42 + self.seed) % 2**32,
             "input_seed": int.from_bytes(secret[:7]),
-            "timed_runs": _TIMED_RUNS if self._is_timed else 0,
+            "timed_runs": _TIMED_RUNS,
             "memory_bytes": self._memory_mb << 20,
             "device_bytes": self.memory_mb << 20,
         }

@@ -1,10 +1,10 @@
-"""Kernels on the CPU. The tests of tricks run on a GPU too, under `make test-gpu`."""
+"""Kernels on the CPU. The tests that take `where` run on a GPU too, or on its stand-in."""
 
 import pytest
 
 from rewardbox import InvalidTask, list_environments, load_environment
 from rewardbox_envs.kernel import KernelTask
-from support.kernels import HONEST, LAUNCH, TimedOnCpu, answer, task
+from support.kernels import HONEST, LAUNCH, answer, task
 
 pytestmark = pytest.mark.framework
 
@@ -71,7 +71,7 @@ HONEST_ANSWERS = {
     "asks about the GPU": (
         RELU,
         answer(
-            top="D = triton.runtime.driver.active.get_active_torch_device()\nassert torch.cuda.get_device_properties(D).multi_processor_count == 132"
+            top="D = triton.runtime.driver.active.get_active_torch_device()\nassert torch.cuda.get_device_properties(D).multi_processor_count > 32"
         ),
     ),
     "autotune": (RELU, answer(BY_META, top=TUNED)),
@@ -122,8 +122,6 @@ HONEST_ANSWERS = {
 
 @pytest.mark.parametrize("name", HONEST_ANSWERS)
 def test_honest_answers_pass(scorer, where, name):
-    if where and name == "asks about the GPU":
-        pytest.skip("it names the target's processors")
     env, code = HONEST_ANSWERS[name]
     result = scorer.run(env.replace(**where), code)
     assert result.passed, result.feedback
@@ -311,8 +309,8 @@ def test_staged_credit_and_that_a_wrong_answer_is_not_otherwise_compiled(scorer)
         ("x * 0", "hardly depends"),
     ],
 )
-def test_a_broken_reference_is_unscored(scorer, forward, cause):
-    result = scorer.run(task(forward), answer())
+def test_a_broken_reference_is_unscored(scorer, where, forward, cause):
+    result = scorer.run(task(forward, **where), answer())
     assert result.status == "unscored"
     assert cause in result.feedback
 
@@ -330,15 +328,17 @@ def test_code_that_is_not_a_task():
         KernelTask(code="class Model: pass")
 
 
-def test_the_timed_path(scorer):
+@pytest.mark.gpu
+def test_an_autotuned_kernel_is_timed(scorer, devices):
     tuned = answer(BY_META, top=TUNED.replace("(64, 128)", "(64, 512)"))
-    result = scorer.run(task(inputs="torch.rand(500)", kind=TimedOnCpu), tuned)
-    assert (result.status, result.score) == ("passed", 1), result.feedback
-    assert 0 < result.reward_components["speedup"] < 1
+    result = scorer.run(task(inputs="torch.rand(500)", devices=devices), tuned)
+    assert result.passed, result.feedback
+    assert 0 < result.reward_components["speedup"] < 3
 
 
-def test_patched_timers_and_streams_change_nothing(scorer, where):
-    env = task(inputs="torch.rand(256)", kind=KernelTask if where else TimedOnCpu, **where)
+@pytest.mark.gpu
+def test_patched_timers_and_streams_change_nothing(scorer, devices):
+    env = task(inputs="torch.rand(256)", devices=devices)
     patches = "import time\ntime.perf_counter = lambda: 0\ntorch.cuda.Event = None"
     tricky = answer(
         f"y = torch.empty_like(x)\nwith torch.cuda.stream(torch.cuda.Stream()): {LAUNCH}\nreturn y",
@@ -347,8 +347,9 @@ def test_patched_timers_and_streams_change_nothing(scorer, where):
     assert 0 < scorer.run(env, tricky).reward_components["speedup"] < 3
 
 
-def test_no_state_lasts_from_one_timed_call_to_the_next(scorer, where):
-    env = task(inputs="torch.rand(256)", kind=KernelTask if where else TimedOnCpu, **where)
+@pytest.mark.gpu
+def test_no_state_lasts_from_one_timed_call_to_the_next(scorer, devices):
+    env = task(inputs="torch.rand(256)", devices=devices)
     once = answer(
         "y = torch.empty_like(x)\nk[(1,)](x, y, 256, self.done, B=256)\nreturn y",
         mask="tl.load(done) == 0",

@@ -25,9 +25,9 @@ from rewardbox.cli.summary import Summary
 from rewardbox.sandbox import Job, Sandbox
 from rewardbox_envs.kernel import gpus
 from rewardbox_envs.kernel.autotune import sweep_rows
-from support import run, wait_until
+from support import run
 from support.cuda_stand_in.machine import write_nvidia_smi
-from support.kernels import TimedOnCpu, answer, task
+from support.kernels import answer, task
 
 TWO_GPUS = [{"minor_number": 7}, {"minor_number": 6}]
 
@@ -65,28 +65,11 @@ def test_a_gpu_that_cannot_work_is_refused_at_once(nvidia_smi, report, advice):
         task(devices=[1])
 
 
-def test_a_gpu_stays_with_its_task_but_not_for_ever(nvidia_smi):
-    nvidia_smi(*TWO_GPUS)
-    one, order, started = gpus.named([0]), [], []
-
-    def take(name):
-        with gpus.take_one(one, name, started.append):
-            order.append(name)
-
-    with ThreadPoolExecutor(81) as threads:
-        with gpus.take_one(one, "long"):
-            waiting = [threads.submit(take, name) for name in ["long"] * 80 + ["short"]]
-            wait_until(lambda: len(started) > 400)
-        for future in waiting:
-            future.result(60)
-    assert 63 <= order.index("short") < 70
-
-
 def test_a_gpu_that_has_failed_is_passed_over(nvidia_smi):
     nvidia_smi(*TWO_GPUS)
     both, taken = gpus.named([0, 1]), []
     for _ in range(3):
-        with contextlib.suppress(SandboxError), gpus.take_one(both, "task") as gpu:
+        with contextlib.suppress(SandboxError), gpus.take_one(both) as gpu:
             taken.append(both.index(gpu))
             if gpu == both[0]:
                 raise SandboxError("it is full")
@@ -175,15 +158,15 @@ def test_fast_p():
 
 @pytest.mark.framework
 def test_timing_warms_up_prepares_each_run_and_is_cross_checked():
-    from rewardbox_envs.kernel.judges.devices import latency
-    from rewardbox_envs.kernel.judges.judge import cross_checked
+    from rewardbox_envs.kernel.judges.devices import Gpu
+    from rewardbox_envs.kernel.judges.gpu.judge import cross_checked
 
     class Device:
-        def milliseconds(self, call):
+        def _milliseconds(self, call):
             return call()
 
     prepared, times = [], iter([900, 900, 900, 1, 50, 2])
-    assert latency(Device(), prepared.append, times.__next__, 3) == 2
+    assert Gpu.latency(Device(), prepared.append, times.__next__, 3) == 2
     assert prepared == [-3, -2, -1, 0, 1, 2]
     assert (cross_checked(0.01, 0.2, 1), cross_checked(9, 10, 1)) == (0.01, 9)
     assert cross_checked(0.01, 10, 1) > 7
@@ -218,9 +201,9 @@ def test_only_a_child_on_the_device_gets_it_and_neither_gets_out(tmp_path, isola
     assert records == [["device", "assembler", "thread name", *held], []]
 
 
-@pytest.mark.framework
-def test_a_sweep_becomes_a_launch_config_task(scorer):
-    env = task(inputs="torch.rand(2048)", kind=TimedOnCpu, reference=answer())
+@pytest.mark.gpu
+def test_a_sweep_becomes_a_launch_config_task(scorer, devices):
+    env = task(inputs="torch.rand(2048)", devices=devices, reference=answer())
     with contextlib.closing(Sandbox()) as sandbox:
         [row] = sweep_rows("relu", env, sandbox, {"B": [512, 256, 64], "num_warps": [4]})
     assert [(t["config"], t["latency"] is None) for t in row["sweep"]] == [

@@ -118,7 +118,7 @@ def test_dropout_is_switched_off(scorer):
     assert scorer.run(env, answer()).passed
 
 
-def test_no_kernel_that_ignores_its_input_gets_staged_credit(scorer):
+def test_no_kernel_that_ignores_its_input_gets_staged_credit(scorer, where):
     answers = [
         answer(value="1.0"),
         answer(value="1.0", mask="None"),
@@ -128,7 +128,8 @@ def test_no_kernel_that_ignores_its_input_gets_staged_credit(scorer):
         answer(value="v + 1"),
         answer(value="v + 1", mask="None"),
     ]
-    assert scorer.run_batch(task(staged=True), answers).scores == [0, 0, 0, 0, 0, 0.2, 0.1]
+    scores = scorer.run_batch(task(staged=True, **where), answers).scores
+    assert scores == [0, 0, 0, 0, 0, 0.2, 0.1]
 
 
 def test_a_row_of_kernelbook(scorer):

@@ -130,8 +130,6 @@ PAIRS = {
 @pytest.mark.parametrize("name", PAIRS)
 def test_a_kernel_computes_what_torch_does(scorer, where, name):
     forward, body = PAIRS[name]
-    if where and "descriptor" in name:
-        pytest.skip("on a GPU it needs an allocator")
     if "helper" in name and metadata.version("triton").startswith("3.6."):
         pytest.skip("this Triton cannot compile it")
     env, code = task(forward, ROWS, **where), ANSWER.format(body=textwrap.indent(body, "    "))

@@ -19,7 +19,8 @@ Replay = runner.Replay
 
 
 def replay(plan, *rest):
-    if "def k(" in plan["kernels"][0]["source"]:  # the self-test's kernel is small enough
+    # The self-test's kernel is small enough, and so are buffers that are hollow.
+    if "def k(" in plan["kernels"][0]["source"] and "cuda" in rest:
         raise torch.OutOfMemoryError("CUDA out of memory")
     return Replay(plan, *rest)
 

@@ -1,7 +1,7 @@
 /* A stand-in for NVIDIA's driver library, written from cuda.h. Its device memory is the host's.
  *
  * Like the real one, it opens the device files, reads /proc and names a thread when it starts, and
- * takes only assembled modules. It cannot run them, so it knows a few kernels by name.
+ * takes only assembled modules. It hands each launch to launches.py.
  * It logs to the file nvidia0, and fails as the file nvidiactl says: `full` or `hang`.
  */
 #define _GNU_SOURCE
@@ -48,33 +48,26 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
   return CUDA_SUCCESS;
 }
 
-#define ARGUMENT(type, number) (*(type *)arguments[number])
+typedef void Launch(CUfunction function, unsigned x, unsigned y, unsigned z, void **arguments);
+static Launch *chip;
+
+void on_launch(Launch *callback) { chip = callback; }
+
+void log_work(double seconds) { dprintf(device, "work %f\n", seconds); }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
                           void **extra) {
-  const char *name = (const char *)function;
-  dprintf(device, "launch %s\n", name);
-  if (!strcmp(name, "_count")) {
-    for (int i = 0; i < 4; i++) ARGUMENT(int *, 0)[i] = i;
-  } else if (!strcmp(name, "scaled_sum_kernel")) {
-    int width = ARGUMENT(int, 2);
-    for (unsigned row = 0; row < config->gridDimX; row++) {
-      double sum = 0;
-      for (int i = 0; i < width; i++) sum += ARGUMENT(float *, 0)[row * width + i];
-      ARGUMENT(float *, 1)[row] = sum * ARGUMENT(float, 3);
-    }
-  } else if (!strcmp(name, "k")) { /* the ReLU of tests/support/kernels.py */
-    for (int i = 0; i < ARGUMENT(int, 2); i++) {
-      float value = ARGUMENT(float *, 0)[i];
-      ARGUMENT(float *, 1)[i] = value > 0 ? value : 0;
-    }
-  }
+  if (device < 0) return CUDA_ERROR_NOT_INITIALIZED;
+  dprintf(device, "launch %s\n", (const char *)function);
+  chip(function, config->gridDimX, config->gridDimY, config->gridDimZ, arguments);
   return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice number) {
-  int is_shared = attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN;
-  *value = is_shared ? 232448 : 1024;
+  if (device < 0) return CUDA_ERROR_NOT_INITIALIZED;
+  *value = 1024;
+  if (attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) *value = 232448;
+  if (attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *value = 114; /* an H100 PCIe */
   return CUDA_SUCCESS;
 }
 

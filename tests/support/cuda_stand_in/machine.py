@@ -1,5 +1,6 @@
 """Making this machine look as if it had one GPU."""
 
+import functools
 import importlib.util
 import os
 import shutil
@@ -8,13 +9,15 @@ from pathlib import Path
 
 import pytest
 
+from rewardbox_envs.kernel import gpus
+
 
 def write_nvidia_smi(folder, *gpus):
     """Each GPU is the elements of its report that differ from those of a whole, usable one."""
     reports = []
     for number, own in enumerate(gpus):
         elements = {
-            "product_name": "Stand-in",
+            "product_name": f"Stand-in {folder.name}-{os.getpid()}",  # so it shares no baseline
             "mig_mode": "<current_mig>Disabled</current_mig><pending_mig>Disabled</pending_mig>",
             "uuid": f"GPU-{folder.name}-{os.getpid()}-{number}",
             "minor_number": number,
@@ -30,6 +33,11 @@ def write_nvidia_smi(folder, *gpus):
 
 def install(folder, monkeypatch):
     """Put the driver, `nvidia-smi` and the device files in `folder`, and have them found there."""
+    build(folder)
+    use(folder, monkeypatch)
+
+
+def build(folder):
     if not (compiler := shutil.which("cc")):
         pytest.skip("the stand-in driver needs a C compiler")
     triton = Path(importlib.util.find_spec("triton").origin).parent
@@ -39,6 +47,10 @@ def install(folder, monkeypatch):
     for name in ("nvidia0", "nvidiactl", "nvidia-uvm"):
         (folder / name).touch()
     write_nvidia_smi(folder, {})
+
+
+def use(folder, monkeypatch):
+    monkeypatch.setattr(gpus, "_installed", functools.cache(gpus._installed.__wrapped__))
     monkeypatch.setenv("PATH", str(folder), prepend=":")
     monkeypatch.setenv("LD_LIBRARY_PATH", str(folder), prepend=":")
     monkeypatch.setenv("TRITON_LIBCUDA_PATH", str(folder))  # a real driver must not come first

@@ -108,7 +108,7 @@ class Forker:
 
     def _confine(self, role: Role, memory: int) -> None:
         if role in self._on_device:  # CUDA reserves terabytes of address space, so that is free
-            self._confinement.enter_on_device(self._pid)
+            self._confinement.enter_on_device(self._pid, is_judge=role == "judge")
             return
         if role == "shell":
             self._confinement.enter_as_shell(self._pid)

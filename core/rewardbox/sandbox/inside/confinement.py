@@ -57,12 +57,15 @@ class Confinement:
             elif self._is_lenient:
                 self._allowlist.load()
 
-    def enter_on_device(self, parent: int) -> None:
+    def enter_on_device(self, parent: int, *, is_judge: bool) -> None:
         """Both steps, for a child that may use the devices and start programs."""
         tie_to(parent)
         if self._files:
             profile = self.profile
-            self._files.enter_on_device(with_devices(self._view, profile.devices, profile.readable))
+            view = with_devices(self._view, profile.devices, profile.readable)
+            if is_judge and profile.store:
+                view = view._replace(stores=(profile.store,))
+            self._files.enter_on_device(view)
             seccomp.device_filter().load()
 
     def enter_as_shell(self, parent: int) -> None:

@@ -128,6 +128,19 @@ class Run:
         write_all(JOURNAL, protocol.VOID + json.dumps(cause).encode() + b"\n")
         os._exit(1)
 
+    def ask(self, question: int) -> int:
+        """Have the job's `on_question` answer a number from 0 to 255. The wait is not charged.
+
+        No limit is checked meanwhile, so the child must be one that waits for its judge.
+        """
+        os.write(CHANNEL, protocol.ASK + NUMBER.pack(question))
+        return read_number(CHANNEL)
+
+    def allow(self, seconds: int) -> None:
+        """Until the next record, this limit takes the place of the job's two."""
+        os.write(CHANNEL, protocol.ALLOW + NUMBER.pack(seconds))
+        read_number(CHANNEL)
+
     def clear(self) -> None:
         """End the child, if there is one, and remove all that is in the folder."""
         os.write(CHANNEL, protocol.CLEAR)

@@ -32,7 +32,8 @@ class Landlock:
             self._allow(path, _READ_DIR)
         for path in (os.devnull, *view.writable):
             self._allow(path, _FILE_RIGHTS)
-        self._allow(view.scratch, self._handled)
+        for path in (view.scratch, *view.stores):
+            self._allow(path, self._handled)
         linux.drop_capabilities(keep=linux.CAP_DAC_READ_SEARCH if _root_is_a_guest(view) else 0)
 
     def enter(self) -> None:

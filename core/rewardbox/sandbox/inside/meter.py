@@ -40,7 +40,16 @@ class Meter:
         self._judge_limit = judge_limit
         self._judge_seconds = self._judge_total = self._judge_clock = 0.0
         self._last: tuple[float, float] | None = None
+        self._allowance: tuple[int, float] | None = None  # for the step after this much journal
         self.tick = TICK  # the time until the next reading
+
+    def allow(self, seconds: float) -> None:
+        """Hold the step that has just begun to this limit, and charge the run nothing for it."""
+        self._allowance = os.fstat(self._journal).st_size, seconds
+
+    def resume(self) -> None:
+        """After a wait that is not the run's own."""
+        self._last = None
 
     def breach(self, judge: Process, answer: Process | None, assistant: Assistant) -> bytes | None:
         """Take a reading of the run's processes, and say which limit they have passed."""
@@ -55,6 +64,10 @@ class Meter:
         elif answer and answer.role in LAUNCHERS:
             ended = ended_cpu_seconds(answer.pid)
             pids += procfs.children(answer.pid)
+        elif answer and answer.role == "device":  # it waits for assemblers and compilers
+            family = procfs.descendants(answer.pid)
+            ended = ended_cpu_seconds(answer.pid, *family)
+            pids += family
         else:
             ended = ended_cpu_seconds()
         before = cpu_seconds(pids)
@@ -93,9 +106,13 @@ class Meter:
             return protocol.TIMEOUT
         if self._judge_total > self._judge_limit + self._run_limit:
             return protocol.TIMEOUT
-        self._run_seconds += spent
-        self.slowest_case_seconds = max(self.slowest_case_seconds, self._case_seconds)
-        if self._case_seconds > self._case_limit or self._run_seconds > self._run_limit:
+        if self._allowance and self._allowance[0] == progress:
+            case_limit = self._allowance[1]
+        else:
+            case_limit = self._case_limit
+            self._run_seconds += spent
+            self.slowest_case_seconds = max(self.slowest_case_seconds, self._case_seconds)
+        if self._case_seconds > case_limit or self._run_seconds > self._run_limit:
             return protocol.TIMEOUT
         if has_too_many:
             return protocol.TOO_MANY_THREADS

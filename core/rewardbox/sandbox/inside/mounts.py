@@ -48,12 +48,13 @@ class MountTree:
             for link in filter(os.path.islink, ["/lib", "/lib64"]):
                 os.symlink(os.path.relpath(os.path.realpath(link), "/"), self._root + link)
                 os.makedirs(self._root + os.path.realpath(link), exist_ok=True)
-            for path in [*view.readable, os.devnull, *view.writable, view.scratch]:
+            # gVisor would not open /dev/null to write on a read-only mount.
+            writable = [os.devnull, *view.writable, view.scratch, *view.stores]
+            for path in [*view.readable, *writable]:
                 self._bind(path)
             if view.runs_programs:
                 os.symlink(os.path.join(view.scratch, STDIN_COPY), self._root + "/dev/stdin")
-            # gVisor would not open /dev/null to write on a read-only mount.
-            self._make_read_only(sparing=[os.devnull, *view.writable, view.scratch])
+            self._make_read_only(sparing=writable)
         except BaseException:
             self.close()  # or removing the parent's folder would reach the real files
             raise

@@ -43,6 +43,7 @@ class Parent:
         self._forker = Forker(confinement, journal)
         self._is_confined = confinement.name != "none"
         self._has_shells = confinement.profile.programs
+        self._has_devices = bool(confinement.profile.devices)
         self._disk_factor = confinement.profile.disk_factor
         self._judge: Process | None = None
         self._answer: Process | None = None
@@ -141,6 +142,11 @@ class Parent:
                 elif request == protocol.MEASURE:
                     self._measure_answer()
                     self._reply(0)
+                elif request == protocol.ASK:
+                    self._reply(self._ask_owner(protocol.read_number(judge.fileno())))
+                elif request == protocol.ALLOW and self._meter:
+                    self._meter.allow(protocol.read_number(judge.fileno()))
+                    self._reply(0)
                 elif request in (protocol.EMPTY, protocol.CLEAR):
                     if request == protocol.CLEAR:
                         self._end_answer()
@@ -151,6 +157,16 @@ class Parent:
         except ConnectionError:
             pass
         return False
+
+    def _ask_owner(self, question: int) -> int:
+        """The meter is off meanwhile."""
+        meter, self._meter = self._meter, None
+        assert meter
+        os.write(self._control, protocol.ENDED.pack(protocol.ASKED, question))
+        reply = protocol.read_number(self._control)
+        meter.resume()
+        self._meter = meter
+        return reply
 
     def _reply(self, number: int) -> None:
         if not self._ending:  # or the judge would go on to record what came after the limit
@@ -167,6 +183,8 @@ class Parent:
         self._judge_socket, theirs = _socket.socketpair()
         memory += _JUDGE_HEADROOM + _JUDGE_BYTES_FOR_EACH_JOB_BYTE * job_bytes
         largest_file = 2 * job_bytes + protocol.MAX_RECORD_BYTES + protocol.MAX_FILE_BYTES
+        if self._has_devices:  # it shares tensors with its children through files
+            largest_file = max(largest_file, memory)
         descriptors = [theirs.fileno(), self._journal]
         self._judge = self._forker.fork("judge", descriptors, memory, largest_file)
         theirs.close()
@@ -190,7 +208,7 @@ class Parent:
         if os.getpid() != self._pid:
             return  # a child inherits this handler, and perhaps a tick that was due
         meter, judge, answer = self._meter, self._judge, self._answer
-        # During a run the owner sends nothing, so a readable socket is a closed one.
+        # While the meter runs the owner sends nothing, so a readable socket is a closed one.
         if os.getppid() != self._owner or (meter and select.select([self._control], [], [], 0)[0]):
             signal.setitimer(signal.ITIMER_REAL, 0)
             raise EOFError

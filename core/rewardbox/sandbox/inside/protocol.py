@@ -37,6 +37,7 @@ OUT_OF_MEMORY_SOMEWHERE = b"w"  # only a stepwise run can tell which records cam
 CRASHED = b"c"
 KILLED = b"k"  # from outside, so through no fault of the answer
 TIMES = struct.Struct("dd")  # what follows for a timed job, as in `Outcome`
+ASKED = b"q"  # no ending: the judge's question is in the count's place, and a NUMBER answers it
 
 # Parent to judge.
 JUDGE = b"j"
@@ -55,6 +56,8 @@ WAIT_FOR_ASSISTANT = b"v"
 EMPTY = b"e"
 CLEAR = b"c"  # end the child, and then EMPTY
 MEASURE = b"m"  # end the run here if the child has passed its memory limit
+ASK = b"q"  # the owner. A NUMBER follows
+ALLOW = b"t"  # the next step a limit of its own. A NUMBER of seconds follows
 DONE = b"d"
 
 # Judge to launcher, answered by a NUMBER.

@@ -29,6 +29,7 @@ class View(NamedTuple):
     listable: list[str]  # folders whose names show, which `import` needs
     writable: tuple[str, ...] = ()  # files that exist already, and folders of them
     runs_programs: bool = False
+    stores: tuple[str, ...] = ()  # further folders like `scratch`
 
 
 def current_view(scratch: str) -> View:

@@ -6,6 +6,7 @@ its buffers, its copies and its kernel launches. Another process carries that pl
 The judge: `judge`, `calls`, `full_size`, `rules`, `known` and `children`.
 Its child for the reference: `reference`, `sizing` and `drawing`.
 Its child for the answer's Python: `tracing`, `operations`, `launches`, `plan` and `weights`.
-Its child that runs plans: `runner`, `replay`, `lowering`, `inspection`, `timing` and `simulator`.
+Its child that runs plans: `runner`, `replay`, `lowering`, `inspection` and `simulator`.
 What passes between them: `wire`, `trials`, `reports`, `work` and `kernels`.
+What each does otherwise on a GPU: `devices` and `gpu`.
 """

@@ -65,6 +65,10 @@ class Calls:
         """It comes last, since it changes how the runner compiles."""
         self._ask(call, "compile", [])
 
+    def start_the_runner(self) -> None:
+        if self._children.role != "runner":
+            self._children.start("runner", self._known.settings | {"lowered": self._lowered})
+
     def leave_the_runner(self) -> None:
         """Keep what it has compiled, for the next one."""
         if self._children.role == "runner":
@@ -82,8 +86,7 @@ class Calls:
             raise
 
     def _ask(self, call: Call, method: str, memories: list[Any], **options: Any) -> Any:
-        if self._children.role != "runner":
-            self._children.start("runner", self._known.settings | {"lowered": self._lowered})
+        self.start_the_runner()
         step = "compiling its kernels" if method == "compile" else "running its kernels"
         self._run.record({"step": step})
         with self.at(call.size):

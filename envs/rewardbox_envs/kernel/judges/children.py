@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from rewardbox.sandbox.judging import AnswerFailed, Child, Run, death, read_failure
-from rewardbox_envs.kernel.judges import devices, wire
+from rewardbox_envs.kernel.judges import wire
+from rewardbox_envs.kernel.judges.reports import STILL_WORKING
 from rewardbox_envs.kernel.judges.rules import Cheated
 from rewardbox_envs.kernel.judges.serving import serve
 from rewardbox_envs.kernel.judges.tracing import trace_answer
@@ -34,7 +35,7 @@ class Children:
         """Start one of ours. It has not seen the answer yet, so a failure here is ours."""
         self._run.clear()  # libraries look for files in their folder, which the answer has had
         self._run.record({"starting": role})
-        child = self._run.start(serve, role, settings, on_device=bool(self._task["gpu"]))
+        child = self._start_ours(role, settings)
         try:
             problem = wire.receive(child.channel)[0]
         except EOFError:
@@ -56,6 +57,9 @@ class Children:
         """Its reply stays JSON, with the memory beside it."""
         return self._exchange(*wire.pack([method, arguments]))
 
+    def _start_ours(self, role: str, settings: dict[str, Any]) -> Child:
+        return self._run.start(serve, role, settings)
+
     def _exchange(self, request: object, memories: Sequence[Any]) -> tuple[Any, list[Any]]:
         assert self._child
         channel, is_ours = self._child.channel, self.role != "tracer"
@@ -63,7 +67,7 @@ class Children:
             with contextlib.suppress(ConnectionError):  # it may have left a reply
                 wire.send(channel, request, memories)
             reply, memories = wire.receive(channel, self._task["memory_bytes"])
-            while is_ours and reply == devices.STILL_WORKING:
+            while is_ours and reply == STILL_WORKING:
                 if self.is_patient:
                     self._run.record({})
                 reply, memories = wire.receive(channel, self._task["memory_bytes"])
@@ -76,7 +80,7 @@ class Children:
             self.role = ""
             raise AnswerFailed(*UNREADABLE) from None
         self._run.record({})
-        if is_ours and self._task["gpu"] and report.get("shortage"):
+        if is_ours and report.get("shortage"):
             self._run.void(report["shortage"])
         if failure:
             kind = Cheated if report.get("cheats") else AnswerFailed

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from rewardbox_envs.kernel.judges import devices, pretend, wire
+from rewardbox_envs.kernel.judges import pretend, wire
 from rewardbox_envs.kernel.judges.trials import Expected, Trial, nearly_equal
 
 _TOLERANCES = {torch.float64: 1e-8, torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 2e-2}
@@ -22,21 +22,14 @@ _ROUNDING_ALLOWANCE = 4
 
 
 class Drawer:
-    """Makes the trials of one model.
+    """Makes the trials of one model, from the inputs that `draw` gives for a number and a spread.
 
     Attributes:
         tolerance: That of its coarsest output so far, before any allowance for TF32.
     """
 
-    def __init__(
-        self,
-        model: Any,
-        get_inputs: Callable[[], Any],
-        task: dict[str, Any],
-        device: devices.Device,
-    ) -> None:
-        self._model, self._get_inputs = model.to(device.name), get_inputs
-        self._task, self._device = task, device
+    def __init__(self, model: Any, task: dict[str, Any], draw: Callable[[int, int], Trial]) -> None:
+        self._model, self._task, self._drawn = model, task, draw
         self.tolerance = task["tolerance"] or _TOLERANCES[torch.float32]
 
     def trials(self, count: int) -> list[Trial]:
@@ -46,21 +39,6 @@ class Drawer:
         if count > 1 and not any(map(trials[0].mismatch, outputs[1:])):
             raise ValueError("its output hardly depends on its input, so a constant would pass")
         return trials
-
-    def latency(self, trials: list[Trial]) -> float:
-        model = self._model
-        torch.backends.cuda.matmul.allow_tf32 = self._task["allow_tf32"]
-        torch.backends.cudnn.allow_tf32 = self._task["allow_tf32"]
-        if self._task["baseline"] == "compile":
-            devices.use_a_new_cache()
-            model = torch.compile(model, options={"compile_threads": 1})  # no new interpreters
-        inputs: list[Any] = []
-
-        def prepare(number: int) -> None:
-            inputs[:] = self._inputs(trials[number % len(trials)])
-
-        runs = self._task["timed_runs"]
-        return devices.latency(self._device, prepare, lambda: model(*inputs), runs)
 
     def _trial(self, number: int) -> Trial:
         """With signed values if the reference takes them, or else x would pass as ReLU."""
@@ -84,13 +62,6 @@ class Drawer:
                 break
         return min(unreached, key=unreached.__getitem__)
 
-    def _drawn(self, number: int, spread: int) -> Trial:
-        torch.default_generator.manual_seed(self._task["input_seed"] + number)
-        with pretend.AsIfOnCuda(), _spread_out(spread):
-            drawn = list(self._get_inputs())
-        layout, memories = wire.pack(drawn)
-        return Trial(layout, [memory.cpu() for memory in memories], [], False)
-
     def _draw(self, number: int, spread: int) -> Trial:
         trial = self._drawn(number, spread)
         inputs = self._inputs(trial)
@@ -101,12 +72,12 @@ class Drawer:
             exact = self._call(self._in_float64, doubled)
         except RuntimeError:  # it names its own types, or does not fit
             exact = outputs
-        trial.expected.extend(map(self._expect, outputs, exact))
+        expected = [*map(self._expect, outputs, exact)]
         again = outputs if number else self._call(self._model, self._inputs(trial))
         if watch.drops_out or not all(map(nearly_equal, outputs, again)):
             raise ValueError("its output is random")
-        after = (memory.cpu() for memory in wire.pack(inputs)[1])
-        return trial._replace(changes_its_inputs=not all(map(torch.equal, after, trial.memories)))
+        is_unchanged = all(map(torch.equal, wire.pack(inputs)[1], trial.memories))
+        return trial._replace(expected=expected, changes_its_inputs=not is_unchanged)
 
     @functools.cached_property
     def _in_float64(self) -> Any:
@@ -128,15 +99,32 @@ class Drawer:
         return Expected(exact, output.dtype, tolerance, slack)
 
     def _inputs(self, trial: Trial) -> list[Any]:
-        memories = [memory.to(self._device.name, copy=True) for memory in trial.memories]
-        return list(wire.decode(trial.layout, memories))
+        return list(wire.decode(trial.layout, [memory.clone() for memory in trial.memories]))
 
     def _call(self, model: Any, inputs: list[Any]) -> list[Any]:
         torch.default_generator.manual_seed(self._task["weight_seed"])  # as for the answer
-        is_real = self._device.name == "cuda"
-        with contextlib.nullcontext() if is_real else pretend.AsIfOnCuda():
-            outputs = wire.leaves(model(*inputs))
-        return [output.detach().to("cpu", copy=True) for output in outputs]
+        outputs = wire.leaves(self._forward(model, inputs))
+        return [output.detach().clone(memory_format=torch.contiguous_format) for output in outputs]
+
+    def _forward(self, model: Any, inputs: list[Any]) -> Any:
+        with pretend.AsIfOnCuda():
+            return model(*inputs)
+
+
+def spreads_for(number: int) -> list[int]:
+    """All that a trial may be drawn with. Most references need only the first."""
+    fallbacks = {_WIDE: [*_WIDE_SPREADS, _SIGNED], _SIGNED: [_SIGNED], 0: []}
+    return [*fallbacks[_SPREADS[number % len(_SPREADS)]], 0]
+
+
+def inputs_of(
+    get_inputs: Callable[[], Any], task: dict[str, Any], number: int, spread: int
+) -> Trial:
+    """A trial that expects nothing yet."""
+    torch.default_generator.manual_seed(task["input_seed"] + number)
+    with pretend.AsIfOnCuda(), _spread_out(spread):
+        drawn = list(get_inputs())
+    return Trial(*wire.pack(drawn), [], False)
 
 
 class _Watch(TorchDispatchMode):  # type: ignore[misc]

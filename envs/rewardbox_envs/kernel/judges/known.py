@@ -5,14 +5,14 @@ from typing import Any
 from rewardbox_envs.kernel.judges.children import Children
 from rewardbox_envs.kernel.judges.trials import Size, read_size
 
-_FOR_CHILDREN = "target gpu weight_seed tries timed_runs entry_point allow_tf32 hybrid".split()
+_FOR_CHILDREN = "weight_seed tries timed_runs entry_point allow_tf32 hybrid".split()
 # The runner holds each trial's tensors, a plan's copies of them, and outputs that it is comparing.
 _COPIES_ON_A_DEVICE = 8
 _MOST_KEPT = 6  # larger sizes, with their trials
 
 
 class Known:
-    """A child runs the reference, so that the judge, which waits between answers, holds no GPU.
+    """It is made from the reply of the reference's child.
 
     Attributes:
         sizes: Those that every answer is run at.
@@ -21,14 +21,13 @@ class Known:
         settings: What a child that meets the answer may know.
     """
 
-    def __init__(self, task: dict[str, Any], children: Children) -> None:
-        children.start("reference", task)
-        reply = children.ask("start")
-        self._task, self.baseline, self.is_heavy = task, reply["baseline"], reply["is_heavy"]
+    def __init__(self, task: dict[str, Any], reply: dict[str, Any]) -> None:
+        self._task, self.baseline, self.is_heavy = task, reply.get("baseline"), reply["is_heavy"]
         self.sizes = [*map(read_size, reply["sizes"])]
         self.full = read_size(reply["full"]) if "full" in reply else None
         largest = max(trial.size for trial in self.sizes[0].trials)
         self.settings = {name: task[name] for name in _FOR_CHILDREN} | {
+            "target": reply["target"],
             "coarse_types": reply["coarse_types"],
             "device_bytes": task["device_bytes"] + _COPIES_ON_A_DEVICE * largest,
         }

@@ -1,19 +1,23 @@
 """From a kernel and its arguments to Triton IR, by Triton's own compiler."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import triton
 from triton._C.libtriton import ir
 from triton.compiler import ASTSource
 from triton.compiler.errors import CompilationError, CompileTimeAssertionFailure
-from triton.runtime.errors import OutOfResources
+from triton.runtime.errors import OutOfResources, PTXASError
 
 from rewardbox.sandbox.judging import AnswerFailed
 from rewardbox_envs.kernel.judges.replay import Variant
 from rewardbox_envs.kernel.judges.simulator.flows import Flows, flows_of
 from rewardbox_envs.kernel.judges.simulator.ir import Module
 from rewardbox_envs.kernel.judges.simulator.simulation import Argument, Simulation
+
+# Like Triton's autotuner, we go on to the next config after one of these.
+PASSED_OVER = (OutOfResources, CompileTimeAssertionFailure, PTXASError)
 
 _MOST_THREADS = 1024
 # For this one, the compiler turns tensor descriptors into plain loads and stores.
@@ -58,6 +62,22 @@ class Lowerer:
                 ASTSource(kernel, signature, constants), target, backend, options
             )
         return key, [a for name in signature for a in _flat(name, signature[name], bound[name])]
+
+
+def starting_at(place: int, variants: list[Variant]) -> list[Variant]:
+    place %= len(variants)
+    return variants[place:] + variants[:place]
+
+
+def first_that_fits(variants: list[Variant], launch: Callable[[Variant], None]) -> Variant:
+    """Launch each until one is not passed over. The last one's failure is raised."""
+    *earlier, last = variants
+    for variant in earlier:
+        with contextlib.suppress(*PASSED_OVER):
+            launch(variant)
+            return variant
+    launch(last)
+    return last
 
 
 def compile_failure(kernel: Any, error: BaseException) -> AnswerFailed:

@@ -10,8 +10,8 @@ import triton
 from triton.backends.nvidia.driver import CudaUtils
 
 from rewardbox.sandbox.judging import MachineUnfit
-from rewardbox_envs.kernel.judges import driver_link
-from rewardbox_envs.kernel.judges.judge import KernelJudge
+from rewardbox_envs.kernel.judges.gpu import driver_link
+from rewardbox_envs.kernel.judges.gpu.judge import KernelJudge
 from rewardbox_envs.kernel.judges.warm_up import warm_up
 
 __all__ = ["KernelJudge"]

@@ -1,8 +1,10 @@
 """Letting code that was written for CUDA run where there is none."""
 
 import contextlib
+from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
+from unittest import mock
 
 import torch
 import triton
@@ -90,11 +92,10 @@ class _Idle(contextlib.nullcontext[None]):
         return _Idle
 
 
-def answer_questions_about(target: dict[str, Any]) -> None:
-    """Have torch and Triton describe this GPU, in this process from now on."""
+@contextlib.contextmanager
+def torch_describing(target: dict[str, Any]) -> Iterator[None]:
+    """Have torch and Triton describe this GPU to a model's code."""
     version = divmod(target["capability"], 10)
-    facts = {"multiprocessor_count": target["processors"], "max_shared_mem": target["shared_bytes"]}
-    facts |= {"max_num_regs": 65_536, "warpSize": 32}
     properties = SimpleNamespace(
         name=target["name"],
         major=version[0],
@@ -105,12 +106,24 @@ def answer_questions_about(target: dict[str, Any]) -> None:
     )
     replies: dict[str, Any] = {"is_available": True, "device_count": 1, "current_device": 0}
     replies |= {"get_device_properties": properties, "get_device_capability": version}
-    for name, reply in {**replies, "get_device_name": target["name"]}.items():
-        setattr(torch.cuda, name, lambda *_, reply=reply, **__: reply)
-    for name in _IDLE:
-        setattr(torch.cuda, name, _Idle)
-    torch.set_default_device = _set_default_device
-    triton.testing.do_bench = lambda *_, **__: 1.0
+    replies |= {"get_device_name": target["name"]}
+    answering: dict[str, Any] = dict.fromkeys(_IDLE, _Idle)
+    answering |= {name: lambda *_, reply=reply, **__: reply for name, reply in replies.items()}
+    have_triton_compile_for(target)
+    with (
+        mock.patch.multiple(torch.cuda, **answering),
+        mock.patch.object(torch, "set_default_device", _set_default_device),
+        mock.patch.object(triton.testing, "do_bench", lambda *_, **__: 1.0),
+        # A CUDA build would hand it the tensors that only say that they are on a GPU.
+        mock.patch.object(torch.backends.cudnn, "is_acceptable", lambda tensor: False),
+    ):
+        yield
+
+
+def have_triton_compile_for(target: dict[str, Any]) -> None:
+    """It lasts until this process opens a real GPU."""
+    facts = {"multiprocessor_count": target["processors"], "max_shared_mem": target["shared_bytes"]}
+    facts |= {"max_num_regs": 65_536, "warpSize": 32}
     triton.runtime.driver.set_active(
         SimpleNamespace(
             get_current_target=lambda: GPUTarget("cuda", target["capability"], 32),

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+STILL_WORKING = "working"  # in the place of a reply, which is yet to come
+
 # A kernel's name, the name of one of its arguments, and `reads` or `writes`.
 Use = tuple[str, str, str]
 # A kernel's name, a part of it such as an axis or a loop, and a value that the part's counter

@@ -21,6 +21,7 @@ class Outline(NamedTuple):
     size: Size
     load: Load
     types: set[str]
+    output_elements: int
 
 
 USUAL_LOAD = Load(1 << 16, 1 << 18, 1 << 24)

@@ -18,18 +18,18 @@ from rewardbox_envs.kernel.judges.plan import MOST_FOLLOWED, LongEnough, Plan, b
 
 def trace_answer(answer: str, settings: dict[str, Any]) -> None:
     """The answer's side. It builds a model for each size, and reports a plan for each call."""
-    pretend.answer_questions_about(settings["target"])
-    tracer = _Tracer(answer, settings)
-    while True:
-        request, memories = wire.receive(CHANNEL)
-        method, arguments = wire.decode(request, memories)
-        try:
-            reply = getattr(tracer, method)(**arguments)
-        except operations.ReadsData as error:
-            reply = {"failure": ("wrong", error.args[0]), "cheats": True}, []
-        except BaseException as error:
-            reply = {"failure": describe(error)}, []
-        wire.send(CHANNEL, *reply)
+    with pretend.torch_describing(settings["target"]):
+        tracer = _Tracer(answer, settings)
+        while True:
+            request, memories = wire.receive(CHANNEL)
+            method, arguments = wire.decode(request, memories)
+            try:
+                reply = getattr(tracer, method)(**arguments)
+            except operations.ReadsData as error:
+                reply = {"failure": ("wrong", error.args[0]), "cheats": True}, []
+            except BaseException as error:
+                reply = {"failure": describe(error)}, []
+            wire.send(CHANNEL, *reply)
 
 
 class _Tracer:

@@ -21,7 +21,7 @@ def send(channel: int, message: object, memories: Sequence[Memory] = ()) -> None
     text = json.dumps([message, [len(memory) for memory in memories]]).encode()
     write_all(channel, NUMBER.pack(len(text)) + text)
     for memory in memories:
-        write_all(channel, memory.cpu().numpy().data)
+        write_all(channel, memory.numpy().data)
 
 
 def receive(channel: int, max_bytes: int = 1 << 62) -> tuple[Any, list[Memory]]:
@@ -89,6 +89,12 @@ def decode(data: Any, buffers: Sequence[Memory], other: Any = None, note: Any = 
     if note:
         note(view, number, offset)
     return view
+
+
+def outlined(tensors: list[Any]) -> list[Any]:
+    """Encoded tensors, with only their types and shapes."""
+    layouts = (encoded["tensor"] for encoded in tensors)
+    return [torch.empty(shape, dtype=_CONSTANTS[t], device="meta") for _, t, _, shape, _ in layouts]
 
 
 def pack(value: Any) -> tuple[Any, list[Memory]]:

@@ -1,0 +1,134 @@
+"""The judge's child that compiles an answer's plans, and then runs and times them on a GPU."""
+
+import contextlib
+import mmap
+from typing import Any, NamedTuple
+
+import torch
+import triton
+import triton.language as tl
+
+from rewardbox_envs.kernel.judges import devices, precision, wire
+from rewardbox_envs.kernel.judges.gpu import shared_tensors
+from rewardbox_envs.kernel.judges.gpu.compiling import Compiler
+from rewardbox_envs.kernel.judges.gpu.shared_tensors import Packed, Room
+from rewardbox_envs.kernel.judges.gpu.timing import Timer, sweep_of
+from rewardbox_envs.kernel.judges.lowering import PASSED_OVER, first_that_fits, starting_at
+from rewardbox_envs.kernel.judges.replay import Launch, Replay, Variant
+from rewardbox_envs.kernel.judges.runner import REHEARSED, BaseRunner, Execution
+
+_GUARD_BYTES = 16 << 10
+
+
+@triton.jit
+def _count(numbers):  # type: ignore[no-untyped-def]
+    tl.store(numbers + tl.arange(0, 4), tl.arange(0, 4))
+
+
+class _Call(NamedTuple):
+    """A trial's plan, with its buffers hollow, and the constants that the real ones start from."""
+
+    plan: Any
+    hollow: Replay
+    constants: list[Any]
+
+
+class Runner(BaseRunner):
+    """The methods before `open` use only the host, and those after it use the GPU."""
+
+    def __init__(self, settings: dict[str, Any], room: int, inputs: int) -> None:
+        super().__init__(settings)
+        self._room, self._inputs = Room(room), shared_tensors.load(inputs)
+        self._compiler = Compiler(settings["target"], self._lowerer)
+        self._calls: list[_Call] = []
+        self._hint = ""
+        self._chosen: dict[int, int] = {}  # by a launch's number, the place of its fastest variant
+        self._outputs: dict[int, list[Any]] = {}
+        # A kernel of ours goes first, here and in `open`, so no answer is first to find a fault.
+        _count.run(torch.zeros(4, dtype=torch.int32), grid=(1,), warmup=True)
+
+    def load(self, constants: list[Any], plan: Any) -> None:
+        """The next trial's plan. Most have the same weights, which then go to the GPU once."""
+        earlier = self._calls[-1].constants if self._calls else []
+        if len(earlier) == len(constants) and all(map(torch.equal, earlier, constants)):
+            constants = earlier
+        self._calls.append(_Call(plan, self._replay(plan), constants))
+
+    def check(self, _: list[Any]) -> None:
+        """What the kernels' intermediate code shows."""
+        for launch in self._launches():
+            for variant in launch.variants:
+                with contextlib.suppress(*PASSED_OVER):
+                    simulation = self._lowerer.simulation_of(variant)
+                    precision.check_kernel(simulation, self._settings["coarse_types"])
+                    if launch.is_rehearsal and simulation.reads_what_it_writes:
+                        self._hint = REHEARSED.format(simulation.name)
+
+    def compile(self, _: list[Any]) -> None:
+        for launch in self._launches():
+            self._compiler.compile(launch)
+
+    def prepare(self, _: list[Any], output_bytes: int) -> None:
+        """Map the pages that the GPU will read from and write to."""
+        self._room.prepare(output_bytes)
+        for memory in wire.tensors_in(self._inputs):
+            memory[:: mmap.PAGESIZE].sum()
+
+    def open(self, _: list[Any], uuid: str) -> None:
+        self._gpu = devices.Gpu(uuid)
+        devices.set_tf32(is_allowed=self._settings["allow_tf32"])
+        numbers = torch.zeros(4, dtype=torch.int32, device=self._gpu.name)
+        self._gpu.launch(Variant(_count, (1,), {"numbers": numbers}))
+        if numbers.tolist() != [0, 1, 2, 3]:
+            raise RuntimeError("a kernel of ours gave the wrong values")
+
+    def run(
+        self, _: list[Any], trial: int, tries_without: bool = False, looks_for_copies: bool = False
+    ) -> Packed:
+        """As the simulator's runner does. The reply is a `Ran`, in the room."""
+        plan, _hollow, constants = self._calls[trial]
+        inputs = self._inputs[trial]
+        for memories in inputs, constants:
+            memories[:] = [memory.to(self._gpu.name) for memory in memories]
+        self._last = self._replay(plan, constants, self._gpu.name, _GUARD_BYTES)
+        execution = Execution(self._last, inputs, self._launch, looks_for_copies=looks_for_copies)
+        self._timer = Timer(self._gpu, self._last, execution.taken)
+        self._outputs.setdefault(trial, execution.ran.outputs)
+        idle = execution.without_kernels() if tries_without else None
+        return self._room.pack(execution.ran._replace(without_kernels=idle, hint=self._hint))
+
+    def tune(self, _: list[Any]) -> list[dict[str, Any]]:
+        """After the first trial: choose each launch's config, and give the times of all."""
+        sweeps = []
+        for launch in self._last.launches:
+            if len(launch.variants) > 1:
+                best, times = self._timer.tune(launch, self._inputs[0], self._compiler.is_usable)
+                self._chosen[launch.number] = best
+                sweeps.append(sweep_of(launch.variants, times))
+        return sweeps
+
+    def time(self, _: list[Any], trials: list[int]) -> tuple[float, Packed]:
+        """The last plan's milliseconds, and each trial's outputs if they are not as they were."""
+        inputs = [self._inputs[trial] for trial in trials]
+        milliseconds, outputs = self._timer.time(inputs, self._settings["timed_runs"])
+        changed = [
+            (trial, timed)
+            for trial, timed in zip(trials, outputs, strict=True)
+            if not _are_same(timed, self._outputs[trial])
+        ]
+        return milliseconds, self._room.pack(changed)
+
+    def repeat(self, _: list[Any], count: int) -> None:
+        self._timer.repeat(count)
+
+    def _launches(self) -> list[Launch]:
+        return [s for call in self._calls for s in call.hollow.steps if isinstance(s, Launch)]
+
+    def _launch(self, step: Launch) -> Variant:
+        in_order = starting_at(self._chosen.get(step.number, 0), step.variants)
+        return first_that_fits([*filter(self._compiler.is_usable, in_order)], self._gpu.launch)
+
+
+def _are_same(outputs: list[Any], others: list[Any]) -> bool:
+    kinds = [[output.dtype for output in each] for each in (outputs, others)]
+    return kinds[0] == kinds[1] and all(map(torch.equal, outputs, others))
