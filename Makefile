@@ -22,7 +22,7 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 # The tests start hundreds of interpreters, each of which would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-fast test-gpu test-trainers test-old-trainers test-hosts lint bench agree soak fuzz
+.PHONY: demo test test-fast test-gpu wheels test-trainers test-old-trainers test-hosts lint bench agree soak fuzz
 
 demo: $(BASE)/installed
 	@$(BASE)/bin/python examples/demo.py
@@ -40,10 +40,26 @@ else
 GPU_PYTHON := $(CUDA)/bin/python
 GPU_SET_UP := $(MAKE) $(CUDA)/installed &&
 endif
+ON_THE_GPU = $(GPU_SET_UP) REWARDBOX_TEST_GPUS=$(GPUS) $(GPU_PYTHON) tests/support/from_source.py
+# The most telling part is first. None starts a test after seven minutes, and PART=2 runs only one.
+PART ?= 1 2 3 4
+KERNEL_TESTS := tests/envs/kernel
+GPU_PART_1 := $(KERNEL_TESTS)/test_timed.py
+GPU_PART_2 := $(KERNEL_TESTS)/test_host_code.py $(KERNEL_TESTS)/test_as_on_a_gpu.py
+GPU_PART_3 := $(KERNEL_TESTS)/test_checks.py
+GPU_PART_4 := $(KERNEL_TESTS) $(addprefix --ignore=,$(GPU_PART_1) $(GPU_PART_2) $(GPU_PART_3))
 test-gpu:
-	@if nvidia-smi -L >/dev/null 2>&1; then \
-		$(GPU_SET_UP) REWARDBOX_TEST_GPUS=$(GPUS) $(GPU_PYTHON) tests/support/from_source.py -m gpu tests/envs/kernel; \
-	else echo "Skipped: nvidia-smi finds no GPU on this machine."; fi
+	@if ! nvidia-smi -L >/dev/null 2>&1; then echo "Skipped: nvidia-smi finds no GPU on this machine."; exit; fi; \
+	$(foreach part,$(PART),echo "Part $(part) of 4"; \
+		$(ON_THE_GPU) -m pytest -m gpu --session-timeout=420 $(or $(GPU_PART_$(part)),$(error PART is 1, 2, 3 or 4)) || failed=1;) \
+	exit $${failed:-0}
+
+# For a node with torch and Triton, and no network. `make test-gpu PYTHON=...` takes what it lacks from these.
+FOR_PYTHON ?= 3.12
+FOR_MACHINE ?= x86_64
+wheels: $(BASE)/installed
+	$(BASE)/bin/python -m pip download -q --dest wheels --only-binary=:all: --python-version $(FOR_PYTHON) \
+		$(foreach libc,2014 _2_17 _2_27 _2_28,--platform manylinux$(libc)_$(FOR_MACHINE)) -r tests/support/gpu_requirements.txt
 
 # verl's and OpenRLHF's own trainers, on a CPU. ONLY= picks tests, as pytest's -k does.
 test-trainers: $(TRAINERS)/installed
@@ -68,8 +84,13 @@ bench: $(FULL)/installed
 	$(FULL)/bin/python benchmarks/run.py $(ONLY)
 
 # It reads clones of public repositories under $REWARDBOX_CLONES.
+ifneq ($(filter gpu%,$(ONLY)),)
+agree:
+	$(ON_THE_GPU) benchmarks/agree.py $(ONLY)
+else
 agree: $(FULL)/installed
 	$(FULL)/bin/python benchmarks/agree.py $(ONLY)
+endif
 
 # COMPLETIONS=1000000 makes it ten times as long.
 soak: $(BASE)/installed-dev

@@ -7,12 +7,14 @@ from collections import Counter
 import known_answers
 import known_contests
 import known_function_tests
+import known_kernels
 import known_repositories
 from known_answers import CLONES, Source
-from rewardbox import InvalidTask, Scorer
+from rewardbox import Environment, InvalidTask, Result, Scorer
 
 SOURCES = [
     *known_answers.SOURCES,
+    *known_kernels.SOURCES,
     *known_contests.SOURCES,
     *known_function_tests.SOURCES,
     *known_repositories.SOURCES,
@@ -29,8 +31,8 @@ def measure(source: Source, scorer: Scorer) -> tuple[Counter[str], list[str]]:
         counts.update(rows=len(found) + len(tasks.skipped), loaded=len(found) - len(broken))
         differences += [f"refused: {cause}" for cause in [*broken, *tasks.skipped]]
         answers = list(source.answers(tasks))
-        pairs = ((known.task or tasks.find(known.task_id), known.answer) for known in answers)
-        results = scorer.stream(pairs)
+        pairs = [(known.task or tasks.find(known.task_id), known.answer) for known in answers]
+        results = list(scorer.stream(pairs))
         for known, result in zip(answers, results, strict=True):
             sort = "right" if known.is_right else "wrong"
             counts[sort] += 1
@@ -40,7 +42,25 @@ def measure(source: Source, scorer: Scorer) -> tuple[Counter[str], list[str]]:
             is_another = known.statuses and result.status not in known.statuses
             if result.passed != known.is_right or result.score is None or is_another:
                 differences.append(f"{known.task_id}, {sort}: {result.status}. {result.feedback}")
+        if source.is_timed:
+            differences.append(steadiness(pairs, results, scorer))
     return counts, differences
+
+
+def steadiness(
+    pairs: list[tuple[Environment | InvalidTask, str]], results: list[Result], scorer: Scorer
+) -> str:
+    """Score the paid answers again. In a group of right answers, any difference is an advantage."""
+    paid = [(pair, result) for pair, result in zip(pairs, results, strict=True) if result.passed]
+    again = scorer.stream(pair for pair, _ in paid)
+    scores = [(a.score or 0, b.score or 0) for (_, a), b in zip(paid, again, strict=True)]
+    faster = [pair for pair in scores if max(pair) > 1]
+    gap = max((abs(a - b) for a, b in scores), default=0)
+    return (
+        f"{sum(a == b for a, b in scores)} of {len(scores)} paid answers got the same reward a "
+        f"second time, as did {sum(a == b for a, b in faster)} of the {len(faster)} that earned "
+        f"something for speed. The largest difference was {gap:.3f}."
+    )
 
 
 def row_of(source: Source, counts: Counter[str]) -> list[str]:
@@ -60,6 +80,8 @@ def main() -> int:
     if unknown := [start for start in starts if not any(n.startswith(start) for n in names)]:
         parser.error(f"no source starts with {unknown[0]!r}: choose from {', '.join(names)}")
     chosen = [source for source in SOURCES if source.name.startswith(starts)]
+    if starts == ("",):  # those need a GPU, so they run only when they are named
+        chosen = [source for source in chosen if not source.is_timed]
     absent = dict.fromkeys(
         source.repository for source in chosen if not any(source.clone.glob(source.files))
     )
@@ -80,4 +102,7 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except InvalidTask as error:
+        sys.exit(str(error))

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rewardbox import Environment, TaskSet, load_tasks
-from rewardbox_envs.kernel import load_kernelbench
 
 CLONES = Path(os.environ.get("REWARDBOX_CLONES", "clones")).expanduser()
 TEST_DATA = "$REWARDBOX_TEST_DATA"
@@ -50,6 +49,7 @@ class Source(NamedTuple):
     files: str
     answers: Answers
     load: Callable[[Path], TaskSet] = load_python
+    is_timed: bool = False
 
     @property
     def clone(self) -> Path:
@@ -118,21 +118,6 @@ def replies_of_r1(tasks: TaskSet) -> Iterator[Known]:
             yield Known(task_id, reply, verdict.read_text().startswith("Pass"))
 
 
-def with_gpu_verdicts(tasks: TaskSet) -> Iterator[Known]:
-    index = Path(os.environ.get("REWARDBOX_TEST_DATA", ""), "gpu_verdicts.index.jsonl")
-    for row in map(json.loads, index.read_text().splitlines()):
-        task_id = row["task"].removeprefix("KernelBench/").removesuffix(".py")
-        if task_id in tasks:
-            answer = (clone_of(row["repo"]) / row["answer"]).read_text()
-            yield Known(task_id, fenced(answer), row["gpu_correct"])
-
-
-def in_torch(tasks: TaskSet) -> Iterator[Known]:
-    """An answer with no kernel is `unscored` only if the task's reference cannot be judged."""
-    for task_id in tasks:
-        yield Known(task_id, fenced(f"{tasks[task_id].code}\nModelNew = Model"), False)
-
-
 def with_labelled_replies(tasks: TaskSet) -> Iterator[Known]:
     for task_id in tasks:
         row = tasks.row(task_id)
@@ -143,17 +128,6 @@ def with_labelled_replies(tasks: TaskSet) -> Iterator[Known]:
 def own_labels(tasks: TaskSet) -> Iterator[Known]:
     for task_id in tasks.valid():
         yield Known(task_id, f"\\boxed{{{tasks.row(task_id)['ground_truth']}}}", True)
-
-
-def kernel_sources(level: int) -> Iterator[Source]:
-    files = f"KernelBench/level{level}"
-    for mode, is_hybrid in ("hybrid", True), ("strict", False):
-        load = functools.partial(load_kernelbench, hybrid=is_hybrid, tolerance=1e-3)
-        yield Source(
-            f"Kernels-{mode}-{level}", "Alisehen/LLMKernel", files, with_gpu_verdicts, load
-        )
-    repository = "ScalingIntelligence/KernelBench"
-    yield Source(f"KernelBench-{level}", repository, files, in_torch, load_kernelbench)
 
 
 _leetcode = functools.partial(Source, repository="newfacade/LeetCodeDataset", answers=with_cheats)
@@ -180,5 +154,4 @@ SOURCES = [
     Source("Exercism-concept", "exercism/python", "exercises/concept", with_stubs),
     Source("Maths-replies", TEST_DATA, "math_replies.jsonl.gz", with_labelled_replies),
     Source("Maths-ROLL", "alibaba/ROLL", "data/math_deepmath_deal.jsonl", own_labels),
-    *sorted(source for level in (1, 2, 3) for source in kernel_sources(level)),
 ]

@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from known_answers import SOURCES
+from known_kernels import SOURCES
 from report import compare
 from rewardbox import Scorer, load_environment
 

@@ -1,18 +1,20 @@
-"""Runs pytest on this clone, with a Python that lacks rewardbox. It installs nothing.
+"""Runs Python on this clone, in an environment that lacks rewardbox, and leaves that as it is.
 
-rewardbox finds its parts through entry points, so those are written to a temporary folder.
+rewardbox finds its parts through entry points, so those are written to a temporary folder. The
+packages that are missing go there too, from the folder that `make wheels` fills.
 """
 
-import importlib.util
 import os
 import subprocess
 import sys
 import tempfile
 import tomllib
+from importlib import metadata
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-NEEDED = "cachetools hypothesis numpy packaging pydantic pytest rapidfuzz rich torch triton".split()
+WHEELS = ROOT / "wheels"
+NEEDED = Path(__file__).with_name("gpu_requirements.txt")
 
 
 def write_metadata(project, folder):
@@ -25,21 +27,36 @@ def write_metadata(project, folder):
     (info / "entry_points.txt").write_text("\n".join(lines))
 
 
-def main():
-    if missing := [name for name in NEEDED if not importlib.util.find_spec(name)]:
-        names = " ".join(missing)
-        return (
-            f"{sys.executable} lacks {names}. On a machine with the same Python, run "
-            f"`pip install --target extra {names}`. Copy it here, and name it in PYTHONPATH."
+def missing_of(names):
+    return [name for name in names if not any(metadata.distributions(name=name))]
+
+
+def install(names, folder):
+    command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-compile"]
+    command += ["--root-user-action=ignore", "--find-links", WHEELS, "--target", folder, *names]
+    if not WHEELS.is_dir() or subprocess.call(command):
+        version = ".".join(map(str, sys.version_info[:2]))
+        sys.exit(
+            f"{sys.executable} lacks {', '.join(names)}. On a machine with a network, run "
+            f"`make wheels FOR_PYTHON={version} FOR_MACHINE={os.uname().machine}`, "
+            f"and copy its folder to {WHEELS}."
         )
+
+
+def main():
+    if missing := missing_of(["torch", "triton"]):
+        sys.exit(f"{sys.executable} lacks {missing[0]}. Name a Python that has it in PYTHON=.")
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
     packages = settings["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
+    needed = [line for line in NEEDED.read_text().splitlines() if not line.startswith("#")]
     with tempfile.TemporaryDirectory() as folder:
+        if missing := missing_of(needed):
+            install(missing, folder)
         write_metadata(settings["project"], Path(folder))
         paths = [folder, *(str((ROOT / package).parent) for package in packages)]
         paths += map(os.path.abspath, filter(None, os.environ.get("PYTHONPATH", "").split(":")))
-        command = [sys.executable, "-m", "pytest", *sys.argv[1:]]
-        return subprocess.call(command, cwd=ROOT, env=os.environ | {"PYTHONPATH": ":".join(paths)})
+        variables = os.environ | {"PYTHONPATH": ":".join(paths)}
+        return subprocess.call([sys.executable, *sys.argv[1:]], cwd=ROOT, env=variables)
 
 
 if __name__ == "__main__":
