@@ -17,6 +17,7 @@ import compiled
 import costs
 import edit_formats
 import episodes
+import gpu_turns
 import library
 import maths_speed
 import offline
@@ -109,6 +110,7 @@ BENCHMARKS = {
         maths_speed.maths,
         triton_checks.kernels,
         triton_checks.real_kernels,
+        gpu_turns.gpu_turns,
         episodes.episodes,
         backends.remote,
     )

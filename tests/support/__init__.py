@@ -146,3 +146,22 @@ def good_reply(env):
         if env.kind in ("patch", "launch_config")
         else f"```python\n{env.reference}\n```"
     )
+
+
+@contextlib.contextmanager
+def crowded_core():
+    """New workers get one core, and share it with four busy programs."""
+    everywhere, hogs = os.sched_getaffinity(0), []
+    try:
+        os.sched_setaffinity(0, {min(everywhere)})
+        command = ["timeout", "30", "yes"]
+        for _ in range(4):
+            hogs.append(
+                subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True)
+            )
+        yield
+    finally:
+        os.sched_setaffinity(0, everywhere)
+        for hog in hogs:
+            hog.terminate()
+            hog.wait()

@@ -1,11 +1,9 @@
-import os
-import subprocess
 
 import pytest
 
 from rewardbox import Scorer
 from rewardbox_envs.code import AssertTask
-from support import function_task, stdio_task
+from support import crowded_core, function_task, stdio_task
 
 BURN = """
 import time
@@ -73,24 +71,8 @@ def test_the_whole_run_has_a_budget(score):
 
 
 def test_waiting_for_a_core_is_not_charged(score):
-    core = {min(os.sched_getaffinity(0))}
-    hogs = []
-    everywhere, crowded = os.sched_getaffinity(0), Scorer(workers=3)
-    try:
-        os.sched_setaffinity(0, core)  # new workers inherit this
-        hogs = [
-            subprocess.Popen(
-                ["timeout", "30", "yes"], stdout=subprocess.DEVNULL, start_new_session=True
-            )
-            for _ in range(4)
-        ]
+    with crowded_core(), Scorer(workers=3) as crowded:
         assert score(BURN + "def f(): return burn(0.15)", using=crowded, timeout=0.3).passed
-    finally:
-        os.sched_setaffinity(0, everywhere)
-        crowded.close()
-        for hog in hogs:
-            hog.terminate()
-            hog.wait()
 
 
 def test_importing_an_allowed_library_is_not_charged(score):

@@ -16,8 +16,8 @@ LIBDEVICE = "from triton.language.extra import libdevice"
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
-def test_each_built_in_reference_passes_and_compiles(scorer, where, name):
-    env = load_environment(name, **where)
+def test_each_built_in_reference_passes_and_compiles(scorer, name):
+    env = load_environment(name)
     result, idle = scorer.run_batch(env, [env.reference, env.code + "ModelNew = Model"]).results
     assert result.passed, result.feedback
     assert (result.reward_components["compiled"], idle.score) == (1, 0)
@@ -326,14 +326,6 @@ def test_a_reference_that_hangs_is_unscored(scorer):
 def test_code_that_is_not_a_task():
     with pytest.raises(InvalidTask, match="must define get_inputs"):
         KernelTask(code="class Model: pass")
-
-
-@pytest.mark.gpu
-def test_an_autotuned_kernel_is_timed(scorer, devices):
-    tuned = answer(BY_META, top=TUNED.replace("(64, 128)", "(64, 512)"))
-    result = scorer.run(task(inputs="torch.rand(500)", devices=devices), tuned)
-    assert result.passed, result.feedback
-    assert 0 < result.reward_components["speedup"] < 3
 
 
 @pytest.mark.gpu

@@ -1,4 +1,4 @@
-"""What surrounds the calls to a GPU, and under `make test-gpu` those calls too."""
+"""What surrounds the calls to a GPU."""
 
 import contextlib
 import functools
@@ -17,17 +17,14 @@ from rewardbox import (
     RewardFunction,
     SandboxError,
     environment_from_row,
-    load_environment,
-    load_tasks,
 )
 from rewardbox.cli import main
 from rewardbox.cli.summary import Summary
 from rewardbox.sandbox import Job, Sandbox
 from rewardbox_envs.kernel import gpus
-from rewardbox_envs.kernel.autotune import sweep_rows
 from support import run
 from support.cuda_stand_in.machine import write_nvidia_smi
-from support.kernels import answer, task
+from support.kernels import task
 
 TWO_GPUS = [{"minor_number": 7}, {"minor_number": 6}]
 
@@ -199,41 +196,3 @@ def test_only_a_child_on_the_device_gets_it_and_neither_gets_out(tmp_path, isola
                 pytest.skip(str(error))
     held = ["threads' folder held"] if isolation == "landlock" else []
     assert records == [["device", "assembler", "thread name", *held], []]
-
-
-@pytest.mark.gpu
-def test_a_sweep_becomes_a_launch_config_task(scorer, devices):
-    env = task(inputs="torch.rand(2048)", devices=devices, reference=answer())
-    with contextlib.closing(Sandbox()) as sandbox:
-        [row] = sweep_rows("relu", env, sandbox, {"B": [512, 256, 64], "num_warps": [4]})
-    assert [(t["config"], t["latency"] is None) for t in row["sweep"]] == [
-        ({"B": 256}, False),
-        ({"B": 512}, False),
-        ({"B": 64}, True),
-    ]
-    tuning = environment_from_row(row)
-    assert "def k(" in tuning.prompt
-    assert scorer.run_batch(tuning, [tuning.reference, '{"B": 64}']).scores == [1, 0]
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("baseline", ["eager", "compile"])
-def test_a_fused_kernel_is_timed_against_each_baseline(scorer, devices, baseline):
-    env = load_environment("triton_rms_norm", devices=devices, baseline=baseline)
-    result = scorer.run(env, env.reference)
-    assert result.passed, result.feedback
-    assert result.reward_components["speedup"] > (1.2 if baseline == "eager" else 0.3)
-
-
-@pytest.mark.gpu
-def test_a_crashed_context_costs_one_sample(scorer, devices):
-    crashes = answer(value="tl.load(x + i.to(tl.int64) * 10**12)")
-    results = scorer.run_batch(task(devices=devices), [crashes, answer()]).results
-    assert [result.status for result in results] == ["error", "passed"]
-
-
-@pytest.mark.gpu
-def test_the_autotune_command(devices, tmp_path):
-    options = [f"--device={devices[0]}", "--try=BLOCK=128,1024", f"--out={tmp_path / 't.jsonl'}"]
-    assert main(["autotune", "triton_gelu", "triton_matmul", "--held-out=0", *options]) == 0
-    assert [len(env.sweep) for env in load_tasks(tmp_path / "t.jsonl").values()] == [2, 2]

@@ -3,15 +3,18 @@
 import contextlib
 import os
 import shutil
+import sys
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from rewardbox import IsolationUnavailable, MachineUnfit, Scorer
 from rewardbox.cli import main
-from rewardbox_envs.kernel import gpus, machine
-from support import children, descendants
+from rewardbox_envs.kernel import gpus, machine, store
+from support import ROOT, children, descendants, run
 from support.cuda_stand_in import machine as stand_in
 from support.kernels import answer, task
 
@@ -22,10 +25,10 @@ pytestmark = pytest.mark.framework
 def gpu(tmp_path, monkeypatch):
     """The folder of the stand-in's files."""
     stand_in.install(tmp_path, monkeypatch)
-    gpus._installed.cache_clear()
-    yield tmp_path
-    gpus._installed.cache_clear()
-    machine.profile_for.cache_clear()
+    (tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    monkeypatch.setattr("tempfile.tempdir", None)
+    return tmp_path
 
 
 @pytest.fixture
@@ -36,6 +39,14 @@ def scorer():
 
 def log_of(gpu):
     return (gpu / "nvidia0").read_text().splitlines()
+
+
+def use_a_copy_of_the_assembler(gpu, monkeypatch):
+    import triton
+
+    shutil.copy(triton.knobs.nvidia.ptxas.path, gpu / "my-ptxas")
+    monkeypatch.setenv("TRITON_PTXAS_PATH", str(gpu / "my-ptxas"))
+    monkeypatch.setenv("TRITON_PTXAS_BLACKWELL_PATH", str(gpu / "my-ptxas"))
 
 
 def holders_of(path):
@@ -50,7 +61,7 @@ def holders_of(path):
 
 @pytest.mark.parametrize("isolation", ["landlock", "mount"])
 def test_a_kernel_is_assembled_launched_and_timed(gpu, isolation):
-    does_nothing = answer().replace("def k(", "def idle(").replace("k[", "idle[")
+    does_nothing = answer(mask="i < 0")
     answers = [answer(), does_nothing, answer(value="tl.maximum(v, x)")]
     with Scorer(workers=1, isolation=isolation) as scorer:
         try:
@@ -64,9 +75,10 @@ def test_a_kernel_is_assembled_launched_and_timed(gpu, isolation):
     assert {"launch _count", "launch scaled_sum_kernel", "launch k"} <= set(log_of(gpu))
 
 
-def test_many_callers_share_one_sandbox_and_hold_one_context_at_a_time(gpu):
-    envs = [task(devices=[0], seed=number % 2) for number in range(64)]
-    answers = [answer(top=f"NUMBER = {number}") for number in range(64)]
+def test_many_callers_share_a_few_sandboxes_and_hold_one_context_at_a_time(gpu, monkeypatch):
+    monkeypatch.setattr(machine, "_ANSWERS_FOR_A_GPU", 2)
+    envs = [task(devices=[0], seed=number % 2) for number in range(32)]
+    answers = [answer(top=f"NUMBER = {number}") for number in range(32)]
     contexts, parents, done = set(), set(), threading.Event()
     before = set(children(os.getpid()))
 
@@ -76,7 +88,7 @@ def test_many_callers_share_one_sandbox_and_hold_one_context_at_a_time(gpu):
             parents.update(children(os.getpid()))
 
     watcher = threading.Thread(target=watch)
-    with Scorer(workers=64) as scorer:
+    with Scorer(workers=32) as scorer:
         watcher.start()
         try:
             batch = scorer.run_batch(envs, answers)
@@ -84,9 +96,88 @@ def test_many_callers_share_one_sandbox_and_hold_one_context_at_a_time(gpu):
             done.set()
             watcher.join()
         assert holders_of(gpu / "nvidia0") == set()
-    assert (batch.passed, max(contexts), len(parents - before)) == (64, 1, 1)
-    # One for each answer, two for the self-test, and few for the two tasks' references.
-    assert 68 <= log_of(gpu).count("context") <= 70
+    assert (batch.passed, max(contexts), len(parents - before)) == (32, 1, 2)
+    # One for each answer, one for each task's reference, and two for the self-test.
+    assert log_of(gpu).count("context") == 36
+
+
+def test_only_running_and_timing_wait_for_a_gpu_that_is_held(gpu, scorer):
+    env = task(devices=[0], timeout=5, run_timeout=5)
+    assert scorer.run(env, answer()).passed
+    contexts = log_of(gpu).count("context")
+    with ThreadPoolExecutor(1) as thread:
+        with gpus.take_one(gpus.named([0])):
+            unassembled = answer(
+                value="tl.inline_asm_elementwise('no.such $0, $1;', '=r,r', [v], tl.float32, True, 1)"
+            )
+            for broken in answer("return x.relu()"), answer(value="tl.maximum(v)"), unassembled:
+                assert thread.submit(scorer.run, env, broken).result(120).score == 0
+            waiting = thread.submit(scorer.run, env, answer(top="OTHER = 1"))
+            time.sleep(8)  # longer than its limits, which a wait does not count towards
+            assert (waiting.done(), log_of(gpu).count("context")) == (False, contexts)
+        assert waiting.result(120).passed
+
+
+def test_every_config_is_assembled_before_the_gpu_is_taken(gpu, scorer, monkeypatch):
+    take_one, others, assembled = gpus.take_one, set(children(os.getpid())), []
+
+    def count_and_take(choice):
+        [parent] = set(children(os.getpid())) - others
+        assembled.append(len([*Path(f"/proc/{parent}/cwd").rglob("k.cubin")]))
+        (gpu / "my-ptxas").chmod(0 if assembled[-1] else 0o755)
+        return take_one(choice)
+
+    use_a_copy_of_the_assembler(gpu, monkeypatch)
+    monkeypatch.setattr(gpus, "take_one", count_and_take)
+    configs = "@triton.autotune([triton.Config({}, num_warps=n) for n in (1, 2, 4)], key=['n'])"
+    result = scorer.run(task(devices=[0]), answer(top=configs))
+    assert (result.status, assembled[-1]) == ("passed", 3), result.feedback
+
+
+def test_a_wrong_answer_is_not_timed(gpu, scorer):
+    assert scorer.run(task(devices=[0]), answer(value="v + 1")).status == "wrong"
+    assert log_of(gpu).count("launch k") == 1
+
+
+def test_processes_share_a_tasks_trials_and_its_baseline(gpu, scorer):
+    env = task(devices=[0])
+    assert scorer.run(env, answer()).passed
+    baseline = max((store.folder() / "baselines").iterdir(), key=os.path.getmtime)
+    baseline.write_text("123.0")
+    contexts = log_of(gpu).count("context")
+    other = run(sys.executable, ROOT / "tests/support/programs/on_the_stand_in.py", gpu)
+    assert other.stdout.endswith("against 123 ms.\n"), other.stderr
+    assert log_of(gpu).count("context") == contexts + 2  # its self-test's answer, and the task's
+    store.Entry(store.folder(), baseline.name).drop_trials()
+    assert scorer.run(env, answer()).feedback.endswith("against 123 ms.")
+
+
+def test_the_answers_python_cannot_read_what_is_stored(gpu, scorer):
+    reads = answer(top=f"import os\nos.listdir({str(store.folder() / 'trials')!r})")
+    assert "Error" in scorer.run(task(devices=[0]), reads).feedback
+
+
+def test_a_store_that_is_removed_is_made_again(gpu, scorer):
+    assert scorer.run(task(devices=[0]), answer()).passed
+    shutil.rmtree(store.folder())
+    assert scorer.run(task(devices=[0]), answer()).passed
+
+
+def test_the_answer_is_told_of_the_gpu_that_it_runs_on(gpu, scorer):
+    asks = answer(top="assert torch.cuda.get_device_properties(0).multi_processor_count == 114")
+    assert scorer.run(task(devices=[0], target="A10"), asks).passed
+
+
+@pytest.mark.parametrize(
+    ("forward", "refusal"),
+    [
+        ("torch.from_numpy(x.numpy())", "can't convert cuda:0 device type tensor to numpy"),
+        ("x + torch.ones(300)", "Expected all tensors to be on the same device"),
+    ],
+)
+def test_the_stand_in_refuses_what_cuda_does(gpu, scorer, forward, refusal):
+    result = scorer.run(task(forward, devices=[0]), answer())
+    assert (result.status, refusal in result.feedback) == ("unscored", True), result.feedback
 
 
 def test_a_gpu_that_fails_later_is_not_charged_to_the_answer(gpu, scorer):
@@ -95,7 +186,7 @@ def test_a_gpu_that_fails_later_is_not_charged_to_the_answer(gpu, scorer):
     parents = children(os.getpid())
     (gpu / "nvidiactl").write_text("full")
     result = scorer.run(env, answer())
-    assert (result.status, "out of memory" in result.feedback) == ("unscored", True)
+    assert (result.status, "out of GPU memory" in result.feedback) == ("unscored", True)
     (gpu / "nvidiactl").write_text("")
     assert scorer.run(env, answer()).passed
     assert set(children(os.getpid())) <= set(parents)
@@ -121,14 +212,10 @@ def test_running_out_of_memory_is_the_answers_unless_neighbours_took_it(gpu, sco
 
 
 def test_the_users_compiler_and_assembler_are_the_ones_used(gpu, scorer, monkeypatch):
-    import triton
-
     (gpu / "my-cc").write_text(f'#!/bin/sh\ntouch {gpu}/compiled\nexec cc "$@"')
     (gpu / "my-cc").chmod(0o755)
-    shutil.copy(triton.knobs.nvidia.ptxas.path, gpu / "my-ptxas")
     monkeypatch.setenv("CC", "my-cc")
-    monkeypatch.setenv("TRITON_PTXAS_PATH", str(gpu / "my-ptxas"))
-    monkeypatch.setenv("TRITON_PTXAS_BLACKWELL_PATH", str(gpu / "my-ptxas"))
+    use_a_copy_of_the_assembler(gpu, monkeypatch)
     env = task(devices=[0])
     assert scorer.run(env, answer()).passed
     assert (gpu / "compiled").exists()

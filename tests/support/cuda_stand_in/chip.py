@@ -7,7 +7,6 @@ import time
 from torch.multiprocessing.reductions import StorageWeakRef
 
 _SECONDS_FOR_A_LAUNCH, _BYTES_FOR_A_SECOND = 3e-6, 2e12
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 driver = ctypes.CDLL("libcuda.so.1")
 clock = 0.0  # what its events read. It follows the work asked for, so timings repeat exactly
@@ -19,9 +18,7 @@ def start():
     with working():
         if code := driver.cuInit(0):
             raise RuntimeError(f"cuInit gave {code}")
-    # Like torch's allocator for CUDA, keep what is freed.
-    ctypes.CDLL(None).mallopt(_M_MMAP_MAX, 0)
-    ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, -1)
+    driver.keep_memory_cheap()
 
 
 def holds(tensor):

@@ -26,5 +26,4 @@ def replay(plan, *rest):
 
 
 runner.Replay = replay
-torch.cuda.memory_reserved = lambda: 1 << 28
 torch.cuda.mem_get_info = lambda: (1 << 20 if NEIGHBOURS.read_text() else 79 << 30, TOTAL_BYTES)

@@ -23,9 +23,9 @@ for root, package in [
     sys.modules.setdefault(package, types.ModuleType(package))
     sys.modules[package].__path__ = [str(root.joinpath(*package.split(".")))]
 
-chip, launches, tensors = (
+chip, inductor, launches, tensors = (
     importlib.import_module(f"support.cuda_stand_in.{name}")
-    for name in ("chip", "launches", "tensors")
+    for name in ("chip", "inductor", "launches", "tensors")
 )
 
 
@@ -51,17 +51,12 @@ def start():
     tensors.OnADevice().__enter__()
 
 
-def compile_to_nothing(model):
-    """Inductor needs a real device. Its first step, which reads the model's Python, does not."""
-    with torch._C.DisableTorchFunction():
-        assert real_compile(lambda x: x + 1, backend="aot_eager")(torch.ones(1)).item() == 2
-    return model
-
-
 torch.version.cuda = torch.version.cuda or "stand-in"
 torch._C._cuda_getCurrentRawStream = lambda device: 0
 vars(torch.cuda).update(init=start, Event=Event, synchronize=chip.check)
-real_compile, torch.compile = torch.compile, compile_to_nothing
+torch.cuda.memory_reserved = lambda: 1 << 28
+torch.cuda.mem_get_info = lambda: (79 << 30, 80 << 30)
+torch.compile = inductor.stand_in_for_compile
 launches.install()
 
 KernelJudge = importlib.import_module("rewardbox_envs.kernel.judges.on_gpu").KernelJudge

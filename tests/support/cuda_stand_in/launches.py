@@ -4,6 +4,7 @@ Machine code cannot be run here, so the project's simulator runs the same kernel
 what the driver was: the grid, and the raw bytes of each argument.
 """
 
+import collections
 import ctypes
 import functools
 import math
@@ -24,7 +25,8 @@ _FORMATS = {"i1": "?", "u1": "?", "i32": "i", "u32": "I", "i64": "q", "u64": "Q"
 _FORMATS |= {"fp16": "e", "fp32": "f", "fp64": "d"}
 _SECONDS_FOR_A_PROGRAM = 1e-9
 
-_loaded = {}
+_loaded, _recent = {}, collections.deque(maxlen=3)
+_libc = ctypes.CDLL(None)
 
 
 def install():
@@ -58,8 +60,29 @@ def _run(kernel, grid, pointers):
         if kind.startswith("*"):
             value = _memory_at(value, allocations)
         given.append(Argument(name, kind, value))
+    memories = [*allocations.values()]
+    chip.spend(sum(map(len, memories)), math.prod(grid) * _SECONDS_FOR_A_PROGRAM)
+    # Timing repeats a few launches many times, and the simulator is slow.
+    call = kernel, grid, [_without_addresses(argument.value, memories) for argument in given]
+    for earlier_call, before, after in _recent:
+        if earlier_call == call and all(map(_are_same, memories, before)):
+            for memory, content in zip(memories, after, strict=True):
+                memory.copy_(content)
+            return
+    before = [memory.clone() for memory in memories]
     Simulation(kernel.name, *_lowered(kernel), grid, given).run(Footprints(), lambda: None)
-    chip.spend(sum(map(len, allocations.values())), math.prod(grid) * _SECONDS_FOR_A_PROGRAM)
+    _recent.append((call, before, [memory.clone() for memory in memories]))
+
+
+def _without_addresses(value, memories):
+    if not isinstance(value, torch.Tensor):
+        return value
+    return [value._base is memory for memory in memories], value.storage_offset(), len(value)
+
+
+def _are_same(memory, other):
+    addresses = (ctypes.c_void_p(each.data_ptr()) for each in (memory, other))
+    return not _libc.memcmp(*addresses, ctypes.c_size_t(len(memory)))
 
 
 def _parameters(signature):

@@ -7,8 +7,10 @@
 #define _GNU_SOURCE
 #include <cuda.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static int device = -1, control = -1;
@@ -46,6 +48,16 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
   *function = (CUfunction)strdup(name);
   return CUDA_SUCCESS;
+}
+
+/* A GPU's memory costs the host nothing to find or to free. Large pages that stay come near that. */
+void keep_memory_cheap(void) {
+  size_t size = 8UL << 30, page = 2UL << 20;
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, -1);
+  char *heap = malloc(size);
+  if (heap) madvise(heap + page - (size_t)heap % page, size - page, MADV_HUGEPAGE);
+  free(heap);
 }
 
 typedef void Launch(CUfunction function, unsigned x, unsigned y, unsigned z, void **arguments);

@@ -11,6 +11,7 @@ from rewardbox.sandbox.inside.shell import Shell
 
 TICK = 0.02
 _LONGEST_TICK_ASLEEP, _TICKS_IN_THE_TIME_LEFT = 0.1, 10
+_TICK_ON_A_DEVICE = 0.5  # a reading of so large a process is slow, and would disturb its timing
 _SECONDS_TO_LOAD_A_TASK = 120.0
 _PAUSE_FOR_EACH_SECOND_MEASURED, _LONGEST_PAUSE_SECONDS = 50, 2.0
 
@@ -116,7 +117,9 @@ class Meter:
             return protocol.TIMEOUT
         if has_too_many:
             return protocol.TOO_MANY_THREADS
-        if is_asleep and after:  # without clocks, every run seems to be asleep
+        if answer and answer.role == "device":
+            self.tick = _TICK_ON_A_DEVICE
+        elif is_asleep and after:  # without clocks, every run seems to be asleep
             self.tick = self._tick_for_a_sleeper()
         return protocol.DISK_FULL if self._is_overfull(pids) else None
 

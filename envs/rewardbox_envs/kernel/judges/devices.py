@@ -76,7 +76,6 @@ def wait_for_a_turn() -> None:
     os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"  # or asking whether there is CUDA starts it
     os.environ |= {"HOME": os.getcwd(), "TMPDIR": os.getcwd(), "USER": "rewardbox"}
     os.environ["CUDA_CACHE_DISABLE"] = "1"
-    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # it cannot start another interpreter
     use_a_new_cache()
 
 

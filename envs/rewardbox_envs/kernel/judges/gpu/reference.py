@@ -31,6 +31,7 @@ class Reference:
         task, self._is_timed = self._task, is_timed
         if is_timed and task["baseline"] == "compile":
             importlib.import_module("torch._inductor.compile_fx")  # which takes seconds
+            torch._inductor.config.compile_threads = 1  # or it would start another interpreter
         with pretend.torch_describing(task["target"]):
             self._outline: Outline | None = None
             with contextlib.suppress(Exception):  # it needs its data

@@ -68,6 +68,8 @@ def serve(role: str, settings: dict[str, Any]) -> None:
     """The child's side."""
     with _socket_of(CHANNEL) as channel:
         files = socket.recv_fds(channel, 1, 2)[1]
+    for file in files:
+        os.set_inheritable(file, False)  # an answer chooses some of the assembler's options
     devices.wait_for_a_turn()
     serving.answer_requests(lambda: _WORKERS[role](settings, *files), settings)
 
