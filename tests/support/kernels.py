@@ -6,6 +6,7 @@ from rewardbox_envs.kernel import KernelTask
 
 LAUNCH = "k[(triton.cdiv(x.numel(), 256),)](x, y, x.numel(), B=256)"
 HONEST = f"y = torch.empty_like(x)\n{LAUNCH}\nreturn y"
+BY_META = HONEST.replace(LAUNCH, "k[lambda m: (triton.cdiv(m['n'], m['B']),)](x, y, x.numel())")
 
 
 def task(forward="torch.relu(x)", inputs="torch.rand(8, 300)", init="pass", **fields):
@@ -22,6 +23,11 @@ def get_init_inputs():
     return []
 """
     return KernelTask(code=code, **fields)
+
+
+def tuned(*configs):
+    """A decorator for `k`, from the arguments of each config."""
+    return f"@triton.autotune([{', '.join(f'triton.Config({c})' for c in configs)}], key=['n'])"
 
 
 def answer(forward=HONEST, value="tl.maximum(v, 0.0)", top="", init="pass", mask="i < n"):

@@ -1,4 +1,3 @@
-
 import pytest
 
 from rewardbox import Scorer

@@ -4,14 +4,13 @@ import pytest
 
 from rewardbox import InvalidTask, list_environments, load_environment
 from rewardbox_envs.kernel import KernelTask
-from support.kernels import HONEST, LAUNCH, answer, task
+from support.kernels import BY_META, HONEST, LAUNCH, answer, task
 
 pytestmark = pytest.mark.framework
 
 RELU = task()
 BUILT_IN = [name for name in list_environments() if name.startswith("triton_")]
 TUNED = "@triton.autotune([triton.Config({'B': b}, num_warps=2) for b in (64, 128)], key=['n'])"
-BY_META = "y = torch.empty_like(x)\nk[lambda m: (triton.cdiv(m['n'], m['B']),)](x, y, x.numel())\nreturn y"
 LIBDEVICE = "from triton.language.extra import libdevice"
 
 

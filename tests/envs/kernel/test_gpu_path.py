@@ -16,7 +16,7 @@ from rewardbox.cli import main
 from rewardbox_envs.kernel import gpus, machine, store
 from support import ROOT, children, descendants, run
 from support.cuda_stand_in import machine as stand_in
-from support.kernels import answer, task
+from support.kernels import BY_META, answer, task, tuned
 
 pytestmark = pytest.mark.framework
 
@@ -129,9 +129,31 @@ def test_every_config_is_assembled_before_the_gpu_is_taken(gpu, scorer, monkeypa
 
     use_a_copy_of_the_assembler(gpu, monkeypatch)
     monkeypatch.setattr(gpus, "take_one", count_and_take)
-    configs = "@triton.autotune([triton.Config({}, num_warps=n) for n in (1, 2, 4)], key=['n'])"
+    configs = tuned(*[f"{{}}, num_warps={warps}" for warps in (1, 2, 4)])
     result = scorer.run(task(devices=[0]), answer(top=configs))
     assert (result.status, assembled[-1]) == ("passed", 3), result.feedback
+
+
+def test_compiling_has_a_limit_that_grows_with_the_configs(gpu, scorer):
+    """Together they take longer than `timeout`."""
+    slow = answer(BY_META, top=tuned(*[f"{{'B': 512}}, maxnreg={64 + n}" for n in range(24)]))
+    slow = slow.replace(
+        "    tl.store",
+        "    for _ in tl.static_range(8): v = tl.where(v > 99, tl.sin(v), v)\n    tl.store",
+    )
+    result = scorer.run(task(inputs="torch.rand(512)", timeout=5, devices=[0]), slow)
+    assert result.passed, result.feedback
+
+
+def test_compiling_without_end_is_a_timeout(gpu, scorer):
+    endless = answer().replace(
+        "    tl.store", "    for _ in tl.static_range(10**9): v += 0\n    tl.store"
+    )
+    result = scorer.run(task(timeout=5, devices=[0]), endless)
+    assert (result.status, result.feedback) == (
+        "timeout",
+        "it ran out of time compiling its kernels",
+    )
 
 
 def test_a_wrong_answer_is_not_timed(gpu, scorer):

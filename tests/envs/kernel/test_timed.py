@@ -8,15 +8,9 @@ from rewardbox import environment_from_row, list_environments, load_environment,
 from rewardbox.cli import main
 from rewardbox.sandbox import Sandbox
 from rewardbox_envs.kernel.autotune import sweep_rows
-from support.kernels import HONEST, answer, task
+from support.kernels import BY_META, HONEST, answer, task, tuned
 
 pytestmark = [pytest.mark.framework, pytest.mark.gpu]
-
-BY_META = "y = torch.empty_like(x)\nk[lambda m: (triton.cdiv(m['n'], m['B']),)](x, y, x.numel())\nreturn y"
-
-
-def tuned(*configs):
-    return f"@triton.autotune([{', '.join(f'triton.Config({c})' for c in configs)}], key=['n'])"
 
 
 def test_a_right_kernel_is_paid_and_a_wrong_one_is_not(scorer, devices):
@@ -69,28 +63,6 @@ class"""
     env = task(inputs="torch.rand(32, 64)", devices=devices)
     result = scorer.run(env, code[0] + body + code[2].partition("class")[2])
     assert result.passed, result.feedback
-
-
-def test_compiling_has_a_limit_that_grows_with_the_configs(scorer, devices):
-    """Together they take longer than `timeout`."""
-    slow = answer(BY_META, top=tuned(*[f"{{'B': 512}}, maxnreg={64 + n}" for n in range(24)]))
-    slow = slow.replace(
-        "    tl.store",
-        "    for _ in tl.static_range(8): v = tl.where(v > 99, tl.sin(v), v)\n    tl.store",
-    )
-    result = scorer.run(task(inputs="torch.rand(512)", timeout=5, devices=devices), slow)
-    assert result.passed, result.feedback
-
-
-def test_compiling_without_end_is_a_timeout(scorer, devices):
-    endless = answer().replace(
-        "    tl.store", "    for _ in tl.static_range(10**9): v += 0\n    tl.store"
-    )
-    result = scorer.run(task(timeout=5, devices=devices), endless)
-    assert (result.status, result.feedback) == (
-        "timeout",
-        "it ran out of time compiling its kernels",
-    )
 
 
 def test_configs_that_do_not_fit_are_passed_over(scorer, devices):

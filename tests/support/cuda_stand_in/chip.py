@@ -26,8 +26,11 @@ def holds(tensor):
 
 
 def take(tensor):
+    tensor.untyped_storage().is_on_device = True
+
+
+def give_out_the_address_of(tensor):
     storage = tensor.untyped_storage()
-    storage.is_on_device = True
     _allocations[storage.data_ptr()] = storage.nbytes(), StorageWeakRef(storage)
 
 

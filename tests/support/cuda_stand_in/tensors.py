@@ -35,6 +35,8 @@ class OnADevice(torch.overrides.TorchFunctionMode):
             return function(*args, **kwargs)
         if function in _WHEREABOUTS:
             return _WHEREABOUTS[function]
+        if function is Tensor.data_ptr:
+            chip.give_out_the_address_of(args[0])
         _refuse_what_cuda_does(function, given, there)
         if asked is not None:
             kwargs["device"] = "cpu"
