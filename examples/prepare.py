@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import preflight
-from rewardbox import Environment, list_environments, load_environment, load_tasks
+from rewardbox import Environment, list_environments, load_environment
 from rewardbox.cli import main as rewardbox_main
 from rewardbox_envs.maths import MathsTask
 
@@ -44,20 +44,19 @@ def code(source: str | None, smoke: bool, folder: Path) -> list[object]:
 def mix(source: str | None, smoke: bool, folder: Path) -> list[object]:
     if source:
         return ["export", source, "--for", "trl"]
+    maths = folder / "maths.jsonl"
     if smoke:
-        programs = load_tasks(built_in("function", folder))
-        sums = load_tasks(
-            [MathsTask(task=f"What is {n} + 7?", answer=str(n + 7)) for n in range(24)]
-        )
+        programs = built_in("function", folder)
+        sums = [MathsTask(task=f"What is {n} + 7?", answer=str(n + 7)) for n in range(24)]
+        write_tasks(sums, maths)
     else:
-        programs = load_tasks(MBPP, config="full", split="train+validation")
-        sums = load_tasks(GSM8K, config="main", split="train")
-    tasks = [
-        env.replace(name=f"{family}/{task_id}")  # both sets number their tasks
-        for family, part in (("code", programs), ("maths", sums))
-        for task_id, env in part.valid().items()
-    ]
-    return ["export", write_tasks(tasks, folder / "mix.jsonl"), "--for", "trl"]
+        # One `export` takes one config and one split, so each set is first saved whole.
+        programs, whole = folder / "code.jsonl", ["--held-out", 0, "--out"]
+        rewardbox(*code(None, False, folder), *whole, programs)
+        rewardbox(
+            "export", GSM8K, "--config", "main", "--split", "train", "--for", "trl", *whole, maths
+        )
+    return ["export", f"code={programs}", f"maths={maths}", "--for", "trl"]
 
 
 def patches(source: str | None, smoke: bool, folder: Path) -> list[object]:

@@ -99,9 +99,11 @@ def as_the_trainer_would(parts: dict[str, Any], env: Environment, reply: str) ->
     if "reward_funcs" in parts:
         # The mark closes any reasoning that the model's template has opened.
         chat = [{"role": "assistant", "content": f"</think>\n{reply}"}]
-        return parts["reward_funcs"]([chat], prompts=[env.prompt], environment=[env.to_json()])[0]
+        return parts["reward_funcs"]([chat], prompts=[env.prompt], rewardbox_task=[env.to_json()])[
+            0
+        ]
     episode = parts["environment_factory"]()
-    episode.reset(environment=env.to_json())
+    episode.reset(rewardbox_task=env.to_json())
     episode.submit(reply)
     return episode.get_reward()
 

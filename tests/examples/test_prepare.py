@@ -1,7 +1,12 @@
+import json
+import sys
+from collections import Counter
+
 import pytest
 
 from rewardbox import Result, Scorer, load_tasks
-from support import EXAMPLES, block, read_jsonl, write_jsonl
+from support import EXAMPLES, block, read_jsonl, run, write_jsonl
+from support.hub_stand_in import Repo
 
 
 @pytest.mark.framework
@@ -48,3 +53,30 @@ def test_tasks_are_sized_for_a_server_that_times_them(is_timed, script, tmp_path
     script("prepare.py")["prepare"]("kernels", "trl", tmp_path, smoke=True)
     sizes = {env.max_elements for env in load_tasks(tmp_path / "train.jsonl").values()}
     assert (sizes == {1 << 25}) == is_timed
+
+
+@pytest.mark.framework
+def test_the_default_mix_keeps_two_sets_that_number_their_rows_alike(hub, tmp_path, monkeypatch):
+    def publish(name, config, splits):
+        files = [{"split": split, "path": f"{split}.jsonl"} for split in splits]
+        card = json.dumps({"configs": [{"config_name": config, "data_files": files}]})
+        content = {"README.md": f"---\n{card}\n---\n".encode()}
+        for split, rows in splits.items():
+            content[f"{split}.jsonl"] = write_jsonl(tmp_path / "rows", rows).read_bytes()
+        hub[name] = Repo(private=False, commits={"0" * 40: content})
+
+    programs = [
+        {"task_id": n, "text": f"Return {n}.", "code": "", "test_list": [f"assert f() == {n}"]}
+        for n in range(10)
+    ]
+    sums = [{"question": f"What is {n} + 1?", "answer": f"#### {n + 1}"} for n in range(10)]
+    halves = {"train": programs[:5], "validation": programs[5:]}
+    publish("google-research-datasets/mbpp", "full", halves)
+    publish("openai/gsm8k", "main", {"train": sums})
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+    done = run(sys.executable, EXAMPLES / "prepare.py", "mix", "--for=trl", "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+
+    rows = read_jsonl(tmp_path / "train.jsonl") + read_jsonl(tmp_path / "held_out.jsonl")
+    assert len({row["task_id"] for row in rows}) == 20
+    assert Counter(row["data_source"] for row in rows) == {"code": 10, "maths": 10}
