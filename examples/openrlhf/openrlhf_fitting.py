@@ -1,5 +1,6 @@
 """The flags that fit an OpenRLHF recipe to its data and to the GPUs."""
 
+import itertools
 import math
 import sys
 from typing import Any
@@ -40,7 +41,7 @@ def needs(flags: Flags) -> Needs:
 def placement(flags: Flags) -> Flags:
     """Put the engines, and any reference model, on all of the actor's GPUs."""
     if not flags["train.colocate_all"] or flags.get("train.async_enable"):
-        return {}
+        return {"vllm.num_engines": flags.get("vllm.num_engines", 1)}  # on GPUs of their own
     gpus, for_each = _gpus(flags), flags["vllm.tensor_parallel_size"]
     engines = flags.get("vllm.num_engines", gpus // for_each)
     if engines * for_each != gpus:
@@ -55,12 +56,16 @@ def placement(flags: Flags) -> Flags:
     }
 
 
-def batch_sizes(flags: Flags, given: set[str], rows: int) -> Flags:
+def batch_sizes(flags: Flags, given: set[str]) -> Flags:
     """Every rank must get the same number of whole micro-batches, or the others wait for it."""
-    rows = min(rows, flags.get("data.max_samples", rows))
+    group = flags["rollout.n_samples_per_prompt"]
+    if "data.prompt_dataset" in given:  # it may be on the Hub, or a blend, and so is not counted
+        whole_batch = flags["rollout.batch_size"] * group
+        return {"train.batch_size": flags.get("train.batch_size", whole_batch)}
+    with flags["data.prompt_dataset"].open("rb") as lines:
+        rows = sum(1 for _ in itertools.islice(lines, flags.get("data.max_samples")))
     copies = flags.get("ds.ring_attn_size", 1) * flags.get("ds.tensor_parallel_size", 1)
-    ranks, group = max(_gpus(flags) // copies, 1), flags["rollout.n_samples_per_prompt"]
-    micro_batch = flags["train.micro_batch_size"]
+    ranks, micro_batch = max(_gpus(flags) // copies, 1), flags["train.micro_batch_size"]
     samples_at_once = ranks * math.lcm(micro_batch, flags["rollout.micro_batch_size"])
     prompts = fit_batch(
         flags["rollout.batch_size"],

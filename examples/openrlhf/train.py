@@ -36,7 +36,7 @@ def read_command(arguments: list[str]) -> tuple[argparse.Namespace, Flags, list[
     add("--folder", type=Path, help="(default: runs/openrlhf-RECIPE, with -smoke for a smoke run)")
     add("--reward_gpus", type=int, nargs="+", default=[], help="to time kernels on")
     unlisted = {"default": argparse.SUPPRESS, "help": argparse.SUPPRESS}
-    for name in (MODEL, "ckpt.path", "ckpt.output_dir"):
+    for name in (MODEL, "data.prompt_dataset", "ckpt.path", "ckpt.output_dir"):
         add(f"--{name}", **unlisted)
     for name in ("rollout.max_new_tokens", *openrlhf_fitting.SIZES):
         add(f"--{name}", type=int, **unlisted)
@@ -55,7 +55,8 @@ def folders(options: argparse.Namespace, flags: Flags) -> tuple[Path, Flags]:
     folder = (options.folder or Path("runs", name)).absolute()
     return folder, {
         MODEL: absolute_if_local(flags[MODEL]),
-        "data.prompt_dataset": folder / "data/train.openrlhf.jsonl",
+        "data.prompt_dataset": absolute_if_local(flags.get("data.prompt_dataset"))
+        or folder / "data/train.openrlhf.jsonl",
         "eval.dataset": folder / "data/held_out.openrlhf.jsonl",
         "ckpt.path": Path(flags.get("ckpt.path", folder / "checkpoints")).absolute(),
         "ckpt.output_dir": Path(flags.get("ckpt.output_dir", folder / "model")).absolute(),
@@ -141,6 +142,9 @@ def main(arguments: list[str]) -> None:
         episodes=flags.pop("episodes", False),
         smoke=options.smoke,
     )
+    for name in flags:
+        if "." not in name and name != "use_ms":  # OpenRLHF's one flag with no dot
+            sys.exit(f"{options.recipe}: there is no setting called {name}.")
     cluster, gpus = ray_nodes.cluster_address(), options.reward_gpus
     if not run.smoke:
         need_what_trains(flags, cluster, gpus)
@@ -157,8 +161,7 @@ def main(arguments: list[str]) -> None:
         rehearse_the_reward(held_out, overrides | {"log_dir": folder / "rehearsal"})
         need_what_trains(flags, cluster, gpus)
 
-    with flags["data.prompt_dataset"].open("rb") as rows:
-        flags |= openrlhf_fitting.batch_sizes(flags, set(given), sum(1 for _ in rows))
+    flags |= openrlhf_fitting.batch_sizes(flags, set(given))
     flags |= reward_flag(folder, run.episodes, overrides | {"log_dir": str(folder / "log")})
 
     # OpenRLHF evaluates every so many steps, but neither at the start nor at the end.

@@ -132,3 +132,16 @@ def test_reward_gpus_reach_the_reward_and_the_evaluations(launch, commands, with
     options = Path(*arguments.reward.remote_url).with_suffix(".json")
     assert json.loads(options.read_text())["devices"] == [1]
     assert commands[0][2:4] == commands[2][2:4] == ["--reward-gpus", "1"]
+
+
+def test_a_dataset_on_the_command_line_is_not_cut_to_the_recipes_rows(launch):
+    own = ["--data.prompt_dataset=org/prompts", "--actor.num_gpus_per_node=4"]
+    arguments = launch("patches", "--smoke", *own)
+    assert (arguments.data.prompt_dataset, arguments.train.batch_size) == ("org/prompts", 128)
+    assert arguments.data.max_samples > 1000
+
+
+def test_a_misspelt_setting_is_named(script, tmp_path):
+    (tmp_path / "mine.yaml").write_text("family: code\nactor.model_name_or_path: m\nepisode: true")
+    with pytest.raises(SystemExit, match="no setting called episode"):
+        script("openrlhf/train.py")["main"](["mine.yaml"])
