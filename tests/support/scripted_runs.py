@@ -144,6 +144,7 @@ class ScriptedRun:
             "RAY_AUTH_TOKEN": "for-this-test",  # or Ray would write one in the user's home
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES": str(200 << 20),
+            "RAY_worker_niceness": "0",  # or any other program on the machine would starve them
             "RAY_memory_monitor_refresh_ms": "0",  # it would count other programs' memory
         }
 
@@ -165,6 +166,7 @@ class ScriptedRun:
                 "reward.num_workers=2",
                 "actor_rollout_ref.rollout.agent.num_workers=1",
                 "data.dataloader_num_workers=0",
+                "+ray_kwargs.ray_init.include_dashboard=false",
                 "trainer.device=cpu",
                 "+actor_rollout_ref.model.override_config.attn_implementation=sdpa",
                 "actor_rollout_ref.model.use_remove_padding=false",

@@ -3,6 +3,7 @@
 DeepSpeed has a CPU accelerator of its own, which $DS_ACCELERATOR chooses.
 """
 
+import importlib
 import types
 
 import deepspeed
@@ -50,4 +51,5 @@ torch.cuda.get_device_properties = get_device_properties
 reductions.reduce_tensor = reduce_tensor
 device_mesh.init_device_mesh = init_device_mesh
 deepspeed.initialize = initialize
-deepspeed.comm.torch.build_shm_op = lambda: None  # a faster all-reduce, which it would compile too
+# DeepSpeed would also compile an all-reduce for shared memory. Without it, gloo does that work.
+importlib.import_module("deepspeed.comm.torch").build_shm_op = lambda: None
