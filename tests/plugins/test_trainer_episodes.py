@@ -197,9 +197,8 @@ class ScriptedChat(JsonHandler):
         self.reply(events.encode(), headers={"Content-Type": "text/event-stream"})
 
 
-@pytest.mark.framework
-@pytest.mark.parametrize(("env", "answers", "reward", "feedback"), SCRIPTS[::2])
-def test_verifiers(env, answers, reward, feedback, tmp_path, monkeypatch):
+def through_verifiers(env, answers, tmp_path, monkeypatch):
+    """Gives the episode, and the chats that the model was sent."""
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     if not shutil.which("uv"):
         pytest.skip("without uv, verifiers would download it")
@@ -220,6 +219,20 @@ def test_verifiers(env, answers, reward, feedback, tmp_path, monkeypatch):
 
     with on_loopback(ScriptedChat, answers=answers, seen=seen) as url:
         episode = asyncio.run(main(url))
+    return episode, seen
+
+
+@pytest.mark.framework
+@pytest.mark.parametrize(("env", "answers", "reward", "feedback"), SCRIPTS[::2])
+def test_verifiers(env, answers, reward, feedback, tmp_path, monkeypatch):
+    episode, seen = through_verifiers(env, answers, tmp_path, monkeypatch)
     [trace] = episode.traces
     assert (trace.reward, trace.metrics["passed"]) == (reward, 1), trace.errors
     assert feedback in seen[1][-1]["content"]
+
+
+@pytest.mark.framework
+def test_verifiers_fails_an_unscored_rollout_and_records_no_reward(tmp_path, monkeypatch):
+    broken = NOTES.replace(step_verifier_code="1 / 0")
+    [trace] = through_verifiers(broken, [APPEND], tmp_path, monkeypatch)[0].traces
+    assert "unscored" in str(trace.errors) and not any(trace.rewards.values())
