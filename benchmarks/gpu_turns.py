@@ -29,7 +29,7 @@ def gpu_turns() -> None:
     turns: list[float] = []
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         machine.install(Path(folder), patch)
-        patch.setattr(gpus, "_locked", _measured(Path(folder, "nvidia0"), turns))
+        patch.setattr(gpus, "take_one", _measured(Path(folder, "nvidia0"), turns))
         env = task(inputs="torch.rand(4096, 8192)", devices=[0], timeout=300, run_timeout=900)
         with Scorer(workers=1) as scorer:
             for number in range(_ANSWERS):
@@ -41,15 +41,15 @@ def gpu_turns() -> None:
     print(f"{'host work in the turn of the reference':<44}{reference:>7.2f} s of CPU")
 
 
-def _measured(log: Path, turns: list[float]) -> Callable[[gpus.Gpu], AbstractContextManager[None]]:
-    locked = gpus._locked
+def _measured(log: Path, turns: list[float]) -> Callable[..., AbstractContextManager[gpus.Gpu]]:
+    take_one = gpus.take_one
 
     @contextlib.contextmanager
-    def measuring(gpu: gpus.Gpu) -> Iterator[None]:
-        with locked(gpu):
+    def measuring(choice: list[gpus.Gpu]) -> Iterator[gpus.Gpu]:
+        with take_one(choice) as gpu:
             log.write_text("")
             before = _cpu_seconds()
-            yield
+            yield gpu
             spent = _cpu_seconds() - before
             lines = map(str.split, log.read_text().splitlines())
             turns.append(spent - sum(float(line[1]) for line in lines if line[0] == "work"))

@@ -101,7 +101,7 @@ def _read(index: int, report: ElementTree.Element) -> Gpu:
 def take_one(gpus: Sequence[Gpu]) -> Iterator[Gpu]:
     """Wait until one of them is free, and hold it."""
     with contextlib.ExitStack() as held:
-        while not (gpu := _try_each(_worth_trying(gpus), held)):
+        while not (gpu := _try_each(_worth_trying(gpus), "lock", held)):
             time.sleep(_SECONDS_BETWEEN_TRIES)
         try:
             yield gpu
@@ -110,24 +110,33 @@ def take_one(gpus: Sequence[Gpu]) -> Iterator[Gpu]:
             raise
 
 
+@contextlib.contextmanager
+def take_a_place_for_a_large_task(gpus: Sequence[Gpu]) -> Iterator[None]:
+    """There is one for each GPU, since more at once could use up the host's memory."""
+    with contextlib.ExitStack() as held:
+        while not _try_each(gpus, "large", held):
+            time.sleep(_SECONDS_BETWEEN_TRIES)
+        yield
+
+
 def _worth_trying(gpus: Sequence[Gpu]) -> list[Gpu]:
     """One that has just failed is left out while another is sound, and failed ones take turns."""
     sound = [gpu for gpu in gpus if _out_until.get(gpu, 0) <= time.monotonic()]
     return sound or sorted(gpus, key=_out_until.__getitem__)
 
 
-def _try_each(gpus: Sequence[Gpu], held: contextlib.ExitStack) -> Gpu | None:
+def _try_each(gpus: Sequence[Gpu], purpose: str, held: contextlib.ExitStack) -> Gpu | None:
     for gpu in gpus:
         with contextlib.suppress(BlockingIOError):
-            held.enter_context(_locked(gpu))
+            held.enter_context(_locked(f"rewardbox-{gpu.uuid}.{purpose}"))
             return gpu
     return None
 
 
 @contextlib.contextmanager
-def _locked(gpu: Gpu) -> Iterator[None]:
+def _locked(name: str) -> Iterator[None]:
     """The lock is the kernel's, so it spans processes and outlives none."""
-    path = os.path.join(tempfile.gettempdir(), f"rewardbox-{gpu.uuid}.lock")
+    path = os.path.join(tempfile.gettempdir(), name)
     # Another user may own the file, and some kernels then refuse to create it again.
     flags = os.O_RDONLY | os.O_NOFOLLOW | (0 if os.path.exists(path) else os.O_CREAT)
     lock = os.open(path, flags, 0o444)

@@ -34,6 +34,7 @@ _DECIDING_THE_TRIALS = (
 )
 _USUAL_SECONDS = 60.0
 _CPU_ELEMENTS, _GPU_ELEMENTS = 1 << 14, 1 << 25
+_LARGE_TASK_BYTES = 3 << 30  # of the host's memory, for one answer on a GPU
 _MAX_CODE_CHARACTERS = 200_000
 _TIMED_RUNS = 20
 _SPEED_STEP = 1.1
@@ -293,6 +294,7 @@ class KernelTask(Environment):
             "input_seed": int.from_bytes(secret[:7]),
             "timed_runs": _TIMED_RUNS,
             "memory_bytes": self._memory_mb << 20,
+            "large_task_bytes": _LARGE_TASK_BYTES,
             "device_bytes": self.memory_mb << 20,
         }
 

@@ -14,7 +14,7 @@ import pytest
 from rewardbox import IsolationUnavailable, MachineUnfit, Scorer
 from rewardbox.cli import main
 from rewardbox_envs.kernel import gpus, machine, store
-from support import ROOT, children, descendants, run
+from support import ROOT, children, descendants, run, wait_until
 from support.cuda_stand_in import machine as stand_in
 from support.kernels import BY_META, answer, task, tuned
 
@@ -154,6 +154,19 @@ def test_compiling_without_end_is_a_timeout(gpu, scorer):
         "timeout",
         "it ran out of time compiling its kernels",
     )
+
+
+def test_answers_to_a_large_task_wait_for_each_other(gpu, scorer, monkeypatch):
+    monkeypatch.setattr("rewardbox_envs.kernel.task._LARGE_TASK_BYTES", 100_000)
+    small, large = task(devices=[0]), task(inputs="torch.rand(80, 300)", devices=[0])
+    with ThreadPoolExecutor(1) as thread:
+        with gpus.take_a_place_for_a_large_task(gpus.named([0])):
+            assert thread.submit(scorer.run, small, answer()).result(120).passed
+            waiting = thread.submit(scorer.run, large, "class ModelNew: pass")
+            wait_until(lambda: len(os.listdir(store.folder() / "trials")) == 3)
+            time.sleep(3)
+            assert not waiting.done()
+        assert waiting.result(120).status == "error"
 
 
 def test_a_wrong_answer_is_not_timed(gpu, scorer):

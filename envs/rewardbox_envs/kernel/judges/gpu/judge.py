@@ -10,10 +10,12 @@ from rewardbox.sandbox.judging import AnswerFailed, Run
 from rewardbox_envs.kernel.judges import examination, wire
 from rewardbox_envs.kernel.judges.calls import Call
 from rewardbox_envs.kernel.judges.children import UNREADABLE
+from rewardbox_envs.kernel.judges.gpu.questions import Question
 from rewardbox_envs.kernel.judges.gpu.stored import Stored
 from rewardbox_envs.kernel.judges.gpu.turns import GpuChildren, holding_what_is_stored
 from rewardbox_envs.kernel.judges.known import Known
 from rewardbox_envs.kernel.judges.reports import Ran
+from rewardbox_envs.kernel.judges.trials import Size
 
 _REPEATS, _TRIES_BY_OUR_CLOCK = 10, 5
 # What the judge's clock sees and the device's does not: messages, and Python between launches.
@@ -38,6 +40,8 @@ class KernelJudge:
             return
         except OSError as error:
             run.void(f"the trials cannot be kept ({error}): give TMPDIR a folder with more room")
+        if _host_bytes(known.sizes[0]) > self._task["large_task_bytes"]:
+            run.ask(Question.TAKE_MEMORY)
         Examination(answer, self._task, known, children, run).conduct()
         os.close(children.inputs)
 
@@ -171,6 +175,12 @@ class Examination(examination.Examination):
 def cross_checked(claimed: float, by_our_clock: float, steps: int) -> float:
     """The device's own figure, unless the judge's clock shows that to be too low."""
     return max(claimed, 0.8 * by_our_clock - _OVERHEAD_MILLISECONDS * (1 + steps))
+
+
+def _host_bytes(size: Size) -> int:
+    """About what one answer's processes hold: weights and outputs for each trial, and two more."""
+    tensors = wire.tensors_in([size.model, size.trials[0].expected])
+    return (len(size.trials) + 2) * sum(int(tensor.nbytes) for tensor in tensors)
 
 
 def _configs_in(plan: dict[str, Any]) -> int:

@@ -8,3 +8,4 @@ class Question(enum.IntEnum):
     LEAVE_GPU = enum.auto()
     TAKE_STORED = enum.auto()  # the task's trials and baseline, to read them or to make them
     LEAVE_STORED = enum.auto()
+    TAKE_MEMORY = enum.auto()  # for a large task, until the run ends. Each GPU has one such place

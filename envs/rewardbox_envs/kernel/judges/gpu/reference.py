@@ -12,6 +12,7 @@ from rewardbox_envs.kernel.judges.sizing import Outline
 from rewardbox_envs.kernel.judges.trials import Size, Trial
 
 _USUAL_WIDTH = 4  # bytes of an expected value
+_MOST_BYTES_HELD_WHILE_WAITING = 2 << 30
 
 Draws = dict[tuple[int, int], Trial | Exception]  # by a trial's number and its spread
 
@@ -47,7 +48,8 @@ class Reference:
                     except Exception as error:
                         self._draws[number, spread] = error
         if self._outline:
-            self._room.prepare(task["trials"] * self._outline.output_elements * _USUAL_WIDTH)
+            expected_bytes = task["trials"] * self._outline.output_elements * _USUAL_WIDTH
+            self._room.prepare(min(expected_bytes, _MOST_BYTES_HELD_WHILE_WAITING))
 
     def open(self, _: list[Any], uuid: str) -> None:
         self._gpu = devices.Gpu(uuid)
