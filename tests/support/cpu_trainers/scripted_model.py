@@ -80,7 +80,7 @@ class ScriptedModel:
         rollouts = self._script[task]
         if turns:
             first = turns[0].partition(self.tokenizer.eos_token)[0]
-            [rollout] = [replies for replies in rollouts if replies[0] == first]
+            rollout = next(replies for replies in rollouts if replies[0] == first)
         else:
             rollout = rollouts[self._rollouts_begun[task] % len(rollouts)]
             self._rollouts_begun[task] += 1
