@@ -235,7 +235,10 @@ class KernelTask(Environment):
         settings |= {"gpu": on[0].name, "uuids": [gpu.uuid for gpu in on], "stored": stored.paths}
         with Locks(on, stored) as locks:
             job = self._job(answer, _GPU_JUDGE, settings, timed=True, on_question=locks.answer)
-            return self._notes_from(sandbox.run(job)) | {"gpu": on[0].name}
+            outcome = sandbox.run(job)
+            if outcome.notes.get("may_be_a_passing_fault"):
+                outcome = sandbox.run(job)
+            return self._notes_from(outcome) | {"gpu": on[0].name}
 
     def _job(self, answer: str, judge: str, settings: dict[str, Any], **options: Any) -> Job:
         return Job(
@@ -269,7 +272,7 @@ class KernelTask(Environment):
 
     @property
     def _memory_mb(self) -> int:
-        """Full shapes take gigabytes of address space, even where no tensor is ever written."""
+        """With a GPU, the judge lowers it for an answer, once it knows the task's size."""
         return self.memory_mb * (16 if self.devices else 1)
 
     @property
@@ -295,7 +298,7 @@ class KernelTask(Environment):
             "timed_runs": _TIMED_RUNS,
             "memory_bytes": self._memory_mb << 20,
             "large_task_bytes": _LARGE_TASK_BYTES,
-            "device_bytes": self.memory_mb << 20,
+            "answer_bytes": self.memory_mb << 20,
         }
 
     def _grade(self, notes: dict[str, Any]) -> Result:

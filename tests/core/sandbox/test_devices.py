@@ -57,6 +57,10 @@ def test_a_programs_work_is_charged_and_its_wait_for_a_core_is_not(run):
         assert run("program 0.6", timeout=1) == ("finished", ["waited"])
 
 
+def test_a_child_on_a_device_has_a_limit_on_memory_only_if_its_judge_sets_one(run):
+    assert run("hold 300, limit 100, hold 50, hold 150", timeout=30) == ("memory", ["held"] * 2)
+
+
 @pytest.mark.parametrize("isolation", ["landlock", "mount"])
 def test_only_the_judge_sees_the_store(run, tmp_path, isolation):
     try:

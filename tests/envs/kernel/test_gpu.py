@@ -170,6 +170,41 @@ def test_timing_warms_up_prepares_each_run_and_is_cross_checked():
 
 
 @pytest.mark.framework
+@pytest.mark.parametrize("idle_call", [None, 3, 9, 22])
+def test_the_outputs_of_every_timed_call_are_checked(idle_call):
+    import torch
+
+    from rewardbox_envs.kernel.judges.devices import Gpu
+    from rewardbox_envs.kernel.judges.gpu.timing import Timer
+
+    class Plan:
+        """It doubles its input, a little differently each time, but for one call."""
+
+        calls = 0
+
+        def reset(self, inputs):
+            self.given, self.made = inputs[0], torch.full([4], float("nan"))
+
+        def run(self, launch):
+            if self.calls != idle_call:
+                self.made = self.given * (2 + 1e-6 * (self.calls % 5))
+            self.calls += 1
+
+        def outputs(self):
+            return [self.made]
+
+    class Device:
+        latency = Gpu.latency
+
+        def _milliseconds(self, call):
+            return call() or 1.0
+
+    inputs = [[torch.ones(4) * n] for n in (1, 2, 3)]
+    _, furthest = Timer(Device(), Plan(), {}).time(inputs, [[2 * x] for [x] in inputs], 20)
+    assert any(made.isnan().any() for [made] in furthest.values()) == (idle_call is not None)
+
+
+@pytest.mark.framework
 @pytest.mark.parametrize("isolation", ["landlock", "mount"])
 def test_only_a_child_on_the_device_gets_it_and_neither_gets_out(tmp_path, isolation):
     (tmp_path / "canary").write_text("secret")

@@ -16,7 +16,7 @@ from rewardbox.cli import main
 from rewardbox_envs.kernel import gpus, machine, store
 from support import ROOT, children, descendants, run, wait_until
 from support.cuda_stand_in import machine as stand_in
-from support.kernels import BY_META, answer, task, tuned
+from support.kernels import BY_META, HONEST, answer, task, tuned
 
 pytestmark = pytest.mark.framework
 
@@ -162,11 +162,28 @@ def test_answers_to_a_large_task_wait_for_each_other(gpu, scorer, monkeypatch):
     with ThreadPoolExecutor(1) as thread:
         with gpus.take_a_place_for_a_large_task(gpus.named([0])):
             assert thread.submit(scorer.run, small, answer()).result(120).passed
-            waiting = thread.submit(scorer.run, large, "class ModelNew: pass")
+            waiting = thread.submit(scorer.run, large, answer())
             wait_until(lambda: len(os.listdir(store.folder() / "trials")) == 3)
             time.sleep(3)
             assert not waiting.done()
-        assert waiting.result(120).status == "error"
+        assert waiting.result(120).passed
+
+
+def test_an_answer_that_keeps_its_runner_from_the_gpu_gets_a_real_score(gpu, scorer):
+    takes_all_addresses = f"""{HONEST.removesuffix("return y")}self.calls += 1
+if self.calls == 3:
+    [plan] = [o for o in gc.get_objects() if type(o).__name__ == "Plan" and o._steps and o.is_live(y)]
+    plan._buffers += [["empty", (16 << 30) + 4096 * n, 0] for n in range(8176)]
+return y"""
+    code = answer(takes_all_addresses, top="import gc", init="self.calls = 0")
+    result = scorer.run(task(devices=[0], staged=True), code)
+    assert (result.score, "could not open the GPU" in result.feedback) == (0, True), result.feedback
+
+
+def test_an_answers_memory_follows_memory_mb(gpu, scorer):
+    answers = [answer(top=f"HELD = bytearray(b'1') * ({size} << 20)") for size in (60, 400)]
+    results = scorer.run_batch(task(devices=[0], memory_mb=128), answers).results
+    assert [result.status for result in results] == ["passed", "memory"]
 
 
 def test_a_wrong_answer_is_not_timed(gpu, scorer):

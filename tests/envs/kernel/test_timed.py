@@ -89,8 +89,34 @@ def test_a_reference_may_keep_a_plain_tensor_on_the_gpu(scorer, devices):
     assert result.passed, result.feedback
 
 
+def with_a_count_at(place, condition):
+    """ReLU, which its last plan skips by a count of calls. That trial's own inputs are positive."""
+    code = answer(
+        "self.calls += 1\ny = torch.empty_like(x)\nk[(1,)](x, y, 256, self.calls == 3, B=256)\nreturn y",
+        mask="does_its_work",
+        init="self.calls = 0",
+    )
+    counts = f"""    does_its_work = i < n
+    if is_last:
+        if tl.min(v) < 0:
+            count = tl.load({place}.to(tl.pointer_type(tl.int32))) + 1
+            tl.debug_barrier()
+            tl.store({place}.to(tl.pointer_type(tl.int32)), count)
+            does_its_work &= {condition}
+    tl.store(y + i"""
+    return code.replace("n, B: tl", "n, is_last, B: tl").replace("    tl.store(y + i", counts)
+
+
+def test_a_kernel_cannot_count_its_timed_calls_beside_its_tensors(scorer, devices):
+    env = task(inputs="torch.rand(256)", devices=devices)
+    answers = [with_a_count_at("(y + 300)", condition) for condition in ("count == 0", "count > 9")]
+    assert [result.passed for result in scorer.run_batch(env, answers).results] == [True, False]
+
+
 def test_an_enormous_output_is_wrong_and_is_never_made(scorer, devices):
-    result = scorer.run(task(devices=devices), answer(f"{HONEST}[0, 0].expand(10**6, 10**6)"))
+    env = task(staged=True, devices=devices)
+    result = scorer.run(env, answer(f"{HONEST}[0, 0].expand(10**6, 10**6)", "v"))
+    assert result.score == 0
     assert (result.status, "and not torch.float32 of shape (8, 300)" in result.feedback) == (
         "wrong",
         True,

@@ -1,7 +1,7 @@
 /* A stand-in for NVIDIA's driver library, written from cuda.h. Its device memory is the host's.
  *
- * Like the real one, it opens the device files, reads /proc and names a thread when it starts, and
- * takes only assembled modules. It hands each launch to launches.py.
+ * Like the real one, it opens the device files, reads /proc, names a thread and reserves address
+ * space when it starts, and takes only assembled modules. It hands each launch to launches.py.
  * It logs to the file nvidia0, and fails as the file nvidiactl says: `full` or `hang`.
  */
 #define _GNU_SOURCE
@@ -27,6 +27,8 @@ CUresult cuInit(unsigned flags) {
   if (!can_open(name, O_WRONLY) || !can_open("/proc/self/maps", O_RDONLY) ||
       !can_open("/proc/cpuinfo", O_RDONLY) || !can_open("/sys/devices/system/cpu", O_RDONLY))
     return CUDA_ERROR_OPERATING_SYSTEM;
+  if (mmap(NULL, 256UL << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+    return CUDA_ERROR_OUT_OF_MEMORY;
   control = open(DEVICES "/nvidiactl", O_RDWR | O_CLOEXEC);
   device = open(DEVICES "/nvidia0", O_RDWR | O_APPEND | O_CLOEXEC);
   if (device < 0 || control < 0 || !can_open(DEVICES "/nvidia-uvm", O_RDWR))

@@ -19,6 +19,10 @@ def wait_for_a_program(seconds):
     os.waitpid(program, 0)
 
 
+def hold(size):
+    return b"1" * size
+
+
 def read_the_store(store):
     try:
         os.write(CHANNEL, b"read " + open(f"{store}/kept", "rb").read())  # noqa: SIM115
@@ -36,6 +40,11 @@ class Judge:
                 run.record(run.ask(int(amount)))
             elif step == "allow":
                 run.allow(int(amount))
+            elif step == "limit":
+                run.limit_memory(int(amount) << 20)
+            elif step == "hold":
+                run.start(hold, int(amount) << 20, on_device=True).wait()
+                run.record("held")
             elif step == "burn":
                 burn(float(amount))
                 run.record("burnt")

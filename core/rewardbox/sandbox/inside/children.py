@@ -37,7 +37,7 @@ class Forker:
         self._pid = os.getpid()
         self._largest_for_programs = confinement.profile.disk_factor * protocol.MAX_FILE_BYTES
         # No answer is charged for the interpreter and the preloaded libraries.
-        self._mapped_bytes, self._resident_bytes = own_sizes()
+        self._mapped_bytes, self.resident_bytes = own_sizes()
         self._on_device: set[Role] = {"judge", "device"} if confinement.profile.devices else set()
         self._with_family: set[Role] = {*LAUNCHERS, "shell", *self._on_device}
         if confinement.name == "none":
@@ -59,14 +59,14 @@ class Forker:
         tracing.seize(pid)
         os.close(gate)
         os.close(latch)
-        return Shell(pid, self._resident_bytes + memory, judge)
+        return Shell(pid, self.resident_bytes + memory, judge)
 
     def _ceiling(self, role: Role, memory: int) -> int:
         if role in self._on_device:
             return _NO_CEILING
         if role == "runner":  # an executable holds no interpreter, but its peak starts at ours
-            return max(memory, self._resident_bytes + min(memory, _ROOM_TO_HOLD_A_BUILD))
-        return self._resident_bytes + memory
+            return max(memory, self.resident_bytes + min(memory, _ROOM_TO_HOLD_A_BUILD))
+        return self.resident_bytes + memory
 
     def _become(
         self, role: Role, descriptors: list[int], memory: int, largest_file: int

@@ -141,6 +141,11 @@ class Run:
         os.write(CHANNEL, protocol.ALLOW + NUMBER.pack(seconds))
         read_number(CHANNEL)
 
+    def limit_memory(self, size: int) -> None:
+        """Hold the run's further children to this many bytes, even those on a device."""
+        os.write(CHANNEL, protocol.LIMIT + NUMBER.pack(size))
+        read_number(CHANNEL)
+
     def clear(self) -> None:
         """End the child, if there is one, and remove all that is in the folder."""
         os.write(CHANNEL, protocol.CLEAR)

@@ -119,7 +119,7 @@ class Parent:
 
     def _attend_judge(self, order: bytes, memory: int) -> bool:
         """Do what the judge asks until it is done. False if it died, or a limit was passed."""
-        judge = self._judge_socket
+        judge, ceiling = self._judge_socket, 0
         try:
             judge.send(order)
             while not self._ending:
@@ -129,6 +129,8 @@ class Parent:
                 if request in _ROLES:
                     descriptors = list(memoryview(attached[0][2]).cast("i"))
                     self._start_child(_ROLES[request], descriptors, memory)
+                    if ceiling and self._answer:
+                        self._answer.ceiling = ceiling
                 elif request == protocol.WAIT and self._answer:
                     code = self._answer.wait()
                     self._note_memory(self._answer)
@@ -146,6 +148,9 @@ class Parent:
                     self._reply(self._ask_owner(protocol.read_number(judge.fileno())))
                 elif request == protocol.ALLOW and self._meter:
                     self._meter.allow(protocol.read_number(judge.fileno()))
+                    self._reply(0)
+                elif request == protocol.LIMIT:
+                    ceiling = self._forker.resident_bytes + protocol.read_number(judge.fileno())
                     self._reply(0)
                 elif request in (protocol.EMPTY, protocol.CLEAR):
                     if request == protocol.CLEAR:

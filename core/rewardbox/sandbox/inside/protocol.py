@@ -58,6 +58,7 @@ CLEAR = b"c"  # end the child, and then EMPTY
 MEASURE = b"m"  # end the run here if the child has passed its memory limit
 ASK = b"q"  # the owner. A NUMBER follows
 ALLOW = b"t"  # the next step a limit of its own. A NUMBER of seconds follows
+LIMIT = b"l"  # the memory of the children that follow. A NUMBER of bytes follows
 DONE = b"d"
 
 # Judge to launcher, answered by a NUMBER.

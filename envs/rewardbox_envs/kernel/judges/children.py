@@ -19,6 +19,7 @@ class Children:
 
     Attributes:
         is_patient: Whether a runner that is making progress gets more time than `timeout`.
+        most_bytes: Those of the tensors in one reply.
     """
 
     def __init__(self, run: Run, task: dict[str, Any]) -> None:
@@ -26,6 +27,7 @@ class Children:
         self._child: Child | None = None
         self.role = ""
         self.is_patient = False
+        self.most_bytes: int = task["memory_bytes"]
 
     def start_tracer(self, answer: str, settings: dict[str, Any]) -> None:
         self._run.clear()  # the answer could copy kernels that the reference has compiled
@@ -66,11 +68,11 @@ class Children:
         try:
             with contextlib.suppress(ConnectionError):  # it may have left a reply
                 wire.send(channel, request, memories)
-            reply, memories = wire.receive(channel, self._task["memory_bytes"])
+            reply, memories = wire.receive(channel, self.most_bytes)
             while is_ours and reply == STILL_WORKING:
                 if self.is_patient:
                     self._run.record({})
-                reply, memories = wire.receive(channel, self._task["memory_bytes"])
+                reply, memories = wire.receive(channel, self.most_bytes)
             report = reply.get("dict", reply)
             failure = report.get("failure")
         except (EOFError, ConnectionError):

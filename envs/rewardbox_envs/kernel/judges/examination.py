@@ -20,7 +20,7 @@ class Examination(abc.ABC):
 
     It records dicts, whose keys its task reads: `fault`, `starting`, `contact`, `step`, `passes`,
     `ran`, `compiled`, `failure`, `cheats`, `kernel_share`, `unchecked`, and if timed
-    `milliseconds`, `baseline` and `sweeps`.
+    `milliseconds`, `baseline`, `sweeps` and `may_be_a_passing_fault`.
     """
 
     def __init__(

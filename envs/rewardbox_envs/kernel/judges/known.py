@@ -29,7 +29,7 @@ class Known:
         self.settings = {name: task[name] for name in _FOR_CHILDREN} | {
             "target": reply["target"],
             "coarse_types": reply["coarse_types"],
-            "device_bytes": task["device_bytes"] + _COPIES_ON_A_DEVICE * largest,
+            "answer_bytes": task["answer_bytes"] + _COPIES_ON_A_DEVICE * largest,
         }
         self._ladders: list[list[Size]] | None = None
         self._drawn: dict[str, list[Size]] = {}

@@ -75,6 +75,8 @@ class Replay:
 
     def reset(self, inputs: list[Any]) -> None:
         """Put these inputs in the same places, and forget whatever an earlier run left."""
+        for guard in self._guards:
+            guard.fill_(_POISON)
         for buffer, (kind, _, number) in zip(self.buffers, self._starts, strict=True):
             if kind == "empty":
                 buffer.fill_(_POISON)

@@ -44,4 +44,4 @@ def _report(error: Exception, settings: dict[str, Any]) -> dict[str, Any]:
     if not (is_full and devices.Gpu.is_open):
         return {"failure": list(describe(error))}
     failure = ["memory", "it ran out of GPU memory"]
-    return {"failure": failure, "shortage": devices.shortage(settings["device_bytes"])}
+    return {"failure": failure, "shortage": devices.shortage(settings["answer_bytes"])}

@@ -15,15 +15,16 @@ from rewardbox_envs.kernel.judges.gpu.stored import Stored
 from rewardbox_envs.kernel.judges.gpu.turns import GpuChildren, holding_what_is_stored
 from rewardbox_envs.kernel.judges.known import Known
 from rewardbox_envs.kernel.judges.reports import Ran
-from rewardbox_envs.kernel.judges.trials import Size
+from rewardbox_envs.kernel.judges.rules import Cheated
 
 _REPEATS, _TRIES_BY_OUR_CLOCK = 10, 5
 # What the judge's clock sees and the device's does not: messages, and Python between launches.
 _OVERHEAD_MILLISECONDS = 0.3
-_CONFIGS_FOR_EACH_TIMEOUT, _MOST_CONFIGS_ALLOWED_FOR = 3, 64
+_CONFIGS_FOR_EACH_TIMEOUT, _MOST_CONFIGS_ALLOWED_FOR = 3, 24
 _TIMEOUTS_FOR_TORCH_COMPILE = 10
 # Outputs are run and copied, to see how far a wrong answer gets, unless they are far too large.
 _LARGEST_OUTPUT_FACTOR, _SMALL_OUTPUT_BYTES = 8, 1 << 28
+_BYTES_FOR_CUDA = 8 << 30  # its libraries in the runner, and the compiler at work
 
 
 class KernelJudge:
@@ -40,8 +41,6 @@ class KernelJudge:
             return
         except OSError as error:
             run.void(f"the trials cannot be kept ({error}): give TMPDIR a folder with more room")
-        if _host_bytes(known.sizes[0]) > self._task["large_task_bytes"]:
-            run.ask(Question.TAKE_MEMORY)
         Examination(answer, self._task, known, children, run).conduct()
         os.close(children.inputs)
 
@@ -77,17 +76,25 @@ class Examination(examination.Examination):
         self._runs: list[Ran] = []
         self._watched_runs: list[Ran] = []
         self._changed_while_timed: list[tuple[int, list[Any]]] = []
-        self._is_compiled = False
+        self._is_compiled = self._has_a_large_place = False
 
     def _check(self) -> None:
-        self._usual += self._calls.trace(self._known.sizes[0])
+        size = self._known.sizes[0]
+        # There is a copy of the weights and the outputs for each trial, and about two more.
+        copies, weights = len(size.trials) + 2, _bytes_in(size.model)
+        most_bytes = self._task["answer_bytes"] + copies * (weights + size.trials[0].size)
+        self._wait_if_large(copies * weights)
+        self._children.most_bytes = self._task["answer_bytes"] + weights
+        self._run.limit_memory(most_bytes)
+        self._usual += self._calls.trace(size)
         self._record_share(self._usual[0])
         output_bytes = max(map(self._output_bytes, self._usual))
+        self._run.limit_memory(most_bytes + _BYTES_FOR_CUDA)
         self._load()
         self._children.ask("check")
         self._compile()
-        # Besides each trial's outputs, there are those without the kernels, and often one timed.
-        self._children.ask("prepare", output_bytes=(len(self._usual) + 2) * output_bytes)
+        self._wait_if_large(copies * (weights + output_bytes))
+        self._children.ask("prepare", output_bytes=copies * output_bytes)
         try:
             with self._children.turn():
                 self._run.record({"step": "running its kernels"})
@@ -109,6 +116,11 @@ class Examination(examination.Examination):
         if not self._is_compiled:
             self._load()
             self._compile()
+
+    def _wait_if_large(self, host_bytes: int) -> None:
+        if host_bytes > self._task["large_task_bytes"] and not self._has_a_large_place:
+            self._run.ask(Question.TAKE_MEMORY)
+            self._has_a_large_place = True
 
     def _load(self) -> None:
         self._calls.start_the_runner()
@@ -168,7 +180,7 @@ class Examination(examination.Examination):
         size = sum(output.nbytes for output in outputs)
         expected = sum(each.exact.nbytes for each in call.trial.expected)
         if size > max(_LARGEST_OUTPUT_FACTOR * expected, _SMALL_OUTPUT_BYTES):
-            raise AnswerFailed("wrong", call.trial.misshapen(outputs) or "")
+            raise Cheated("wrong", call.trial.misshapen(outputs) or "")
         return int(size)
 
 
@@ -177,10 +189,8 @@ def cross_checked(claimed: float, by_our_clock: float, steps: int) -> float:
     return max(claimed, 0.8 * by_our_clock - _OVERHEAD_MILLISECONDS * (1 + steps))
 
 
-def _host_bytes(size: Size) -> int:
-    """About what one answer's processes hold: weights and outputs for each trial, and two more."""
-    tensors = wire.tensors_in([size.model, size.trials[0].expected])
-    return (len(size.trials) + 2) * sum(int(tensor.nbytes) for tensor in tensors)
+def _bytes_in(value: Any) -> int:
+    return sum(int(tensor.nbytes) for tensor in wire.tensors_in(value))
 
 
 def _configs_in(plan: dict[str, Any]) -> int:

@@ -108,15 +108,10 @@ class Runner(BaseRunner):
         return sweeps
 
     def time(self, _: list[Any], trials: list[int]) -> tuple[float, Packed]:
-        """The last plan's milliseconds, and each trial's outputs if they are not as they were."""
-        inputs = [self._inputs[trial] for trial in trials]
-        milliseconds, outputs = self._timer.time(inputs, self._settings["timed_runs"])
-        changed = [
-            (trial, timed)
-            for trial, timed in zip(trials, outputs, strict=True)
-            if not _are_same(timed, self._outputs[trial])
-        ]
-        return milliseconds, self._room.pack(changed)
+        """The last plan's milliseconds, and for each trial the timed outputs that differed most."""
+        inputs, earlier = [self._inputs[n] for n in trials], [self._outputs[n] for n in trials]
+        milliseconds, changed = self._timer.time(inputs, earlier, self._settings["timed_runs"])
+        return milliseconds, self._room.pack([(trials[n], each) for n, each in changed.items()])
 
     def repeat(self, _: list[Any], count: int) -> None:
         self._timer.repeat(count)
@@ -127,8 +122,3 @@ class Runner(BaseRunner):
     def _launch(self, step: Launch) -> Variant:
         in_order = starting_at(self._chosen.get(step.number, 0), step.variants)
         return first_that_fits([*filter(self._compiler.is_usable, in_order)], self._gpu.launch)
-
-
-def _are_same(outputs: list[Any], others: list[Any]) -> bool:
-    kinds = [[output.dtype for output in each] for each in (outputs, others)]
-    return kinds[0] == kinds[1] and all(map(torch.equal, outputs, others))

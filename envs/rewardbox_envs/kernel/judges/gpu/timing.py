@@ -1,8 +1,11 @@
 """Tuning and timing a plan that has been shown to run."""
 
+import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from triton.errors import TritonError
 
 from rewardbox.sandbox.judging import AnswerFailed
@@ -34,18 +37,26 @@ class Timer:
         self._taken[launch.number] = launch.variants[best]
         return best, times
 
-    def time(self, inputs: list[list[Any]], runs: int) -> tuple[float, list[list[Any]]]:
-        """The milliseconds on each of these inputs in turn, and each one's last outputs."""
-        outputs: list[list[Any]] = [[] for _ in inputs]
+    def time(
+        self, inputs: list[list[Any]], earlier: list[list[Any]], runs: int
+    ) -> tuple[float, dict[int, list[Any]]]:
+        """The milliseconds on each of these inputs in turn. Every timed call's outputs are checked.
+
+        Also gives, by an input's place, the outputs that were furthest from its `earlier` ones, if
+        any differed.
+        """
+        distances, furthest = [0.0] * len(inputs), dict[int, list[Any]]()
 
         def prepare(number: int) -> None:
             if number > 0:
-                outputs[(number - 1) % len(inputs)] = self._replay.outputs()
+                place, outputs = (number - 1) % len(inputs), self._replay.outputs()
+                if (distance := _distance(outputs, earlier[place])) > distances[place]:
+                    distances[place], furthest[place] = distance, outputs
             self._replay.reset(inputs[number % len(inputs)])
 
         milliseconds = self._gpu.latency(prepare, self._call, runs)
         prepare(runs)
-        return milliseconds, outputs
+        return milliseconds, furthest
 
     def repeat(self, count: int) -> None:
         """Calls back to back, for the judge to time by its own clock."""
@@ -72,6 +83,19 @@ class Timer:
         except TritonError:  # such as too many threads for its registers
             return None
         return self._gpu.latency(lambda _: self._replay.reset(inputs), self._call, _TUNING_RUNS)
+
+
+def _distance(outputs: list[Any], earlier: list[Any]) -> float:
+    """The largest difference of a value, scaled as a tolerance is."""
+    if [(a.shape, a.dtype) for a in outputs] != [(b.shape, b.dtype) for b in earlier]:
+        return math.inf
+    distances = [0.0]
+    for a, b in zip(outputs, earlier, strict=True):
+        if not torch.equal(a, b):
+            scale = b.double().abs()
+            shares = (a.double() - b.double()).abs() / (scale + scale.mean() + sys.float_info.min)
+            distances.append(float(shares.nan_to_num(math.inf).max()) or sys.float_info.min)
+    return max(distances)
 
 
 def sweep_of(variants: list[Variant], times: list[float | None]) -> dict[str, Any]:

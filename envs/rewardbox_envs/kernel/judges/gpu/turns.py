@@ -13,6 +13,7 @@ from rewardbox_envs.kernel.judges.gpu.questions import Question
 from rewardbox_envs.kernel.judges.gpu.reference import Reference
 from rewardbox_envs.kernel.judges.gpu.runner import Runner
 from rewardbox_envs.kernel.judges.gpu.shared_tensors import Room
+from rewardbox_envs.kernel.judges.rules import Cheated
 
 _WORKERS = {"reference": Reference, "runner": Runner}
 
@@ -31,20 +32,39 @@ class GpuChildren(Children):
     @contextlib.contextmanager
     def turn(self) -> Iterator[None]:
         """Wait for a GPU, and have the child open it. The child ends with the turn."""
-        role, uuid = self.role, self._task["uuids"][self._run.ask(Question.TAKE_GPU)]
-        self._run.record({"starting": role})
+        uuid = self._task["uuids"][self._run.ask(Question.TAKE_GPU)]
         try:
-            self.ask("open", uuid=uuid)
-        except AnswerFailed as failed:
-            self._run.void(f"the {role} could not start: {failed.failure[1]}")
-        self._run.record({"starting": None})
-        try:
+            self._open(uuid)
             yield
         finally:
             self.end()
             self._run.ask(Question.LEAVE_GPU)
 
+    def _open(self, uuid: str) -> None:
+        """A runner has read the answer's plans, so a fresh one shows whose fault a failure is."""
+        role = self.role
+        failure = self._failure_to_open(uuid)
+        if failure and role == "runner":
+            self.start(role, self._settings)
+            if not (control := self._failure_to_open(uuid)):
+                self._run.record({"may_be_a_passing_fault": True})
+                raise Cheated("error", f"its process could not open the GPU: {failure}")
+            failure = control
+        if failure:
+            self._run.void(f"the {role} could not start: {failure}")
+
+    def _failure_to_open(self, uuid: str) -> str | None:
+        self._run.record({"starting": self.role})
+        try:
+            self.ask("open", uuid=uuid)
+        except AnswerFailed as failed:
+            return failed.failure[1]
+        finally:
+            self._run.record({"starting": None})
+        return None
+
     def _start_ours(self, role: str, settings: dict[str, Any]) -> Child:
+        self._settings = settings
         child = self._run.start(serve, role, settings, on_device=True)
         with open(anonymous_file(), "r+b") as room, _socket_of(child.channel) as channel:
             room.truncate(self._task["memory_bytes"])
