@@ -41,11 +41,10 @@ def returning(value, env):
 
 
 def episodes(env, through_a_tool):
-    """Right at once, right after feedback, and wrong in all three attempts."""
     right, wrong = good_reply(env), [returning(f"'guess {n}'", env) for n in range(4)]
-    at_once = Rollout([right], 1, "passed")
-    group = [at_once, Rollout([wrong[0], right], 1, "passed"), Rollout(wrong[1:], 0, "wrong")]
-    group.append(at_once)
+    at_once, after_feedback = Rollout([right], 1, "passed"), Rollout([wrong[0], right], 1, "passed")
+    # The first two differ, since two engines may each make half of a group.
+    group = [at_once, Rollout(wrong[1:], 0, "wrong"), after_feedback, at_once]
     if not through_a_tool:
         return group
     return [one._replace(replies=[*map(tool_call, one.replies), "Done."]) for one in group]
