@@ -16,6 +16,7 @@ from rewardbox.cli.split_files import SplitFiles, add_split_options
 from rewardbox.cli.tally import Tally
 from rewardbox.cli.terminal import complain, print_lines
 from rewardbox.errors import ForeignRow, require, suggest
+from rewardbox.files.column_types import NeverNull
 from rewardbox.files.formulas import write_csv
 from rewardbox.files.python_source import parse_python
 from rewardbox.files.tables import read_lines
@@ -33,9 +34,7 @@ from rewardbox.remote.wire import (
 )
 from rewardbox.replies.messages import opens_reasoning
 from rewardbox.rewards.adapters import (
-    as_number,
     async_reward_from_config,
-    installed_if_older,
     labelled_task,
     opening_chat,
     record_episode,
@@ -48,12 +47,14 @@ from rewardbox.rewards.adapters import (
 from rewardbox.rewards.ledger import GroupKey, ScoreLedger
 from rewardbox.rewards.mixes import ForeignWatch, Share
 from rewardbox.rewards.neutral import NeutralRewards, PendingRewards, fill_unscored
+from rewardbox.rewards.split_batch import SplitBatch
 from rewardbox.scoring.backlog import on_behalf_of
 from rewardbox.scoring.scorer import with_results
 from rewardbox.tasks.carried import nest_columns, with_columns
 from rewardbox.tasks.exported import TASK_COLUMN, is_stored_task
 from rewardbox.tasks.foreign import ground_truth_of
 from rewardbox.tasks.found import Found
+from rewardbox.tasks.installed import installed_if_older
 from rewardbox.tasks.lookup import TaskLookup
 from rewardbox.tasks.nearest import shared_cause
 
@@ -64,6 +65,7 @@ __all__ = [
     "Found",
     "GroupKey",
     "NeutralRewards",
+    "NeverNull",
     "PendingRewards",
     "Receiver",
     "RemoteBackend",
@@ -71,6 +73,7 @@ __all__ = [
     "ScoreLedger",
     "Sender",
     "Share",
+    "SplitBatch",
     "SplitFiles",
     "Tally",
     "TaskLookup",
@@ -82,7 +85,6 @@ __all__ = [
     "add_scorer_options",
     "add_split_options",
     "add_task_options",
-    "as_number",
     "async_reward_from_config",
     "complain",
     "describe_invalid",

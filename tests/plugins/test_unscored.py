@@ -20,9 +20,11 @@ from support import ADD, HALF_RIGHT, PROGRAMS, RIGHT, ROOT, WRONG, read_jsonl, r
 from support.fragile import BREAKS, fragile_scorer
 from support.frameworks import (
     export,
+    in_two_processes,
     openrlhf_advantages,
     router_served,
     skyrl_env,
+    swift_in_two_processes,
     through_openrlhf,
     through_trl,
     through_verl,
@@ -30,6 +32,7 @@ from support.frameworks import (
     verl_advantages,
 )
 from support.ray_cluster import ISOLATED
+from support.split_groups import check_trl_in_two_processes
 
 TASK = ADD.replace(task="Add.")
 SLOW = f"import time\ntime.sleep(1.5)\n{RIGHT}"
@@ -181,6 +184,27 @@ def test_trl_beside_a_second_reward(tmp_path):
     dataset = load_tasks([TASK]).to_dataset()
     log, weights_changed = through_trl(tmp_path, "GRPO", rewards, dataset, [RIGHT, RIGHT, BREAKS])
     assert (log["reward"], log["reward_std"], weights_changed) == (2, 0, False)
+
+
+@pytest.mark.framework
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+def test_trl_with_each_group_split_between_two_processes(tmp_path):
+    check_trl_in_two_processes(tmp_path)
+
+
+@pytest.mark.framework
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+def test_swift_with_a_group_split_between_two_processes(exported, tmp_path):
+    dataset, replies = exported("swift", "train.jsonl"), [BREAKS, BREAKS, RIGHT, HALF_RIGHT]
+    assert swift_in_two_processes(tmp_path, dataset, TASK.prompt, replies) == [0.75, 0.75, 1, 0.5]
+
+
+@pytest.mark.framework
+def test_a_process_that_skips_a_call_or_fails_in_it_hangs_nobody_and_a_slow_one_counts(tmp_path):
+    unscored, _ = in_two_processes("split_batch_ranks.py", tmp_path)
+    assert unscored == {"skipped": None, "slow": 0.2, "failed": None, "next": 0.4}
 
 
 def test_trls_episodes_look_at_their_own_group():

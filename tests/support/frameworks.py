@@ -71,6 +71,17 @@ def with_tools(tokenizer):
 def through_trl(folder, algorithm, rewards, dataset, script, steps=1):
     """A real trainer on a tiny model. Gives its last step's log, and whether the weights moved."""
     import torch
+
+    trainer = trl_trainer(folder, algorithm, rewards, dataset, script, max_steps=steps)
+    before = trainer.model.lm_head.weight.detach().clone()
+    trainer.train()
+    has_moved = not torch.equal(before, trainer.model.lm_head.weight)
+    return trainer.state.log_history[steps - 1], has_moved
+
+
+def trl_trainer(folder, algorithm, rewards, dataset, script, **settings):
+    """Its model replies with what the list `script` holds at the time."""
+    import torch
     import trl
 
     model, tokenizer = tiny_model()
@@ -81,26 +92,46 @@ def through_trl(folder, algorithm, rewards, dataset, script, steps=1):
         return torch.cat([input_ids, ids], dim=1)
 
     model.generate = generate
-    before = model.lm_head.weight.detach().clone()
+    settings.setdefault("num_generations", len(script))
     config = getattr(trl, f"{algorithm}Config")(
         output_dir=str(folder),
         use_cpu=True,
         bf16=False,
         gradient_checkpointing=False,
         beta=0.0,
-        max_steps=steps,
         logging_steps=1,
         learning_rate=1e-2,
-        num_generations=len(script),
         per_device_train_batch_size=len(script) * len(dataset),
         report_to="none",
         save_strategy="no",
+        **settings,
     )
-    trainer = getattr(trl, f"{algorithm}Trainer")(
+    return getattr(trl, f"{algorithm}Trainer")(
         model, rewards, config, train_dataset=dataset, processing_class=tokenizer
     )
-    trainer.train()
-    return trainer.state.log_history[steps - 1], not torch.equal(before, model.lm_head.weight)
+
+
+def in_two_processes(program, folder):
+    """Run a program as two ranks. Gives the JSON that each leaves in `RANK.json`."""
+    _run_ranks([sys.executable, PROGRAMS / program], folder, os.environ)
+    return [json.loads((folder / f"{rank}.json").read_text()) for rank in "01"]
+
+
+def _run_ranks(command, folder, environment):
+    """Two of them, on loopback."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    shared = environment | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port)}
+    shared |= {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "GLOO_SOCKET_IFNAME": "lo"}
+    shared |= {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(ROOT / "tests")}
+    with contextlib.ExitStack() as stack:
+        ranks = []
+        for rank in "01":
+            own = shared | {"RANK": rank, "LOCAL_RANK": rank}
+            process = subprocess.Popen(list(map(str, command)), cwd=folder, env=own)
+            ranks.append(stack.enter_context(process))
+            stack.callback(process.kill)
+        assert [each.wait(timeout=280) for each in ranks] == [0, 0]
 
 
 def verl_config(*overrides, recipe=None):
@@ -303,27 +334,41 @@ def through_lm_eval(folder, include_path, tasks, answers):
 
 def through_swift(folder, dataset, script, *flags):
     """One step of `swift rlhf` on a tiny model. Gives each rollout's user messages and reward."""
+    command, environment = _swift_command(folder, dataset, script, "swift_plugin.py")
+    done = run(*command, *flags, cwd=folder, env=environment)
+    assert done.returncode == 0, done.stderr[-4000:]
+    assert "rewards/rewardbox/mean" in done.stdout
+    return read_jsonl(folder / "rollouts.jsonl")
+
+
+def swift_in_two_processes(folder, dataset, prompt, replies):
+    """The same for one group, of which each rank takes half. Gives the rewards, once gathered."""
+    script = {prompt: [[reply] for reply in replies]}
+    command, environment = _swift_command(folder, dataset, script, "swift_ranks.py")
+    flags = "--per_device_train_batch_size", len(replies) // 2, "--ddp_backend", "gloo"
+    _run_ranks([*command, *flags], folder, environment)
+    return json.loads((folder / "0.json").read_text())
+
+
+def _swift_command(folder, dataset, script, plugin):
     if not SWIFT_PYTHON.exists():
         pytest.skip("`make test` makes the environment of ms-swift")
     for part in tiny_model():
         part.save_pretrained(folder / "model")
     (folder / "script.json").write_text(json.dumps(script))
     group = len(next(iter(script.values())))
-    done = run(
+    command = (
         *(SWIFT_PYTHON, "-m", "swift.cli.rlhf", "--rlhf_type", "grpo", "--use_cpu", "true"),
-        *("--external_plugins", PROGRAMS / "swift_plugin.py", "--reward_funcs", "rewardbox"),
+        *("--external_plugins", PROGRAMS / plugin, "--reward_funcs", "rewardbox"),
         *("--model", "model", "--model_type", "llama", "--template", "chatml"),
         *("--dataset", dataset, "--split_dataset_ratio", 0, "--dataloader_num_workers", 0),
         *("--num_generations", group, "--per_device_train_batch_size", group * len(script)),
         *("--gradient_accumulation_steps", 1, "--max_steps", 1, "--beta", 0),
         *("--tuner_type", "full", "--torch_dtype", "float32", "--check_model", "false"),
-        *("--report_to", "none", "--save_strategy", "no", *flags),
-        cwd=folder,
-        env=os.environ | {"USE_HF": "1", "HF_HUB_OFFLINE": "1", "MODELSCOPE_CACHE": str(folder)},
+        *("--report_to", "none", "--save_strategy", "no"),
     )
-    assert done.returncode == 0, done.stderr[-4000:]
-    assert "rewards/rewardbox/mean" in done.stdout
-    return read_jsonl(folder / "rollouts.jsonl")
+    offline = {"USE_HF": "1", "HF_HUB_OFFLINE": "1", "MODELSCOPE_CACHE": str(folder)}
+    return command, os.environ | offline
 
 
 @contextlib.contextmanager

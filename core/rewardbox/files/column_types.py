@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic_core import to_json
@@ -16,6 +17,29 @@ Place = tuple[str | None, ...]
 # An object with more keys than this is a map, and every row would be padded with all of them.
 _MAX_FIELDS = 256
 _TYPES_THAT_MIX = ({"int", "float"}, {"int", "long"})
+
+
+@dataclass(frozen=True)
+class NeverNull:
+    """A cell whose trainer takes a missing key, but not the null that a table would pad it with.
+
+    If no row has a value there, the key is left out of all of them.
+
+    >>> types = ColumnTypes()
+    >>> rows = [{"agent": NeverNull(own, "plain")} for own in (None, "tools")]
+    >>> [types.add(row) for row in rows]
+    [False, True]
+    >>> types.settle(for_table=True)
+    >>> types.fit(rows[0])
+    {'agent': 'plain'}
+
+    Attributes:
+        value: The row's own value, if it has one. An object gains the inner objects of the others.
+        default: What the row gets otherwise.
+    """
+
+    value: Any
+    default: Any
 
 
 class ColumnTypes:
@@ -40,6 +64,7 @@ class ColumnTypes:
         self._fields: defaultdict[Place, set[str]] = defaultdict(set)
         self._as_text: set[Place] = set()
         self._as_null: set[Place] = set()
+        self._never_null: set[Place] = set()
         self._to_visit: set[Place] = set()
         self._types_seen = 0
 
@@ -67,7 +92,7 @@ class ColumnTypes:
             self._as_text |= {(name,) for name in self._schemas}
             objects = (place for place, types in self._types.items() if types == {"object"})
             self._as_null = {place for place in objects if not self._fields[place]}
-        changed = self._as_text | self._as_null
+        changed = self._as_text | self._as_null | self._never_null
         self._to_visit = {place[:size] for place in changed for size in range(len(place) + 1)}
 
     def fit(self, row: Row) -> Row:
@@ -75,6 +100,9 @@ class ColumnTypes:
         return fitted
 
     def _see(self, place: Place, value: Any) -> None:
+        if isinstance(value, NeverNull):
+            self._never_null.add(place)
+            value = value.value
         if value is None:
             return
         if (name := _type_of(value)) not in self._types[place]:
@@ -94,6 +122,8 @@ class ColumnTypes:
         return is_map or "other" in types or (len(types) > 1 and types not in _TYPES_THAT_MIX)
 
     def _fit(self, place: Place, value: Any) -> Any:
+        if isinstance(value, Mapping) and place in self._to_visit:
+            value = self._without_gaps(place, value)
         if place not in self._to_visit or value is None or isinstance(value, str):
             return value
         if place in self._as_text:
@@ -102,7 +132,29 @@ class ColumnTypes:
             return None
         if isinstance(value, Mapping):
             return {key: self._fit((*place, key), item) for key, item in value.items()}
-        return [self._fit((*place, None), item) for item in value]
+        if isinstance(value, list | tuple):
+            return [self._fit((*place, None), item) for item in value]
+        return value
+
+    def _without_gaps(self, place: Place, fields: Row) -> Row:
+        """The object, with plain values for those of its fields that are `NeverNull`."""
+        plain = {}
+        for key, item in fields.items():
+            if not isinstance(item, NeverNull):
+                plain[key] = item
+            elif item.value is not None or self._types.get((*place, key)):
+                own = item.default if item.value is None else item.value
+                plain[key] = self._padded((*place, key), own)
+        return plain
+
+    def _padded(self, place: Place, value: Any) -> Any:
+        if self._types.get(place) != {"object"} or self._is_mixed(place):
+            return value
+        own = value or {}
+        inner = {
+            key: self._padded((*place, key), own.get(key)) for key in sorted(self._fields[place])
+        }
+        return {key: item for key, item in inner.items() if item is not None or key in own}
 
 
 def _type_of(value: object) -> str:

@@ -2,10 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from importlib import metadata
 from typing import Any, get_args
-
-from packaging.version import Version
 
 from rewardbox.environment import TaskOrError
 from rewardbox.episodes.episode import Episode
@@ -57,26 +54,11 @@ def _with_scorer(config: Mapping[str, Any]) -> dict[str, Any]:
     return dict(scorer=scorer, **options)
 
 
-def installed_if_older(package: str, release: str) -> str | None:
-    """A package's version if it is installed and older than `release`. Nothing is imported."""
-    try:
-        installed = metadata.version(package)
-    except metadata.PackageNotFoundError:
-        return None
-    is_older = Version(Version(installed).base_version) < Version(release)
-    return installed if is_older else None
-
-
 def labelled_task(
     reward: RewardFunction, label: object, columns: Row | None = None, name: str | None = None
 ) -> TaskOrError:
     """The task that `reward.lookup.find_label` finds, without the way to it."""
     return reward.lookup.find_label(label, columns, name).task
-
-
-def as_number(reward: RewardFunction, result: Result) -> float:
-    """The score, or else the fixed `unscored_reward`, or 0. In a group, use `NeutralRewards`."""
-    return float(reward.unscored_reward or 0) if result.score is None else result.score
 
 
 def start_episode(reward: RewardFunction, task: Found | TaskOrError, **options: Any) -> Episode:

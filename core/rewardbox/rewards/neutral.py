@@ -1,6 +1,5 @@
 """A reward for an unscored sample that neither favours nor punishes it."""
 
-import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -70,22 +69,6 @@ class NeutralRewards:
     def expect(self, tasks: Sequence[Found], labels: Sequence[Hashable]) -> "PendingRewards":
         """Announce samples as early as possible. Those of one task and label are a group."""
         return PendingRewards(self._ledger, self._fixed, tasks, labels)
-
-    def fill_batch(
-        self, tasks: Sequence[Found], prompts: Sequence[object], scores: Scores
-    ) -> list[float | None]:
-        """For a trainer that hands each of its processes a batch, and takes `None`.
-
-        A group with no score keeps `None` throughout, which is neutral. But with several processes
-        the rest of that group may be in another, so then it gets a recent mean.
-        """
-        labels = [hash(repr(each)) for each in prompts] if None in scores else [0] * len(scores)
-        if self._fixed is not None or os.environ.get("WORLD_SIZE", "1") == "1":
-            groups = list(zip(labels, (found.task for found in tasks), strict=True))
-            return fill_unscored(scores, groups, self._fixed) if None in scores else list(scores)
-        pending = self.expect(tasks, labels)
-        pending.report(scores)
-        return pending.means([None] * len(scores))
 
 
 class PendingRewards:

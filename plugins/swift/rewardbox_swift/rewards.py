@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rewardbox import Result, RewardboxError, RewardFunction
-from rewardbox.plugin import ForeignWatch, Found, NeutralRewards, Share, record_result
+from rewardbox.plugin import ForeignWatch, Found, Share, SplitBatch, record_result
 
 # What ms-swift passes besides the dataset's columns.
 NOT_COLUMNS = {
@@ -24,9 +24,20 @@ NOT_COLUMNS = {
 class SwiftReward:
     def __init__(self, reward: RewardFunction, args: object = None) -> None:
         self._reward, self._watch = reward, ForeignWatch()
-        self._neutral = NeutralRewards(reward.unscored_reward, pause=0)
 
     def __call__(self, completions: Sequence[str], **kwargs: Any) -> list[float | None]:
+        reward, state = self._reward, kwargs.get("trainer_state")
+        step = getattr(state, "global_step", None)
+        with SplitBatch(
+            reward.__name__, reward.unscored_reward, step=step, in_every_process=state is not None
+        ) as split:
+            share, scores = self._score(completions, step, kwargs)
+            # ms-swift counts `None` as 0. Rows whose prompts are alike share a `prompt_id`.
+            return share.spread(split.fill(share.found, share.of(kwargs["prompt_id"]), scores))
+
+    def _score(
+        self, completions: Sequence[str], step: Any, kwargs: Mapping[str, Any]
+    ) -> tuple[Share, list[float | None]]:
         prompts = [prompt_in(chat) for chat in kwargs["messages"]]
         columns = {name: values for name, values in kwargs.items() if name not in NOT_COLUMNS}
         found = self._reward.find_rows(len(completions), {"prompt": prompts, **columns})
@@ -34,15 +45,12 @@ class SwiftReward:
         share = Share(found)
         key = episode_key(self._reward)
         played = [(infos or {}).get(key) for infos in share.of(kwargs["rollout_infos"])]
-        step = getattr(kwargs.get("trainer_state"), "global_step", None)
         if any(episode is not None for episode in played):
             pairs = zip(share.found, played, strict=True)
             scores = [self._score_of(task, episode, step) for task, episode in pairs]
         else:
             scores = self._reward.run_batch(share.found, share.of(completions), step=step).scores
-        # ms-swift counts `None` as 0. Its `prompt_id` is shared by rows whose prompts are alike.
-        groups = share.of(kwargs["prompt_id"])
-        return share.spread(self._neutral.fill_batch(share.found, groups, scores))
+        return share, scores
 
     def _score_of(self, task: Found, played: Mapping[str, str] | None, step: Any) -> float | None:
         if not played:

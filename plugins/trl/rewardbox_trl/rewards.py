@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ from rewardbox import (
     Status,
     TaskSpec,
 )
-from rewardbox.plugin import ForeignWatch, Found, NeutralRewards, Share, installed_if_older
+from rewardbox.plugin import ForeignWatch, Found, Share, SplitBatch, installed_if_older
 from rewardbox_trl.components import USUAL, ComponentCheck, own_components
 from rewardbox_trl.templates import with_template_read
 
@@ -95,30 +96,31 @@ class TrlReward:
     def __init__(self, reward: RewardFunction) -> None:
         self._reward, self.__name__ = reward, reward.__name__
         self._watch = ForeignWatch()
-        self._neutral = NeutralRewards(reward.unscored_reward, pause=0)
 
     def __call__(self, completions: Sequence[Completion], **kwargs: Any) -> list[float | None]:
-        started = time.perf_counter()
-        share = _share(self._reward, self._watch, len(completions), kwargs)
-        batch = self._reward.run_batch(share.found, share.of(completions), **_call(share, kwargs))
-        _report(self._reward, share, batch, started, kwargs)
-        return _fill_unscored(self._neutral, batch.scores, share, kwargs)
+        started, reward = time.perf_counter(), self._reward
+        with _split_batch(self.__name__, reward, kwargs) as split:
+            share = _share(reward, self._watch, len(completions), kwargs)
+            batch = reward.run_batch(share.found, share.of(completions), **_call(share, kwargs))
+            _report(reward, share, batch, started, kwargs)
+            return _fill_unscored(split, batch.scores, share, kwargs)
 
 
 class AsyncTrlReward:
     def __init__(self, reward: AsyncRewardFunction) -> None:
         self._reward, self.__name__ = reward, reward.__name__
         self._watch = ForeignWatch()
-        self._neutral = NeutralRewards(reward.unscored_reward, pause=0)
 
     async def __call__(
         self, completions: Sequence[Completion], **kwargs: Any
     ) -> list[float | None]:
         started, reward = time.perf_counter(), self._reward
-        share = await asyncio.to_thread(_share, reward, self._watch, len(completions), kwargs)
-        batch = await reward.run_batch(share.found, share.of(completions), **_call(share, kwargs))
-        _report(reward, share, batch, started, kwargs)
-        return _fill_unscored(self._neutral, batch.scores, share, kwargs)
+        with _split_batch(self.__name__, reward, kwargs) as split:
+            share = await asyncio.to_thread(_share, reward, self._watch, len(completions), kwargs)
+            ours = share.of(completions)
+            batch = await reward.run_batch(share.found, ours, **_call(share, kwargs))
+            _report(reward, share, batch, started, kwargs)
+            return await asyncio.to_thread(_fill_unscored, split, batch.scores, share, kwargs)
 
     # Older releases of TRL await only what `inspect.iscoroutinefunction` accepts. It never looks
     # at `__call__`, but takes an object for a function if that has a function's attributes.
@@ -163,12 +165,12 @@ class ComponentReward:
     def __init__(self, shared: SharedScoring, component: str) -> None:
         self._shared, self._component = shared, component
         self.__name__ = f"{shared.reward.__name__}_{component}"
-        self._neutral = NeutralRewards(shared.reward.unscored_reward, pause=0)
 
     def __call__(self, completions: Sequence[Completion], **kwargs: Any) -> list[float | None]:
-        share, batch = self._shared.score(completions, kwargs)
-        values = [self._value(result) for result in batch.results]
-        return _fill_unscored(self._neutral, values, share, kwargs)
+        with _split_batch(self.__name__, self._shared.reward, kwargs) as split:
+            share, batch = self._shared.score(completions, kwargs)
+            values = [self._value(result) for result in batch.results]
+            return _fill_unscored(split, values, share, kwargs)
 
     def _value(self, result: Result) -> float | None:
         """Where a kind has no `correctness` of its own, as a patch has not, that is its score."""
@@ -229,9 +231,19 @@ def _means_by_family(found: Sequence[Found], batch: BatchResult) -> dict[str, fl
     return {f"score/{family}": fmean(values) for family, values in scores.items()}
 
 
+def _split_batch(name: str, reward: Reward, kwargs: dict[str, Any]) -> SplitBatch:
+    """`AsyncGRPOTrainer` and a user's own code may call a reward in one process alone.
+
+    The other trainers pass their state, or in TRL 0.19 the tokens, from the main thread.
+    """
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    in_all = "trainer_state" in kwargs or ("completion_ids" in kwargs and is_main_thread)
+    return SplitBatch(name, reward.unscored_reward, step=_step(kwargs), in_every_process=in_all)
+
+
 def _fill_unscored(
-    neutral: NeutralRewards, scores: list[float | None], share: Share, kwargs: dict[str, Any]
+    split: SplitBatch, scores: list[float | None], share: Share, kwargs: dict[str, Any]
 ) -> list[float | None]:
     """Beside a second reward TRL counts `None` as 0, which would punish an unscored completion."""
     prompts = share.of(kwargs.get("prompts") or kwargs.get("prompt") or [None] * share.size)
-    return share.spread(neutral.fill_batch(share.found, prompts, scores))
+    return share.spread(split.fill(share.found, prompts, scores))

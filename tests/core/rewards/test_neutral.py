@@ -120,13 +120,3 @@ def test_memory_stops_growing():
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[1] < 1.2 * sizes[0]
-
-
-@pytest.mark.parametrize(("processes", "wanted"), [("1", None), ("2", 0.5)])
-def test_a_batch_with_no_score_of_a_group_guesses_only_if_the_rest_may_be_elsewhere(
-    monkeypatch, processes, wanted
-):
-    monkeypatch.setenv("WORLD_SIZE", processes)
-    neutral = NeutralRewards(pause=0)
-    filled = neutral.fill_batch([SUM, SUM, SUM, OTHER_SUM], "aaab", [1, 0, None, None])
-    assert filled == [1, 0, 0.5, wanted]
