@@ -1,5 +1,6 @@
 """An exported mix, read by each framework's own dataset code and scored through its reward path."""
 
+import asyncio
 import math
 import types
 
@@ -18,9 +19,10 @@ from support.frameworks import (
     through_verl,
     tiny_model,
     tool_call,
+    verl_config,
     with_tools,
 )
-from support.mixed_rows import MIX, REPLIES
+from support.mixed_rows import MIX, REPLIES, WITH_TRLS_NAMES
 
 pytestmark = pytest.mark.framework
 
@@ -49,6 +51,20 @@ def test_trl_routes_by_the_source_and_gives_a_second_reward_its_column(exported,
     log, _ = through_trl(tmp_path, "GRPO", rewards, as_dataset(exported("trl")), REPLIES[:2])
     names = ["rewardbox/score/sums", "rewardbox/score/openai/gsm8k", "rewards/has_a_rule/mean"]
     assert [log[name] for name in names] == [0.5, 0.5, 0.25]
+
+
+def test_trl_takes_no_column_for_a_picture_or_for_an_argument_of_its_own(tmp_path):
+    def second(label, original_label, original_completions, original_image, **_):
+        columns = label, original_label, original_completions, original_image
+        assert [{*each} - {None} for each in columns] == [
+            *({"short"}, {"easy"}, {"theirs"}, {"python:3.12"})
+        ]
+        return [1.0] * len(label)
+
+    source = write_jsonl(tmp_path / "in.jsonl", WITH_TRLS_NAMES)
+    dataset = as_dataset(export(source, "trl", tmp_path / "out.jsonl"))
+    log, _ = through_trl(tmp_path, "GRPO", [make_trl_reward_fn(), second], dataset, REPLIES[:2])
+    assert (log["rewards/rewardbox/mean"], log["rewards/second/mean"]) == (0.5, 1)
 
 
 def test_trl_may_name_a_factory_in_the_column_environment(tmp_path):
@@ -83,6 +99,43 @@ def test_verl_scores_our_rows_itself_and_does_not_crash_on_the_others(exported, 
         reply["reward_extra_info"] for reply in through_verl(exported(trainer), REPLIES, READY)
     ]
     assert [(each["passed"], each["unscored"]) for each in replies] == [(1, 0)] * 2 + [(0, 1)] * 2
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+@pytest.mark.parametrize(
+    ("trainer", "ours"), [("verl", "single_turn_agent"), ("verl-tool", "tool_agent")]
+)
+def test_verl_finds_an_agent_and_tools_for_rows_that_name_none(tmp_path, suffix, trainer, ours):
+    config = verl_config()
+    from verl.experimental.agent_loop.agent_loop import _agent_loop_registry
+    from verl.experimental.agent_loop.tool_agent_loop import ToolAgentLoop
+    from verl.tools.schemas import ToolResponse
+    from verl.utils.dataset.rl_dataset import RLHFDataset
+
+    info = {"tools_kwargs": {"search": {"create_kwargs": {"k": 3}}}}
+    searches = MIX[3] | {"agent_name": "tool_agent", "extra_info": info}
+    source = write_jsonl(tmp_path / "in.jsonl", [MIX[0], MIX[2], searches])
+    out = export(source, trainer, tmp_path / f"out.{suffix}")
+    dataset = RLHFDataset(str(out), tiny_model()[1], config.data)
+    rows = [dataset[number] for number in range(3)]
+    assert [row["agent_name"] for row in rows] == [ours, "single_turn_agent", "tool_agent"]
+    assert all(row["agent_name"] in _agent_loop_registry for row in rows)
+
+    class Search:
+        async def create(self, create_kwargs):
+            return f"k is {create_kwargs.get('k')}", None
+
+        async def execute(self, instance, *_, **__):
+            return ToolResponse(text=instance), 0.0, {}
+
+        async def release(self, _):
+            pass
+
+    loop = ToolAgentLoop.__new__(ToolAgentLoop)
+    loop.tools, loop.max_tool_response_length = {"search": Search()}, 200
+    call, rollout = types.SimpleNamespace(name="search", arguments="{}"), types.SimpleNamespace()
+    said = [asyncio.run(loop._call_tool(call, row["tools_kwargs"], rollout)) for row in rows]
+    assert [response.text for response, *_ in said] == ["k is None", "k is None", "k is 3"]
 
 
 def test_openrlhf(exported):

@@ -27,6 +27,9 @@ MIX = [
         "tools": TOOLS,
         "label": "easy",
         "rm_type": "f1",
+        "image": "python:3.12",
+        "channel": "sums",
+        "chat_template_kwargs": {"enable_thinking": False},
     },
     {
         # verl's own scorer knows this source, and would take the stored task for a label.
@@ -40,5 +43,9 @@ MIX = [
     {"task_id": "poem", "data_source": "poems", "prompt": "Write a haiku.", "rule": "three lines"},
     # Beside a `prompt`, this `solution` would make it a maths task.
     {"task_id": "riddle", "question": "How many seas?", "solution": "7", "data_source": "riddles"},
+]
+WITH_TRLS_NAMES = [
+    MIX[0] | dict.fromkeys(["chosen", "rejected", "completion", "images", "prompts"], "theirs"),
+    MIX[2] | dict.fromkeys(["chosen", "completion", "completions"], "theirs") | {"label": "short"},
 ]
 REPLIES = [RIGHT, r"\boxed{14}", "A haiku.", r"\boxed{7}"]

@@ -1,8 +1,9 @@
 """`rewardbox export`: tasks as a dataset, in the form that a trainer reads."""
 
 import argparse
+import functools
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from rewardbox import registry
@@ -12,11 +13,18 @@ from rewardbox.cli.terminal import stdout
 from rewardbox.errors import InvalidTask, suggest
 from rewardbox.files.spool import Spool
 from rewardbox.files.tables import column_name
-from rewardbox.tasks.carried import CHAT_COLUMNS, carried_by, column_types
+from rewardbox.tasks.carried import (
+    CHAT_COLUMNS,
+    carried_by,
+    column_types,
+    own_columns,
+    with_columns,
+)
 from rewardbox.tasks.chats import Chat, user_chat
 from rewardbox.tasks.exported import TASK_COLUMN
-from rewardbox.tasks.foreign import kept_row, still_foreign, with_text_prompt
+from rewardbox.tasks.foreign import kept_row, reserved_by_trl, still_foreign, with_text_prompt
 from rewardbox.tasks.prompts import for_prompts
+from rewardbox.tasks.rows import clean_row
 from rewardbox.tasks.task_set import TaskSet, split_mix
 from rewardbox.tasks.twins import digest_of_tests
 
@@ -58,15 +66,16 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         sources = open_group(arguments).members
 
+    dropped = set(arguments.drop or ())
+    if name := min(dropped & {"task_id", TASK_COLUMN}, default=None):
+        raise ValueError(f"--drop: {name!r} cannot be left out, since it says what each row is.")
     drafts, count, has_chats = Spool(), 0, False
     seen: dict[str, None] = {}
-    for draft in _drafts(sources, arguments.trainer):
+    for draft in _drafts(sources, arguments.trainer, dropped):
         count = drafts.append(draft._asdict()) + 1
         has_chats |= not _is_one_question(draft.messages)
         seen |= dict.fromkeys(draft.columns)
-    dropped = set(arguments.drop or ())
-    if name := min(dropped - seen.keys(), default=None):
-        raise ValueError(f"--drop: no row carries a column {name!r}.{suggest(name, seen)}")
+    _check_dropped(dropped, sources, seen)
     carried = [name for name in seen if name not in dropped]
 
     layout = _Layout(arguments.trainer, carried, has_chats)
@@ -78,7 +87,22 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _drafts(sources: Mapping[str, TaskSet], trainer: str) -> Iterator[_Draft]:
+def _check_dropped(
+    dropped: set[str], sources: Mapping[str, TaskSet], carried: Collection[str]
+) -> None:
+    """A column may be named as its source has it, or as the export would."""
+    known = set(carried)
+    for tasks in sources.values():
+        for task_id in tasks:
+            if dropped <= known:
+                return
+            row = clean_row(tasks.row(task_id))
+            known.update(row, own_columns(row, task_id))
+    if name := min(dropped - known, default=None):
+        raise ValueError(f"--drop: no row has a column {name!r}.{suggest(name, known)}")
+
+
+def _drafts(sources: Mapping[str, TaskSet], trainer: str, dropped: set[str]) -> Iterator[_Draft]:
     """Our rows first, and then those for other rewards."""
     to_row = registry.load("exporters", trainer)
     parts = {
@@ -88,7 +112,7 @@ def _drafts(sources: Mapping[str, TaskSet], trainer: str) -> Iterator[_Draft]:
     number = 0
     for name, (ours, _) in parts.items():
         for task_id, env in for_prompts(ours.items()):
-            messages, columns = carried_by(ours.row(task_id), task_id, env)
+            messages, columns = carried_by(ours.row(task_id), task_id, env, dropped)
             if name:
                 task_id = f"{name}/{task_id}"
                 env, columns = env.replace(name=task_id), {"data_source": name, **columns}
@@ -99,7 +123,7 @@ def _drafts(sources: Mapping[str, TaskSet], trainer: str) -> Iterator[_Draft]:
         raise InvalidTask("no source holds a task: `rewardbox show` says why a row is not one")
     for name, (_, others) in parts.items():
         for task_id in others:
-            columns = kept_row(task_id, sources[name].row(task_id))
+            columns = kept_row(task_id, sources[name].row(task_id), dropped)
             columns["task_id"] = f"{name}/{task_id}" if name else task_id
             messages = columns.pop("prompt")
             yield _Draft(None, messages, columns, str(messages))
@@ -115,7 +139,8 @@ class _Layout:
 
     def __init__(self, trainer: str, carried: list[str], has_chats: bool) -> None:
         self._trainer, self._carried, self._has_chats = trainer, carried, has_chats
-        self._to_kept_row = _optional("kept_rows", trainer) or dict
+        as_in_to_dataset = functools.partial(with_columns, {}, reserved=reserved_by_trl())
+        self._to_kept_row = _optional("kept_rows", trainer) or as_in_to_dataset
         self._carry = _optional("carried_columns", trainer)
         self._prompts_are_text = False
 

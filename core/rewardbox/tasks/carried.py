@@ -8,7 +8,15 @@ from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask
 from rewardbox.files import long_json
 from rewardbox.files.column_types import ColumnTypes
-from rewardbox.tasks.chats import Chat, as_text, read_chat, up_to_question, user_chat, with_prompt
+from rewardbox.tasks.chats import (
+    Chat,
+    as_text,
+    read_chat,
+    shows_media,
+    up_to_question,
+    user_chat,
+    with_prompt,
+)
 from rewardbox.tasks.exported import TASK_COLUMN, exported_task, is_stored_task
 from rewardbox.tasks.rows import Row, clean_row, id_text
 
@@ -16,11 +24,16 @@ CHAT_COLUMNS = ("prompt", "messages")
 _SYSTEM_COLUMNS = ("system", "system_prompt")
 # In these, an export for verl or slime has put the row's id and its other columns.
 INNER_COLUMNS = ("extra_info", "metadata")
-# Trainers take these for a part of the chat, or pass them to a reward themselves.
-_RESERVED = (
-    *("chosen", "rejected", "completion", "completions", "completion_ids", "prompts"),
-    *("environments", "log_extra", "log_metric", "trainer_state", *CHAT_COLUMNS),
+# Up to TRL 0.23, any of these beside a `prompt` makes it another sort of row, or an error.
+PREFERENCE_COLUMNS = ("chosen", "rejected", "label")
+# TRL passes these to a reward itself, or would take them for the model's reply.
+ARGUMENT_COLUMNS = (
+    *("completion", "completions", "completion_ids", "prompts"),
+    *("environments", "log_extra", "log_metric", "trainer_state"),
 )
+_RESERVED = (*PREFERENCE_COLUMNS, *ARGUMENT_COLUMNS, *CHAT_COLUMNS)
+# Trainers would show these to the model, though a task's `image` is more often a container's name.
+_MEDIA_COLUMNS = ("image", "images", "video", "videos", "audio", "audios")
 
 
 class Carried(NamedTuple):
@@ -30,24 +43,26 @@ class Carried(NamedTuple):
     columns: dict[str, Any]
 
 
-def carried_by(row: Row, task_id: str, env: Environment) -> Carried:
+def carried_by(row: Row, task_id: str, env: Environment, dropped: Collection[str] = ()) -> Carried:
     """What goes along with the task that was made of `row`. No column is added to its prompt."""
     row = clean_row(row)
     stored = exported_task(row)
     if stored is None and row.get("kind") == env.kind and "version" in row:
         return Carried(user_chat(env.prompt), {})  # the row is a task, and nothing more
-    columns = own_columns(row, task_id)
+    columns = own_columns(row, task_id, dropped)
     if stored and isinstance(columns.get("prompt"), str):
         columns["prompt"] = user_chat(columns["prompt"])
     messages = with_system(_take_chat(columns, env, stored), columns)
     if isinstance(text := columns.get("prompt"), str) and text.strip() in env.prompt:
         del columns["prompt"]
-    return Carried(messages, with_columns({}, columns, _RESERVED))
+    reserved = _RESERVED if shows_media(messages) else (*_RESERVED, *_MEDIA_COLUMNS)
+    return Carried(messages, with_columns({}, columns, reserved))
 
 
-def own_columns(row: Row, task_id: str) -> dict[str, Any]:
+def own_columns(row: Row, task_id: str, dropped: Collection[str] = ()) -> dict[str, Any]:
     """A clean row's columns, without its id, and with what an earlier export did to them undone."""
-    columns = {name: value for name, value in row.items() if name not in ("task_id", TASK_COLUMN)}
+    left_out = {"task_id", TASK_COLUMN, *dropped}
+    columns = {name: value for name, value in row.items() if name not in left_out}
     columns = {name: value for name, value in columns.items() if not _is_task_cell(value)}
     for name in INNER_COLUMNS:
         inner = columns.get(name)
@@ -58,7 +73,7 @@ def own_columns(row: Row, task_id: str) -> dict[str, Any]:
     if isinstance(columns.get("tools"), str):
         with contextlib.suppress(ValueError):
             columns["tools"] = long_json.loads(columns["tools"])
-    return columns
+    return {name: value for name, value in columns.items() if name not in dropped}
 
 
 def with_columns(row: Row, columns: Row, reserved: Collection[str] = ()) -> dict[str, Any]:

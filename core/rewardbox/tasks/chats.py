@@ -52,6 +52,14 @@ def with_prompt(chat: Chat, prompt: str, wordings: Sequence[str], *, has_problem
     return [*chat[:-1], {**chat[-1], "content": parts if isinstance(content, list) else text}]
 
 
+def shows_media(chat: Chat) -> bool:
+    """Whether it has a place for a picture, a film or a sound."""
+    contents = (message.get("content") for message in chat)
+    parts = (part for content in contents if isinstance(content, list) for part in content)
+    has_part = any(isinstance(part, Mapping) and part.get("type") != "text" for part in parts)
+    return has_part or any(tag in as_text(chat) for tag in ("<image>", "<video>", "<audio>"))
+
+
 def as_text(chat: Chat) -> str:
     return "\n\n".join(map(text_of, chat))
 

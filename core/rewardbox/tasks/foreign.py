@@ -1,12 +1,19 @@
 """The rows of a mix that are for other rewards. A dataset for training keeps them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from rewardbox.errors import ForeignRow, InvalidTask
-from rewardbox.tasks.carried import INNER_COLUMNS, own_columns, with_system
+from rewardbox.tasks.carried import (
+    ARGUMENT_COLUMNS,
+    INNER_COLUMNS,
+    PREFERENCE_COLUMNS,
+    own_columns,
+    with_system,
+)
 from rewardbox.tasks.chats import Chat, as_text, read_chat, up_to_question, user_chat
 from rewardbox.tasks.exported import TASK_COLUMN
+from rewardbox.tasks.installed import installed_if_older
 from rewardbox.tasks.rows import Row, clean_row, environment_from_row, find_format
 
 _PROMPT_COLUMNS = ("prompt", "messages", "question", "problem")
@@ -25,9 +32,9 @@ def prompt_of(row: Row) -> Chat | None:
     return None
 
 
-def kept_row(task_id: str, row: Row) -> dict[str, Any]:
+def kept_row(task_id: str, row: Row, dropped: Collection[str] = ()) -> dict[str, Any]:
     """The row with its own columns, its id, and its whole chat as `prompt`."""
-    columns = own_columns(clean_row(row), task_id)
+    columns = own_columns(clean_row(row), task_id, dropped)
     messages = prompt_of(row) or []
     recorded = columns.pop("messages", None)
     if recorded is not None and read_chat(recorded) != messages:
@@ -38,6 +45,11 @@ def kept_row(task_id: str, row: Row) -> dict[str, Any]:
         if isinstance(inner := columns.get(name), dict) and not _looks_ours(inner):
             columns |= {TASK_COLUMN: ""} if _looks_ours({**inner, **columns}) else {}
     return still_foreign({**columns, "prompt": messages, "task_id": task_id})
+
+
+def reserved_by_trl() -> tuple[str, ...]:
+    """Another reward reads a kept row's columns by name, so only those that TRL refuses change."""
+    return (*ARGUMENT_COLUMNS, *(PREFERENCE_COLUMNS if installed_if_older("trl", "0.24") else ()))
 
 
 def with_text_prompt(row: Row) -> dict[str, Any]:

@@ -12,8 +12,15 @@ from rewardbox.files import long_json
 from rewardbox.files.spool import Spool
 from rewardbox.tasks.built_in import built_in_with
 from rewardbox.tasks.cache import task_cache
-from rewardbox.tasks.carried import carried_by, column_types, training_row
-from rewardbox.tasks.foreign import as_columns, kept_row, prompt_of, with_text_prompt
+from rewardbox.tasks.carried import carried_by, column_types, training_row, with_columns
+from rewardbox.tasks.foreign import (
+    as_columns,
+    kept_row,
+    prompt_of,
+    reserved_by_trl,
+    still_foreign,
+    with_text_prompt,
+)
 from rewardbox.tasks.overrides import (
     Overrides,
     check_overrides,
@@ -152,8 +159,9 @@ class TaskSet(Mapping[str, Environment]):
         require("datasets", extra="datasets")
         ours, others = split_mix(self)
         rows = dict(zip(ours, training_rows(ours, chat), strict=True))
+        reserved = reserved_by_trl()
         for key in others:
-            kept = kept_row(key, self.row(key))
+            kept = still_foreign(with_columns({}, kept_row(key, self.row(key)), reserved))
             rows[key] = kept if chat else with_text_prompt(kept)
         return as_dataset([rows[key] for key in self if key in rows])
 

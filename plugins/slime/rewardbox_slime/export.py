@@ -7,8 +7,10 @@ from rewardbox.plugin import ground_truth_of, nest_columns
 
 # slime reads these from the row itself. A reward sees no other column but through `metadata`.
 _OUTER_COLUMNS = ("tools", "images", "videos", "audios")
-# In the metadata of our rows, these would choose another reward or change slime's own figures.
-_RESERVED = ("rm_type", "raw_reward", "round_number")
+# If one row's metadata has these, slime wants them in every row's, and ours have no such figures.
+_FIGURES = ("raw_reward", "round_number")
+# In the metadata of our rows, `rm_type` would choose another reward.
+_RESERVED = ("rm_type", *_FIGURES)
 
 
 def to_row(number: int, task_id: str, env: Environment) -> dict[str, Any]:
@@ -28,7 +30,8 @@ def to_kept_row(row: dict[str, Any]) -> dict[str, Any]:
     """slime refuses a file in which any row lacks the label."""
     columns = dict(row)
     label = columns.pop("label", ground_truth_of(row) or None)
-    return carry_columns(_row(columns.pop("prompt"), label, columns.pop("task_id")), columns, ())
+    needed = _row(columns.pop("prompt"), label, columns.pop("task_id"))
+    return carry_columns(needed, columns, _FIGURES)
 
 
 def _row(prompt: object, label: object, task_id: str) -> dict[str, Any]:

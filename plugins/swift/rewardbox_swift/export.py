@@ -9,6 +9,8 @@ from rewardbox_swift.rewards import NOT_COLUMNS
 # ms-swift would put these in the chat, or take them for a chat or for a pair of replies.
 _CHAT_COLUMNS = {"conversation", "conversations", "system", "system_prompt", "objects"}
 _CHAT_COLUMNS |= {"rejected_messages", "rejected_response"}
+# It would take these for parts of a rollout, in which a null is an error.
+_ROLLOUT_COLUMNS = {"response_loss_mask", "rollout_logprobs", "routed_experts"}
 
 
 def to_row(number: int, task_id: str, env: Environment) -> dict[str, Any]:
@@ -17,7 +19,7 @@ def to_row(number: int, task_id: str, env: Environment) -> dict[str, Any]:
 
 
 def carry_columns(row: dict[str, Any], columns: dict[str, Any]) -> dict[str, Any]:
-    return with_columns(row, columns, _CHAT_COLUMNS | NOT_COLUMNS)
+    return with_columns(row, columns, _CHAT_COLUMNS | _ROLLOUT_COLUMNS | NOT_COLUMNS)
 
 
 def to_kept_row(row: dict[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rewardbox import Environment
-from rewardbox.plugin import ground_truth_of, nest_columns
+from rewardbox.plugin import NeverNull, ground_truth_of, nest_columns
 
 # verl reads these from the row itself. A reward sees no other column but through `extra_info`.
 _OUTER_COLUMNS = ("data_source", "ability", "agent_name", "tools", "images", "videos", "audios")
@@ -39,6 +39,11 @@ def carry_columns(row: dict[str, Any], columns: dict[str, Any]) -> dict[str, Any
         info["tools_kwargs"] = {**info.get("tools_kwargs", {}), **our_tools}
         if info.get("tool_selection"):
             info["tool_selection"] = list(dict.fromkeys([*info["tool_selection"], *our_tools]))
+    # verl has defaults for these only where the whole file lacks them.
+    agent = "tool_agent" if info.get("tools_kwargs") else "single_turn_agent"
+    row["agent_name"] = NeverNull(row.get("agent_name"), agent)
+    for name in ("tools_kwargs", "interaction_kwargs"):
+        info[name] = NeverNull(info.get(name), {})
     return row
 
 

@@ -165,6 +165,7 @@ def test_several_sources_keep_their_ids_apart(folder, trainer):
         (["mix.jsonl", "mix.jsonl"], "write one as NAME="),
         (["mix.jsonl", "out.jsonl"], "is the input"),
         (["mix.jsonl", "--drop=levels"], "Did you mean 'level'"),
+        (["mix.jsonl", "--drop=task_id"], "cannot be left out"),
         (["a=poems.jsonl", "b=poems.jsonl"], "no source holds a task"),
     ],
 )
@@ -177,6 +178,35 @@ def test_mistakes(folder, capsys, words, complaint):
 
 def test_a_column_can_be_dropped(exported):
     assert not any("level" in row for row in exported(MIX, "--drop", "Level"))
+
+
+@pytest.mark.parametrize("trainer", TRAINERS)
+def test_a_column_that_would_be_renamed_or_put_in_the_chat_can_be_dropped(exported, trainer):
+    theirs = {"system": "Secret.", "label": "Secret.", "image": "Secret."}
+    ours = MIX[0] | theirs | {"messages": [message("system", "Secret."), message("user", "Add.")]}
+    options = [f"--drop={name}" for name in [*theirs, "messages"]]
+    rows = exported([ours, MIX[2] | theirs], *options, trainer=trainer)
+    assert len(rows) == 2 and "Secret." not in str(rows)
+
+
+def test_a_picture_keeps_its_column_only_where_the_chat_has_a_place_for_it(exported):
+    sums = [
+        MIX[1] | {"task_id": text, "prompt": text, "images": ["a.png"]}
+        for text in ("<image>?", "?")
+    ]
+    shown, unused = exported(sums)
+    assert shown["images"] == unused["original_images"] == ["a.png"]
+
+
+def test_verl_keeps_its_own_default_agent_if_no_row_names_one(exported):
+    for row in exported(MIX, trainer="verl"):
+        assert not {"agent_name", "tools_kwargs"} & {*row, *row["extra_info"]}
+
+
+def test_slime_finds_its_own_figures_in_no_row_since_ours_would_lack_them(exported):
+    _, kept = exported([MIX[0], MIX[2] | {"raw_reward": 1, "rm_type": "f1"}], trainer="slime")
+    assert "raw_reward" not in kept["metadata"]
+    assert (kept["metadata"]["original_raw_reward"], kept["metadata"]["rm_type"]) == (1, "f1")
 
 
 def test_an_exporter_of_three_arguments_alone_gets_the_chat_and_a_warning(
