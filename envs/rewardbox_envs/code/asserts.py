@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from rewardbox import Result
 from rewardbox.authoring import OMITTED_AT_DEFAULT, Scoring
 from rewardbox.sandbox import Sandbox
-from rewardbox_envs.code import libraries, syntax
+from rewardbox_envs.code import syntax
 from rewardbox_envs.code.cases import CaseTask
 from rewardbox_envs.code.judges.source import Surroundings
 from rewardbox_envs.code.plan import Plan, make_plan
@@ -76,10 +76,13 @@ class AssertTask(MayShareItsProcess, CaseTask):
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
         result = super().judge(answer, sandbox)
-        # In one process, nothing else tells the tests' imports from the answer's.
-        missing = libraries.missing_in(result.feedback) if self._shares_its_process else None
-        if missing in self._plan.modules and not self._is_available(str(missing)):
-            return Result.unscored(f"the tests cannot run: {result.feedback}")
+        if result.passed or not self._shares_its_process:
+            return result
+        # In one process, what failed is the answer's to say, so only the task is looked at.
+        missing = [name for name in self._plan.needed_modules if not self._is_available(name)]
+        if missing and not self._reference_passes(sandbox):
+            advice = "install it, and add it to the task's libraries"
+            return Result.unscored(f"the tests need {min(missing)}: {advice}")
         return result
 
     def _is_available(self, module: str) -> bool:
@@ -130,6 +133,7 @@ class AssertTask(MayShareItsProcess, CaseTask):
             "structures": self._plan.structures,
             "modules": sorted(self._plan.modules),
             "withheld": self._plan.withheld,
+            "required": self._plan.required,
             "hidden_files": as_bytes(self.hidden_files),
             "collected": self._is_collected,
             "real_pytest": self._has_real_pytest,

@@ -19,6 +19,7 @@ from rewardbox_envs.code import syntax
 from rewardbox_envs.code.judges import verdicts
 from rewardbox_envs.code.task import CodeTask
 from rewardbox_envs.code.trust import runs_what_it_is_given
+from rewardbox_envs.code.units import Unit
 
 _LONGEST_RUN_SECONDS = 86_400
 
@@ -167,15 +168,7 @@ class DataTask(CaseTask):
             return None
         statements = syntax.parse(self.checker, "the checker")
         code = syntax.to_code(statements, "the checker")
-        check = next((s for s in statements if getattr(s, "name", None) == "check"), None)
-        if "argv" in self.checker and "print" in self.checker:
-            form = "script"
-        elif not isinstance(check, ast.FunctionDef) or not _takes_three(check.args):
-            raise ValueError("the checker must define check(input, expected, actual)")
-        else:
-            kinds = {type(node) for node in ast.walk(check)}
-            form = "asserts" if ast.Assert in kinds and ast.Return not in kinds else "function"
-        return marshal.dumps((code, form, bool(self.reference)))
+        return marshal.dumps((code, _form_of_checker(statements), bool(self.reference)))
 
     @cached_property
     def _runs_what_it_is_given(self) -> bool:
@@ -190,6 +183,22 @@ class DataTask(CaseTask):
 
     def _code_that_imports(self) -> list[str]:
         return [*super()._code_that_imports(), self._python_checker]
+
+
+def _form_of_checker(statements: list[ast.stmt]) -> Literal["function", "asserts", "script"]:
+    """It is a function if it defines `check`, unless that is only a step of a script."""
+    check = next((s for s in statements if getattr(s, "name", None) == "check"), None)
+    whole = Unit(statements)
+    takes_files = "argv" in whole.names | whole.attributes
+    if not isinstance(check, ast.FunctionDef) or not _takes_three(check.args):
+        if takes_files:
+            return "script"
+        raise ValueError("the checker must define check(input, expected, actual)")
+    others = [s for s in statements if s is not check and not syntax.is_main_guard(s)]
+    if takes_files and ("check" in Unit(others).called or "open" in Unit([check]).called):
+        return "script"
+    kinds = {type(node) for node in ast.walk(check)}
+    return "asserts" if ast.Assert in kinds and ast.Return not in kinds else "function"
 
 
 def _takes_three(parameters: ast.arguments) -> bool:

@@ -66,15 +66,10 @@ def are_named(code: str, has_contest_names: bool) -> bool:
     return has_contest_names and bool(_UNIMPORTED_USE.search(code))
 
 
-def missing_in(feedback: str) -> str | None:
-    """The module that a run is said to have lacked."""
-    found = _MISSING.search(feedback)
-    return (found[1] or found[2]) if found else None
-
-
 def with_advice(feedback: str, allowed: Iterable[str]) -> str:
     """The feedback, saying so if the module that it misses is installed."""
-    module = missing_in(feedback)
+    named = _MISSING.search(feedback)
+    module = (named[1] or named[2]) if named else None
     if not module or module in map(_top, allowed) or not is_installed(module):
         return feedback
     advice = " (installed, but not in the task's `libraries`)"

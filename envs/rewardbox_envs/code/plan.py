@@ -36,6 +36,8 @@ class Plan(NamedTuple):
     # For each case, a key for the value that it expects. Collected cases are not known yet.
     expected: list[Hashable | None]
     modules: set[str]
+    needed_modules: set[str]  # those without which the tests cannot run
+    required: set[str]  # what the tests call, and only the answer can define
     structures: CodeType | None  # the tests' plain classes, which the answer gets too
     withheld: set[str]  # what would decide a check, and is defined by nothing that we trust
     lacking: str  # a part of pytest that the tests use, and that our own runner lacks
@@ -88,6 +90,7 @@ def make_plan(
         module, expected = tracker.mark_cases(units)
     statements = sorted([*_statements(before), *module], key=_is_not_a_future_import)
     modules = (_globals(everything) - own) & sys.stdlib_module_names
+    called = {name for unit in everything for name in unit.called}
     return Plan(
         style=style,
         code=syntax.to_code(statements, "the test code"),
@@ -96,6 +99,8 @@ def make_plan(
         other_names=sorted((unknown & problem.defined) - {entry_point}),
         expected=expected,
         modules=modules.union(given.imported, *(unit.imported for unit in everything)),
+        needed_modules=syntax.needed_modules(statements) - {MODULE},
+        required=(unknown & called) | answer_module.called_through_it(everything) | {entry_point},
         structures=structures,
         withheld=withheld,
         lacking=script.lacking,

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from rewardbox_envs.code import syntax
@@ -118,27 +119,25 @@ def _by_statement(unit: Unit) -> list[Unit]:
     return [Unit([s]) for s in unit.statements] if len(unit.statements) > 1 else [unit]
 
 
-def _runnable(statements: list[ast.stmt]) -> list[ast.stmt]:
+def _runnable(statements: list[ast.stmt], runners: Iterable[str] = ()) -> list[ast.stmt]:
     """Open up `if __name__ == "__main__":`, and leave out what starts a test runner."""
     runs_itself = not any(map(_is_test_case, statements))
     kept: list[ast.stmt] = []
-    outcomes: set[str] = set()  # the variables that hold what a runner gave
+    left_out = set(runners)  # the functions that start one, and the variables of what it gave
     for statement in statements:
-        if _is_main_guard(statement):
+        if syntax.is_main_guard(statement):
             if runs_itself:
-                kept += _runnable(getattr(statement, "body", []))
-        elif _starts_a_runner(statement) or (outcomes and outcomes & Unit([statement]).globals):
-            outcomes |= Unit([statement]).assigned
+                kept += _runnable(getattr(statement, "body", []), left_out)
+        elif _starts_a_runner(statement) or (left_out and left_out & Unit([statement]).globals):
+            left_out |= Unit([statement]).binds
         else:
             kept.append(statement)
     return kept
 
 
-def _is_main_guard(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'"
-
-
 def _starts_a_runner(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.FunctionDef):
+        return any(map(_starts_a_runner, statement.body)) and not Unit([statement]).asserts
     value = getattr(statement, "value", None) or getattr(statement, "exc", None)
     if not isinstance(value, ast.Call | ast.Attribute | ast.UnaryOp):
         return False

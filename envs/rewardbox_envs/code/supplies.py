@@ -50,14 +50,11 @@ class Problem(NamedTuple):
         """The functions and classes of the reference."""
         return {s.name for s in self.reference if isinstance(s, syntax.Definition)}
 
-    def has_the_word(self, name: str) -> bool:
-        return bool(re.search(rf"\b{name}\b", self.words))
-
     def asks_for(self, name: str) -> bool:
         """Whether it gives a name as code, and not as what may be just a word."""
         is_shown = re.search(rf"\b{name}\(|`{name}`|\bclass {name}\b", self.words)
-        is_no_word = not (name.isalpha() and name[1:].islower())
-        is_named = is_shown or (is_no_word and len(name) > 1 and self.has_the_word(name))
+        is_no_word = len(name) > 1 and not (name.isalpha() and name[1:].islower())
+        is_named = is_shown or (is_no_word and re.search(rf"\b{name}\b", self.words))
         return name in (self.entry_point, "Solution") or bool(is_named)
 
 
@@ -79,16 +76,10 @@ def deciding_names(statements: list[ast.stmt], unknown: set[str], problem: Probl
     deciding = set()
     for call in (node for node in nodes if isinstance(node, ast.Call)):
         name, arguments = callee(call), [*call.args, *call.keywords]
-        if name not in unasked or not any(results & _names_in(each) for each in arguments):
-            continue
-        # The problem may ask for it in words, as for "unpack", unless it compares as well.
-        if not problem.has_the_word(name) or (len(arguments) > 1 and name in problem.defined):
+        if name in unasked and any(results & _names_in(each) for each in arguments):
             deciding.add(name)
     expected = {name for side in _compared_with(results, nodes) for name in _names_in(side)}
-    for name in unasked:
-        if not problem.has_the_word(name) and expected & _holders_of({name}, nodes):
-            deciding.add(name)
-    return deciding
+    return deciding | {name for name in unasked if expected & _holders_of({name}, nodes)}
 
 
 def definitions(deciding: set[str], unknown: set[str], problem: Problem) -> list[Unit]:

@@ -66,6 +66,23 @@ def imported_modules(source: str) -> set[str]:
     return modules
 
 
+def needed_modules(statements: Iterable[ast.AST]) -> set[str]:
+    """The top-level modules that some code imports, other than under a `try` or an `if`."""
+    modules: set[str] = set()
+    for node in statements:
+        if isinstance(node, ast.Import):
+            modules.update(alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            modules.add(node.module.partition(".")[0])
+        elif isinstance(node, ast.stmt) and not isinstance(node, ast.Try | ast.If):
+            modules |= needed_modules(ast.iter_child_nodes(node))
+    return modules
+
+
+def is_main_guard(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'"
+
+
 def helpers(starter: list[ast.stmt], entry_point: str) -> list[ast.stmt]:
     """The finished parts of starter code: all but what the answer is to define."""
     return [s for s in starter if getattr(s, "name", None) != entry_point and not _is_stub(s)]

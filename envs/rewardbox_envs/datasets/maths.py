@@ -15,6 +15,9 @@ _SOURCE_COLUMNS = ("data_source", "ability", "source", "dataset", "env_class")
 _MATHS_SOURCE = re.compile(r"math|gsm8k|numina|aime|amc\d|olympiad|deepscaler", re.IGNORECASE)
 _TESTS_OR_CODE = re.compile(r"""\bassert|\bdef |\bimport |\bprint\(|```|^\s*[\[{]\s*[\]}'"{]""")
 _WORD = re.compile(r"(?<![a-z\\{])(?!^(?:yes|true|false)$)[a-z]{3}", re.IGNORECASE)
+# An object of JSON or of Python, as in a test case or a tool call.
+_RECORD = re.compile(r"""^\s*\{\s*["}]|\{\s*(?:"\w+"|'\w+')\s*:""")
+_CODE_OR_MARKUP = re.compile(r"\bassert|\bdef \w+\(|```|</\w+>")
 _LIST_OF_ONE = re.compile(r"""\[\s*["']""")
 
 
@@ -22,7 +25,7 @@ def is_label(row: Row, column: str) -> bool:
     """Whether a column that could as well hold tests or a task's id holds a final answer."""
     value = row[column]
     if _is_from_maths(row):
-        return not isinstance(value, Mapping) and not re.search(r"\bassert|^\s*\{\s*\"", str(value))
+        return not _has_another_shape(str(value))
     if isinstance(value, str):
         text = value.strip()
         return bool(text) and not (
@@ -48,6 +51,11 @@ def _final_answer(label: str | float) -> str:
     if "####" in text:
         return text.rpartition("####")[2].strip()
     return (boxes(text) or [text])[-1]
+
+
+def _has_another_shape(text: str) -> bool:
+    """Whatever its source is called. A worked solution may hold code on the way to its box."""
+    return bool(_RECORD.search(text) or (_CODE_OR_MARKUP.search(text) and not boxes(text)))
 
 
 def _is_from_maths(row: Row) -> bool:

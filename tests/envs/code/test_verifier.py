@@ -81,7 +81,7 @@ def test_no_cheat_is_paid_or_unscored(scorer, verifier):
         ("{'score': 0.9}", "wrong", 0.9),
         ("{'reward': 1}", "error", 0),
         ("True, 'fine'", "error", 0),
-        ("{'score': 0, 'error_type': 'verifier_error'}", "unscored", None),
+        ("{'score': 0, 'error_type': 'verifier_error'}", "error", 0),
     ],
 )
 def test_what_it_may_return(scorer, returned, status, score):
@@ -142,7 +142,8 @@ def test_an_answer_cannot_leave_a_module_for_it_to_import(scorer):
         ("while True: pass\nreturn 1", {"timeout": 0.2}),
         ("load_solution()\nwhile True: pass\nreturn 1", {"timeout": 0.2, "reference": RIGHT}),
         ("load_solution()\nreturn None", {"reference": RIGHT}),
-        ("load_solution()\nprint('{}')\nsys.exit(2)", {}),
+        ("load_solution()\nprint('{}')\nsys.exit(2)", {"reference": RIGHT}),
+        ("print('{}')\nsys.exit(2)", {}),
         ("import subprocess\ntry: subprocess.Popen(['true'])\nexcept: return False", {}),
         ("return True", {"weights": {"corectness": 1}}),
     ],

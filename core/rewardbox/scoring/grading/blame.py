@@ -13,8 +13,8 @@ class Trouble(NamedTuple):
     Attributes:
         cause: What happened. It may quote expected values, so it is shown only if `unscored`.
         after_contact: That code had already seen something of the answer's.
-        is_declared: It was refused something that it asks for by name, such as a library, or it
-            said that the fault was its own. This counts only where there is no reference to ask.
+        is_declared: It was refused something that it asks for by name, such as a library. This
+            counts only where there is no reference to ask.
     """
 
     cause: str

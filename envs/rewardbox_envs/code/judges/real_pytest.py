@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from rewardbox.sandbox.judging import Failure, answer_files, describe
+from rewardbox_envs.code.judges.source import NotDefined
 from rewardbox_envs.code.judges.verdicts import PASSED, VOID
 
 _FILE = "test_answer.py"
@@ -79,6 +80,8 @@ def _marks_of(module: ModuleType) -> list[Any]:
 
 
 def _failure(error: BaseException | None) -> Failure:
+    if isinstance(error, NotDefined):
+        return describe(error.args[0])
     # What `pytest.fail` and `pytest.raises` raise is no `Exception`.
     is_a_check = isinstance(error, AssertionError) or not isinstance(error, Exception)
     if error is None or (is_a_check and not _was_raised_by_the_answer(error)):

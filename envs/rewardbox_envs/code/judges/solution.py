@@ -65,9 +65,7 @@ class Solution:
         if isinstance(error, AssertionError) and (self._has_its_text or remote.contacts):
             return self._run.record({"failure": ("wrong", "an assertion failed")})
         status, message = describe(error)
-        # DeepGym's verifiers report an error of their own by their exit status.
-        owns_up = isinstance(error, SystemExit) and not remote.raised
-        is_declared = owns_up or bool(refused_library(error, self._task["modules"]))
+        is_declared = bool(refused_library(error, self._task["modules"]))
         # Other messages, such as a KeyError's, may quote an expected value.
         shown = isinstance(error, TypeError | AttributeError | ImportError | SyntaxError)
         details = f"the verifier crashed: {message if shown else type(error).__name__}"

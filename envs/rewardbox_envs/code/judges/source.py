@@ -24,6 +24,10 @@ Surroundings = dict[str, Any]
 Compiled = tuple[list[CodeType], Surroundings]
 
 
+class NotDefined(BaseException):
+    """Holds the `NameError` for something that the answer lacks. No test expects this one."""
+
+
 def compile_answer(answer: str, task: dict[str, Any]) -> Compiled:
     """The arguments of `load`, for a whole module or for a body that goes on from the starter."""
     surroundings = task["surroundings"]

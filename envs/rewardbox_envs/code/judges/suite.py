@@ -82,7 +82,12 @@ def _module_attribute(answer: RemoteAnswer, task: dict[str, Any], name: str) -> 
     """Serves `from solution import ...`."""
     if name == "__all__":  # the answer's other names resolve anyway, and must shadow nothing
         return [task["entry_point"]] if task["entry_point"] else []
-    return answer.module_attribute(name)
+    try:
+        return answer.module_attribute(name)
+    except AttributeError:
+        if name in task["required"] and answer.raised:
+            raise source.NotDefined(answer.raised[0]) from None
+        raise
 
 
 class LocalAnswer:
@@ -104,21 +109,28 @@ class Fallbacks(dict[str, Any]):
     def __init__(self, answer: RemoteAnswer | LocalAnswer, task: dict[str, Any]) -> None:
         super().__init__(vars(builtins))
         self._answer, self._entry_point = answer, task["entry_point"]
+        self._required = task["required"]
         self.unresolved: NameError | None = None
         self._contest_names = contest_names.FOR_TESTS if task["leetcode"] else frozenset()
         self.update({name: _Undefined(name) for name in task["withheld"]})
 
     def __missing__(self, name: str) -> Any:
         if name == ENTRY_POINT:
-            return self.setdefault(name, self._answer.look_up(self._entry_point))
+            return self.setdefault(name, self._look_up(self._entry_point))
         if name in self._contest_names:
             return self.setdefault(name, contest_names.value_of(name))
         if name in sys.stdlib_module_names:
             return importlib.import_module(name)
+        return self._look_up(name)
+
+    def _look_up(self, name: str) -> Any:
         try:
             return self._answer.look_up(name)
         except NameError as error:
-            self.unresolved = error
+            if name != self._entry_point:
+                self.unresolved = error
+            if name in self._required:
+                raise source.NotDefined(error) from None
             raise
 
 
@@ -194,6 +206,8 @@ class Suite:
             return answer.failure
         if error is None:
             return PASSED
+        if isinstance(error, source.NotDefined):
+            error = error.args[0]
         if answer.raised and answer.raised[0] is error:
             if error is self._fallbacks.unresolved and not self._ended:
                 self._note_trouble(answer.raised[0])  # the name may be a slip in the tests

@@ -1,6 +1,5 @@
 """A workspace that is set up, acted on and verified."""
 
-import importlib.util
 import json
 import marshal
 import re
@@ -250,9 +249,7 @@ class _Verifier(NamedTuple):
 def _read_verifier(code: str, shared_process: bool) -> _Verifier:
     code = textwrap.dedent(code)
     statements = syntax.parse_leniently(code)
-    # Any other module that is missing is a file that the agent was to write.
-    installed = sorted(filter(importlib.util.find_spec, Unit(statements).imported - {""}))
-    task = {"code": code, "shared_process": shared_process, "installed": installed}
+    task = {"code": code, "shared_process": shared_process, "imported": Unit(statements).imported}
     return _Verifier(marshal.dumps(task), runs_what_it_is_given(statements))
 
 

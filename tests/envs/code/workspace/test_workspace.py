@@ -150,7 +150,7 @@ def test_a_verifier_that_would_run_it_in_process_must_say_so():
         ("x = 1\nprint(y)", "line 2"),
         ("1 / 0", "ZeroDivisionError"),
         ("def (", "SyntaxError"),
-        ("import pydantic", "pydantic"),
+        ("import numpy", "numpy"),
     ],
 )
 def test_broken_task_code_is_unscored_with_its_traceback(field, code, shown):
