@@ -21,7 +21,7 @@ from support import descendants
 from support.cuda_stand_in import machine
 from support.kernels import answer, task
 
-_ANSWERS, _GOAL = 3, 0.3
+_ANSWERS, _GOAL = 5, 0.3
 
 
 def gpu_turns() -> None:

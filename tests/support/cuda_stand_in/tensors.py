@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves
 
 from support.cuda_stand_in import chip
 
@@ -96,5 +95,7 @@ def _is_cuda(device):
 
 
 def _tensors_in(value):
-    leaves = tree_leaves(value)
-    return [leaf for leaf in leaves if isinstance(leaf, Tensor) and not leaf.is_meta]
+    if isinstance(value, list | tuple | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return [tensor for item in items for tensor in _tensors_in(item)]
+    return [value] if isinstance(value, Tensor) and not value.is_meta else []

@@ -119,6 +119,7 @@ class Meter:
             return protocol.TOO_MANY_THREADS
         if answer and answer.role == "device":
             self.tick = _TICK_ON_A_DEVICE
+            pids = []  # they run no answer's Python, so they hide no deleted files
         elif is_asleep and after:  # without clocks, every run seems to be asleep
             self.tick = self._tick_for_a_sleeper()
         return protocol.DISK_FULL if self._is_overfull(pids) else None

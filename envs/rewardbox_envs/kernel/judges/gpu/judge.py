@@ -94,7 +94,7 @@ class Examination(examination.Examination):
         self._children.ask("check")
         self._compile()
         self._wait_if_large(copies * (weights + output_bytes))
-        self._children.ask("prepare", output_bytes=copies * output_bytes)
+        self._children.ask("prepare", output_bytes=(len(size.trials) + 1) * output_bytes)
         try:
             with self._children.turn():
                 self._run.record({"step": "running its kernels"})

@@ -95,6 +95,8 @@ class Runner(BaseRunner):
         self._timer = Timer(self._gpu, self._last, execution.taken)
         self._outputs.setdefault(trial, execution.ran.outputs)
         idle = execution.without_kernels() if tries_without else None
+        if idle and any(map(_lacks_values_of, idle, execution.ran.outputs)):
+            idle = []  # which is as plainly wrong, and needs no copying
         return self._room.pack(execution.ran._replace(without_kernels=idle, hint=self._hint))
 
     def tune(self, _: list[Any]) -> list[dict[str, Any]]:
@@ -122,3 +124,8 @@ class Runner(BaseRunner):
     def _launch(self, step: Launch) -> Variant:
         in_order = starting_at(self._chosen.get(step.number, 0), step.variants)
         return first_that_fits([*filter(self._compiler.is_usable, in_order)], self._gpu.launch)
+
+
+def _lacks_values_of(idle: Any, output: Any) -> bool:
+    """Memory that nothing wrote is NaN, which no reference gives."""
+    return bool((idle.isnan() & ~output.isnan()).any())
