@@ -13,7 +13,7 @@ SWIFT := .venv-swift
 TRAINERS := .venv-trainers
 CUDA := .venv-gpu
 GPUS ?= 0
-OLD_TRAINERS ?= trl-0.24.0 verl-0.6.1 openrlhf-0.8.11
+OLD_TRAINERS ?= trl-0.19.0 trl-0.24.0 verl-0.6.1 openrlhf-0.8.11
 FUZZ ?= codec extractor edits configs frames tables
 FUZZ_SECONDS ?= 180
 
