@@ -87,7 +87,7 @@ class _Notes:
     """What the processes tell each other about one call of one reward."""
 
     _lock = threading.Lock()
-    _step: object = None
+    last_step: object = None
     # The count starts again at each step, so a call that one process skips spoils no later step.
     _calls: Counter[str] = Counter()  # noqa: RUF012
     _left: deque[str] = deque()  # noqa: RUF012
@@ -96,8 +96,8 @@ class _Notes:
         distributed = _distributed()
         self._store = distributed.distributed_c10d._get_default_store()
         with self._lock:
-            if is_new_step := step != _Notes._step:
-                _Notes._step = step
+            if is_new_step := step != _Notes.last_step:
+                _Notes.last_step = step
                 self._calls.clear()
             while len(self._left) > (0 if is_new_step else _NOTES_KEPT):
                 self._store.delete_key(self._left.popleft())
