@@ -33,8 +33,7 @@ class Child:
 
     def wait(self) -> int:
         """Wait for it to end, and return its exit code."""
-        os.write(CHANNEL, self._wait)
-        return read_number(CHANNEL)
+        return _request(self._wait)
 
     def finish(self, limit: int) -> tuple[int, bytes]:
         """Its exit code, and all that it sends: past `limit` bytes, only the start and the end."""
@@ -119,8 +118,7 @@ class Run:
         Each call also restarts the clock for a case.
         """
         if self.is_stepwise:
-            os.write(CHANNEL, protocol.MEASURE)
-            read_number(CHANNEL)
+            _request(protocol.MEASURE)
         write_all(JOURNAL, json.dumps(records)[1:-1].encode() + b"\n")
 
     def void(self, cause: str) -> NoReturn:
@@ -133,23 +131,19 @@ class Run:
 
         No limit is checked meanwhile, so the child must be one that waits for its judge.
         """
-        os.write(CHANNEL, protocol.ASK + NUMBER.pack(question))
-        return read_number(CHANNEL)
+        return _request(protocol.ASK + NUMBER.pack(question))
 
     def allow(self, seconds: int) -> None:
         """Until the next record, this limit takes the place of the job's two."""
-        os.write(CHANNEL, protocol.ALLOW + NUMBER.pack(seconds))
-        read_number(CHANNEL)
+        _request(protocol.ALLOW + NUMBER.pack(seconds))
 
     def limit_memory(self, size: int) -> None:
         """Hold the run's further children to this many bytes, even those on a device."""
-        os.write(CHANNEL, protocol.LIMIT + NUMBER.pack(size))
-        read_number(CHANNEL)
+        _request(protocol.LIMIT + NUMBER.pack(size))
 
     def clear(self) -> None:
         """End the child, if there is one, and remove all that is in the folder."""
-        os.write(CHANNEL, protocol.CLEAR)
-        read_number(CHANNEL)
+        _request(protocol.CLEAR)
 
     def start(
         self,
@@ -252,10 +246,14 @@ def judge_main() -> None:
         run._let_go()
 
 
+def _request(message: bytes) -> int:
+    os.write(CHANNEL, message)
+    return read_number(CHANNEL)
+
+
 def _empty_folder() -> None:
     if os.listdir():
-        os.write(CHANNEL, protocol.EMPTY)
-        read_number(CHANNEL)
+        _request(protocol.EMPTY)
 
 
 def _void_run(error: Exception) -> NoReturn:

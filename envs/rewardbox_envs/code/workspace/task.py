@@ -24,6 +24,7 @@ from rewardbox.authoring import (
 from rewardbox.sandbox import Job, Outcome, Profile, Sandbox, SelfTest
 from rewardbox_envs.code import syntax
 from rewardbox_envs.code.blocks import PYTHONS, SHELLS, find_code, last_block
+from rewardbox_envs.code.libraries import OUR_OWN
 from rewardbox_envs.code.records import failed_status, trouble_in
 from rewardbox_envs.code.self_tests import python_self_test
 from rewardbox_envs.code.task import BREACHES, Library
@@ -249,7 +250,12 @@ class _Verifier(NamedTuple):
 def _read_verifier(code: str, shared_process: bool) -> _Verifier:
     code = textwrap.dedent(code)
     statements = syntax.parse_leniently(code)
-    task = {"code": code, "shared_process": shared_process, "imported": Unit(statements).imported}
+    task = {
+        "code": code,
+        "shared_process": shared_process,
+        "imported": Unit(statements).imported,
+        "our_libraries": OUR_OWN,
+    }
     return _Verifier(marshal.dumps(task), runs_what_it_is_given(statements))
 
 

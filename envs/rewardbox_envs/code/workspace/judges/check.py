@@ -16,8 +16,6 @@ from rewardbox_envs.code.workspace.judges.action import compile_shown, format_tr
 from rewardbox_envs.code.workspace.judges.agent_code import VERIFIER_FILE, AgentCode
 
 _OUTPUT_FILE = ".step_output"
-# Any other module that is missing may be a file that the agent was to write.
-_OUR_LIBRARIES = ("numpy", "sortedcontainers")
 
 
 class CheckJudge:
@@ -42,7 +40,7 @@ class CheckJudge:
             printed = run_script(code, names)
             run.record({"verdict": _read_verdict(printed)})
         except BaseException as error:
-            run.record(*_report(error, self._task["imported"]))
+            run.record(*_report(error, self._task))
 
 
 def _read_verdict(printed: str) -> dict[str, Any]:
@@ -58,8 +56,8 @@ def _read_verdict(printed: str) -> dict[str, Any]:
     return verdict | {"unclamped": float(given.get("score", verdict["score"]))}
 
 
-def _report(error: BaseException, imported: set[str]) -> list[object]:
-    """The records for a verifier that raised. `imported` are the modules that it names."""
+def _report(error: BaseException, task: dict[str, Any]) -> list[object]:
+    """The records for a verifier that raised."""
     if isinstance(error, AnswerFailed):
         return [{"failure": error.failure}]
     if came_from_answer(error):
@@ -68,8 +66,9 @@ def _report(error: BaseException, imported: set[str]) -> list[object]:
     failure = "error", f"the verifier raised {type(error).__name__} on these files"
     if isinstance(error, AssertionError):
         failure = "wrong", "an assertion failed"
-    missing = refused_library(error, imported)
+    missing = refused_library(error, task["imported"])
     if missing:
         failure = "error", f"the verifier found no `{missing}` in the files or the task's libraries"
-    is_declared = missing in _OUR_LIBRARIES
+    # Any other module that is missing may be a file that the agent was to write.
+    is_declared = missing in task["our_libraries"]
     return [trouble(format_traceback(error), is_declared=is_declared), {"failure": failure}]
