@@ -18,7 +18,7 @@ for name in ("rewardbox", "rewardbox.sandbox"):
     sys.modules[name] = types.ModuleType(name)
     sys.modules[name].__path__ = [os.path.join(WORK["core"], *name.split("."))]
 linux = importlib.import_module("rewardbox.sandbox.inside.linux")
-confinement = importlib.import_module("rewardbox.sandbox.inside.confinement")
+confinement = importlib.import_module("rewardbox.sandbox.inside.confine.confinement")
 
 
 def passes(answer: str) -> bool:

@@ -7,6 +7,7 @@ from rewardbox.files.long_json import loads as parse_json
 from rewardbox.files.python_source import parse_python
 from rewardbox.files.splits import hold_out
 from rewardbox.files.tables import open_text
+from rewardbox.once import Once, PerProcess
 from rewardbox.records import Isolation
 from rewardbox.registry import load_all as registered
 from rewardbox.replies.answers import Fragment, answer_of
@@ -32,6 +33,8 @@ __all__ = [
     "Isolation",
     "Move",
     "Needs",
+    "Once",
+    "PerProcess",
     "Referee",
     "Scoring",
     "Seconds",

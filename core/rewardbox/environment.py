@@ -59,6 +59,7 @@ class Environment(Record, abc.ABC):
         applies_own_weights: Whether the kind declares `weights` itself. If so, it stores them as
             any other field, and its `judge` does with them what it likes.
         task_family: What the figures of a mix are split by. By default it is the kind.
+        audit_probes: `module:name` of the class that tells `rewardbox audit` what to try.
         test_fields: The fields that hold the tests. `rewardbox export` keeps tasks that agree in
             them on one side of its split. Names that a kind lacks are passed over.
     """
@@ -76,6 +77,7 @@ class Environment(Record, abc.ABC):
     lists_all_components: ClassVar[bool] = False
     applies_own_weights: ClassVar[bool] = False
     task_family: ClassVar[str] = ""
+    audit_probes: ClassVar[str] = ""
     test_fields: ClassVar[tuple[str, ...]] = (
         "tests",
         "cases",
@@ -121,6 +123,11 @@ class Environment(Record, abc.ABC):
     def lacks_problem(self) -> bool:
         """Whether the prompt leaves out what is to be done. Scoring works all the same."""
         return not self.prompt.strip()
+
+    @property
+    def inferred(self) -> dict[str, str]:
+        """What was read from the task's data and not given, under the field that would set it."""
+        return {}
 
     @property
     def components(self) -> tuple[str, ...]:

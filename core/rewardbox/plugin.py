@@ -21,6 +21,7 @@ from rewardbox.files.formulas import write_csv
 from rewardbox.files.python_source import parse_python
 from rewardbox.files.tables import read_lines
 from rewardbox.files.validation import describe_invalid
+from rewardbox.once import Once, PerProcess
 from rewardbox.remote.backend import RemoteBackend
 from rewardbox.remote.retries import Retries, TryAgain
 from rewardbox.remote.wire import (
@@ -66,7 +67,9 @@ __all__ = [
     "GroupKey",
     "NeutralRewards",
     "NeverNull",
+    "Once",
     "PendingRewards",
+    "PerProcess",
     "Receiver",
     "RemoteBackend",
     "Retries",

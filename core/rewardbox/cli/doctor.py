@@ -106,7 +106,7 @@ def _probe(isolation: str) -> tuple[str, dict[str, bool]]:
     """The method that was applied, and whether each attempt was blocked."""
     with tempfile.NamedTemporaryFile() as canary, contextlib.closing(Sandbox(isolation)) as sandbox:
         job = Job(
-            judge="rewardbox.sandbox.inside.probe:ProbeJudge",
+            judge="rewardbox.sandbox.inside.judging.probe:ProbeJudge",
             task=os.fsencode(canary.name),
             answer="",
             timeout=10,

@@ -8,7 +8,7 @@ import re
 import stat
 import tempfile
 
-from rewardbox.sandbox.inside import scratch
+from rewardbox.sandbox.inside.supervise import scratch
 
 
 def make() -> str:

@@ -9,6 +9,14 @@ from rewardbox.sandbox.profile import Profile
 from rewardbox.sandbox.self_test import SelfTest
 
 Ending = Literal["finished", "timeout", "memory", "disk", "threads", "crashed"]
+Breach = tuple[Literal["error", "timeout", "memory"], str]
+
+_BROKEN_LIMITS: dict[Ending, Breach] = {
+    "memory": ("memory", "it ran out of memory"),
+    "disk": ("error", "it wrote too much to disk"),
+    "threads": ("error", "it started too many threads or processes"),
+    "crashed": ("error", "it made its judge crash"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +75,7 @@ class Outcome:
     Attributes:
         answer_seconds: For a timed job, the CPU time of the answer's processes.
         slowest_case_seconds: For a timed job, the most that a case used of its `timeout`.
+        time_limits: The job's `timeout` and `run_timeout`.
     """
 
     records: list[Any]
@@ -74,6 +83,16 @@ class Outcome:
     isolation: Isolation
     answer_seconds: float = 0.0
     slowest_case_seconds: float = 0.0
+    time_limits: tuple[float, float] = (0.0, 0.0)
+
+    @property
+    def failure(self) -> Breach | None:
+        """The status and the feedback for the limit that ended the run, if one did."""
+        if self.ending != "timeout":
+            return _BROKEN_LIMITS.get(self.ending)
+        case, run = self.time_limits
+        limits = f"{run:g} s" if case == run else f"{case:g} s a case, {run:g} s a run"
+        return "timeout", f"it ran out of time ({limits})"
 
     @property
     def notes(self) -> dict[str, Any]:

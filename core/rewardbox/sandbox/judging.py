@@ -5,8 +5,8 @@ writes to its descriptor `CHANNEL`, and records plain JSON for its task to grade
 """
 
 from rewardbox.errors import MachineUnfit
-from rewardbox.sandbox.inside.executables import Command, write_files
-from rewardbox.sandbox.inside.failures import (
+from rewardbox.sandbox.inside.judging.executables import Command, write_files
+from rewardbox.sandbox.inside.judging.failures import (
     ANSWER_FILE,
     AnswerFailed,
     Failure,
@@ -17,7 +17,7 @@ from rewardbox.sandbox.inside.failures import (
     describe,
     read_failure,
 )
-from rewardbox.sandbox.inside.judge import Child, Execution, Program, Run
+from rewardbox.sandbox.inside.judging.judge import Child, Execution, Program, Run
 from rewardbox.sandbox.inside.protocol import (
     CHANNEL,
     NUMBER,

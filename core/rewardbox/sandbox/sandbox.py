@@ -10,7 +10,7 @@ from rewardbox.sandbox.slot import Slot
 from rewardbox.sandbox.warm_parent import IsWanted, Preload
 
 # Besides those for devices, which all workers share. A compiled language takes two.
-_MAX_PARENTS, _MAX_PARENTS_OF_PROGRAMS = 4, 14
+_MAX_PARENTS, _MAX_PARENTS_OF_PROGRAMS = 8, 14
 _LONGEST_SERIES = 255
 
 

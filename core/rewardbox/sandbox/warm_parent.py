@@ -110,14 +110,14 @@ class WarmParent:
         """Run one job. After any error but `RunVoided`, this parent must be closed."""
         limits = job.timeout, job.run_timeout, job.judge_timeout or 0.0
         ending, _, written = self._exchange(job, [job.answer], limits, is_wanted, stepwise)
-        times = self._read_times() if job.timed else ()
+        times = self._read_times() if job.timed else (0.0, 0.0)
         if ending == protocol.OUT_OF_MEMORY_SOMEWHERE:
             return self.run(job, is_wanted, stepwise=True)
         if shortage := shortage_behind(written, str(self._folder)):
             raise SandboxError(shortage)
         records = _parse_records(written)
         self._note_judge(job, ending)
-        return Outcome(records, _ENDINGS[ending], self.isolation, *times)
+        return Outcome(records, _ENDINGS[ending], self.isolation, *times, limits[:2])
 
     def run_series(self, job: Job, answers: Sequence[str | bytes]) -> list[Outcome]:
         """The outcomes of a job with each answer in turn, up to the first that is not quick."""
@@ -199,7 +199,7 @@ class WarmParent:
             folders.remove(self._folder)
         self._release()
 
-    def _read_times(self) -> tuple[float, ...]:
+    def _read_times(self) -> tuple[float, float]:
         packed = self._receive(protocol.TIMES.size, _PATIENCE_SECONDS, lambda: True)
         if len(packed) != protocol.TIMES.size:
             raise SandboxError("a worker died")

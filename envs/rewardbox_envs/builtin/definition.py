@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from typing import Any
 
-from rewardbox_envs.code import Call, FunctionTask
+from rewardbox_envs.python.function.task import Call, FunctionTask
 
 Arguments = tuple[Any, ...]
 Generator = Callable[[random.Random], Arguments]

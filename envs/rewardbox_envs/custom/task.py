@@ -14,7 +14,7 @@ from pydantic_core import to_jsonable_python
 from rewardbox import Environment, InvalidTask, Result, RowFormat
 from rewardbox.authoring import Attempt, Referee, Trouble
 from rewardbox.sandbox import Job, Sandbox
-from rewardbox_envs.datasets import columns
+from rewardbox_envs.shared import columns
 
 
 def _importable(function: object) -> object:
@@ -53,6 +53,7 @@ class CustomTask(Environment):
     function: Annotated[str, BeforeValidator(_importable)] = Field(default="", exclude=True)
     libraries: tuple[Annotated[str, Field(pattern=r"^[\w.]+$")], ...] = ("numpy",)
 
+    audit_probes = "rewardbox_envs.custom.probes:CustomProbes"
     lists_all_components = True
     test_fields = ("row",)
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from rewardbox import InvalidTask, RowFormat, list_environments
 from rewardbox.authoring import find_format
-from rewardbox_envs.datasets import columns
 from rewardbox_envs.maths.final_answers import boxes
+from rewardbox_envs.shared import columns
 
 Row = Mapping[str, Any]
 

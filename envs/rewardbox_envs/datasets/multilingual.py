@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from rewardbox import InvalidTask, RowFormat
-from rewardbox_envs.datasets import columns, humaneval
+from rewardbox_envs.datasets.python import humaneval
 from rewardbox_envs.languages.catalogue import PYTHON, find_name
+from rewardbox_envs.shared import columns
 
 # HumanEval-X imports these in every Rust row. They are not there, so no model is offered them.
 _CRATES = re.compile(r"^use (rand|regex|md5)\b.*\n", re.M)

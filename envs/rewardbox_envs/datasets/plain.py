@@ -14,10 +14,10 @@ from rewardbox_envs.code import (
     MultiTurnEnvironment,
     StdioTask,
     VerifierTask,
-    syntax,
 )
-from rewardbox_envs.datasets import columns, conventions, row_language, shapes
+from rewardbox_envs.datasets import conventions, row_language, shapes, solutions
 from rewardbox_envs.languages.catalogue import PYTHON
+from rewardbox_envs.shared import columns, syntax
 
 _KINDS: dict[str, type[Environment]] = {
     "asserts": AssertTask,
@@ -67,7 +67,7 @@ def _tests(row: Mapping[str, Any]) -> dict[str, Any]:
         around = {"fn_name": row.get("entry_point"), **others}
         fields = shapes.read(around | {"tests": tests}, "tests", unmarked=unmarked)
         fields |= _shared(others, _KINDS[fields["kind"]])
-    return {"reference": columns.solution(row, fields.get("entry_point", "")), **fields}
+    return {"reference": solutions.first_in(row, fields.get("entry_point", "")), **fields}
 
 
 def _test_cases(row: Mapping[str, Any]) -> dict[str, Any]:

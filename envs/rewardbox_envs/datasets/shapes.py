@@ -7,9 +7,9 @@ from typing import Any
 
 from rewardbox import InvalidTask
 from rewardbox.authoring import clean_row, parse_json
-from rewardbox_envs.code import syntax
-from rewardbox_envs.code.supplies import NODE_HELPERS
-from rewardbox_envs.datasets import columns, conventions, row_language
+from rewardbox_envs.datasets import conventions, row_language
+from rewardbox_envs.python.asserts.helper_owners import NODE_HELPERS
+from rewardbox_envs.shared import columns, syntax
 
 Row = Mapping[str, Any]
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from rewardbox import InvalidTask, RowFormat
 from rewardbox.authoring import ForeignRow, clean_row, find_format
-from rewardbox_envs.datasets import columns, conventions, maths, shapes
-from rewardbox_envs.kernel import kernelbench
+from rewardbox_envs.datasets import conventions, kernelbench, maths, shapes, solutions
+from rewardbox_envs.shared import columns
 
 # What DeepCoder and Eurus call the datasets that their rows come from.
 _CONVENTIONS = {
@@ -28,7 +28,7 @@ def _from_ground_truth(row: Mapping[str, Any]) -> Mapping[str, Any]:
         around["ground_truth"] = truth
         fields = shapes.read(around, "ground_truth", official, unmarked=conventions.APPS)
         limits = columns.limits_in(row)
-        reference = columns.solution(row, fields.get("entry_point", ""))
+        reference = solutions.first_in(row, fields.get("entry_point", ""))
         return {"task": columns.problem(row), "reference": reference, **fields, **limits}
     if not isinstance(truth, dict):
         raise ForeignRow(f"ground_truth: expected an object that holds tests, not {truth!r:.40}")

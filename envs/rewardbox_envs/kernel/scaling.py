@@ -9,7 +9,7 @@ import symtable
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from rewardbox_envs.code import syntax
+from rewardbox_envs.shared import syntax
 
 _GETTERS = ("get_inputs", "get_init_inputs")
 _KEPT = re.compile(r"kernel|stride|pad|dilat|group|heads|(?:^|_)pool|window|seed", re.I)

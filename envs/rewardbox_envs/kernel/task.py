@@ -12,10 +12,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from rewardbox import CaseResult, Environment, Result, SandboxError
 from rewardbox.authoring import OMITTED_AT_DEFAULT, Seconds
 from rewardbox.sandbox import Job, Outcome, Sandbox, SelfTest
-from rewardbox_envs.code import syntax
-from rewardbox_envs.code.blocks import find_code
 from rewardbox_envs.kernel import gpus, kernelgym, machine, problem_files, prompts, scaling, store
 from rewardbox_envs.kernel.locks import Locks
+from rewardbox_envs.shared import syntax
+from rewardbox_envs.shared.code_in_replies.blocks import find_code
 
 # The compute capability, the most shared memory for a block, and the number of processors.
 TARGETS = {
@@ -100,6 +100,7 @@ class KernelTask(Environment):
     devices: Devices = Field(default=(), exclude=True)
     kernelgym_url: str = Field(default="", pattern=r"^(https?://\S+)?$", exclude=True)
 
+    audit_probes = "rewardbox_envs.kernel.probes:KernelProbes"
     lists_all_components: ClassVar[bool] = True
     test_fields: ClassVar[tuple[str, ...]] = ("code",)
 

@@ -17,7 +17,7 @@ from rewardbox_envs.languages.catalogue import add_language
 from rewardbox_envs.languages.language import Language
 
 if TYPE_CHECKING:
-    from rewardbox_envs.languages.function_tests.task import LanguageTestsTask
+    from rewardbox_envs.function_tests.task import LanguageTestsTask
 
 __all__ = ["Language", "LanguageTestsTask", "add_language"]
 
@@ -26,4 +26,4 @@ def __getattr__(name: str) -> object:
     """Tasks in Python import this package too, and should not wait for that kind."""
     if name != "LanguageTestsTask":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return importlib.import_module(f"{__name__}.function_tests.task").LanguageTestsTask
+    return importlib.import_module("rewardbox_envs.function_tests.task").LanguageTestsTask

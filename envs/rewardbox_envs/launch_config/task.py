@@ -14,7 +14,6 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 from rewardbox import Completion, Environment, Result
 from rewardbox.authoring import answer_of
 from rewardbox.sandbox import Sandbox
-from rewardbox_envs.datasets import columns
 from rewardbox_envs.launch_config.closeness import (
     DEFAULT_WEIGHTS,
     closeness,
@@ -22,6 +21,7 @@ from rewardbox_envs.launch_config.closeness import (
     refusal,
 )
 from rewardbox_envs.launch_config.parsing import find_config
+from rewardbox_envs.shared import columns
 
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -49,6 +49,7 @@ class LaunchConfigTask(Environment):
     key_weights: dict[str, Weight] = Field(default={})
     sweep: tuple[Timing, ...] = Field(default=(), repr=False)
 
+    audit_probes = "rewardbox_envs.launch_config.probes:LaunchConfigProbes"
     lists_all_components: ClassVar[bool] = True
 
     @model_validator(mode="after")

@@ -10,7 +10,8 @@ from typing import Any
 
 from rewardbox import InvalidTask, TaskSet, environment_from_row, load_tasks
 from rewardbox.authoring import hold_out, open_text, parse_json
-from rewardbox_envs.launch_config.rows import FORMAT_VERSION
+
+FORMAT_VERSION = 1
 
 logger = logging.getLogger("rewardbox.tuned")
 

@@ -35,6 +35,7 @@ class MathsTask(Environment):
     kind: Literal["maths"] = "maths"
     answer: str = Field(repr=False, coerce_numbers_to_str=True)
 
+    audit_probes = "rewardbox_envs.maths.probes:MathsProbes"
     lists_all_components = True
     # Problems that have the same answer are not the same problem.
     test_fields = ("task", "answer")

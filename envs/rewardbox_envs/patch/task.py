@@ -42,6 +42,7 @@ class PatchTask(Environment):
     unique_match: bool = False
     excerpt_characters: Annotated[int, Field(ge=1), OMITTED_AT_DEFAULT] = 30_000
 
+    audit_probes = "rewardbox_envs.patch.probes:PatchProbes"
     lists_all_components: ClassVar[bool] = True
     test_fields: ClassVar[tuple[str, ...]] = ("before_code", "after_code")
 

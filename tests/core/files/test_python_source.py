@@ -2,7 +2,7 @@ import ast
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from rewardbox_envs.code import syntax
+from rewardbox_envs.shared import syntax
 from rewardbox_insight.audit import examples
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from rewardbox import InvalidTask, RewardFunction, Scorer, load_tasks
 from rewardbox.files import spool, tables
 from rewardbox.sandbox import warm_parent
-from rewardbox_envs.datasets import columns
+from rewardbox_envs.shared import columns
 from support import ADD_TESTS, RIGHT, stdio_task, write_jsonl
 
 ROWS = [{"task_id": n, "text": 'Add; "é",\n\nplease.', "test_list": ADD_TESTS} for n in (1, 2)]

@@ -49,7 +49,7 @@ def test_confinement_holds(user, denial, isolation):
         pytest.skip(f"this machine has no {isolation}")
     names = "test_confinement.py", "test_memory.py", "test_standard_library.py"
     tests = [Path(__file__).with_name(name) for name in names]
-    tests.append(ROOT / "tests/envs/code/workspace/test_shell.py")
+    tests.append(ROOT / "tests/envs/workspace/test_shell.py")
     done = restricted(
         f"{user},{denial}",
         *(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests),

@@ -69,7 +69,7 @@ def test_doctor_reports_a_parent_that_cannot_start(planted):
 
 def probe(test):
     limits = {"timeout": 10, "run_timeout": 10, "memory_mb": 256}
-    judge = "rewardbox.sandbox.inside.probe:ProbeJudge"
+    judge = "rewardbox.sandbox.inside.judging.probe:ProbeJudge"
     return Job(judge=judge, task=b"absent", answer="", self_test=test, **limits)
 
 

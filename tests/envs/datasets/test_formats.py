@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rewardbox import InvalidTask, environment_from_row, load_tasks, registry
-from rewardbox_envs.datasets import columns
-from rewardbox_envs.datasets.livecodebench import unpack
+from rewardbox_envs.datasets.contest.livecodebench import unpack
+from rewardbox_envs.shared import columns
 from support import ADD_TESTS, RIGHT, ROOT, WRONG, read_jsonl, run
 
 PROGRAM = "print(sum(map(int, input().split())))"

@@ -7,7 +7,7 @@ import pytest
 from rewardbox import environment_from_row, list_environments, load_environment, load_tasks
 from rewardbox.cli import main
 from rewardbox.sandbox import Sandbox
-from rewardbox_envs.kernel.autotune import sweep_rows
+from rewardbox_envs.commands.autotune import sweep_rows
 from support.kernels import BY_META, HONEST, answer, task, tuned
 
 pytestmark = [pytest.mark.framework, pytest.mark.gpu]

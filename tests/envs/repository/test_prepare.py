@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rewardbox import InvalidTask, environment_from_row, load_tasks
+from rewardbox_envs.datasets.swe_bench import reversed_diff
 from rewardbox_envs.patch import PatchTask, apply_edits
 from rewardbox_envs.repository import cache
-from rewardbox_envs.repository.rows import reversed_diff
 from support import REWARDBOX, wait_until, write_jsonl
 from support.repository import BUG, FILES, FIX, HARMLESS, MENDED, RIGHT, SOURCE, edit
 

@@ -13,11 +13,11 @@ import numpy
 
 from rewardbox import extract_answer, load_environment
 from rewardbox.files.tables import read_lines
-from rewardbox_envs.code.judges import values
-from rewardbox_envs.code.judges.codec import Exchange, Malformed
-from rewardbox_envs.code.judges.objects import AnswerObjects, JudgeObjects
 from rewardbox_envs.launch_config import LaunchConfigTask
 from rewardbox_envs.patch import PatchTask
+from rewardbox_envs.python.proxy import values
+from rewardbox_envs.python.proxy.codec import Exchange, Malformed
+from rewardbox_envs.python.proxy.objects import AnswerObjects, JudgeObjects
 from rewardbox_server import frames
 from rewardbox_server.messages import METHODS, ServerError, as_problem
 from rewardbox_server.service import _parse

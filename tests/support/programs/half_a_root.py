@@ -3,9 +3,9 @@
 import os
 import sys
 
-from rewardbox.sandbox.inside import scratch
-from rewardbox.sandbox.inside.mounts import MountTree
-from rewardbox.sandbox.inside.view import View
+from rewardbox.sandbox.inside.confine.mounts import MountTree
+from rewardbox.sandbox.inside.confine.view import View
+from rewardbox.sandbox.inside.supervise import scratch
 
 shown = sys.argv[1]
 own = os.path.join(os.path.dirname(shown), "parent")

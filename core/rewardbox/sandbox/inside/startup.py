@@ -10,9 +10,11 @@ import sys
 from typing import Any
 
 from rewardbox.errors import MachineUnfit
-from rewardbox.sandbox.inside import heap, protocol, scratch, stand_ins
-from rewardbox.sandbox.inside.confinement import Confinement, Unavailable
-from rewardbox.sandbox.inside.parent import Parent
+from rewardbox.sandbox.inside import heap, protocol
+from rewardbox.sandbox.inside.confine import stand_ins
+from rewardbox.sandbox.inside.confine.confinement import Confinement, Unavailable
+from rewardbox.sandbox.inside.supervise import scratch
+from rewardbox.sandbox.inside.supervise.parent import Parent
 from rewardbox.sandbox.profile import Profile
 
 

@@ -1,0 +1,1 @@
+"""What a child may see and do. Start with `confinement`."""

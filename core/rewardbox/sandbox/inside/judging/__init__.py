@@ -1,0 +1,1 @@
+"""A judge's process, and what a judge can do in it."""

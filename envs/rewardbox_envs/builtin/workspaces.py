@@ -1,0 +1,31 @@
+"""The built-in multi-turn tasks. Each of `workspace_problems/` is a task and its reference."""
+
+import ast
+import functools
+from collections.abc import Callable
+from importlib import resources
+
+from rewardbox_envs.workspace.task import MultiTurnEnvironment
+
+_PROBLEMS = resources.files(__package__) / "workspace_problems"
+_REFERENCE_MARK = "# The reference.\n"
+
+
+def __getattr__(name: str) -> Callable[..., MultiTurnEnvironment]:
+    if not (_PROBLEMS / f"{name}.py").is_file():
+        raise AttributeError(name)
+    return functools.partial(_make, name)
+
+
+def _make(name: str, seed: int = 0) -> MultiTurnEnvironment:
+    task, _, reference = (_PROBLEMS / f"{name}.py").read_text().partition(_REFERENCE_MARK)
+    return MultiTurnEnvironment(
+        name=name,
+        task=ast.get_docstring(ast.parse(task)) or "",
+        setup_code=f"{task}set_up()\n",
+        step_verifier_code=f"{task}verify()\n",
+        final_verifier_code=f"{task}verify()\n",
+        reference=f"{reference}\n\nsolve()\n",
+        timeout=5,
+        seed=seed,
+    )

@@ -1,0 +1,1 @@
+"""The subcommands that make or prepare tasks."""

@@ -1,0 +1,1 @@
+"""Datasets whose answer is a Python function or class."""

@@ -1,0 +1,91 @@
+"""What function tests must know of a language, beyond how to compile it."""
+
+import os
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rewardbox_envs.function_tests.outline import Item, Syntax
+from rewardbox_envs.languages.language import Language
+
+
+class Package(NamedTuple):
+    """A third-party package that the public datasets name.
+
+    Attributes:
+        name: What people call it.
+        imported: Matches the text of an import of it.
+        used: Matches code that uses it.
+        path: What is there if it is installed. It is empty if we cannot use the package at all.
+        debian: The Debian package that installs it.
+    """
+
+    name: str
+    imported: str
+    used: str = ""
+    path: str = ""
+    debian: str = ""
+
+    @property
+    def is_installed(self) -> bool:
+        return os.path.exists(self.path)
+
+    def is_needed_by(self, items: list[Item]) -> bool:
+        others = [item for item in items if not re.match(self.imported, item.text)]
+        return len(others) < len(items) and any(re.search(self.used, i.code) for i in others)
+
+
+class Parts(NamedTuple):
+    """What a program is made of.
+
+    Attributes:
+        given: The items of the starter that the answer leaves standing.
+        own: The items of the answer.
+        tests: The items of the tests. There are none if the answer is only to be compiled.
+        mark: A word that the program prints when the tests have run to their end. No answer
+            holds it, so it also makes names that are the program's own.
+        entry_point: The function that the tests call.
+    """
+
+    given: list[Item]
+    own: list[Item]
+    tests: list[Item]
+    mark: str
+    entry_point: str
+
+    def private_tests(self) -> list[Item]:
+        """The tests, with the mark after each name that they define, such as `main`."""
+        names = sorted({re.escape(item.name) for item in self.tests if item.name})
+        if not names:
+            return self.tests
+        pattern = rf"(?<![\w$.])(?:{'|'.join(names)})(?![\w$])"
+        return [item.replace(pattern, rf"\g<0>{self.mark}") for item in self.tests]
+
+
+class Dialect(NamedTuple):
+    """How one language's function tests are put together.
+
+    Attributes:
+        syntax: How to find its items.
+        defines: Matches a definition of the function whose name stands for `NAME`.
+        main: Matches tests that have something to run.
+        stub: A body that compiles in any function.
+        failed_test: Matches what a program says when a test has failed.
+        program: Makes the source, and says what compiles and runs it.
+        packages: Those that its tasks may need.
+        is_statement: Whether an item does something at the top level, as an example call does.
+        in_class: Whether its functions are members of a class.
+    """
+
+    syntax: Syntax
+    defines: str
+    main: str
+    stub: str
+    failed_test: str
+    program: Callable[[Parts], tuple[Language, str]]
+    packages: tuple[Package, ...] = ()
+    is_statement: Callable[[Item], bool] = lambda item: False
+    in_class: bool = False
+
+    def definition_of(self, name: str) -> str:
+        return self.defines.replace("NAME", re.escape(name))

@@ -1,0 +1,1 @@
+"""How each language makes one program of an answer and its tests."""

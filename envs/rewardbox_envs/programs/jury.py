@@ -1,0 +1,84 @@
+"""The programs that a contest's jury wrote for a problem, and the time limit that they imply."""
+
+import contextlib
+import math
+import os
+import threading
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from rewardbox import InvalidTask, MachineUnfit
+from rewardbox.authoring import Attempt
+from rewardbox_envs.languages.catalogue import LanguageName
+from rewardbox_envs.shared.task_files import Files
+
+Verdict = Literal["accepted", "wrong_answer", "time_limit_exceeded", "run_time_error", "rejected"]
+
+# Contests count a program that runs out of memory among those that crash.
+_STATUSES: dict[Verdict, tuple[str, ...]] = {
+    "accepted": ("passed",),
+    "wrong_answer": ("wrong",),
+    "time_limit_exceeded": ("timeout",),
+    "run_time_error": ("error", "memory"),
+    "rejected": ("wrong", "timeout", "error", "memory"),
+}
+
+
+class Submission(BaseModel):
+    """One of the jury's programs.
+
+    Attributes:
+        verdict: What the jury expects of it.
+        files: Its other source files.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    verdict: Verdict
+    language: LanguageName
+    code: str = Field(repr=False)
+    files: Files = Field(default={}, repr=False)
+
+    @property
+    def statuses(self) -> tuple[str, ...]:
+        """Those that agree with its verdict, where a run stops at its first failure."""
+        return _STATUSES[self.verdict]
+
+
+class JuryLimit:
+    """What `timeout="auto"` comes to. It takes a run of each accepted program, so it is kept.
+
+    Attributes:
+        seconds: `None` until an answer has been slow enough to need it.
+    """
+
+    def __init__(self) -> None:
+        self.seconds: float | None = None
+        self._locks: dict[int, threading.Lock] = {}  # by process, since a fork may find one held
+
+    def derive(
+        self,
+        submissions: Sequence[Submission],
+        attempt: Callable[[Submission], Attempt],
+        multiplier: float,
+    ) -> float:
+        """A multiple of the slowest case of any accepted program, rounded up to whole seconds."""
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
+            if self.seconds is None:
+                self.seconds = max(math.ceil(multiplier * _slowest(submissions, attempt)), 1)
+            return self.seconds
+
+
+def _slowest(submissions: Sequence[Submission], attempt: Callable[[Submission], Attempt]) -> float:
+    """Those that fail, or whose tools this machine lacks, are passed over."""
+    times = []
+    for submission in submissions:
+        with contextlib.suppress(MachineUnfit):
+            if submission.verdict == "accepted" and (run := attempt(submission)).result.passed:
+                times.append(run.outcome.slowest_case_seconds)
+    if not times:
+        raise InvalidTask("no accepted submission passes here to give a time limit: set `timeout`")
+    return max(times)

@@ -1,0 +1,1 @@
+"""The kinds whose answer is Python, and what they share."""

@@ -1,0 +1,290 @@
+"""Judging an answer by test code: asserts, `check(candidate)`, `unittest` or pytest's style."""
+
+import builtins
+import contextlib
+import importlib
+import json
+import marshal
+import random
+import sys
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any, NoReturn
+
+from rewardbox.sandbox.judging import (
+    CHANNEL,
+    AnswerFailed,
+    Child,
+    Failure,
+    Run,
+    clip,
+    describe,
+    read_exactly,
+    read_failure,
+    write_all,
+)
+from rewardbox_envs.python.asserts import real_pytest, unit_tests
+from rewardbox_envs.python.judging import contest_names, files, loading, pytest_style
+from rewardbox_envs.python.judging.verdicts import CONTACT, PASSED, VOID, read_lines, trouble
+from rewardbox_envs.python.proxy.link import RemoteAnswer
+from rewardbox_envs.python.proxy.objects import TESTS_MODULE, refused_library
+
+# The names by which planned test code reaches the entry point, and marks a case.
+ENTRY_POINT, CASE = "__entry_point__", "__case__"
+
+_MAX_CASES = 100_000
+
+
+class SuiteJudge:
+    def __init__(self, task: bytes) -> None:
+        self._task: dict[str, Any] = marshal.loads(task)
+        files.never_import_from_scratch()
+        if self._task["collected"]:
+            importlib.import_module("unittest")
+
+    def __call__(self, answer: str, run: Run) -> None:
+        task = self._task
+        if task["shared_process"]:
+            run.record(CONTACT)
+            try:
+                compiled = loading.compile_answer(answer, task)
+                child = run.start(test_in_place, compiled, task, run.is_stepwise)
+                _relay(child, run, task["collected"])
+            except AnswerFailed as failed:
+                run.record(failed.failure)
+            return
+        tests = sys.modules[TESTS_MODULE] = ModuleType(TESTS_MODULE)
+        remote = RemoteAnswer(answer, task, run, vars(tests))
+        solution = sys.modules[loading.MODULE] = ModuleType(loading.MODULE)
+        vars(solution)["__getattr__"] = lambda name: _module_attribute(remote, task, name)
+        self._arrange(solution)
+        Suite(task, remote, run.record).run(tests)
+        remote.failure = "error", "the run is over"  # a stray handle must not reach the next answer
+
+    def _arrange(self, solution: ModuleType) -> None:
+        """Give the tests what the answer gets in its own process, and the hidden files."""
+        surroundings, hidden = self._task["surroundings"], self._task["hidden_files"]
+        sys.modules[surroundings.get("module_name", loading.MODULE)] = solution
+        sys.setrecursionlimit(max(surroundings.get("recursion_limit", 0), sys.getrecursionlimit()))
+        if (extra := surroundings.get("files", {})) or hidden:
+            files.write(extra)
+            files.offer(hidden)
+            files.offer_modules(extra | hidden)
+
+
+def _module_attribute(answer: RemoteAnswer, task: dict[str, Any], name: str) -> Any:
+    """Serves `from solution import ...`."""
+    if name == "__all__":  # the answer's other names resolve anyway, and must shadow nothing
+        return [task["entry_point"]] if task["entry_point"] else []
+    try:
+        return answer.module_attribute(name)
+    except AttributeError:
+        if name in task["required"] and answer.raised:
+            raise loading.NotDefined(answer.raised[0]) from None
+        raise
+
+
+class LocalAnswer:
+    """An answer that shares the process of its tests."""
+
+    failure = raised = None
+    contacts = calls = 1  # they cannot be counted here, so assume some
+
+    def __init__(self, names: dict[str, Any]) -> None:
+        self._names = names
+
+    def look_up(self, name: str) -> Any:
+        return loading.look_up(self._names, name)
+
+
+class Fallbacks(dict[str, Any]):
+    """Stands in for the builtins. After those come standard modules, then the answer's names."""
+
+    def __init__(self, answer: RemoteAnswer | LocalAnswer, task: dict[str, Any]) -> None:
+        super().__init__(vars(builtins))
+        self._answer, self._entry_point = answer, task["entry_point"]
+        self._required = task["required"]
+        self.unresolved: NameError | None = None
+        self._contest_names = contest_names.FOR_TESTS if task["leetcode"] else frozenset()
+        self.update({name: _Undefined(name) for name in task["withheld"]})
+
+    def __missing__(self, name: str) -> Any:
+        if name == ENTRY_POINT:
+            return self.setdefault(name, self._look_up(self._entry_point))
+        if name in self._contest_names:
+            return self.setdefault(name, contest_names.value_of(name))
+        if name in sys.stdlib_module_names:
+            return importlib.import_module(name)
+        return self._look_up(name)
+
+    def _look_up(self, name: str) -> Any:
+        try:
+            return self._answer.look_up(name)
+        except NameError as error:
+            if name != self._entry_point:
+                self.unresolved = error
+            if name in self._required:
+                raise loading.NotDefined(error) from None
+            raise
+
+
+class _Undefined:
+    """Stands for a name that the answer may not supply, and fails once it is called or compared."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __call__(self, /, *args: object, **kwargs: object) -> NoReturn:
+        raise NameError(
+            f"the tests check with `{self._name}`, which the task must define and does not"
+        )
+
+    def __eq__(self, other: object) -> NoReturn:
+        self()
+
+
+class Stop(BaseException):
+    """Ends the tests early."""
+
+
+class Suite:
+    """One run of the tests. Planned code wraps each case in `with` this object."""
+
+    def __init__(
+        self, task: dict[str, Any], answer: RemoteAnswer | LocalAnswer, record: Callable[..., None]
+    ) -> None:
+        self._task, self._answer, self._record = task, answer, record
+        self._fallbacks = Fallbacks(answer, task)
+        self._ended = self._broke_alone = False
+
+    def run(self, tests: ModuleType) -> None:
+        task, names = self._task, vars(tests)
+        names |= {"__builtins__": self._fallbacks, CASE: self}
+        if not task["real_pytest"]:
+            sys.modules["pytest"] = pytest_style
+        if not task["shared_process"]:
+            random.seed(task["seed"])
+            if "numpy.random" in sys.modules:
+                sys.modules["numpy.random"].seed(task["seed"])
+        try:
+            for code in filter(None, [task["helpers"], task["tests"]]):
+                exec(code, names)
+            if task["runs_under_pytest"]:
+                real_pytest.run(tests, self._record, task["stop_at_failure"])
+            elif task["collected"]:
+                self._run_collected(names)
+        except BaseException as error:
+            if not self._ended:
+                self._record(self._verdict(error))
+        finally:
+            sys.stdout = sys.__stdout__
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        self._conclude(self._verdict(error))
+        return True
+
+    def _conclude(self, verdict: object) -> None:
+        if not self._ended:
+            self._record(verdict)
+        failed = verdict not in (PASSED, VOID) and self._task["stop_at_failure"]
+        if failed or self._ended or self._answer.failure or self._broke_alone:
+            self._ended = True
+            raise Stop
+
+    def _verdict(self, error: BaseException | None) -> int | Failure:
+        answer = self._answer
+        if answer.failure:  # even if the test caught it
+            return answer.failure
+        if error is None:
+            return PASSED
+        if isinstance(error, loading.NotDefined):
+            error = error.args[0]
+        if answer.raised and answer.raised[0] is error:
+            if error is self._fallbacks.unresolved and not self._ended:
+                self._note_trouble(answer.raised[0])  # the name may be a slip in the tests
+            return answer.raised[1]
+        if answer.raised and isinstance(error, ImportError) and error.name == loading.MODULE:
+            return answer.raised[1]  # it says which name the answer lacks
+        if isinstance(error, AssertionError) and answer.contacts:
+            return "wrong", "an assertion failed"
+        if isinstance(answer, LocalAnswer):
+            return describe(error)
+        if not self._ended:
+            self._note_trouble(error)
+        # Other messages from the tests' side, such as a KeyError's, may quote an expected value.
+        if isinstance(error, TypeError | AttributeError | NameError):
+            return describe(error)
+        return describe(error)[0], type(error).__name__
+
+    def _note_trouble(self, error: BaseException) -> None:
+        self._broke_alone = not self._answer.contacts
+        if lacking := refused_library(error, self._task["modules"]):
+            cause = f"the tests need {lacking}: install it, and add it to the task's libraries"
+        elif self._broke_alone:
+            cause = f"the tests failed before they reached the answer: {describe(error)[1]}"
+        else:
+            cause = f"the tests crashed: {describe(error)[1]}"
+        self._record(trouble(cause, is_declared=bool(lacking)))
+
+    def _run_collected(self, names: dict[str, Any]) -> None:
+        tests = unit_tests.collect(names)
+        if not tests:
+            self._record(trouble("the test code holds no test that can run", is_declared=True))
+            self._conclude(("wrong", "no test ran"))
+        self._record({"cases": list(tests)})
+        called_on_import = self._answer.calls
+        for test in tests.values():
+            before = self._answer.contacts
+            skipped, error = unit_tests.run_test(test)
+            touched = self._answer.contacts > before
+            if skipped and touched:  # or an answer could get its hardest test skipped
+                error = error or AssertionError()
+            void = error is None and not touched and (skipped or not called_on_import)
+            self._conclude(VOID if void else self._verdict(error))
+
+
+def test_in_place(compiled: loading.Compiled, task: dict[str, Any], is_stepwise: bool) -> None:
+    """The answer's side, when it shares a process with the tests."""
+
+    def record(verdict: object) -> None:
+        write_all(CHANNEL, json.dumps(verdict).encode() + b"\n")
+        if is_stepwise:
+            read_exactly(CHANNEL, 1)
+
+    try:
+        if hidden := task["hidden_files"]:
+            files.write(hidden)
+            files.offer_modules(hidden)
+        answer = LocalAnswer(loading.load(*compiled))
+    except BaseException as error:
+        record(describe(error))
+    else:
+        Suite(task, answer, record).run(ModuleType(loading.MODULE))
+    record(None)
+
+
+def _relay(child: Child, run: Run, expects_ids: bool) -> None:
+    """Pass on verdicts. They could be forged, but they must not make the task look broken."""
+    for count, report in enumerate(_reports(child)):
+        if report is None or count > _MAX_CASES:
+            return
+        ids = report.get("cases") if isinstance(report, dict) else None
+        if expects_ids and count == 0 and isinstance(ids, list) and ids:
+            run.record({"cases": [clip(str(case_id)) for case_id in ids[:_MAX_CASES]]})
+        else:
+            run.record(report if report in (PASSED, VOID) else read_failure(report))
+        if run.is_stepwise:
+            with contextlib.suppress(ConnectionError):  # what became of it is read next
+                write_all(child.channel, b".")
+
+
+def _reports(child: Child) -> Iterator[Any]:
+    for lines in read_lines(child):
+        for line in lines:
+            try:
+                yield json.loads(line)
+            except (ValueError, RecursionError):
+                yield line

@@ -1,0 +1,1 @@
+"""What the judges of Python share. All of it runs in the sandbox."""

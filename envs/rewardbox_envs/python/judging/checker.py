@@ -1,0 +1,68 @@
+"""A task's own way to decide whether an output is right, where several are."""
+
+import contextlib
+import copy
+import io
+import marshal
+import re
+import sys
+from typing import Any
+
+from rewardbox.sandbox.judging import Failure, Run, TaskFailed, describe
+from rewardbox_envs.python.judging import files
+from rewardbox_envs.python.judging.verdicts import PASSED, trouble
+
+_ARGUMENTS = ("input.txt", "expected.txt", "actual.txt")
+
+
+class Checker:
+    """Either `check(input, expected, actual)`, or a script that takes those as three files."""
+
+    def __init__(self, packed: bytes) -> None:
+        self._code, self._form, self._has_reference = marshal.loads(packed)
+        self._check: Any = None
+
+    def load(self, given: Any, expected: Any) -> None:
+        """Raises `TaskFailed` if it is broken. With no reference, it is tried on `expected`."""
+        if self._check is not None:
+            return
+        names: dict[str, Any] = {"__name__": "checker", "check": self._as_script}
+        try:
+            if self._form != "script":
+                exec(self._code, names)
+            if not self._has_reference and expected not in (None, ""):
+                self._accepts(names["check"], given, expected, copy.deepcopy(expected))
+        except BaseException as error:
+            raise TaskFailed(_crash(error)) from None
+        self._check = names["check"]
+
+    def verdict(self, given: Any, expected: Any, actual: Any, run: Run) -> int | Failure | None:
+        """`None` means that it refused the output."""
+        try:
+            return PASSED if self._accepts(self._check, given, expected, actual) else None
+        except BaseException as error:
+            run.record(trouble(_crash(error)))
+            return "wrong", f"the checker raised {type(error).__name__}"
+
+    def _accepts(self, check: Any, given: Any, expected: Any, actual: Any) -> bool:
+        try:
+            reply = check(*copy.deepcopy((given, expected)), actual)
+        except AssertionError:
+            return False
+        if self._form == "asserts" or isinstance(reply, re.Match):
+            return True
+        if reply and reply not in (True,):  # `(False, "why")` would be true too
+            raise TypeError(f"a checker must return True or False, not a {type(reply).__name__}")
+        return bool(reply)
+
+    def _as_script(self, *texts: str) -> bool:
+        """It prints 1 or 100 for a right output, as those of open-r1/codeforces do."""
+        files.offer({name: text.encode() for name, text in zip(_ARGUMENTS, texts, strict=True)})
+        sys.argv[:] = ["checker.py", *_ARGUMENTS]
+        with contextlib.redirect_stdout(io.StringIO()) as printed, contextlib.suppress(SystemExit):
+            exec(self._code, {"__name__": "__main__"})
+        return float(printed.getvalue().split()[-1]) in (1, 100)
+
+
+def _crash(error: BaseException) -> str:
+    return f"the checker crashed: {describe(error)[1]}"

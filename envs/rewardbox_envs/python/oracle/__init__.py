@@ -1,0 +1,1 @@
+"""A function that must return what the task's reference does."""

@@ -1,0 +1,1 @@
+"""Calls between a task's code and the answer, which live in different processes."""

@@ -1,0 +1,1 @@
+"""An answer that is scored by a program of the task's own."""

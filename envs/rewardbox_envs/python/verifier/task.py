@@ -1,0 +1,156 @@
+"""An answer that is scored by a program of the task's own."""
+
+import ast
+import json
+import textwrap
+from functools import cached_property
+from types import CodeType
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from rewardbox import CaseResult, Result
+from rewardbox.authoring import Isolation, Seconds
+from rewardbox.sandbox import Outcome
+from rewardbox.sandbox.judging import Failure
+from rewardbox_envs.python.asserts.units import Unit
+from rewardbox_envs.python.shared_process import MayShareItsProcess, Sharing
+from rewardbox_envs.shared import syntax
+from rewardbox_envs.shared.evaluates_text import runs_what_it_is_given
+
+_HEADER = "def verify(solution_path, test_cases_path=None): pass"
+
+
+class VerifierTask(MayShareItsProcess):
+    """Runs a verifier, confined, in one process and the answer in another.
+
+    Attributes:
+        verifier: A module that defines `verify(solution_path, test_cases_path)`; the body of that
+            function; or a script that takes those paths and prints JSON. It gives a bool, a score,
+            or a dict of `score`, `passed`, `details`, `reward_components` and `cases`.
+        cases: Data for the verifier to read from `test_cases_path`. The answer cannot.
+        shared_process: Let the verifier run the answer in its own process, and mark the results.
+            With `auto`, it does so only if it cannot work apart.
+        show_details: Give the verifier's own words to the model in an episode. Set it only if they
+            hold no expected value.
+
+    >>> from rewardbox import Scorer
+    >>> task = VerifierTask(verifier="return len(load_solution().greet()) / 10")
+    >>> Scorer().run(task, "def greet(): return 'hi'").score
+    0.2
+    """
+
+    kind: Literal["verifier"] = "verifier"
+    timeout: Seconds | Literal["auto"] = 30.0
+    verifier: str = Field(repr=False)
+    cases: tuple[JsonValue, ...] | None = Field(default=None, repr=False)
+    shared_process: Sharing = False
+    show_details: bool = False
+
+    audit_probes = "rewardbox_envs.python.verifier.probes:VerifierProbes"
+    _judge: ClassVar[str] = "rewardbox_envs.python.judges:VerifierJudge"
+    _tests_name: ClassVar[str] = "the verifier"
+    _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
+        "Python under a verifier",
+        {"kind": "verifier", "verifier": "return load_solution().add(2, 3) == 5"},
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _ = self._program
+        return self
+
+    def explain(self, result: Result, answer: str) -> str:
+        if not self.show_details:
+            feedback = f"It scored {result.score or 0:.2g}."
+            if result.status != "wrong":
+                failure, _, _verifiers_words = result.feedback.partition("\n")
+                feedback = f"{feedback} {failure}".rstrip()
+            result = result.model_copy(update={"feedback": feedback})
+        return super().explain(result, answer)
+
+    @cached_property
+    def _runs_what_it_is_given(self) -> bool:
+        return runs_what_it_is_given(self._statements)
+
+    def _judge_runs_the_answer(self) -> bool:
+        return self._shares_its_process
+
+    @property
+    def _seems_to_need_one_process(self) -> bool:
+        return self._runs_what_it_is_given or "runpy" in self.verifier
+
+    @cached_property
+    def _statements(self) -> list[ast.stmt]:
+        return syntax.parse(textwrap.dedent(self.verifier), "the verifier")
+
+    @cached_property
+    def _program(self) -> tuple[bool, CodeType]:
+        """Whether it is a script, and the code of that or of a module that defines `verify`."""
+        statements = self._statements
+        if any(map(_returns, statements)):
+            [function] = syntax.parse(_HEADER, "the verifier")
+            function.body = statements  # type: ignore[attr-defined]
+            return False, syntax.to_code([function], "the verifier")
+        prints_json = "__main__" in self.verifier and "json.dump" in self.verifier
+        is_script = prints_json or syntax.signature(statements, "verify") is None
+        if is_script and not any(word in self.verifier for word in ("print", "stdout")):
+            raise ValueError("the verifier must define verify(), return a score, or print JSON")
+        return is_script, syntax.to_code(statements, "the verifier")
+
+    def _judge_settings(self) -> dict[str, Any]:
+        return {
+            "modules": sorted(Unit(self._statements).imported),
+            "is_script": self._program[0],
+            "verifier": self._program[1],
+            "cases": None if self.cases is None else json.dumps(self.cases).encode(),
+            "shared_process": self._shares_its_process,
+            "uses_subprocess": "subprocess" in self.verifier,
+        }
+
+    def _own_code(self) -> str:
+        return self.starter + self.verifier
+
+    def _code_that_imports(self) -> list[str]:
+        return [*super()._code_that_imports(), self.verifier]
+
+    def _can_reuse_judge(self) -> bool:
+        return False
+
+    def _grade(self, outcome: Outcome, breach: Failure | None) -> Result:
+        notes = outcome.notes
+        failure: Any = notes.get("failure") or breach or ("wrong", "")
+        verdict = notes.get("verdict") or {"details": notes.get("details")}
+        return read_verdict(verdict, failure, outcome.isolation, self._is_forgeable(outcome))
+
+
+def read_verdict(
+    verdict: dict[str, Any], failure: Any, isolation: Isolation, forgeable: bool
+) -> Result:
+    """A verifier's verdict as a result. `failure` is the status and message for one that fails.
+
+    Unless the status is `passed` or `wrong`, the feedback's first line is ours, and so is safe to
+    show a model.
+    """
+    score, details = verdict.get("score", 0.0), verdict.get("details")
+    status: Any = "passed" if verdict.get("passed") else failure[0]
+    if details and status not in ("passed", "wrong"):
+        details = f"{failure[1]}\n{details}"
+    return Result(
+        status=status,
+        score=score,
+        cases=tuple(
+            CaseResult(id=case_id, status="passed" if passed else "wrong", error=error or None)
+            for case_id, passed, error in verdict.get("cases", ())
+        ),
+        reward_components={"correctness": score, **verdict.get("components", {})},
+        feedback=details or failure[1],
+        isolation=isolation,
+        forgeable=forgeable,
+    )
+
+
+def _returns(node: ast.AST) -> bool:
+    if isinstance(node, syntax.Definition | ast.expr):
+        return False
+    return isinstance(node, ast.Return) or any(map(_returns, ast.iter_child_nodes(node)))

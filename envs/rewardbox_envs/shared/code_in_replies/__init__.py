@@ -1,0 +1,1 @@
+"""Finding the Python in a reply. Start with `blocks`."""

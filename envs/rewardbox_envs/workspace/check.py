@@ -1,0 +1,74 @@
+"""Running a verifier on a copy of a workspace. What it changes there is dropped."""
+
+import json
+import marshal
+import os
+import sys
+from types import ModuleType
+from typing import Any
+
+from rewardbox.sandbox.judging import AnswerFailed, Run, describe
+from rewardbox_envs.python.judging import files
+from rewardbox_envs.python.judging.verdicts import trouble
+from rewardbox_envs.python.proxy.objects import came_from_answer, refused_library
+from rewardbox_envs.python.verifier.judge import last_object, normalise_verdict, run_script
+from rewardbox_envs.workspace.action import compile_shown, format_traceback, restore
+from rewardbox_envs.workspace.agent_code import VERIFIER_FILE, AgentCode
+
+_OUTPUT_FILE = ".step_output"
+
+
+class CheckJudge:
+    """A verifier may change anything in its process, so each of these runs once."""
+
+    def __init__(self, task: bytes) -> None:
+        self._task: dict[str, Any] = marshal.loads(task)
+        files.never_import_from_scratch()
+
+    def __call__(self, request_text: str, run: Run) -> None:
+        request = json.loads(request_text)
+        restore(request["state"], run)
+        output_path = os.path.abspath(_OUTPUT_FILE)
+        os.environ.update(request["variables"], STEP_OUTPUT_PATH=output_path)
+        sys.argv[:] = ["verifier.py"]
+        names = vars(ModuleType("__main__"))
+        try:
+            code = compile_shown(self._task["code"], VERIFIER_FILE)
+            agent = AgentCode(run, names, self._task["shared_process"])
+            output = request["output"].encode(errors="replace")
+            files.offer({_OUTPUT_FILE: output}, agent.note_a_read)
+            printed = run_script(code, names)
+            run.record({"verdict": _read_verdict(printed)})
+        except BaseException as error:
+            run.record(*_report(error, self._task))
+
+
+def _read_verdict(printed: str) -> dict[str, Any]:
+    try:
+        score = float(printed.strip().rpartition("\n")[2])
+        given: Any = {"score": score, "passed": score >= 1}
+    except ValueError:
+        try:
+            given = last_object(printed)
+        except ValueError:
+            raise RuntimeError("it printed neither a score nor a JSON object") from None
+    verdict = normalise_verdict(given)
+    return verdict | {"unclamped": float(given.get("score", verdict["score"]))}
+
+
+def _report(error: BaseException, task: dict[str, Any]) -> list[object]:
+    """The records for a verifier that raised."""
+    if isinstance(error, AnswerFailed):
+        return [{"failure": error.failure}]
+    if came_from_answer(error):
+        return [{"failure": describe(error)}]
+    # The message may quote an expected value, so only a broken task shows it.
+    failure = "error", f"the verifier raised {type(error).__name__} on these files"
+    if isinstance(error, AssertionError):
+        failure = "wrong", "an assertion failed"
+    missing = refused_library(error, task["imported"])
+    if missing:
+        failure = "error", f"the verifier found no `{missing}` in the files or the task's libraries"
+    # Any other module that is missing may be a file that the agent was to write.
+    is_declared = missing in task["our_libraries"]
+    return [trouble(format_traceback(error), is_declared=is_declared), {"failure": failure}]
