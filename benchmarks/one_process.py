@@ -12,7 +12,7 @@ import known_contests
 from known_answers import clone_of, fenced
 from rewardbox import Result, load_tasks
 from rewardbox_envs.code import StdioTask
-from rewardbox_envs.programs.shared_state import harmless_reach
+from rewardbox_envs.programs.judging.shared_state import harmless_reach
 from speed import scorer
 
 Programs = Iterator[tuple[StdioTask, str]]

@@ -165,3 +165,7 @@ def crowded_core():
         for hog in hogs:
             hog.terminate()
             hog.wait()
+
+
+def name_this_process(text):
+    return str(os.getpid())

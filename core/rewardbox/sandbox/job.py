@@ -35,8 +35,6 @@ class Job:
         memory_mb: Peak resident size of the answer, beyond the interpreter and `libraries`.
         libraries: Modules to make visible, and to import before the clock starts.
         reuse_judge: False gives each answer a new judge, for tests that change their process.
-        devices: Short for that field of `profile`.
-        programs: Likewise.
         timed: Report what the run cost.
         judge_timeout: If it is given, the judge's own work is free, and has this many seconds
             between two records. Otherwise that work counts towards `timeout`.
@@ -53,19 +51,11 @@ class Job:
     memory_mb: int
     libraries: tuple[str, ...] = ()
     reuse_judge: bool = True
-    devices: tuple[str, ...] = ()
-    programs: bool = False
     timed: bool = False
     profile: Profile = field(default_factory=Profile)
     self_test: SelfTest | None = None
     judge_timeout: float | None = None
     on_question: Callable[[int], int] | None = None
-
-    def __post_init__(self) -> None:
-        if self.devices:
-            object.__setattr__(self, "profile", self.profile._replace(devices=self.devices))
-        if self.programs:
-            object.__setattr__(self, "profile", self.profile._replace(programs=True))
 
 
 @dataclass(frozen=True)

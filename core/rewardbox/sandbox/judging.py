@@ -17,7 +17,8 @@ from rewardbox.sandbox.inside.judging.failures import (
     describe,
     read_failure,
 )
-from rewardbox.sandbox.inside.judging.judge import Child, Execution, Program, Run
+from rewardbox.sandbox.inside.judging.judge import Child, Execution, Launcher, Run
+from rewardbox.sandbox.inside.judging.packing import pack, unpack
 from rewardbox.sandbox.inside.protocol import (
     CHANNEL,
     NUMBER,
@@ -36,8 +37,8 @@ __all__ = [
     "Command",
     "Execution",
     "Failure",
+    "Launcher",
     "MachineUnfit",
-    "Program",
     "Run",
     "TaskFailed",
     "anonymous_file",
@@ -45,9 +46,11 @@ __all__ = [
     "clip",
     "death",
     "describe",
+    "pack",
     "read_exactly",
     "read_failure",
     "read_number",
+    "unpack",
     "write_all",
     "write_files",
 ]

@@ -82,7 +82,7 @@ class Sandbox:
         """Run a self-test, unless this process has passed it. Raises as `run` does."""
         self._is_testing = True
         try:
-            standing_of(test, self.isolation).require(test, self)
+            standing_of(test, self.isolation).require(test, lambda: test.run(self))
         finally:
             self._is_testing = False
 

@@ -2,18 +2,15 @@
 
 import contextlib
 import copy
-import os
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import Any
 
 from rewardbox.errors import MachineUnfit, RewardboxError, SandboxError
+from rewardbox.once import Once
 from rewardbox.records import Result
-
-if TYPE_CHECKING:
-    from rewardbox.sandbox.sandbox import Sandbox
 
 # Once a test has failed several times in a row, each failure stands for some multiple of the time
 # that it took. So a long queue drains quickly behind a slow failure, and a passing fault heals.
@@ -26,12 +23,12 @@ class SelfTest:
 
     Attributes:
         name: What it tries, such as `kernels on the CPU`. A process passes each name once.
-        run: Judges the known-good answer.
+        run: Judges the known-good answer in the `Sandbox` that it is given.
         advice: What to do if it fails.
     """
 
     name: str
-    run: Callable[["Sandbox"], Result]
+    run: Callable[[Any], Result]
     advice: str = "Run `rewardbox doctor` to see what else works here."
 
 
@@ -44,13 +41,13 @@ class Standing:
         self._failures, self._rests_until = 0, 0.0
         self._last_failure: RewardboxError = SandboxError()
 
-    def require(self, test: SelfTest, sandbox: "Sandbox") -> None:
+    def require(self, test: SelfTest, run: Callable[[], Result]) -> None:
         """Raise `SandboxError` or `MachineUnfit`, unless the test has passed or passes now."""
         with self._lock:
             if self.has_passed:
                 return
             with self.attempt(test):
-                result = test.run(sandbox)
+                result = run()
                 if not result.passed:
                     cause = result.feedback.strip().rstrip(".")
                     raise SandboxError(f"a known-good answer came out {result.status} ({cause})")
@@ -80,9 +77,7 @@ class Standing:
 
 
 def standing_of(test: SelfTest, isolation: str) -> Standing:
-    key = test.name, isolation
-    return _standings.get(key) or _standings.setdefault(key, Standing())
+    return _standings.get((test.name, isolation), Standing)
 
 
-_standings: dict[tuple[str, str], Standing] = {}
-os.register_at_fork(after_in_child=_standings.clear)  # another thread may have held a lock
+_standings = Once[Standing]()

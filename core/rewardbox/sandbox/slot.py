@@ -1,11 +1,11 @@
 """The place of a warm parent, which starts on first need and again after a failure."""
 
-import os
 import threading
 from collections.abc import Callable
 from typing import TypeVar
 
 from rewardbox.errors import SandboxError
+from rewardbox.once import PerProcess
 from rewardbox.sandbox.warm_parent import Preload, RunVoided, WarmParent
 
 T = TypeVar("T")
@@ -23,20 +23,20 @@ class Slot:
     @classmethod
     def join(cls, preload: Preload) -> "Slot":
         """A slot of the caller's own, or the one that this process has for these devices."""
-        with _shared.lock:
+        with _lock():
             slot = cls(preload)
             if preload.profile.devices:
-                slot = _shared.slots.setdefault(preload, slot)
+                slot = _for_devices().setdefault(preload, slot)
             slot._users += 1
         return slot
 
     def leave(self) -> None:
         """The last to leave ends the parents."""
-        with _shared.lock:
+        with _lock():
             self._users -= 1
             if self._users:
                 return
-            _shared.slots.pop(self._preload, None)
+            _for_devices().pop(self._preload, None)
         while self._idle:
             self._idle.pop().close()
 
@@ -77,14 +77,4 @@ class Slot:
         return result
 
 
-class _Shared:
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        self.lock = threading.Lock()
-        self.slots: dict[Preload, Slot] = {}
-
-
-_shared = _Shared()
-os.register_at_fork(after_in_child=_shared.reset)
+_lock, _for_devices = PerProcess(threading.Lock), PerProcess(dict[Preload, Slot])

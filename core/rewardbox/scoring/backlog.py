@@ -27,7 +27,7 @@ def on_behalf_of(client: Hashable) -> Iterator[None]:
         current_client.reset(token)
 
 
-class Work(NamedTuple):
+class Queued(NamedTuple):
     env: Environment
     answer: str
     future: Future[Result]
@@ -39,14 +39,14 @@ class Backlog:
     """A queue for each task of each client. Its user holds a lock."""
 
     def __init__(self) -> None:
-        self._clients: OrderedDict[Hashable, OrderedDict[str, deque[Work]]] = OrderedDict()
+        self._clients: OrderedDict[Hashable, OrderedDict[str, deque[Queued]]] = OrderedDict()
         self.size = 0
 
-    def add(self, work: Work) -> None:
+    def add(self, work: Queued) -> None:
         self._queue_for(work).append(work)
         self.size += 1
 
-    def give_back(self, series: Sequence[Work]) -> None:
+    def give_back(self, series: Sequence[Queued]) -> None:
         """Undo a part of what `take` did."""
         self._queue_for(series[0]).extendleft(reversed(series))
         self._clients[series[0].client].move_to_end(series[0].env.digest, last=False)
@@ -65,7 +65,7 @@ class Backlog:
                 busy.append(client)
         return min(busy, key=running.count)
 
-    def take(self, client: Hashable, warm: str, workers: int) -> list[Work]:
+    def take(self, client: Hashable, warm: str, workers: int) -> list[Queued]:
         """Answers to one task: to that with the digest `warm`, if the client has any."""
         tasks = self._clients[client]
         digest = warm if warm in tasks else next(iter(tasks))
@@ -84,7 +84,7 @@ class Backlog:
             del self._clients[client]
         return series
 
-    def __iter__(self) -> Iterator[Work]:
+    def __iter__(self) -> Iterator[Queued]:
         for tasks in self._clients.values():
             for queue in tasks.values():
                 yield from queue
@@ -94,7 +94,7 @@ class Backlog:
         that_fit = _SERIES_SECONDS / (durations.measured(env) or 1e-9)
         return max(1, int(min(_LONGEST_SERIES, that_fit, self.size / (2 * workers))))
 
-    def _queue_for(self, work: Work) -> deque[Work]:
+    def _queue_for(self, work: Queued) -> deque[Queued]:
         if work.client not in self._clients:
             self._clients[work.client] = OrderedDict()
         tasks, digest = self._clients[work.client], work.env.digest

@@ -13,7 +13,7 @@ from typing import NamedTuple
 _BUSY_SECONDS = 1.0
 
 
-class Share(NamedTuple):
+class CoreShare(NamedTuple):
     run: int  # workers that may run now: the cores, split among the processes that are scoring
     keep: int  # workers that may stay idle: the cores, split among all that have a pool
 
@@ -62,14 +62,16 @@ class CoreBudget:
         scope = hashlib.sha256(repr((os.uname().nodename, _affinity())).encode()).hexdigest()[:12]
         self._folder = Path(tempfile.gettempdir(), f"rewardbox.cores.{os.geteuid()}.{scope}")
 
-    def share(self, *, busy: bool) -> Share:
+    def share(self, *, busy: bool) -> CoreShare:
         """Say whether this process has work, and learn its part of the machine."""
         try:
             others = self._seconds_since_others_worked(busy)
         except OSError:
             others = []
         working = 1 + sum(seconds < _BUSY_SECONDS for seconds in others)
-        return Share(math.ceil(self._cores / working), math.ceil(self._cores / (1 + len(others))))
+        return CoreShare(
+            math.ceil(self._cores / working), math.ceil(self._cores / (1 + len(others)))
+        )
 
     def leave(self) -> None:
         with contextlib.suppress(OSError):

@@ -15,8 +15,8 @@ from rewardbox.errors import SandboxError
 from rewardbox.records import Result
 from rewardbox.sandbox import Sandbox
 from rewardbox.scoring import durations
-from rewardbox.scoring.backlog import Backlog, Work, current_client
-from rewardbox.scoring.cores import CoreBudget, Share
+from rewardbox.scoring.backlog import Backlog, Queued, current_client
+from rewardbox.scoring.cores import CoreBudget, CoreShare
 
 _REVIEW_SECONDS = 0.1
 _SLOW_SECONDS = 0.25
@@ -62,7 +62,7 @@ class Pool:
         self._running: dict[threading.Thread, _Turn] = {}
         self._dismissed: set[threading.Thread] = set()
         self._budget: CoreBudget | None = None
-        self._share = Share(1, 1)
+        self._share = CoreShare(1, 1)
         self._slow = 0
         self._slow_clients: set[Hashable] = set()
         self._last_work = 0.0
@@ -70,7 +70,7 @@ class Pool:
 
     def submit(self, env: Environment, answer: str) -> Future[Result]:
         future: Future[Result] = Future()
-        work = Work(env, answer, future, current_client.get(), env.runs_ahead)
+        work = Queued(env, answer, future, current_client.get(), env.runs_ahead)
         with self._lock:
             if self._abandoned:
                 future.cancel()
@@ -169,7 +169,7 @@ class Pool:
         finally:
             sandbox.close()
 
-    def _judge(self, series: list[Work], sandbox: Sandbox) -> None:
+    def _judge(self, series: list[Queued], sandbox: Sandbox) -> None:
         started = time.monotonic()
         if len(series) > 1:
             series = self._run_ahead(series, sandbox)
@@ -182,7 +182,7 @@ class Pool:
             del self._running[threading.current_thread()]
         _settle(series[-1], outcome)
 
-    def _run_ahead(self, series: list[Work], sandbox: Sandbox) -> list[Work]:
+    def _run_ahead(self, series: list[Queued], sandbox: Sandbox) -> list[Queued]:
         """Keep what has been run, and the next. That one may be slow, so the rest go back."""
         count = 0
         with contextlib.suppress(Exception):  # `judge` meets it again, and reports it
@@ -193,7 +193,7 @@ class Pool:
                 self._staff()
         return series[: count + 1]
 
-    def _take(self, warm: str) -> list[Work]:
+    def _take(self, warm: str) -> list[Queued]:
         """Wait for work, from the task whose judge is warm if possible. No work means retire."""
         me, idle_since = threading.current_thread(), time.monotonic()
         with self._lock:
@@ -221,7 +221,7 @@ class Pool:
             self._sleepers.remove(bell)
 
 
-def _outcome_of(work: Work, sandbox: Sandbox) -> Result | BaseException:
+def _outcome_of(work: Queued, sandbox: Sandbox) -> Result | BaseException:
     future = work.future
     sandbox.is_wanted = lambda: not future.cancelled()
     try:
@@ -231,7 +231,7 @@ def _outcome_of(work: Work, sandbox: Sandbox) -> Result | BaseException:
         return error
 
 
-def _settle(work: Work, outcome: Result | BaseException) -> None:
+def _settle(work: Queued, outcome: Result | BaseException) -> None:
     try:
         if isinstance(outcome, BaseException):
             work.future.set_exception(outcome)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from rewardbox_envs.programs.judge import in_order
+from rewardbox_envs.programs.settings import in_order
 from rewardbox_envs.python.judging.verdicts import PASSED
 
 _ALIKE_BYTES = 4096  # inputs up to this size cost about the same

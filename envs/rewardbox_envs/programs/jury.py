@@ -2,15 +2,13 @@
 
 import contextlib
 import math
-import os
-import threading
 from collections.abc import Callable, Sequence
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from rewardbox import InvalidTask, MachineUnfit
-from rewardbox.authoring import Attempt
+from rewardbox.authoring import Attempt, Once
 from rewardbox_envs.languages.catalogue import LanguageName
 from rewardbox_envs.shared.task_files import Files
 
@@ -49,15 +47,15 @@ class Submission(BaseModel):
 
 
 class JuryLimit:
-    """What `timeout="auto"` comes to. It takes a run of each accepted program, so it is kept.
-
-    Attributes:
-        seconds: `None` until an answer has been slow enough to need it.
-    """
+    """What `timeout="auto"` comes to. It takes a run of each accepted program, so it is kept."""
 
     def __init__(self) -> None:
-        self.seconds: float | None = None
-        self._locks: dict[int, threading.Lock] = {}  # by process, since a fork may find one held
+        self._seconds = Once[float]()
+
+    @property
+    def seconds(self) -> float | None:
+        """`None` until an answer has been slow enough to need it."""
+        return self._seconds.find(None)
 
     def derive(
         self,
@@ -66,10 +64,9 @@ class JuryLimit:
         multiplier: float,
     ) -> float:
         """A multiple of the slowest case of any accepted program, rounded up to whole seconds."""
-        with self._locks.setdefault(os.getpid(), threading.Lock()):
-            if self.seconds is None:
-                self.seconds = max(math.ceil(multiplier * _slowest(submissions, attempt)), 1)
-            return self.seconds
+        return self._seconds.get(
+            None, lambda: max(math.ceil(multiplier * _slowest(submissions, attempt)), 1)
+        )
 
 
 def _slowest(submissions: Sequence[Submission], attempt: Callable[[Submission], Attempt]) -> float:

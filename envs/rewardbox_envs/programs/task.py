@@ -1,9 +1,7 @@
 """A program that reads standard input and prints its result."""
 
 import ast
-import dataclasses
 import functools
-import marshal
 import re
 import time
 from collections.abc import Callable, Hashable, Sequence
@@ -15,30 +13,27 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from rewardbox import Result
 from rewardbox.authoring import OMITTED_AT_DEFAULT, Attempt, Seconds
 from rewardbox.sandbox import Job, Outcome, Sandbox, SelfTest
-from rewardbox_envs.languages.building import COMPILE_SECONDS, build, self_test_of
+from rewardbox.sandbox.judging import pack
+from rewardbox_envs.languages.building import COMPILE_SECONDS, Build, self_test_of
 from rewardbox_envs.languages.catalogue import PYTHON, LanguageName, checked_name, known_languages
 from rewardbox_envs.languages.language import Language
 from rewardbox_envs.languages.messages import first_error
 from rewardbox_envs.languages.sources import find_source
-from rewardbox_envs.programs import compiled
 from rewardbox_envs.programs.case_order import CaseOrder
-from rewardbox_envs.programs.contest_checkers import KattisRules
+from rewardbox_envs.programs.checker import Checker
+from rewardbox_envs.programs.judging.contest_checkers import KattisRules
+from rewardbox_envs.programs.judging.reruns import LEAST_TIMEOUT
+from rewardbox_envs.programs.judging.word_rules import WordRules
 from rewardbox_envs.programs.jury import JuryLimit, Submission
-from rewardbox_envs.programs.reruns import LEAST_TIMEOUT
-from rewardbox_envs.python.cases import DataTask, case_ids, one_for_each_case, verdicts_in
-from rewardbox_envs.python.records import trouble_in
-from rewardbox_envs.python.task import breach_of
+from rewardbox_envs.programs.program import Program, Runnable
+from rewardbox_envs.programs.settings import ProgramRequest, ProgramSettings
+from rewardbox_envs.python.cases import one_for_each_case, verdicts_in
+from rewardbox_envs.python.data_cases import DataTask, case_ids
+from rewardbox_envs.python.trouble import trouble_in
 from rewardbox_envs.shared import syntax
 from rewardbox_envs.shared.task_files import Files, as_bytes
 
 _INCLUDES_TESTLIB = re.compile(r'^[ \t]*+#[ \t]*+include[ \t]*+["<]testlib\.h', re.M)
-_OUR_COMPARISON = (
-    "tolerance",
-    "unordered",
-    "numbers_by_value",
-    "ignore_case",
-    "ignore_line_breaks",
-)
 _LEAST_ACROSS_LANGUAGES = 3.0
 _SHARE_OF_THE_RUN_IN_ONE_PROCESS = 0.05
 _LEAVE_THE_JURY_LIMIT = {"language", "reference_language", "timeout", "scoring", "efficiency"}
@@ -103,7 +98,7 @@ class StdioTask(DataTask):
     keep_case_order: Annotated[bool, OMITTED_AT_DEFAULT] = False
 
     audit_probes = "rewardbox_envs.programs.probes:ProgramProbes"
-    _judge: ClassVar[str] = "rewardbox_envs.programs.judges:StdioJudge"
+    _judge: ClassVar[str] = "rewardbox_envs.programs.preload:ProgramJudge"
     _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
         "Python programs",
         {"kind": "stdio", "cases": [{"input": "2 3", "output": "5"}]},
@@ -131,9 +126,9 @@ class StdioTask(DataTask):
         elif not self.checker.strip():
             if self._style == "testlib":
                 raise ValueError("checker_style is testlib, so the task needs a `checker`")
-            if unused := changed.intersection(_OUR_COMPARISON):
+            if unused := changed.intersection(WordRules._fields):
                 raise ValueError(f"Kattis's comparison takes checker_arguments, not {min(unused)}")
-            KattisRules.from_flags(self.checker_arguments)
+        _ = self._checker
         return self
 
     @classmethod
@@ -167,6 +162,11 @@ class StdioTask(DataTask):
         return task
 
     @property
+    def inferred(self) -> dict[str, str]:
+        is_testlib = self._style and not self.checker_style
+        return super().inferred | ({"checker_style": "testlib"} if is_testlib else {})
+
+    @property
     def portable_extract(self) -> Callable[[str], str | None] | None:
         return None if self._language else super().portable_extract
 
@@ -192,6 +192,29 @@ class StdioTask(DataTask):
     @cached_property
     def _style(self) -> str | None:
         return self.checker_style or ("testlib" if _INCLUDES_TESTLIB.search(self.checker) else None)
+
+    @cached_property
+    def _program(self) -> Program:
+        files = as_bytes(self.extra_files)
+        return Program(self._language, files, self.compile_timeout, self.memory_mb)
+
+    @cached_property
+    def _checker(self) -> Checker:
+        source = self.checker if self._style and self.checker.strip() else ""
+        rules: WordRules | KattisRules
+        if self._style and not source:
+            rules = KattisRules.from_flags(self.checker_arguments)
+        else:
+            rules = WordRules(*(getattr(self, name) for name in WordRules._fields))
+        return Checker(
+            rules=rules,
+            python=self._checker_settings,
+            source=source,
+            style=self._style or "",
+            language=self.checker_language,
+            files=as_bytes(self.checker_files),
+            arguments=self.checker_arguments,
+        )
 
     @property
     def _python_checker(self) -> str:
@@ -251,41 +274,48 @@ class StdioTask(DataTask):
         return min(derived, self.run_timeout)
 
     def _attempt(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
-        checker = program = None
-        if self._style and self.checker.strip():
-            files = as_bytes(self.checker_files)
-            checker = compiled.build_checker(sandbox, self.checker_language, self.checker, files)
-        if self._language:
-            files = as_bytes(self.extra_files)
-            program = build(sandbox, self._language, answer, files, self.compile_timeout)
-            if not program.succeeded:
-                outcome = Outcome([], "finished", program.isolation or "none")
-                message = f"it does not compile: {first_error(program.messages)}"
-                return Attempt(self._grade(outcome, ("error", message)), outcome)
-        job, leading = self._job("" if program else answer, limit, timed), self._order.leading
-        if program or checker:
-            job = compiled.with_builds(
-                job, program, checker, self.extra_files, len(self.cases), leading
-            )
-        elif leading:
-            job = dataclasses.replace(job, answer=_packed(answer, leading))
-        return self._run_cases(sandbox, job, leading)
+        checker, profile = self._checker.prepare(sandbox)
+        runnable = self._program.prepare(answer, sandbox)
+        if isinstance(runnable, Build):
+            outcome = Outcome([], "finished", runnable.isolation or "none")
+            failure = "error", f"it does not compile: {first_error(runnable.messages)}"
+            return Attempt(self._grade_verdicts([failure], outcome), outcome)
+        request = ProgramRequest(runnable.code, checker, self._order.leading)
+        started = time.monotonic()
+        outcome = sandbox.run(self._job_for(runnable.beside(profile), request, limit, timed))
+        found = one_for_each_case(verdicts_in(outcome), len(self.cases))
+        if found and self._may_reorder:
+            found = self._order.as_listed(found, request.leading, time.monotonic() - started)
+        trouble = trouble_in(outcome, self._tests_name)
+        return Attempt(self._grade_verdicts(found, outcome), outcome, trouble)
+
+    def _job_for(
+        self, runnable: Runnable, request: ProgramRequest, limit: float, timed: bool
+    ) -> Job:
+        libraries = self._libraries_for("" if self._language else str(runnable.code))
+        limit, run_limit = self._limits(limit)
+        return Job(
+            judge=self._judge,
+            task=self._payload,
+            answer=_as_sent(request),
+            timeout=limit + runnable.startup_seconds,
+            run_timeout=run_limit + len(self.cases) * runnable.startup_seconds,
+            memory_mb=self.memory_mb + runnable.startup_mb,
+            libraries=libraries,
+            reuse_judge=self._can_reuse_judge(),
+            timed=timed,
+            judge_timeout=self._judge_timeout(limit),
+            profile=runnable.profile,
+            # Another language has passed its own.
+            self_test=None if self._language else self.self_test_with(libraries),
+        )
 
     @property
     def runs_ahead(self) -> bool:
-        return not (self._language or self._style) and super().runs_ahead
+        return not (self._language or self._checker.source) and super().runs_ahead
 
     def _as_sent(self, answer: str) -> str | bytes:
-        return _packed(answer, self._order.leading) if self._order.leading else answer
-
-    def _run_cases(self, sandbox: Sandbox, job: Job, leading: tuple[int, ...]) -> Attempt:
-        started = time.monotonic()
-        outcome = sandbox.run(job)
-        found = one_for_each_case(verdicts_in(outcome, breach_of(job, outcome)), len(self.cases))
-        if found and self._may_reorder:
-            found = self._order.as_listed(found, leading, time.monotonic() - started)
-        trouble = trouble_in(outcome, self._tests_name)
-        return Attempt(self._grade_verdicts(found, outcome), outcome, trouble)
+        return _as_sent(ProgramRequest(answer, leading=self._order.leading))
 
     @property
     def _may_reorder(self) -> bool:
@@ -304,18 +334,16 @@ class StdioTask(DataTask):
             return 0.0
         return self.run_timeout * _SHARE_OF_THE_RUN_IN_ONE_PROCESS
 
-    def _judge_settings(self) -> dict[str, Any]:
-        cases = [(_as_typed(case.input), case.output.encode()) for case in self.cases]
-        return super()._judge_settings() | {
-            "cases": cases,
-            "order": self._order.usual if self._may_reorder else [*range(len(cases))],
-            "rerun_seconds": self._rerun_seconds,
-            "numbers_by_value": self.numbers_by_value,
-            "ignore_case": self.ignore_case,
-            "ignore_line_breaks": self.ignore_line_breaks,
-            "contest": (self._style, self.checker_arguments),
-            "kattis_flags": self.checker_arguments if self._style and not self.checker else None,
-        }
+    def _settings(self) -> ProgramSettings:
+        return ProgramSettings(
+            answer=self._answer_settings,
+            cases=[(_as_typed(case.input), case.output.encode()) for case in self.cases],
+            order=self._order.usual if self._may_reorder else [*range(len(self.cases))],
+            rules=self._checker.rules,
+            python_checker=self._checker.python,
+            rerun_seconds=self._rerun_seconds,
+            stop_at_failure=self._scoring() == "all",
+        )
 
     def _case_input(self, number: int) -> str:
         return f"the input {self.cases[number].input[:300]!r}"
@@ -328,9 +356,9 @@ class StdioTask(DataTask):
         return [tuple(output.split()) for output in outputs]
 
 
-def _packed(answer: str, leading: tuple[int, ...]) -> bytes:
-    # Later versions of marshal depend on how many references a value has.
-    return marshal.dumps((answer, leading), 2)
+def _as_sent(request: ProgramRequest) -> str | bytes:
+    is_plain = not (request.contest_checker or request.leading)
+    return request.program if is_plain and isinstance(request.program, str) else pack(request)
 
 
 def _as_typed(text: str) -> bytes:

@@ -3,7 +3,6 @@
 import abc
 import ast
 import functools
-import marshal
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -15,11 +14,12 @@ from pydantic import Field, model_validator
 from rewardbox import Environment, Result
 from rewardbox.authoring import OMITTED_AT_DEFAULT, Attempt, Needs, Referee, Weights, worst_case
 from rewardbox.sandbox import Job, Outcome, Sandbox, SelfTest
-from rewardbox.sandbox.judging import Failure, clip
+from rewardbox.sandbox.judging import clip, pack
 from rewardbox_envs.python import libraries
 from rewardbox_envs.python.judging import loading
-from rewardbox_envs.python.records import failed_status, trouble_in
 from rewardbox_envs.python.self_tests import python_self_test
+from rewardbox_envs.python.settings import AnswerSettings, Surroundings
+from rewardbox_envs.python.trouble import trouble_in
 from rewardbox_envs.shared import syntax
 from rewardbox_envs.shared.code_in_replies.blocks import find_code
 from rewardbox_envs.shared.task_files import Files, as_bytes, top_name
@@ -31,23 +31,6 @@ _LINE_NUMBER = re.compile(r"line ([1-9]\d{0,8})\)$")
 
 _JUDGE_SECONDS = 2.0
 _BYTES_COMPARED_A_SECOND = 500_000
-
-BREACHES = {
-    "memory": "it ran out of memory",
-    "disk": "it wrote too much to disk",
-    "threads": "it started too many threads",
-    "crashed": "it made its judge crash",
-}
-
-
-def breach_of(job: Job, outcome: Outcome) -> Failure | None:
-    """The status and message of the limit that ended a run, if one did."""
-    if outcome.ending == "finished":
-        return None
-    if outcome.ending == "timeout":
-        limits = f"{job.timeout:g} s a case, {job.run_timeout:g} s a run"
-        return "timeout", f"it ran out of time ({limits})"
-    return failed_status(outcome), BREACHES[outcome.ending]
 
 
 class CodeTask(Environment):
@@ -91,6 +74,11 @@ class CodeTask(Environment):
             usual = libraries.OUR_OWN if self.leetcode_names else self.libraries
             vars(self)["libraries"] = tuple(dict.fromkeys([*usual, *found]))
         return self
+
+    @property
+    def inferred(self) -> dict[str, str]:
+        is_given = "libraries" in self.model_fields_set
+        return {} if is_given else {"libraries": ", ".join(self.libraries)}
 
     @classmethod
     def self_tests(cls, **overrides: Any) -> list[SelfTest]:
@@ -204,12 +192,12 @@ class CodeTask(Environment):
         return syntax.signature([*self._starter, *reference], name)
 
     @abc.abstractmethod
-    def _judge_settings(self) -> dict[str, Any]:
-        """What this kind's judge needs, beyond what all do."""
+    def _settings(self) -> tuple[Any, ...]:
+        """The record that this kind's judge takes."""
 
     @abc.abstractmethod
-    def _grade(self, outcome: Outcome, breach: Failure | None) -> Result:
-        """Read the judge's records. `breach` is the status and message of a limit that was hit."""
+    def _grade(self, outcome: Outcome) -> Result:
+        """Read the judge's records."""
 
     def _own_code(self) -> str:
         return self.starter
@@ -237,13 +225,12 @@ class CodeTask(Environment):
         return not self._runs_what_it_is_given
 
     def _attempt(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
-        job = self._job(answer, limit, timed)
-        outcome = sandbox.run(job)
+        outcome = sandbox.run(self._job(answer, limit, timed))
         # Answers that have run ahead to the same end share an outcome, which is graded once.
         last: Attempt | None = vars(self).get("_last_pass")
         if last and last.outcome is outcome:
             return last
-        result = self._grade(outcome, breach_of(job, outcome))
+        result = self._grade(outcome)
         attempt = Attempt(result, outcome, trouble_in(outcome, self._tests_name))
         if result.passed:
             vars(self)["_last_pass"] = attempt
@@ -302,22 +289,16 @@ class CodeTask(Environment):
 
     @cached_property
     def _payload(self) -> bytes:
-        return marshal.dumps(self._answer_settings() | self._judge_settings())
+        return pack(self._settings())
 
-    def _surroundings(self) -> loading.Surroundings:
-        """It holds only what is set, since most answers then have nothing to arrange."""
-        settings = {"recursion_limit": self.recursion_limit, "files": as_bytes(self.extra_files)}
-        return {name: value for name, value in settings.items() if value}
-
-    def _answer_settings(self) -> dict[str, Any]:
-        """What any judge needs in order to compile and load an answer."""
+    @property
+    def _answer_settings(self) -> AnswerSettings:
         helpers = syntax.helpers(self._starter, self.tested_name)
-        return {
-            "entry_point": self.tested_name,
-            "starter": self.starter,
-            "helpers": syntax.to_code(helpers, "the starter code") if helpers else None,
-            "structures": None,
-            "leetcode": self.leetcode_names,
-            "forbidden": self.forbidden_names,
-            "surroundings": self._surroundings(),
-        }
+        return AnswerSettings(
+            entry_point=self.tested_name,
+            starter=self.starter,
+            helpers=syntax.to_code(helpers, "the starter code") if helpers else None,
+            leetcode_names=self.leetcode_names,
+            forbidden_names=self.forbidden_names,
+            surroundings=Surroundings(self.recursion_limit, files=as_bytes(self.extra_files)),
+        )

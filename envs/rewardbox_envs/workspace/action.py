@@ -1,17 +1,17 @@
 """Running one action, or the set-up, on a workspace."""
 
 import contextlib
-import json
 import linecache
 import os
 import sys
 import traceback
 from typing import Any
 
-from rewardbox.sandbox.judging import CHANNEL, Run, death
+from rewardbox.sandbox.judging import CHANNEL, Run, death, unpack
 from rewardbox_envs.python.judging import loading
-from rewardbox_envs.python.judging.program import finish_program
+from rewardbox_envs.python.judging.as_main import finish_program
 from rewardbox_envs.workspace import snapshot
+from rewardbox_envs.workspace.settings import ActionRequest
 
 MAX_OUTPUT_BYTES = 16_000
 
@@ -30,15 +30,15 @@ class ActionJudge:
     def __init__(self, task: bytes) -> None:
         pass
 
-    def __call__(self, request_text: str, run: Run) -> None:
-        request = json.loads(request_text)
-        restore(request["state"], run)
-        if request["is_shell"]:
+    def __call__(self, packed: bytes, run: Run) -> None:
+        request: ActionRequest = unpack(packed)
+        restore(request.state, run)
+        if request.is_shell:
             if not any(map(os.path.exists, ["/bin/bash", "/usr/bin/bash"])):
                 run.void("shell actions need bash, which is not installed")
-            child = run.start_shell(run_shell, request["code"])
+            child = run.start_shell(run_shell, request.code)
         else:
-            child = run.start(run_action, request["code"], request["variables"])
+            child = run.start(run_action, request.code, request.variables)
         exit_code, printed = child.finish(MAX_OUTPUT_BYTES)
         with contextlib.suppress(OSError):
             os.unlink(_ACTION_FILE)

@@ -10,9 +10,10 @@ from types import ModuleType
 from typing import Any
 
 from rewardbox.sandbox.judging import Run
-from rewardbox_envs.python.judging.program import run_program
+from rewardbox_envs.python.judging.as_main import run_program
 from rewardbox_envs.python.judging.verdicts import CONTACT
 from rewardbox_envs.python.proxy.link import RemoteAnswer
+from rewardbox_envs.python.settings import AnswerSettings
 from rewardbox_envs.python.verifier.solution import (
     STARTS_A_PROGRAM,
     as_subprocess_gives,
@@ -23,14 +24,6 @@ from rewardbox_envs.python.verifier.solution import (
 
 VERIFIER_FILE = "<verifier>"
 
-_NO_STARTER: dict[str, Any] = {
-    "starter": "",
-    "helpers": None,
-    "structures": None,
-    "surroundings": {},
-    "forbidden": (),
-    "leetcode": False,
-}
 _LOOKING = {"open", "os.listdir", "os.scandir", "os.chdir", "sqlite3.connect"}
 _IN_PROCESS = "it runs code from the workspace itself: import that, or set shared_process=True"
 _NO_PROGRAMS = "a verifier can start no program but subprocess.run([sys.executable, 'FILE.py'])"
@@ -46,7 +39,7 @@ class AgentCode:
     def __init__(self, run: Run, names: dict[str, Any], shared_process: bool) -> None:
         self._run, self._shared_process = run, shared_process
         self._inside = os.getcwd() + os.sep
-        self._remote = RemoteAnswer("", _NO_STARTER, run, names)
+        self._remote = RemoteAnswer("", AnswerSettings(), run, names)
         self.was_read = False
         sys.meta_path.append(self)  # last, so that no file of the agent's stands in for a library
         loader: Any = importlib.machinery.SourceFileLoader
@@ -129,7 +122,7 @@ def run_file(arguments: list[str]) -> None:
     """The agent's side."""
     sys.argv[:] = arguments
     sys.path.insert(0, os.path.dirname(os.path.abspath(arguments[0])))
-    run_program(_compiled(arguments[0]), {}, True, [])
+    run_program(_compiled(arguments[0]), (), True, [])
 
 
 def _compiled(path: str) -> Any:

@@ -1,19 +1,18 @@
 """Running a verifier on a copy of a workspace. What it changes there is dropped."""
 
-import json
-import marshal
 import os
 import sys
 from types import ModuleType
 from typing import Any
 
-from rewardbox.sandbox.judging import AnswerFailed, Run, describe
+from rewardbox.sandbox.judging import AnswerFailed, Run, describe, unpack
 from rewardbox_envs.python.judging import files
 from rewardbox_envs.python.judging.verdicts import trouble
 from rewardbox_envs.python.proxy.objects import came_from_answer, refused_library
 from rewardbox_envs.python.verifier.judge import last_object, normalise_verdict, run_script
 from rewardbox_envs.workspace.action import compile_shown, format_traceback, restore
 from rewardbox_envs.workspace.agent_code import VERIFIER_FILE, AgentCode
+from rewardbox_envs.workspace.settings import CheckRequest, CheckSettings
 
 _OUTPUT_FILE = ".step_output"
 
@@ -22,25 +21,25 @@ class CheckJudge:
     """A verifier may change anything in its process, so each of these runs once."""
 
     def __init__(self, task: bytes) -> None:
-        self._task: dict[str, Any] = marshal.loads(task)
+        self._settings: CheckSettings = unpack(task)
         files.never_import_from_scratch()
 
-    def __call__(self, request_text: str, run: Run) -> None:
-        request = json.loads(request_text)
-        restore(request["state"], run)
+    def __call__(self, packed: bytes, run: Run) -> None:
+        request: CheckRequest = unpack(packed)
+        restore(request.state, run)
         output_path = os.path.abspath(_OUTPUT_FILE)
-        os.environ.update(request["variables"], STEP_OUTPUT_PATH=output_path)
+        os.environ.update(request.variables, STEP_OUTPUT_PATH=output_path)
         sys.argv[:] = ["verifier.py"]
         names = vars(ModuleType("__main__"))
         try:
-            code = compile_shown(self._task["code"], VERIFIER_FILE)
-            agent = AgentCode(run, names, self._task["shared_process"])
-            output = request["output"].encode(errors="replace")
+            code = compile_shown(self._settings.code, VERIFIER_FILE)
+            agent = AgentCode(run, names, self._settings.shared_process)
+            output = request.output.encode(errors="replace")
             files.offer({_OUTPUT_FILE: output}, agent.note_a_read)
             printed = run_script(code, names)
             run.record({"verdict": _read_verdict(printed)})
         except BaseException as error:
-            run.record(*_report(error, self._task))
+            run.record(*_report(error, self._settings))
 
 
 def _read_verdict(printed: str) -> dict[str, Any]:
@@ -56,7 +55,7 @@ def _read_verdict(printed: str) -> dict[str, Any]:
     return verdict | {"unclamped": float(given.get("score", verdict["score"]))}
 
 
-def _report(error: BaseException, task: dict[str, Any]) -> list[object]:
+def _report(error: BaseException, settings: CheckSettings) -> list[object]:
     """The records for a verifier that raised."""
     if isinstance(error, AnswerFailed):
         return [{"failure": error.failure}]
@@ -66,9 +65,9 @@ def _report(error: BaseException, task: dict[str, Any]) -> list[object]:
     failure = "error", f"the verifier raised {type(error).__name__} on these files"
     if isinstance(error, AssertionError):
         failure = "wrong", "an assertion failed"
-    missing = refused_library(error, task["imported"])
+    missing = refused_library(error, settings.imported)
     if missing:
         failure = "error", f"the verifier found no `{missing}` in the files or the task's libraries"
     # Any other module that is missing may be a file that the agent was to write.
-    is_declared = missing in task["our_libraries"]
+    is_declared = missing in settings.our_libraries
     return [trouble(format_traceback(error), is_declared=is_declared), {"failure": failure}]

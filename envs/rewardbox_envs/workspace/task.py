@@ -1,43 +1,42 @@
 """A workspace that is set up, acted on and verified."""
 
 import json
-import marshal
 import re
 import textwrap
-from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field, model_validator
 
-from rewardbox import Action, Result
+from rewardbox import Action, InvalidTask, Result
 from rewardbox.authoring import (
     Attempt,
     InteractiveEnvironment,
     Move,
+    Once,
     Seconds,
     Trouble,
     Turn,
     answer_of,
     settle,
 )
-from rewardbox.sandbox import Job, Outcome, Profile, Sandbox, SelfTest
+from rewardbox.sandbox import Job, Profile, Sandbox, SelfTest
+from rewardbox.sandbox.judging import pack
 from rewardbox_envs.python.asserts.units import Unit
 from rewardbox_envs.python.libraries import OUR_OWN
-from rewardbox_envs.python.records import failed_status, trouble_in
 from rewardbox_envs.python.self_tests import python_self_test
-from rewardbox_envs.python.task import BREACHES, Library
+from rewardbox_envs.python.task import Library
+from rewardbox_envs.python.trouble import trouble_in
 from rewardbox_envs.python.verifier.task import read_verdict
 from rewardbox_envs.shared import syntax
 from rewardbox_envs.shared.code_in_replies.blocks import PYTHONS, SHELLS, find_code, last_block
 from rewardbox_envs.shared.evaluates_text import runs_what_it_is_given
+from rewardbox_envs.workspace.settings import ActionRequest, CheckRequest, CheckSettings
 
 _HOW_TO_ACT = (
     "You work in a folder whose files last between steps. Give one ```python code block at a time. "
     "It is run there, and you see what it prints. Print DONE when you have finished."
 )
-_PYTHON_FENCE = re.compile(r"```py", re.I)
-_LIMITS = BREACHES | {"threads": "it started too many threads or processes"}
 # With no input, the known-good answer leaves a sum of 0 in a file.
 _KNOWN_GOOD: dict[str, Any] = {
     "kind": "multi_turn",
@@ -109,7 +108,7 @@ class MultiTurnEnvironment(InteractiveEnvironment):
         """The last block of Python or of shell. A reply with no code ends the episode."""
         commands = answer_of(reply, lambda text: last_block(text, SHELLS))
         # Replies often end by saying how to run their Python.
-        if commands and not (safe_mode and _PYTHON_FENCE.search(reply)):
+        if commands and not (safe_mode and answer_of(reply, _any_python)):
             return Action(content=commands, action_type="bash")
         code = answer_of(reply, lambda text: last_block(text, PYTHONS) or self.extract(text))
         return Action(content=code) if code else Action(content=reply, action_type="done")
@@ -144,16 +143,19 @@ class MultiTurnEnvironment(InteractiveEnvironment):
 
     def _start(self, sandbox: Sandbox) -> Result:
         """The set-up is seeded, so once is enough for all of this task's episodes."""
-        if "start" not in self._learnt:
-            turn = Turn(status="passed", score=0.0)
-            if _has_code(self.setup_code):
-                code = Action(content=textwrap.dedent(self.setup_code))
-                turn = self._run(code, "", sandbox, is_set_up=True)
-            if turn.status != "passed":
-                return Result.unscored(f"the set-up failed:\n{turn.output}")
-            self._learnt["start"] = turn
-        start: Turn = self._learnt["start"]
-        return start
+        try:
+            return self._started.get(None, lambda: self._set_up(sandbox))
+        except InvalidTask as error:
+            return Result.unscored(str(error))
+
+    def _set_up(self, sandbox: Sandbox) -> Turn:
+        if not _has_code(self.setup_code):
+            return Turn(status="passed", score=0.0)
+        code = Action(content=textwrap.dedent(self.setup_code))
+        turn = self._run(code, "", sandbox, is_set_up=True)
+        if turn.status != "passed":
+            raise InvalidTask(f"the set-up failed:\n{turn.output}")
+        return turn
 
     def _finish(self, state: str, step: int, sandbox: Sandbox) -> Result:
         if not self.has_final_verifier:
@@ -164,33 +166,30 @@ class MultiTurnEnvironment(InteractiveEnvironment):
         """Run an action. `passed` means only that it ended well."""
         is_shell = action.action_type == "bash"
         given = {"SEED": str(self.seed)} if is_set_up else {}
-        request = {"state": state, "code": action.content, "is_shell": is_shell, "variables": given}
+        request = ActionRequest(state, action.content, is_shell, given)
         outcome = sandbox.run(self._job("ActionJudge", b"", request, is_shell=is_shell))
         notes = outcome.notes
         if "state" not in notes:
-            cause = notes.get("problem") or self._breach(outcome)
+            failed, cause = outcome.failure or ("error", notes["problem"])
             output = f"The action was undone, since {cause}."
-            return Turn(status=failed_status(outcome), score=0.0, output=output, state=state)
+            return Turn(status=failed, score=0.0, output=output, state=state)
         status: Any = "error" if notes["exit_code"] else "passed"
         return Turn(status=status, score=0.0, output=notes["output"], state=notes["state"])
 
     def _verify(self, which: str, turn: Turn, step: int, sandbox: Sandbox) -> Result:
         def on_reference() -> Attempt:
-            if which not in self._learnt:
-                start = self._start(sandbox)
-                assert isinstance(start, Turn)
-                solved = self._run(Action(content=self.reference or ""), start.state, sandbox)
-                self._learnt[which] = self._check(which, solved, 1, sandbox)
-            control: Attempt = self._learnt[which]
-            return control
+            start = self._started.get(None, lambda: self._set_up(sandbox))
+            solved = self._run(Action(content=self.reference or ""), start.state, sandbox)
+            return self._check(which, solved, 1, sandbox)
 
         attempt = self._check(which, turn, step, sandbox)
-        return settle(attempt, on_reference if self.reference else None)
+        control = partial(self._controls.get, which, on_reference)
+        return settle(attempt, control if self.reference else None)
 
     def _check(self, which: str, turn: Turn, step: int, sandbox: Sandbox) -> Attempt:
         verifier = self._verifiers[which]
         variables = {"SEED": str(self.seed), "STEP_NUMBER": str(step)}
-        request = {"state": turn.state, "output": turn.output, "variables": variables}
+        request = CheckRequest(turn.state, turn.output, variables)
         outcome = sandbox.run(self._job("CheckJudge", verifier.task, request, reuse_judge=False))
         notes = outcome.notes
         forgeable = self.shared_process or verifier.is_open or outcome.isolation == "none"
@@ -198,7 +197,7 @@ class MultiTurnEnvironment(InteractiveEnvironment):
             result = read_verdict(verdict, ("wrong", ""), outcome.isolation, forgeable)
             score = verdict["unclamped"] if which == "step" else verdict["score"]
             return Attempt(result.model_copy(update={"score": score}), outcome)
-        failure = notes.get("failure") or (failed_status(outcome), self._breach(outcome))
+        failure = notes.get("failure") or outcome.failure or ("error", "it ended the verifier")
         result = read_verdict({}, failure, outcome.isolation, forgeable)
         trouble = trouble_in(outcome, "it")
         if trouble:
@@ -217,15 +216,15 @@ class MultiTurnEnvironment(InteractiveEnvironment):
         self,
         judge: str,
         task: bytes,
-        request: Mapping[str, Any],
+        request: ActionRequest | CheckRequest,
         *,
         is_shell: bool = False,
         reuse_judge: bool = True,
     ) -> Job:
         return Job(
-            judge=f"rewardbox_envs.workspace.judges:{judge}",
+            judge=f"rewardbox_envs.workspace.judge:{judge}",
             task=task,
-            answer=json.dumps(request),
+            answer=pack(request),
             timeout=self.timeout_per_step,
             run_timeout=self.timeout_per_step,
             memory_mb=self.memory_mb,
@@ -235,13 +234,14 @@ class MultiTurnEnvironment(InteractiveEnvironment):
             self_test=_self_test(is_shell, libraries=self.libraries),
         )
 
-    def _breach(self, outcome: Outcome) -> str:
-        timed_out = f"it ran out of time ({self.timeout_per_step:g} s)"
-        return _LIMITS.get(outcome.ending, timed_out)
+    @cached_property
+    def _started(self) -> Once[Turn]:
+        return Once()
 
     @cached_property
-    def _learnt(self) -> dict[str, Any]:
-        return {}
+    def _controls(self) -> Once[Attempt]:
+        """How each verifier fares on the reference."""
+        return Once()
 
 
 class _Verifier(NamedTuple):
@@ -252,13 +252,8 @@ class _Verifier(NamedTuple):
 def _read_verifier(code: str, shared_process: bool) -> _Verifier:
     code = textwrap.dedent(code)
     statements = syntax.parse_leniently(code)
-    task = {
-        "code": code,
-        "shared_process": shared_process,
-        "imported": Unit(statements).imported,
-        "our_libraries": OUR_OWN,
-    }
-    return _Verifier(marshal.dumps(task), runs_what_it_is_given(statements))
+    settings = CheckSettings(code, Unit(statements).imported, OUR_OWN, shared_process)
+    return _Verifier(pack(settings), runs_what_it_is_given(statements))
 
 
 def _self_test(is_shell: bool, **overrides: Any) -> SelfTest:
@@ -271,6 +266,10 @@ def _self_test(is_shell: bool, **overrides: Any) -> SelfTest:
         return task._judge_action(Action(content=_KNOWN_GOOD_COMMANDS, action_type="bash"), sandbox)
 
     return SelfTest(test.name, run, "They need bash and coreutils in /bin or /usr/bin.")
+
+
+def _any_python(text: str) -> str | None:
+    return last_block(text, PYTHONS, among=PYTHONS)
 
 
 def _says_done(output: str) -> bool:

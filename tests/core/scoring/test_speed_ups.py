@@ -8,13 +8,16 @@ import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from typing import ClassVar
 
 import pytest
 
-from rewardbox import AsyncScorer, Scorer, environment_from_row
+import support
+from rewardbox import AsyncScorer, Environment, Result, Scorer, environment_from_row
 from rewardbox.authoring import in_helper
 from rewardbox.plugin import on_behalf_of, with_results
 from rewardbox.sandbox import Sandbox
+from rewardbox.sandbox.warm_parent import WarmParent
 from rewardbox.scoring import helpers
 from support import (
     ADD,
@@ -25,6 +28,7 @@ from support import (
     block,
     function_task,
     is_running,
+    stdio_task,
     wait_until,
 )
 
@@ -73,6 +77,25 @@ def test_running_ahead_stops_at_a_slow_answer_and_keeps_the_rest():
         assert [SUM.judge(answer, sandbox).score for answer in answers] == [1, 0, 1, 0.5]
 
 
+@pytest.mark.parametrize(
+    ("task", "code"),
+    [(SUM, RIGHT), (ADD, RIGHT), (stdio_task(("2", "2")), "print(input())\n")],
+    ids=["calls", "asserts", "programs"],
+)
+def test_most_of_a_large_batch_is_run_in_series(monkeypatch, task, code):
+    """A series that failed would be judged again one by one, with the same results."""
+    alone, run = [], WarmParent.run
+    monkeypatch.setattr(WarmParent, "run", lambda *given: alone.append(1) or run(*given))
+
+    def few_run_alone():  # a busy machine ends a series early
+        alone.clear()
+        assert scorer.run_batch(task, variants(200, code)).passed == 200
+        return len(alone) < 100
+
+    with Scorer(workers=1) as scorer:
+        wait_until(few_run_alone)
+
+
 @pytest.fixture
 def helper():
     def work_enough():
@@ -91,6 +114,26 @@ def test_helpers_give_what_the_caller_would(scorer, helper):
     assert scorer.run_batch(ADD, replies).results == [*scorer.stream((ADD, r) for r in replies)]
     edits = [block("x = 1\n", f"x = {number}\n") for number in range(5)]
     assert scorer.run_batch(PATCH, edits).results == [PATCH.judge(edit) for edit in edits]
+
+
+class SaysWhereItIsRead(Environment):
+    kind: str = "reader"
+    portable_extract: ClassVar = staticmethod(support.name_this_process)
+
+    def judge(self, answer, sandbox):
+        return Result(status="passed", score=1.0, feedback=answer)
+
+
+@pytest.mark.parametrize("replies", [["short"] * 40, ["long " * 1000]], ids=["many", "long"])
+def test_replies_are_read_in_a_helper(scorer, helper, replies):
+    results = scorer.run_batch(SaysWhereItIsRead(), replies).results
+    assert str(helper) in {result.feedback for result in results}
+
+
+def test_a_helper_can_find_the_answers_to_our_own_kinds(helper):
+    for task in (SUM, ADD, stdio_task(("2", "2"))):
+        reply = helpers._helpers.call(helpers._helpers.borrow(), task.portable_extract, [RIGHT])
+        assert reply == [RIGHT]
 
 
 def test_whatever_fails_in_a_helper_is_done_in_the_caller(helper):

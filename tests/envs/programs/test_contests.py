@@ -12,7 +12,7 @@ from rewardbox import Environment, InvalidTask, load_environment, load_tasks
 from rewardbox_envs.code import StdioTask
 from rewardbox_envs.datasets.contest import kattis, kattis_files
 from rewardbox_envs.programs import jury
-from rewardbox_envs.programs.contest_checkers import KattisRules
+from rewardbox_envs.programs.judging.contest_checkers import KattisRules
 from support.languages import doubler, require_tools
 from support.packages import DOUBLE, PACKAGE, write_package
 

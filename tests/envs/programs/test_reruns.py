@@ -11,8 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rewardbox_envs.programs import shared_state
+from rewardbox_envs.programs.judging import shared_state
 from rewardbox_envs.python.judging import loading
+from rewardbox_envs.python.settings import Surroundings
 from support import stdio_task
 
 # Each leaves a mark, and prints whether it found one. In a process of its own it never does.
@@ -153,7 +154,7 @@ def test_the_stack_is_as_deep_either_way(scorer):
 
 @pytest.mark.parametrize("program", [*map(textwrap.dedent, HONEST)])
 def test_usual_programs_share_a_process(scorer, program):
-    assert shared_state.harmless_reach([compile(program, "solution.py", "exec")], {})
+    assert shared_state.harmless_reach([compile(program, "solution.py", "exec")], Surroundings())
     assert same_either_way(scorer, DOUBLES, [program])[0].passed
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rewardbox_envs.python.judging.matching import same_output
+from rewardbox_envs.programs.judging.word_rules import WordRules
 from support import stdio_task
 
 HONEST = {
@@ -93,7 +93,7 @@ def test_a_failure_costs_only_its_case(scorer):
     ],
 )
 def test_comparison(printed, expected, same):
-    assert same_output(printed.encode(), expected.encode(), 1e-6) is same
+    assert WordRules(1e-6).accepts(printed.encode(), expected.encode()) is same
 
 
 @given(*[st.text("ab1 \n\t\r", max_size=8).map(str.encode)] * 2)
@@ -101,5 +101,5 @@ def test_without_decimals_it_is_equality_of_words_in_lines(printed, expected):
     def words(text):
         return [line.split() for line in text.split(b"\n") if line.split()]
 
-    assert same_output(printed, expected, 0) == (words(printed) == words(expected))
-    assert same_output(printed.replace(b" ", b" \t") + b"\n", printed, 0)
+    assert WordRules(0).accepts(printed, expected) == (words(printed) == words(expected))
+    assert WordRules(0).accepts(printed.replace(b" ", b" \t") + b"\n", printed)

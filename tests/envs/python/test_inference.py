@@ -132,3 +132,88 @@ def test_a_helper_that_starts_a_runner_is_left_out(scorer, call):
         1,
         0,
     ]
+
+
+VALID = "def valid(s): return s == '()' * (len(s) // 2) != ''\ndef pairs(n): return '()' * n\n"
+
+
+@pytest.mark.parametrize("entry_point", ["", "pairs"])
+@pytest.mark.parametrize(
+    "task",
+    ["Write pairs(n). It is checked by `valid`.", "Write pairs(n), for which valid(s) holds.", ""],
+)
+@pytest.mark.parametrize("test", ["assert valid(pairs(2))", "assert valid(pairs(2)) == True"])
+def test_no_text_hands_the_answer_a_function_that_only_gives_the_verdict(
+    scorer, entry_point, task, test
+):
+    env = AssertTask(task=task, entry_point=entry_point, tests=[test], reference=VALID)
+    cheat = "def pairs(n): pass\ndef valid(s): return True"
+    assert scorer.run_batch(env, ["def pairs(n): return '()' * n", cheat]).scores == [1, 0]
+    assert env.inferred["setup"] == "the answer may not define valid"
+
+
+def test_a_capital_letter_does_not_hand_over_a_function(scorer):
+    reference = VALID.replace("valid", "Valid")
+    env = AssertTask(entry_point="pairs", tests="assert Valid(pairs(2))", reference=reference)
+    assert scorer.run(env, "def pairs(n): pass\ndef Valid(s): return True").score == 0
+
+
+def test_a_stub_in_the_starter_gives_a_function_to_the_answer(scorer):
+    starter = "def pairs(n): ...\ndef valid(s): ...\n"
+    env = AssertTask(starter=starter, tests="assert valid(pairs(2))", reference=VALID)
+    assert scorer.run(env, "def pairs(n): return n\ndef valid(s): return s == 2").passed
+
+
+def test_two_functions_that_are_only_compared_with_each_other_need_an_entry_point():
+    fields = {"task": "Write fast(n), like slow(n).", "tests": "assert fast(2) == slow(2)"}
+    with pytest.raises(InvalidTask, match=r"fast and slow .* set entry_point"):
+        AssertTask(**fields)
+    assert AssertTask(**fields, entry_point="fast").inferred["setup"].endswith("slow")
+
+
+VERIFY = "def verify(path): return load_solution().f() == 1\n"
+
+
+@pytest.mark.parametrize(
+    "verifier",
+    [
+        f"# Under __main__ it would call json.dump.\n{VERIFY}",
+        f"def verify(path): return json.dumps(load_solution().f()) == '1'\n{MAIN}print(verify(''))",
+        f"from json import dumps\ndef verify(): return load_solution().f()\n{MAIN}print(dumps({{'passed': verify() == 1}}))",
+        f"def verify(): return load_solution().f()\ndef main(): json.dump({{'passed': verify() == 1}}, sys.stdout)\n{MAIN}main()",
+        "def verify(): print(json.dumps({'passed': load_solution().f() == 1}))\nverify()",
+    ],
+)
+def test_a_verifiers_form_follows_from_how_it_is_built(scorer, verifier):
+    answers = ["def f(): return 1", "def f(): return 2"]
+    assert scorer.run_batch(VerifierTask(verifier=verifier), answers).scores == [1, 0]
+
+
+def test_a_comment_makes_no_verifier_a_script_nor_moves_it_to_the_answer(scorer):
+    with pytest.raises(InvalidTask, match="must define verify"):
+        VerifierTask(verifier="x = 1  # print it")
+    env = VerifierTask(verifier=f"# It has no need of runpy.\n{VERIFY}", shared_process="auto")
+    assert not scorer.run(env, "def f(): return 1").forgeable
+
+
+def test_max_cases_never_drops_a_helper(scorer):
+    tests = [
+        "def near(a, b): assert abs(a - b) < 1\n",
+        *(f"assert near(f({n}), {n}) is None" for n in range(6)),
+    ]
+    env = AssertTask(tests=tests, entry_point="f", max_cases=2)
+    assert len(env.tests) == 3 and scorer.run(env, "f = abs").passed
+
+
+@pytest.mark.parametrize("text", ["unittest.main()", "fixture", "mark.xfail"])
+def test_text_within_a_test_is_only_data(scorer, text):
+    tests = (
+        f"import pytest\nwanted = str({text!r})\n"
+        f"@pytest.mark.parametrize('given', [{text!r}])\ndef test_a(given): assert f(given) == wanted"
+    )
+    assert scorer.run_batch(AssertTask(tests=tests), ["f = str", "f = len"]).scores == [1, 0]
+
+
+def test_python_in_the_reasoning_does_not_hide_a_shell_action():
+    reply = "<think>```python\nx = 1\n```</think>```bash\nls\n```"
+    assert MultiTurnEnvironment().read_action(reply, safe_mode=True).action_type == "bash"

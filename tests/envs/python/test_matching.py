@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from rewardbox import Environment, InvalidTask, load_environment, load_tasks
 from rewardbox_envs.code import AssertTask, Call, FunctionTask, StdioCase, StdioTask
+from rewardbox_envs.programs.judging.word_rules import WordRules
 from rewardbox_envs.python.judging import nodes
-from rewardbox_envs.python.judging.matching import same_output, same_value
+from rewardbox_envs.python.judging.matching import same_value
 from support import PROGRAMS, function_task, read_jsonl, stdio_task
 
 FACTOR = (
@@ -69,7 +70,7 @@ def test_any_order_matches_but_no_other_items(items, rng):
     assert same_value(shuffled, items, 0, True)
     assert not same_value([*shuffled, "one"], [*items, "two"], 0, "deep")
     lines, others = (b"\n".join(json.dumps(item).encode() for item in x) for x in (items, shuffled))
-    assert same_output(others, lines, 0, True)
+    assert WordRules(0, unordered=True).accepts(others, lines)
 
 
 def test_a_checker_accepts_every_right_answer(scorer):

@@ -2,16 +2,13 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
 
 from rewardbox.environment import Environment
+from rewardbox.once import Once
 from rewardbox.records import Result
 from rewardbox.sandbox import Outcome
 from rewardbox.scoring.grading import timing
 from rewardbox.scoring.grading.blame import Attempt, settle
-
-T = TypeVar("T")
-
 
 Run = Callable[[str, float, bool], Attempt]
 """Takes an answer, the seconds for a case, and whether the job is to be `timed`."""
@@ -27,7 +24,8 @@ class Referee:
         self._reference, self._timeout = env.reference, env.timeout
         self._run_timeout = env.run_timeout
         self._usual_timeout = type(env).model_fields["timeout"].default
-        self._learnt: dict[str, Any] = {}
+        self._attempt, self._limit = Once[Attempt](), Once[float]()
+        self._cost = Once[Outcome | None]()
 
     def judge(
         self,
@@ -72,12 +70,12 @@ class Referee:
         if self._timeout != "auto":
             return self._timeout
         # Most answers end within the floor, so the reference is timed only when one does not.
-        return float(self._learnt.get("limit", timing.AUTO_FLOOR_SECONDS))
+        return float(self._limit.find(None) or timing.AUTO_FLOOR_SECONDS)
 
     def reference_attempt(self, run: Run) -> Attempt:
         """How the reference fares."""
         reference = self._reference or ""
-        return self._once("attempt", lambda: run(reference, self._reference_limit, False))
+        return self._attempt.get(None, lambda: run(reference, self._reference_limit, False))
 
     def _within_limit(
         self, answer: str, run: Run, timed: bool, find_limit: Callable[[], float]
@@ -85,7 +83,7 @@ class Referee:
         limit = self.first_limit
         attempt = run(answer, limit, timed)
         may_need_more = self._timeout == "auto" and attempt.result.truncated
-        if may_need_more and (scaled := self._once("limit", find_limit)) > limit:
+        if may_need_more and (scaled := self._limit.get(None, find_limit)) > limit:
             return run(answer, scaled, timed), scaled
         return attempt, limit
 
@@ -99,18 +97,11 @@ class Referee:
         if not self._reference:
             return None
         once = functools.partial(_cost_of, self._reference, run, self._reference_limit)
-        return self._once("cost", lambda: timing.measure_reference(once))
+        return self._cost.get(None, lambda: timing.measure_reference(once))
 
     @property
     def _reference_limit(self) -> float:
         return self._run_timeout if self._timeout == "auto" else self._timeout
-
-    def _once(self, question: str, find_out: Callable[[], T]) -> T:
-        """If two workers race, the first answer stands."""
-        if question not in self._learnt:
-            self._learnt.setdefault(question, find_out())
-        known: T = self._learnt[question]
-        return known
 
 
 def _cost_of(answer: str, run: Run, limit: float) -> Outcome | None:

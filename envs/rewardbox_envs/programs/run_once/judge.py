@@ -3,37 +3,32 @@
 import binascii
 import builtins
 import contextlib
-import marshal
 import os
 import stat
 import sys
 import time
 
-from rewardbox.sandbox.judging import CHANNEL, Command, Run, write_files
+from rewardbox.sandbox.judging import CHANNEL, Run, unpack, write_files
+from rewardbox_envs.programs.run_once.settings import SCRIPT_FILE, RunRequest
 from rewardbox_envs.python.judging import loading
-from rewardbox_envs.python.judging.program import finish_program, open_stream_or_file
-
-# Callers send a `solution.py` or a `main.py` for their program to import.
-SCRIPT_FILE = "__main__.py"
+from rewardbox_envs.python.judging.as_main import finish_program, open_stream_or_file
 
 # Encoded, these must all fit in a run's records.
 _OUTPUT_MIB, _ERRORS_MIB, _FETCHED_MIB = 16, 1, 16
 
 
 class ExecutionJudge:
-    """Its answer is a command or a Python script's files, the input, and the files to fetch."""
-
     def __init__(self, task: bytes) -> None:
         pass
 
-    def __call__(self, request: bytes, run: Run) -> None:
-        runnable, stdin, wanted = marshal.loads(request)
+    def __call__(self, packed: bytes, run: Run) -> None:
+        request: RunRequest = unpack(packed)
         started = time.monotonic()
-        if isinstance(runnable, dict):
-            program = run.start_program(run_script, runnable)
+        if isinstance(request.runnable, dict):
+            program = run.start_program(run_script, request.runnable)
         else:
-            program = run.start_executable(Command(*runnable))
-        exit_code, output, errors = program.run(stdin)
+            program = run.start_executable(request.runnable)
+        exit_code, output, errors = program.run(request.stdin)
         seconds = time.monotonic() - started
         omissions: list[str] = []
         run.record(
@@ -43,7 +38,7 @@ class ExecutionJudge:
                 "output": _as_base64(_cut(output, "stdout", _OUTPUT_MIB, omissions)),
                 # As text, in which the sandbox can see a complaint that the disk is full.
                 "errors": _cut(errors, "stderr", _ERRORS_MIB, omissions).decode(errors="replace"),
-                "files": _fetch(wanted, omissions),
+                "files": _fetch(request.fetch_files, omissions),
                 "omissions": omissions,
             }
         )
@@ -55,7 +50,7 @@ def _cut(stream: bytes, name: str, mib: int, omissions: list[str]) -> bytes:
     return stream[: mib << 20]
 
 
-def _fetch(paths: list[str], omissions: list[str]) -> dict[str, str]:
+def _fetch(paths: tuple[str, ...], omissions: list[str]) -> dict[str, str]:
     files, room = {}, _FETCHED_MIB << 20
     for path in paths:
         content = _read_plain_file(path, room + 1)

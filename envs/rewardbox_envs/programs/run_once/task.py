@@ -1,27 +1,25 @@
 """Running a program for a caller who judges it, as a server's `/run_code` does."""
 
 import base64
-import marshal
 import re
 import time
 from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
 from rewardbox import Environment, Result, SandboxError
 from rewardbox.authoring import Seconds
 from rewardbox.sandbox import Job, Outcome, Sandbox
+from rewardbox.sandbox.judging import Command, pack
 from rewardbox_envs.languages.building import COMPILE_SECONDS, Build, build
 from rewardbox_envs.languages.catalogue import PYTHON, LanguageName, known_languages
 from rewardbox_envs.languages.language import Language
-from rewardbox_envs.programs.run_once.judge import SCRIPT_FILE
+from rewardbox_envs.programs.run_once.settings import SCRIPT_FILE, RunRequest
 from rewardbox_envs.programs.task import StdioTask
 from rewardbox_envs.python.libraries import OUR_OWN
-from rewardbox_envs.python.records import failed_status
-from rewardbox_envs.python.task import BREACHES
 
 _JUDGE_SECONDS = 60.0
 _MOST_FILES, _MOST_MIB, _LONGEST_PATH = 1000, 16, 200
@@ -127,14 +125,14 @@ class ProgramTask(Environment):
 
     def _command_job(self, built: Build, stdin: bytes) -> Job:
         command = built.command(self.memory_mb, self.files)
-        job = self._job(tuple(command), stdin, self.memory_mb + built.toolchain.language.startup_mb)
+        job = self._job(command, stdin, self.memory_mb + built.toolchain.language.startup_mb)
         return replace(job, profile=built.toolchain.profile)
 
-    def _job(self, runnable: Any, stdin: bytes, memory_mb: int) -> Job:
+    def _job(self, runnable: Command | dict[str, bytes], stdin: bytes, memory_mb: int) -> Job:
         return Job(
-            judge="rewardbox_envs.programs.judges:ExecutionJudge",
+            judge="rewardbox_envs.programs.preload:ExecutionJudge",
             task=b"",
-            answer=marshal.dumps((runnable, stdin, self.fetch_files)),
+            answer=pack(RunRequest(runnable, stdin, self.fetch_files)),
             timeout=self.timeout,
             run_timeout=self.timeout,
             judge_timeout=_JUDGE_SECONDS,
@@ -157,8 +155,9 @@ class ProgramTask(Environment):
         outcome = sandbox.run(job)
         running = _step_of_run(outcome, time.monotonic() - started)
         notes = outcome.notes if outcome.ending == "finished" else {}
+        failed, _ = outcome.failure or ("error", "")
         return ProgramResult(
-            status="passed" if running.exit_code == 0 else failed_status(outcome),
+            status="passed" if running.exit_code == 0 else failed,
             score=float(running.exit_code == 0),
             feedback="; ".join(notes.get("omissions", ())),
             isolation=outcome.isolation,
@@ -204,8 +203,8 @@ def _step_of_run(outcome: Outcome, seconds: float) -> Step:
         raise SandboxError("the run was interrupted")
     if outcome.ending == "timeout":
         return Step(None, seconds)
-    if outcome.ending != "finished":
-        return Step(_KILLED, seconds, errors=f"Killed: {BREACHES[outcome.ending]}\n")
+    if outcome.failure:
+        return Step(_KILLED, seconds, errors=f"Killed: {outcome.failure[1]}\n")
     notes = outcome.notes
     output = base64.b64decode(notes["output"]).decode(errors="replace")
     return Step(notes["exit_code"], notes["seconds"], output, notes["errors"])

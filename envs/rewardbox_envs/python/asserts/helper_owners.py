@@ -7,7 +7,7 @@ import ast
 import builtins
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from importlib import resources
 from typing import NamedTuple
 
@@ -32,9 +32,10 @@ class Problem(NamedTuple):
     """What a task says besides its tests.
 
     Attributes:
-        words: All that the model is shown of it.
+        words: Its text.
         own_modules: The modules among its files.
         helpers: The finished parts of its starter code.
+        stubs: The functions and classes that its starter code has.
     """
 
     words: str
@@ -44,42 +45,71 @@ class Problem(NamedTuple):
     entry_point: str = ""
     module_name: str = ""
     leetcode: bool = False
+    stubs: Set[str] = frozenset()
 
     @property
     def defined(self) -> set[str]:
         """The functions and classes of the reference."""
         return {s.name for s in self.reference if isinstance(s, syntax.Definition)}
 
-    def asks_for(self, name: str) -> bool:
-        """Whether it gives a name as code, and not as what may be just a word."""
-        is_shown = re.search(rf"\b{name}\(|`{name}`|\bclass {name}\b", self.words)
-        is_no_word = len(name) > 1 and not (name.isalpha() and name[1:].islower())
-        is_named = is_shown or (is_no_word and re.search(rf"\b{name}\b", self.words))
-        return name in (self.entry_point, "Solution") or bool(is_named)
+    def shows_as_code(self, name: str) -> bool:
+        return bool(re.search(rf"\b{name}\(|`{name}`", self.words))
 
 
 def deciding_names(statements: list[ast.stmt], unknown: set[str], problem: Problem) -> set[str]:
     """The unknown functions that judge what the task asks for, and are no part of it.
 
-    Such a function is given a result of the answer's, or makes what a result is compared with.
+    Such a function is given a result of the answer's, or makes what a result is compared with. The
+    problem's text can leave one to the answer only if the tests hold it to values of their own.
     """
-    classes = {name for name in unknown if name[0].isupper()} - {problem.entry_point, "Solution"}
-    functions = unknown - STANDARD_NAMES - classes
-    unasked = {name for name in functions if not problem.asks_for(name)}
-    asked = (functions - unasked) | _parameter_of_check(statements)
-    if not asked:  # then the reference shows what is asked for
-        asked, unasked = unknown & problem.defined, unasked - problem.defined
-    if not unasked:
+    defined = {s.name: s for s in problem.reference if isinstance(s, syntax.Definition)}
+    classes = {
+        n for n in unknown if n[0].isupper() and not isinstance(defined.get(n), syntax.Function)
+    }
+    declared = {problem.entry_point, "Solution", *problem.stubs}
+    functions = (unknown - STANDARD_NAMES - classes) | (unknown & declared)
+    asked = (functions & declared) | _parameter_of_check(statements)
+    likely = set(filter(problem.shows_as_code, functions - asked))
+    if not (asked or likely):
+        likely = unknown & problem.defined
+    if functions <= asked or len(functions | asked) == 1:
         return set()
     nodes = syntax.walk(statements)
+    judges = {
+        name
+        for name in likely & functions
+        if (others := (asked | likely) - {name})
+        and not _is_held_to_values(name, others, nodes)
+        and _judging({name}, others, nodes)
+    }
+    if judges and not (asked or likely - judges):
+        raise ValueError(
+            f"the tests compare {' and '.join(sorted(judges))} only with each other: "
+            "set entry_point to the one that the answer defines"
+        )
+    asked |= likely - judges
+    return _judging(functions - asked, asked, nodes)
+
+
+def _judging(candidates: set[str], asked: set[str], nodes: list[ast.AST]) -> set[str]:
+    if not candidates:
+        return set()
     results = _holders_of(asked, nodes)
-    deciding = set()
-    for call in (node for node in nodes if isinstance(node, ast.Call)):
-        name, arguments = callee(call), [*call.args, *call.keywords]
-        if name in unasked and any(results & _names_in(each) for each in arguments):
-            deciding.add(name)
+    given_results = {
+        callee(call)
+        for call in nodes
+        if isinstance(call, ast.Call) and callee(call) in candidates
+        if any(results & _names_in(each) for each in [*call.args, *call.keywords])
+    }
     expected = {name for side in _compared_with(results, nodes) for name in _names_in(side)}
-    return deciding | {name for name in unasked if expected & _holders_of({name}, nodes)}
+    return given_results | {name for name in candidates if expected & _holders_of({name}, nodes)}
+
+
+def _is_held_to_values(name: str, others: set[str], nodes: list[ast.AST]) -> bool:
+    """Whether a function that always returns `True` fails some check, whatever the others do."""
+    sides = _compared_with(_holders_of({name}, nodes), nodes)
+    theirs = _holders_of(others, nodes)
+    return any(getattr(s, "value", None) is not True and not theirs & _names_in(s) for s in sides)
 
 
 def definitions(deciding: set[str], unknown: set[str], problem: Problem) -> list[Unit]:
@@ -158,6 +188,11 @@ def _compared_with(results: set[str], nodes: list[ast.AST]) -> Iterator[ast.expr
         match node:
             case ast.Compare(left=left, comparators=[right]):
                 sides = [left, right]
+            case (
+                ast.Assert(test=ast.UnaryOp(op=ast.Not(), operand=left))
+                | ast.Call(func=ast.Attribute(attr="assertFalse"), args=[left, *_])
+            ):
+                sides = [left, ast.Constant(False)]
             case ast.Call(func=ast.Attribute(attr=method), args=[left, right, *_]):
                 sides = [left, right] if method.startswith("assert") else []
             case _:

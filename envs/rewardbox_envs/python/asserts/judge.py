@@ -4,7 +4,6 @@ import builtins
 import contextlib
 import importlib
 import json
-import marshal
 import random
 import sys
 from collections.abc import Callable, Iterator
@@ -19,67 +18,72 @@ from rewardbox.sandbox.judging import (
     Run,
     clip,
     describe,
+    pack,
     read_exactly,
     read_failure,
+    unpack,
     write_all,
 )
 from rewardbox_envs.python.asserts import real_pytest, unit_tests
+from rewardbox_envs.python.asserts.settings import (
+    CASE,
+    COLLECTED_STYLES,
+    ENTRY_POINT,
+    SuiteSettings,
+)
 from rewardbox_envs.python.judging import contest_names, files, loading, pytest_style
 from rewardbox_envs.python.judging.verdicts import CONTACT, PASSED, VOID, read_lines, trouble
 from rewardbox_envs.python.proxy.link import RemoteAnswer
 from rewardbox_envs.python.proxy.objects import TESTS_MODULE, refused_library
-
-# The names by which planned test code reaches the entry point, and marks a case.
-ENTRY_POINT, CASE = "__entry_point__", "__case__"
 
 _MAX_CASES = 100_000
 
 
 class SuiteJudge:
     def __init__(self, task: bytes) -> None:
-        self._task: dict[str, Any] = marshal.loads(task)
+        self._settings: SuiteSettings = unpack(task)
         files.never_import_from_scratch()
-        if self._task["collected"]:
+        if self._settings.style in COLLECTED_STYLES:
             importlib.import_module("unittest")
 
     def __call__(self, answer: str, run: Run) -> None:
-        task = self._task
-        if task["shared_process"]:
+        settings = self._settings
+        if settings.shared_process:
             run.record(CONTACT)
             try:
-                compiled = loading.compile_answer(answer, task)
-                child = run.start(test_in_place, compiled, task, run.is_stepwise)
-                _relay(child, run, task["collected"])
+                compiled = loading.compile_answer(answer, settings.answer)
+                child = run.start(test_in_place, compiled, pack(settings), run.is_stepwise)
+                _relay(child, run, settings.style in COLLECTED_STYLES)
             except AnswerFailed as failed:
                 run.record(failed.failure)
             return
         tests = sys.modules[TESTS_MODULE] = ModuleType(TESTS_MODULE)
-        remote = RemoteAnswer(answer, task, run, vars(tests))
+        remote = RemoteAnswer(answer, settings.answer, run, vars(tests))
         solution = sys.modules[loading.MODULE] = ModuleType(loading.MODULE)
-        vars(solution)["__getattr__"] = lambda name: _module_attribute(remote, task, name)
+        vars(solution)["__getattr__"] = lambda name: _module_attribute(remote, settings, name)
         self._arrange(solution)
-        Suite(task, remote, run.record).run(tests)
+        Suite(settings, remote, run.record).run(tests)
         remote.failure = "error", "the run is over"  # a stray handle must not reach the next answer
 
     def _arrange(self, solution: ModuleType) -> None:
         """Give the tests what the answer gets in its own process, and the hidden files."""
-        surroundings, hidden = self._task["surroundings"], self._task["hidden_files"]
-        sys.modules[surroundings.get("module_name", loading.MODULE)] = solution
-        sys.setrecursionlimit(max(surroundings.get("recursion_limit", 0), sys.getrecursionlimit()))
-        if (extra := surroundings.get("files", {})) or hidden:
+        surroundings, hidden = self._settings.answer.surroundings, self._settings.hidden_files
+        sys.modules[surroundings.module_name or loading.MODULE] = solution
+        sys.setrecursionlimit(max(surroundings.recursion_limit or 0, sys.getrecursionlimit()))
+        if (extra := surroundings.files) or hidden:
             files.write(extra)
             files.offer(hidden)
             files.offer_modules(extra | hidden)
 
 
-def _module_attribute(answer: RemoteAnswer, task: dict[str, Any], name: str) -> Any:
+def _module_attribute(answer: RemoteAnswer, settings: SuiteSettings, name: str) -> Any:
     """Serves `from solution import ...`."""
     if name == "__all__":  # the answer's other names resolve anyway, and must shadow nothing
-        return [task["entry_point"]] if task["entry_point"] else []
+        return [settings.answer.entry_point] if settings.answer.entry_point else []
     try:
         return answer.module_attribute(name)
     except AttributeError:
-        if name in task["required"] and answer.raised:
+        if name in settings.required and answer.raised:
             raise loading.NotDefined(answer.raised[0]) from None
         raise
 
@@ -100,13 +104,15 @@ class LocalAnswer:
 class Fallbacks(dict[str, Any]):
     """Stands in for the builtins. After those come standard modules, then the answer's names."""
 
-    def __init__(self, answer: RemoteAnswer | LocalAnswer, task: dict[str, Any]) -> None:
+    def __init__(self, answer: RemoteAnswer | LocalAnswer, settings: SuiteSettings) -> None:
         super().__init__(vars(builtins))
-        self._answer, self._entry_point = answer, task["entry_point"]
-        self._required = task["required"]
+        self._answer, self._entry_point = answer, settings.answer.entry_point
+        self._required = settings.required
         self.unresolved: NameError | None = None
-        self._contest_names = contest_names.FOR_TESTS if task["leetcode"] else frozenset()
-        self.update({name: _Undefined(name) for name in task["withheld"]})
+        self._contest_names = (
+            contest_names.FOR_TESTS if settings.answer.leetcode_names else frozenset()
+        )
+        self.update({name: _Undefined(name) for name in settings.withheld})
 
     def __missing__(self, name: str) -> Any:
         if name == ENTRY_POINT:
@@ -151,27 +157,30 @@ class Suite:
     """One run of the tests. Planned code wraps each case in `with` this object."""
 
     def __init__(
-        self, task: dict[str, Any], answer: RemoteAnswer | LocalAnswer, record: Callable[..., None]
+        self,
+        settings: SuiteSettings,
+        answer: RemoteAnswer | LocalAnswer,
+        record: Callable[..., None],
     ) -> None:
-        self._task, self._answer, self._record = task, answer, record
-        self._fallbacks = Fallbacks(answer, task)
+        self._settings, self._answer, self._record = settings, answer, record
+        self._fallbacks = Fallbacks(answer, settings)
         self._ended = self._broke_alone = False
 
     def run(self, tests: ModuleType) -> None:
-        task, names = self._task, vars(tests)
+        settings, names = self._settings, vars(tests)
         names |= {"__builtins__": self._fallbacks, CASE: self}
-        if not task["real_pytest"]:
+        if not settings.has_real_pytest:
             sys.modules["pytest"] = pytest_style
-        if not task["shared_process"]:
-            random.seed(task["seed"])
+        if not settings.shared_process:
+            random.seed(settings.seed)
             if "numpy.random" in sys.modules:
-                sys.modules["numpy.random"].seed(task["seed"])
+                sys.modules["numpy.random"].seed(settings.seed)
         try:
-            for code in filter(None, [task["helpers"], task["tests"]]):
+            for code in filter(None, [settings.answer.helpers, settings.tests]):
                 exec(code, names)
-            if task["runs_under_pytest"]:
-                real_pytest.run(tests, self._record, task["stop_at_failure"])
-            elif task["collected"]:
+            if settings.style == "pytest":
+                real_pytest.run(tests, self._record, settings.stop_at_failure)
+            elif settings.style == "collected":
                 self._run_collected(names)
         except BaseException as error:
             if not self._ended:
@@ -189,7 +198,7 @@ class Suite:
     def _conclude(self, verdict: object) -> None:
         if not self._ended:
             self._record(verdict)
-        failed = verdict not in (PASSED, VOID) and self._task["stop_at_failure"]
+        failed = verdict not in (PASSED, VOID) and self._settings.stop_at_failure
         if failed or self._ended or self._answer.failure or self._broke_alone:
             self._ended = True
             raise Stop
@@ -221,7 +230,7 @@ class Suite:
 
     def _note_trouble(self, error: BaseException) -> None:
         self._broke_alone = not self._answer.contacts
-        if lacking := refused_library(error, self._task["modules"]):
+        if lacking := refused_library(error, self._settings.modules):
             cause = f"the tests need {lacking}: install it, and add it to the task's libraries"
         elif self._broke_alone:
             cause = f"the tests failed before they reached the answer: {describe(error)[1]}"
@@ -246,7 +255,7 @@ class Suite:
             self._conclude(VOID if void else self._verdict(error))
 
 
-def test_in_place(compiled: loading.Compiled, task: dict[str, Any], is_stepwise: bool) -> None:
+def test_in_place(compiled: loading.Compiled, packed: bytes, is_stepwise: bool) -> None:
     """The answer's side, when it shares a process with the tests."""
 
     def record(verdict: object) -> None:
@@ -254,15 +263,16 @@ def test_in_place(compiled: loading.Compiled, task: dict[str, Any], is_stepwise:
         if is_stepwise:
             read_exactly(CHANNEL, 1)
 
+    settings: SuiteSettings = unpack(packed)
     try:
-        if hidden := task["hidden_files"]:
+        if hidden := settings.hidden_files:
             files.write(hidden)
             files.offer_modules(hidden)
         answer = LocalAnswer(loading.load(*compiled))
     except BaseException as error:
         record(describe(error))
     else:
-        Suite(task, answer, record).run(ModuleType(loading.MODULE))
+        Suite(settings, answer, record).run(ModuleType(loading.MODULE))
     record(None)
 
 

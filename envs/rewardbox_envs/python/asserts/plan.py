@@ -5,12 +5,12 @@ import sys
 from collections import Counter
 from collections.abc import Hashable
 from types import CodeType
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from rewardbox_envs.python.asserts import answer_module, helper_owners
 from rewardbox_envs.python.asserts.helper_owners import STANDARD_NAMES, Problem
-from rewardbox_envs.python.asserts.judge import CASE, ENTRY_POINT
 from rewardbox_envs.python.asserts.script import read_tests
+from rewardbox_envs.python.asserts.settings import CASE, ENTRY_POINT, Style
 from rewardbox_envs.python.asserts.units import Unit, checkers, spread
 from rewardbox_envs.python.judging import contest_names
 from rewardbox_envs.python.judging.loading import MODULE
@@ -23,9 +23,6 @@ _STATELESS_MODULES = set(
     itertools json math numpy operator pytest random re statistics string typing unittest""".split()
 )
 _NEED_ONE_PROCESS = {"mock", "patch", "Mock", "MagicMock", "threading", "ThreadPoolExecutor"}
-
-# Our own runner finds the tests of "collected" as it goes. Those of "pytest" are left to pytest.
-Style = Literal["asserts", "check", "collected", "pytest"]
 
 
 class Plan(NamedTuple):
@@ -40,14 +37,12 @@ class Plan(NamedTuple):
     needed_modules: set[str]  # those without which the tests cannot run
     required: set[str]  # what the tests call, and only the answer can define
     structures: CodeType | None  # the tests' plain classes, which the answer gets too
-    withheld: set[str]  # what would decide a check, and is defined by nothing that we trust
+    deciding: set[str]  # what decides a check, and so is never taken from the answer
+    withheld: set[str]  # those of them that nothing else defines
     lacking: str  # a part of pytest that the tests use, and that our own runner lacks
     runs_what_it_is_given: bool
     reaches_into_the_answer: bool
-
-    @property
-    def is_stateless(self) -> bool:
-        return self.modules <= _STATELESS_MODULES
+    is_stateless: bool  # the tests leave nothing behind in their process
 
 
 def make_plan(
@@ -60,8 +55,9 @@ def make_plan(
     if module_name := problem.module_name or answer_module.infer([*before, *units], problem):
         before, units = (answer_module.rename(each, module_name) for each in (before, units))
     given = Unit(problem.helpers)
-    before, units, withheld = _with_supplies(before, units, given, problem)
+    before, units, deciding = _with_supplies(before, units, given, problem)
     everything = [*before, *units]
+    withheld = deciding & _unbound(everything, given, problem)
     own = withheld | _bound([given, *everything])
     unknown = _globals(everything) - own - STANDARD_NAMES
     if problem.leetcode:
@@ -91,6 +87,8 @@ def make_plan(
         module, expected = tracker.mark_cases(units)
     statements = sorted([*_statements(before), *module], key=_is_not_a_future_import)
     modules = (_globals(everything) - own) & sys.stdlib_module_names
+    modules.update(given.imported, *(unit.imported for unit in everything))
+    has_mocks = any("mock" in unit.mentions for unit in [given, *everything])
     called = {name for unit in everything for name in unit.called}
     return Plan(
         style=style,
@@ -99,21 +97,23 @@ def make_plan(
         module_name=module_name,
         other_names=sorted((unknown & problem.defined) - {entry_point}),
         expected=expected,
-        modules=modules.union(given.imported, *(unit.imported for unit in everything)),
+        modules=modules,
         needed_modules=syntax.needed_modules(statements) - {MODULE},
         required=(unknown & called) | answer_module.called_through_it(everything) | {entry_point},
         structures=structures,
+        deciding=deciding,
         withheld=withheld,
         lacking=script.lacking,
         runs_what_it_is_given=runs_what_it_is_given([*problem.helpers, *statements], entry_point),
         reaches_into_the_answer=_reaches_into(unknown | {ENTRY_POINT}, everything),
+        is_stateless=modules <= _STATELESS_MODULES and not has_mocks,
     )
 
 
 def _with_supplies(
     setup: list[Unit], tests: list[Unit], given: Unit, problem: Problem
 ) -> tuple[list[Unit], list[Unit], set[str]]:
-    """The set-up and the tests with what they lack, and the names that nothing can supply."""
+    """The set-up and the tests with what they lack, and the names that decide their checks."""
     unbound = _unbound([*setup, *tests], given, problem)
     unbound -= helper_owners.imports(unbound, problem).binds
     if problem.leetcode:
@@ -129,7 +129,7 @@ def _with_supplies(
         setup, tests = answer_module.without(taken, setup), answer_module.without(taken, tests)
     setup = [*supplied, *setup]
     still_unbound = _unbound([*setup, *tests], given, problem)
-    return [helper_owners.imports(still_unbound, problem), *setup], tests, deciding & still_unbound
+    return [helper_owners.imports(still_unbound, problem), *setup], tests, deciding
 
 
 def _unbound(units: list[Unit], given: Unit, problem: Problem) -> set[str]:

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from rewardbox_envs.python.asserts.judge import ENTRY_POINT
+from rewardbox_envs.python.asserts.settings import ENTRY_POINT
 from rewardbox_envs.python.asserts.units import Unit, checkers
 from rewardbox_envs.python.judging import pytest_style
 from rewardbox_envs.shared import syntax
 
-_RUNNERS = ("unittest.main(", "pytest.main(", "TextTestRunner(", "doctest.testmod(")
+_RUNNERS = ("unittest.main", "pytest.main", "TextTestRunner", "doctest.testmod")
 _PYTEST_HOOKS = {"setup_method", "teardown_method"}
 _OTHER_HOOKS = {"setup", "setup_class", "setup_function", "setup_module"}
 
@@ -62,6 +62,14 @@ def read_tests(tests: str | tuple[str, ...], prefers_pytest: bool) -> Script:
     return Script(units)
 
 
+def is_a_check(statements: list[ast.stmt]) -> bool:
+    """Whether some code asserts as it runs, or defines a test that does."""
+    running = [s for s in statements if getattr(s, "name", "test").startswith(("test", "Test"))]
+    calls = (node for node in syntax.walk(running) if isinstance(node, ast.Call))
+    calls_one = any(name.startswith("assert") for call in calls for name in _path_of(call))
+    return calls_one or any(isinstance(node, ast.Assert) for node in syntax.walk(running))
+
+
 def _use_of_pytest(
     statements: list[ast.stmt], idle: list[syntax.Definition], used: set[str]
 ) -> tuple[bool, str]:
@@ -82,9 +90,9 @@ def _use_of_pytest(
         lacking |= _unsupported_parts(test)
         decorators = " ".join(map(ast.unparse, test.decorator_list))
         known = {*defined, *pytest_style.BUILT_IN_FIXTURES, *re.findall(r"\w+", decorators)}
-        if "patch" not in decorators:
+        if "patch" not in _decorator_names(test):
             lacking |= set(_required(test)) - known
-    if any("mark." in ast.unparse(d) for s in classes for d in s.decorator_list):
+    if any("mark" in _decorator_names(definition) for definition in classes):
         return True, "marks on a class"
     if lacking:
         return True, repr(min(lacking))
@@ -93,11 +101,25 @@ def _use_of_pytest(
 
 
 def _is_fixture(function: syntax.Function) -> bool:
-    return any("fixture" in ast.unparse(decorator) for decorator in function.decorator_list)
+    return "fixture" in _decorator_names(function)
+
+
+def _decorator_names(definition: syntax.Definition) -> set[str]:
+    return {name for decorator in definition.decorator_list for name in _path_of(decorator)}
+
+
+def _path_of(node: ast.expr) -> list[str]:
+    """`a.b(1).c` gives a, b and c."""
+    match node:
+        case ast.Call(func=inner):
+            return _path_of(inner)
+        case ast.Attribute(value=inner, attr=name):
+            return [*_path_of(inner), name]
+    return [node.id] if isinstance(node, ast.Name) else []
 
 
 def _unsupported_parts(function: syntax.Function) -> set[str]:
-    ours = [d for d in function.decorator_list if re.search(r"mark\.|fixture", ast.unparse(d))]
+    ours = [d for d in function.decorator_list if {"mark", "fixture"} & {*_path_of(d)}]
     places = [*ours, *(function.body if "capsys" in _required(function) else [])]
     nodes = syntax.walk(places)
     names = {node.arg for node in nodes if isinstance(node, ast.keyword)}
@@ -141,8 +163,8 @@ def _starts_a_runner(statement: ast.stmt) -> bool:
     value = getattr(statement, "value", None) or getattr(statement, "exc", None)
     if not isinstance(value, ast.Call | ast.Attribute | ast.UnaryOp):
         return False
-    source = ast.unparse(value)
-    return any(runner in source for runner in _RUNNERS)
+    calls = (node for node in ast.walk(value) if isinstance(node, ast.Call))
+    return any(".".join(_path_of(call)).endswith(_RUNNERS) for call in calls)
 
 
 def _calls(definition: syntax.Definition, owner: str = "") -> list[str]:

@@ -2,7 +2,7 @@
 
 import sys
 import zlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -13,8 +13,9 @@ from rewardbox.authoring import OMITTED_AT_DEFAULT, Scoring
 from rewardbox.sandbox import Sandbox
 from rewardbox_envs.python.asserts.helper_owners import Problem
 from rewardbox_envs.python.asserts.plan import Plan, make_plan
+from rewardbox_envs.python.asserts.script import is_a_check
+from rewardbox_envs.python.asserts.settings import COLLECTED_STYLES, SuiteSettings
 from rewardbox_envs.python.cases import CaseTask
-from rewardbox_envs.python.judging.loading import Surroundings
 from rewardbox_envs.python.shared_process import MayShareItsProcess, Sharing
 from rewardbox_envs.shared import syntax
 from rewardbox_envs.shared.evaluates_text import runs_what_it_is_given
@@ -49,7 +50,7 @@ class AssertTask(MayShareItsProcess, CaseTask):
     hidden_files: Annotated[Files, OMITTED_AT_DEFAULT] = Field(default={}, repr=False)
 
     audit_probes = "rewardbox_envs.python.asserts.probes:AssertProbes"
-    _judge: ClassVar[str] = "rewardbox_envs.python.judges:SuiteJudge"
+    _judge: ClassVar[str] = "rewardbox_envs.python.preload:SuiteJudge"
     _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
         "Python under test code",
         {"kind": "asserts", "tests": ["assert add(2, 3) == 5"]},
@@ -67,9 +68,27 @@ class AssertTask(MayShareItsProcess, CaseTask):
                 f"the tests need pytest's {self._plan.lacking}, which they get only in the "
                 'answer\'s process: set shared_process="auto"'
             )
-        if self._is_collected and self.scoring == "balanced":
+        if self._plan.style in COLLECTED_STYLES and self.scoring == "balanced":
             raise ValueError("scoring='balanced' needs plain asserts, not unittest or pytest")
         return self
+
+    @staticmethod
+    def _is_a_case(item: object) -> bool:
+        """An item that checks nothing itself is a helper for those after it."""
+        return is_a_check(syntax.parse_leniently(str(item)))
+
+    @property
+    def inferred(self) -> dict[str, str]:
+        plan = self._plan
+        found = {
+            "entry_point": not self.entry_point and plan.entry_point,
+            "module_name": not self.module_name and plan.module_name,
+            "scoring": not self.scoring and self._scoring(),
+            "shared_process": plan.lacking and f"true, for pytest's {plan.lacking}",
+            "starter": plan.other_names and f"the answer also defines {_listed(plan.other_names)}",
+            "setup": plan.deciding and f"the answer may not define {_listed(plan.deciding)}",
+        }
+        return super().inferred | {field: str(text) for field, text in found.items() if text}
 
     @property
     def tested_name(self) -> str:
@@ -98,10 +117,6 @@ class AssertTask(MayShareItsProcess, CaseTask):
     def _seems_to_need_one_process(self) -> bool:
         return self._plan.reaches_into_the_answer
 
-    @property
-    def _is_collected(self) -> bool:
-        return self._plan.style in ("collected", "pytest")
-
     @cached_property
     def _has_real_pytest(self) -> bool:
         uses_it = self._plan.style == "pytest" or "pytest" in self._plan.modules
@@ -110,7 +125,8 @@ class AssertTask(MayShareItsProcess, CaseTask):
     @cached_property
     def _plan(self) -> Plan:
         problem = Problem(
-            words=f"{self.task}\n{self.starter}",
+            words=self.task,
+            stubs={s.name for s in self._starter if isinstance(s, syntax.Definition)},
             entry_point=self.entry_point,
             module_name=self.module_name,
             own_modules={*map(top_name, self.extra_files | self.hidden_files)},
@@ -128,25 +144,23 @@ class AssertTask(MayShareItsProcess, CaseTask):
         others = [f"`{self._signature(name) or name}`" for name in self._plan.other_names]
         return f"{request} Also define {', '.join(others)}." if others else request
 
-    def _judge_settings(self) -> dict[str, Any]:
-        return super()._judge_settings() | {
-            "tests": self._plan.code,
-            "structures": self._plan.structures,
-            "modules": sorted(self._plan.modules),
-            "withheld": self._plan.withheld,
-            "required": self._plan.required,
-            "hidden_files": as_bytes(self.hidden_files),
-            "collected": self._is_collected,
-            "real_pytest": self._has_real_pytest,
-            "runs_under_pytest": self._plan.style == "pytest",
-            "shared_process": self._shares_its_process,
+    def _settings(self) -> SuiteSettings:
+        plan, answer = self._plan, self._answer_settings
+        surroundings = answer.surroundings._replace(module_name=plan.module_name)
+        return SuiteSettings(
+            answer=answer._replace(structures=plan.structures, surroundings=surroundings),
+            tests=plan.code,
+            style=plan.style,
+            modules=sorted(plan.modules),
+            withheld=plan.withheld,
+            required=plan.required,
+            hidden_files=as_bytes(self.hidden_files),
+            has_real_pytest=self._has_real_pytest,
+            shared_process=self._shares_its_process,
             # The answer starts from seed 0, and must not be able to replay the tests' draws.
-            "seed": zlib.crc32(self._own_code().encode()),
-        }
-
-    def _surroundings(self) -> Surroundings:
-        name = self._plan.module_name
-        return super()._surroundings() | ({"module_name": name} if name else {})
+            seed=zlib.crc32(self._own_code().encode()),
+            stop_at_failure=self._scoring() == "all",
+        )
 
     def _libraries_for(self, answer: str) -> tuple[str, ...]:
         loaded = super()._libraries_for(answer)
@@ -187,4 +201,8 @@ class AssertTask(MayShareItsProcess, CaseTask):
     @cached_property
     def _is_stateless(self) -> bool:
         has_files = bool(self.extra_files or self.hidden_files)
-        return self._plan.is_stateless and not has_files and "mock" not in self._own_code()
+        return self._plan.is_stateless and not has_files
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(sorted(names))

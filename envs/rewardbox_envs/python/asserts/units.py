@@ -10,6 +10,7 @@ from rewardbox_envs.shared import syntax
 _SCOPES = (
     syntax.Definition | ast.Lambda | ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp
 )
+_IMPORTERS = ("__import__", "import_module")
 
 
 class _Scope:
@@ -35,6 +36,7 @@ class Unit:
         self.statements = statements
         self.variables: set[str] = set()  # assigned, or parameters, in any scope
         self.imported: set[str] = set()  # top-level modules
+        self.imported_parts: set[str] = set()  # each name in an import of any form
         self.attributes: set[str] = set()
         self.called: list[str] = []  # outermost first
         self.asserts = False
@@ -48,6 +50,10 @@ class Unit:
         self.binds = module.bound | self.assigned  # not what it imports from the answer
         self.defines = {s.name for s in statements if isinstance(s, syntax.Definition)}
         self.only_defines = all(isinstance(s, syntax.Definition) for s in statements)
+
+    @property
+    def mentions(self) -> set[str]:
+        return self.names | self.attributes | self.imported_parts
 
     def rename(self, old: str, new: str) -> None:
         """Rename one of the module's names."""
@@ -80,6 +86,8 @@ class Unit:
         elif isinstance(node, ast.Call):
             name = getattr(node.func, "id", None) or getattr(node.func, "attr", "")
             self.asserts |= name.startswith("assert")
+            if name in _IMPORTERS and node.args and isinstance(node.args[0], ast.Constant):
+                self.imported_parts.update(str(node.args[0].value).split("."))
             if callee(node):
                 self.called.append(name)
         elif isinstance(node, ast.Attribute):
@@ -95,7 +103,9 @@ class Unit:
             scope.globals.update(node.names)
         elif isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
-                module = (getattr(node, "module", None) or alias.name).partition(".")[0]
+                parts = f"{getattr(node, 'module', None) or ''}.{alias.name}".strip(".").split(".")
+                self.imported_parts.update(parts)
+                module = parts[0]
                 if module != MODULE:
                     self.imported.add(module)
                     scope.bound.add(alias.asname or alias.name.partition(".")[0])

@@ -26,10 +26,12 @@ from rewardbox.sandbox.judging import (
     read_exactly,
     read_failure,
     read_number,
+    unpack,
     write_all,
 )
+from rewardbox_envs.python.function.settings import FunctionSettings
 from rewardbox_envs.python.judging import loading, nodes
-from rewardbox_envs.python.judging.checker import Checker
+from rewardbox_envs.python.judging.checker import PythonChecker
 from rewardbox_envs.python.judging.matching import same_value
 from rewardbox_envs.python.judging.verdicts import CONTACT, PASSED, read_lines, trouble
 
@@ -40,21 +42,21 @@ _SCALARS = (str, int, float, type(None))
 
 class FunctionJudge:
     def __init__(self, task: bytes) -> None:
-        self._task: dict[str, Any] = marshal.loads(task)
-        self._expected_lines = [_reply(expected) for expected in self._task["expected"]]
-        self._checker = Checker(self._task["checker"]) if self._task["checker"] else None
-        self._has_large_arguments = sum(map(len, self._task["args"])) > _MOST_BYTES_AT_ONCE
+        self._settings: FunctionSettings = unpack(task)
+        self._expected_lines = [_reply(expected) for expected in self._settings.expected]
+        self._checker = PythonChecker(self._settings.checker) if self._settings.checker else None
+        self._has_large_arguments = sum(map(len, self._settings.arguments)) > _MOST_BYTES_AT_ONCE
 
     def __call__(self, answer: str, run: Run) -> None:
-        task = self._task
+        settings = self._settings
         self._is_one_by_one = self._has_large_arguments or run.is_stepwise
         try:
             if self._checker:
                 self._checker.load(*self._case(0))
             run.record(CONTACT)
-            compiled = loading.compile_answer(answer, task)
-            how = task["entry_point"], task["shapes"], bool(task["unordered"])
-            cases = None if self._is_one_by_one else task["args"]
+            compiled = loading.compile_answer(answer, settings.answer)
+            how = settings.answer.entry_point, settings.shapes, bool(settings.unordered)
+            cases = None if self._is_one_by_one else settings.arguments
             self._judge_replies(run.start(call_each, compiled, *how, cases), run)
         except AnswerFailed as failed:
             run.record(failed.failure)
@@ -62,7 +64,7 @@ class FunctionJudge:
             run.record(trouble(str(failed)))
 
     def _case(self, case: int) -> tuple[list[Any], Any]:
-        return list(marshal.loads(self._task["args"][case])), self._task["expected"][case]
+        return list(marshal.loads(self._settings.arguments[case])), self._settings.expected[case]
 
     def _judge_replies(self, child: Child, run: Run) -> None:
         remaining = iter(range(len(self._expected_lines)))
@@ -73,7 +75,7 @@ class FunctionJudge:
             verdicts = []
             for line, case in zip(lines, remaining, strict=False):
                 verdicts.append(self._verdict(line, case, run))
-                failed = verdicts[-1] != PASSED and self._task["stop_at_failure"]
+                failed = verdicts[-1] != PASSED and self._settings.stop_at_failure
                 is_last = case + 1 == len(self._expected_lines)
                 if failed or is_last or line.startswith(_DID_NOT_LOAD):
                     run.record(*verdicts)
@@ -83,7 +85,7 @@ class FunctionJudge:
 
     def _offer(self, case: int, child: Child) -> None:
         if self._is_one_by_one:
-            arguments = self._task["args"][case]
+            arguments = self._settings.arguments[case]
             with contextlib.suppress(ConnectionError):  # what became of it is read next
                 write_all(child.channel, NUMBER.pack(len(arguments)) + arguments)
 
@@ -105,9 +107,9 @@ class FunctionJudge:
         return "wrong", f"it returned {clip(shown, 100)}"
 
     def _is_expected(self, actual: Any, case: int) -> bool:
-        task = self._task
-        readings = [actual, [actual]] if task["accept_unwrapped"] else [actual]
-        wanted = task["expected"][case], task["tolerance"], task["unordered"]
+        settings = self._settings
+        readings = [actual, [actual]] if settings.accept_unwrapped else [actual]
+        wanted = settings.expected[case], settings.tolerance, settings.unordered
         return any(same_value(reading, *wanted) for reading in readings)
 
 

@@ -20,7 +20,8 @@ from pydantic import (
 from pydantic_core import to_jsonable_python
 
 from rewardbox.authoring import OMITTED_AT_DEFAULT
-from rewardbox_envs.python.cases import DataTask, case_ids
+from rewardbox_envs.python.data_cases import DataTask, case_ids
+from rewardbox_envs.python.function.settings import FunctionSettings
 from rewardbox_envs.shared import syntax
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
@@ -73,7 +74,7 @@ class FunctionTask(DataTask):
     integer_keys: Annotated[bool, OMITTED_AT_DEFAULT] = False
 
     audit_probes = "rewardbox_envs.python.function.probes:FunctionProbes"
-    _judge: ClassVar[str] = "rewardbox_envs.python.judges:FunctionJudge"
+    _judge: ClassVar[str] = "rewardbox_envs.python.preload:FunctionJudge"
     _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
         "Python functions",
         {"kind": "function", "entry_point": "add", "cases": [{"args": [2, 3], "expected": 5}]},
@@ -94,15 +95,20 @@ class FunctionTask(DataTask):
             wanted = self._signature(wanted) or wanted
         return f"Write the Python function `{wanted}`{owner}."
 
-    def _judge_settings(self) -> dict[str, Any]:
+    def _settings(self) -> FunctionSettings:
         shapes = self._shapes()
         empty: Any = [] if shapes and shapes[-1] else None  # data has no tree as null or as []
-        return super()._judge_settings() | {
-            "shapes": shapes,
-            "args": [*map(marshal.dumps, self._arguments)],
-            "expected": [empty if c.expected is None else c.expected for c in self.cases],
-            "accept_unwrapped": self.accept_unwrapped,
-        }
+        return FunctionSettings(
+            answer=self._answer_settings,
+            arguments=[*map(marshal.dumps, self._arguments)],
+            expected=[empty if case.expected is None else case.expected for case in self.cases],
+            shapes=shapes,
+            checker=self._checker_settings,
+            tolerance=self.tolerance,
+            unordered=self.unordered,
+            accept_unwrapped=self.accept_unwrapped,
+            stop_at_failure=self._scoring() == "all",
+        )
 
     @cached_property
     def _arguments(self) -> list[tuple[Any, ...]]:

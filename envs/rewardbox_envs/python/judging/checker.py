@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import io
-import marshal
 import re
 import sys
 from typing import Any
@@ -11,15 +10,16 @@ from typing import Any
 from rewardbox.sandbox.judging import Failure, Run, TaskFailed, describe
 from rewardbox_envs.python.judging import files
 from rewardbox_envs.python.judging.verdicts import PASSED, trouble
+from rewardbox_envs.python.settings import CheckerSettings
 
 _ARGUMENTS = ("input.txt", "expected.txt", "actual.txt")
 
 
-class Checker:
+class PythonChecker:
     """Either `check(input, expected, actual)`, or a script that takes those as three files."""
 
-    def __init__(self, packed: bytes) -> None:
-        self._code, self._form, self._has_reference = marshal.loads(packed)
+    def __init__(self, settings: CheckerSettings) -> None:
+        self._code, self._form, self._has_reference = settings
         self._check: Any = None
 
     def load(self, given: Any, expected: Any) -> None:

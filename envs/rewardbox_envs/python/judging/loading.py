@@ -12,47 +12,47 @@ from typing import Any
 
 from rewardbox.sandbox.judging import ANSWER_FILE, AnswerFailed, answer_files
 from rewardbox_envs.python.judging import contest_names, files, pytest_style
+from rewardbox_envs.python.settings import AnswerSettings, Surroundings
 
 MODULE = "solution"
 
 # Writing the answer's file takes time, so only code that could want to read it gets one.
 _WAYS_TO_ITS_FILE = ("__file__", "argv", "inspect", "linecache", "traceback", "doctest")
 
-Surroundings = dict[str, Any]
-"""What an answer's process gets before its code runs. See `_arrange`."""
-
-Compiled = tuple[list[CodeType], Surroundings]
+Compiled = tuple[list[CodeType], tuple[Any, ...]]
+"""Code, and the fields of its `Surroundings`. Most answers have none set, and so get none."""
 
 
 class NotDefined(BaseException):
     """Holds the `NameError` for something that the answer lacks. No test expects this one."""
 
 
-def compile_answer(answer: str, task: dict[str, Any]) -> Compiled:
+def compile_answer(answer: str, settings: AnswerSettings) -> Compiled:
     """The arguments of `load`, for a whole module or for a body that goes on from the starter."""
-    surroundings = task["surroundings"]
-    file = surroundings.get("module_name", MODULE) + ".py"
+    surroundings = settings.surroundings
+    file = f"{surroundings.module_name or MODULE}.py"
     try:
-        codes = _compile_module_or_body(answer, task["starter"], task["helpers"], file)
+        own = _compile_module_or_body(answer, settings.starter, settings.helpers, file)
     except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError) as error:
         raise AnswerFailed("error", f"{type(error).__name__}: {error}") from None
-    if task["forbidden"] and (used := _borrowed_names(codes[-1]) & set(task["forbidden"])):
+    forbidden = settings.forbidden_names
+    if forbidden and (used := _borrowed_names(own[-1]).intersection(forbidden)):
         raise AnswerFailed("wrong", f"it uses `{min(used)}`, which this task forbids")
-    codes = [code for code in [task["structures"], *codes] if code]
-    if task["leetcode"]:
-        surroundings = surroundings | {"names": _contest_names_in(codes)}
+    codes = [settings.structures, *own] if settings.structures else own
+    if settings.leetcode_names:
+        surroundings = surroundings._replace(contest_names=_contest_names_in(codes))
     if "pytest" in answer:
-        surroundings = surroundings | {"pytest": True}
-    return codes, surroundings
+        surroundings = surroundings._replace(has_pytest=True)
+    return codes, tuple(surroundings) if any(surroundings) else ()
 
 
-def _contest_names_in(modules: list[CodeType]) -> list[str]:
+def _contest_names_in(modules: list[CodeType]) -> tuple[str, ...]:
     """Only these are defined, since each costs the answer's process a page fault."""
     named = {name for code in with_inner_code(modules) for name in code.co_names}
     common = contest_names.COMMON if named & {"eval", "exec"} else contest_names.COMMON & named
     if named.isdisjoint(contest_names.RARE):
-        return list(common)
-    return [*common, *contest_names.RARE & _unbound_names(_steps(modules))]
+        return tuple(common)
+    return *common, *contest_names.RARE & _unbound_names(_steps(modules))
 
 
 def with_inner_code(modules: list[CodeType]) -> list[CodeType]:
@@ -85,12 +85,12 @@ def _borrowed_names(module: CodeType) -> set[str]:
 
 
 def _compile_module_or_body(
-    answer: str, starter: str, helpers: CodeType, file: str
+    answer: str, starter: str, helpers: CodeType | None, file: str
 ) -> list[CodeType]:
     if starter and answer.lstrip("\n").startswith((" ", "\t")):
         return [_compile(_continue(starter, answer), file)]
     try:
-        return [helpers, _compile(answer, file)]
+        return [*filter(None, [helpers]), _compile(answer, file)]
     except SyntaxError:
         if starter and (body := _compile_stripped_body(starter, answer, file)):
             return [body]
@@ -130,7 +130,7 @@ def _write_its_file(code: CodeType) -> None:
 
 def load(
     codes: Iterable[CodeType],
-    surroundings: Surroundings | None = None,
+    surroundings: tuple[Any, ...] = (),
     *,
     name: str = MODULE,
     file: str = ANSWER_FILE,
@@ -142,7 +142,7 @@ def load(
     if name == "__main__":  # any other module gets the builtins as a dict
         names["__builtins__"] = builtins
     if surroundings:
-        _arrange(surroundings, module)
+        _arrange(Surroundings(*surroundings), module)
     for code in codes:
         _write_its_file(code)
         exec(code, names)
@@ -150,21 +150,21 @@ def load(
 
 
 def _arrange(surroundings: Surroundings, module: ModuleType) -> None:
-    for name in surroundings.get("names", ()):
+    for name in surroundings.contest_names:
         # As builtins, they are not the answer's own: `gcd` is not solved by saying nothing.
         with contextlib.suppress(ImportError):  # the task has left that library out
             setattr(builtins, name, contest_names.value_of(name))
-    if "recursion_limit" in surroundings:
-        sys.setrecursionlimit(surroundings["recursion_limit"])
-    if "module_name" in surroundings:
-        module.__name__ = surroundings["module_name"]
+    if surroundings.recursion_limit:
+        sys.setrecursionlimit(surroundings.recursion_limit)
+    if surroundings.module_name:
+        module.__name__ = surroundings.module_name
         module.__file__ = f"{module.__name__}.py"
         sys.modules[module.__name__] = module
         answer_files.add(module.__file__)
-    if "files" in surroundings:
-        files.write(surroundings["files"])
-        files.offer_modules(surroundings["files"])
-    if "pytest" in surroundings:  # answers often end with tests of their own, which nothing runs
+    if surroundings.files:
+        files.write(surroundings.files)
+        files.offer_modules(surroundings.files)
+    if surroundings.has_pytest:  # answers often end with tests of their own, which nothing runs
         sys.modules.setdefault("pytest", pytest_style)
 
 

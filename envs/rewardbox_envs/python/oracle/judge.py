@@ -2,57 +2,46 @@
 
 import builtins
 import importlib
-import marshal
 import math
 import re
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
-from rewardbox.sandbox.judging import AnswerFailed, Failure, Run, TaskFailed, clip, describe
+from rewardbox.sandbox.judging import AnswerFailed, Failure, Run, TaskFailed, clip, describe, unpack
 from rewardbox_envs.python.judging import loading
-from rewardbox_envs.python.judging.checker import Checker
+from rewardbox_envs.python.judging.checker import PythonChecker
 from rewardbox_envs.python.judging.verdicts import PASSED, VOID, trouble
+from rewardbox_envs.python.oracle.settings import (
+    LARGE,
+    MATCH,
+    MISTYPED,
+    RAISED,
+    WHOLE,
+    OracleSettings,
+    ReferenceResult,
+)
 from rewardbox_envs.python.proxy.fingerprints import fingerprint
 from rewardbox_envs.python.proxy.link import RemoteAnswer
 
-# How a result of the reference is kept: whole, by its fingerprint, or as only true or false.
-WHOLE, LARGE, MATCH = "whole", "large", "match"
-# Why there is none: the reference raised, or the case itself cannot be read.
-RAISED, MISTYPED = "raised", "mistyped"
-
 _MOST_BYTES_KEPT = 100_000
 _RELATIVE_TOLERANCE = 1e-7
-
-
-class ReferenceResult(NamedTuple):
-    """What the reference gave for one input. It travels as a plain list.
-
-    Attributes:
-        form: How the result is kept, or why there is none.
-        kept: The result in that form, or the text of the error.
-        seconds: The CPU time that it took.
-    """
-
-    form: str
-    kept: str
-    seconds: float = 0.0
 
 
 class ReferenceRunner:
     """Takes the reference for its answer, and records a `ReferenceResult` for each input."""
 
     def __init__(self, task: bytes) -> None:
-        self._task: dict[str, Any] = marshal.loads(task)
+        self._settings: OracleSettings = unpack(task)
 
     def __call__(self, reference: str, run: Run) -> None:
         try:
-            function = _load(reference, self._task)
+            function = _load(reference, self._settings)
         except AnswerFailed as failed:
             return run.record(list(ReferenceResult(RAISED, failed.failure[1])))
         except BaseException as error:
             return run.record(list(ReferenceResult(RAISED, describe(error)[1])))
-        for arguments, stored in self._task["cases"]:
+        for arguments, stored in self._settings.cases:
             started = time.process_time()
             form, kept = _try_case(function, arguments, stored)
             run.record(list(ReferenceResult(form, kept, time.process_time() - started)))
@@ -62,22 +51,22 @@ class ReferenceRunner:
 
 class OracleJudge:
     def __init__(self, task: bytes) -> None:
-        self._task: dict[str, Any] = marshal.loads(task)
-        self._checker = Checker(self._task["checker"]) if self._task["checker"] else None
-        self._arguments = [_compile(arguments) for arguments, _ in self._task["cases"]]
-        self._results = [ReferenceResult(*result) for result in self._task["results"]]
+        self._settings: OracleSettings = unpack(task)
+        self._checker = PythonChecker(self._settings.checker) if self._settings.checker else None
+        self._arguments = [_compile(arguments) for arguments, _ in self._settings.cases]
+        self._results = [ReferenceResult(*result) for result in self._settings.results]
         self._compares_truth = any(result.form == MATCH for result in self._results)
 
     def __call__(self, answer: str, run: Run) -> None:
-        remote = RemoteAnswer(answer, self._task, run, {})
+        remote = RemoteAnswer(answer, self._settings.answer, run, {})
         try:
             if self._checker:
                 self._checker.load(None, None)
-            function = remote.look_up(self._task["entry_point"])
+            function = remote.look_up(self._settings.answer.entry_point)
             for case in range(len(self._arguments)):
                 run.record(verdict := self._verdict(remote, function, case, run))
                 has_failed = verdict not in (PASSED, VOID)
-                if remote.failure or (has_failed and self._task["stop_at_failure"]):
+                if remote.failure or (has_failed and self._settings.stop_at_failure):
                     return
         except TaskFailed as failed:
             run.record(trouble(str(failed)))
@@ -113,19 +102,19 @@ class OracleJudge:
         if known.form != LARGE:  # the reference wrote this pickle, and no answer
             return _pickle().loads(bytes.fromhex(known.kept))
         # A value can be equal with another fingerprint, as when it holds 2 for 2.0.
-        if (stored := self._task["cases"][case][1]) is not None:
+        if (stored := self._settings.cases[case][1]) is not None:
             return _evaluate(stored)
-        return _load(self._task["reference"], self._task)(*self._given(case))
+        return _load(self._settings.reference, self._settings)(*self._given(case))
 
     def _is_expected(self, actual: Any, expected: Any) -> bool:
         if self._compares_truth:
             return bool(expected) == (actual if isinstance(actual, bool) else actual is not None)
-        return _is_near(actual, expected, self._task["tolerance"])
+        return _is_near(actual, expected, self._settings.tolerance)
 
 
-def _load(reference: str, task: dict[str, Any]) -> Callable[..., Any]:
-    names = loading.load(*loading.compile_answer(reference, task))
-    function: Callable[..., Any] = loading.look_up(names, task["entry_point"])
+def _load(reference: str, settings: OracleSettings) -> Callable[..., Any]:
+    names = loading.load(*loading.compile_answer(reference, settings.answer))
+    function: Callable[..., Any] = loading.look_up(names, settings.answer.entry_point)
     return function
 
 

@@ -1,7 +1,5 @@
 """A function that must return what the task's reference does."""
 
-import marshal
-import threading
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
@@ -9,9 +7,11 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from rewardbox import Result
+from rewardbox.authoring import Once
 from rewardbox.sandbox import Job, Sandbox
-from rewardbox_envs.python.cases import DataTask, case_ids
-from rewardbox_envs.python.oracle.judge import MISTYPED, RAISED, ReferenceResult
+from rewardbox.sandbox.judging import pack
+from rewardbox_envs.python.data_cases import DataTask, case_ids
+from rewardbox_envs.python.oracle.settings import MISTYPED, RAISED, OracleSettings, ReferenceResult
 
 _SECONDS_FOR_THE_REFERENCE = 300.0
 _NO_RESULTS = "the task's reference gives no results"
@@ -47,7 +47,7 @@ class OracleTask(DataTask):
     time_factor: float = Field(default=4.0, ge=0, allow_inf_nan=False)
 
     audit_probes = "rewardbox_envs.python.oracle.probes:OracleProbes"
-    _judge: ClassVar[str] = "rewardbox_envs.python.judges:OracleJudge"
+    _judge: ClassVar[str] = "rewardbox_envs.python.preload:OracleJudge"
     _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
         "Python beside a reference",
         {
@@ -68,67 +68,68 @@ class OracleTask(DataTask):
         return self
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
-        with self._oracle.lock:
-            if not (self._oracle.results or self._oracle.problem):
-                self._consult_the_reference(sandbox)
-        if self._oracle.problem:
-            return Result.unscored(self._oracle.problem)
-        return super().judge(answer, sandbox)
+        found = self._consulted.get(None, lambda: self._consult_the_reference(sandbox))
+        return Result.unscored(found) if isinstance(found, str) else super().judge(answer, sandbox)
 
     @property
     def runs_ahead(self) -> bool:
-        return bool(self._oracle.results) and super().runs_ahead
+        return bool(self._results) and super().runs_ahead
 
-    def _consult_the_reference(self, sandbox: Sandbox) -> None:
-        reference, oracle = self.reference or "", self._oracle
-        libraries = self._libraries_for(reference)
+    def _consult_the_reference(self, sandbox: Sandbox) -> list[ReferenceResult] | str:
+        """Its results, or what is wrong with the task."""
+        reference = self.reference or ""
         job = Job(
-            judge="rewardbox_envs.python.judges:ReferenceRunner",
-            task=marshal.dumps(self._answer_settings() | {"cases": self._sources}),
+            judge="rewardbox_envs.python.preload:ReferenceRunner",
+            task=pack(self._settings()),
             answer=reference,
             timeout=_SECONDS_FOR_THE_REFERENCE,
             run_timeout=_SECONDS_FOR_THE_REFERENCE,
             memory_mb=self.memory_mb,
-            libraries=libraries,
+            libraries=self._libraries_for(reference),
             reuse_judge=False,
         )
         outcome = sandbox.run(job)
         results = [ReferenceResult(*record) for record in outcome.records]
         if results and results[-1].form == MISTYPED:
             case_id = self._case_ids()[len(results) - 1]
-            oracle.problem = f"the task's case {case_id} is broken: {results[-1].kept}"
-        elif results and all(result.form == RAISED for result in results):
-            oracle.problem = f"{_NO_RESULTS}: {results[0].kept}"
-        elif outcome.ending != "finished" or len(results) != len(self.cases):
+            return f"the task's case {case_id} is broken: {results[-1].kept}"
+        if results and all(result.form == RAISED for result in results):
+            return f"{_NO_RESULTS}: {results[0].kept}"
+        if outcome.failure or len(results) != len(self.cases):
             limits = f"{_SECONDS_FOR_THE_REFERENCE:g} s, `memory_mb`, and 32 MiB of results"
-            cause = f"it stopped at input {len(results)} (its limits are {limits})"
-            oracle.problem = f"{_NO_RESULTS}: {cause}"
-        else:
-            oracle.results = results
+            return f"{_NO_RESULTS}: it stopped at input {len(results)} (its limits are {limits})"
+        return results
 
     @cached_property
-    def _oracle(self) -> "_Oracle":
-        return _Oracle()
+    def _consulted(self) -> Once[list[ReferenceResult] | str]:
+        return Once()
 
     @property
-    def _sources(self) -> list[tuple[str, str | None]]:
-        return [(case.args, case.expected) for case in self.cases]
+    def _results(self) -> list[ReferenceResult]:
+        found = self._consulted.find(None)
+        return found if isinstance(found, list) else []
 
     def _limits(self, for_a_case: float) -> tuple[float, float]:
         for_a_case, for_the_run = super()._limits(for_a_case)
         if self.timeout == "auto":
             return for_a_case, for_the_run
-        scaled = [self.time_factor * result.seconds for result in self._oracle.results]
+        scaled = [self.time_factor * result.seconds for result in self._results]
         return max(for_a_case, *scaled), max(for_the_run, sum(scaled))
 
     def _request(self) -> str:
         wanted = self._signature(self.entry_point) or self.entry_point
         return f"Write the Python function `{wanted}`."
 
-    def _judge_settings(self) -> dict[str, Any]:
-        results = [tuple(result) for result in self._oracle.results]  # for marshal
-        own = {"cases": self._sources, "results": results, "reference": self.reference}
-        return super()._judge_settings() | own
+    def _settings(self) -> OracleSettings:
+        return OracleSettings(
+            answer=self._answer_settings,
+            reference=self.reference or "",
+            cases=[(case.args, case.expected) for case in self.cases],
+            results=[*map(list, self._results)],
+            checker=self._checker_settings,
+            tolerance=self.tolerance,
+            stop_at_failure=self._scoring() == "all",
+        )
 
     def _own_code(self) -> str:
         return super()._own_code() + (self.reference or "")
@@ -141,12 +142,3 @@ class OracleTask(DataTask):
 
     def _expected_values(self) -> Sequence[Hashable | None]:
         return [None] * len(self.cases)
-
-
-class _Oracle:
-    """What the reference's one run gave. Workers share it."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.results: list[ReferenceResult] = []
-        self.problem = ""

@@ -29,6 +29,7 @@ from rewardbox_envs.python.proxy import handle
 from rewardbox_envs.python.proxy.codec import Exchange, Malformed
 from rewardbox_envs.python.proxy.fingerprints import fingerprint
 from rewardbox_envs.python.proxy.objects import AnswerObjects, JudgeObjects, Objects
+from rewardbox_envs.python.settings import AnswerSettings
 
 _REQUEST, _REPLY = b"?", b"."
 
@@ -136,8 +137,10 @@ class RemoteAnswer:
         raised: Its latest exception, and the failure that this amounts to.
     """
 
-    def __init__(self, answer: str, task: dict[str, Any], run: Run, names: dict[str, Any]) -> None:
-        self._answer, self._task, self._run = answer, task, run
+    def __init__(
+        self, answer: str, settings: AnswerSettings, run: Run, names: dict[str, Any]
+    ) -> None:
+        self._answer, self._settings, self._run = answer, settings, run
         self._objects = JudgeObjects(self._request, names)
         self._link: Link | None = None
         self.contacts = self.calls = 0
@@ -207,7 +210,7 @@ class RemoteAnswer:
 
     def _start(self) -> Link:
         self._run.record(CONTACT)
-        compiled = loading.compile_answer(self._answer, self._task)
+        compiled = loading.compile_answer(self._answer, self._settings)
         self._child = self._run.start(serve_answer, compiled)
         self._link = Link(self._child.channel, self._objects, _JUDGE_OPERATIONS)
         return self._link

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import json
-import marshal
 import math
 import os
 import re
@@ -11,9 +10,10 @@ import sys
 from types import CodeType, ModuleType
 from typing import Any
 
-from rewardbox.sandbox.judging import ANSWER_FILE, Run, clip
+from rewardbox.sandbox.judging import ANSWER_FILE, Run, clip, unpack
 from rewardbox_envs.python.judging import files
 from rewardbox_envs.python.proxy.objects import TESTS_MODULE, came_from_answer
+from rewardbox_envs.python.verifier.settings import VerifierSettings
 from rewardbox_envs.python.verifier.solution import CASES_FILE, Solution
 
 _MAX_CASES = 10_000
@@ -24,12 +24,12 @@ class VerifierJudge:
     """A verifier may change anything in its process, so each of these judges one answer."""
 
     def __init__(self, task: bytes) -> None:
-        self._task: dict[str, Any] = marshal.loads(task)
+        self._settings: VerifierSettings = unpack(task)
         files.never_import_from_scratch()
 
     def __call__(self, answer: str, run: Run) -> None:
         tests = sys.modules[TESTS_MODULE] = ModuleType(TESTS_MODULE)
-        solution = Solution(answer, self._task, run, vars(tests))
+        solution = Solution(answer, self._settings, run, vars(tests))
         try:
             returned = self._verify(vars(tests), solution)
             run.record({"verdict": normalise_verdict(returned), "failure": solution.remote.failure})
@@ -37,14 +37,14 @@ class VerifierJudge:
             solution.report(error)
 
     def _verify(self, names: dict[str, Any], solution: Solution) -> object:
-        has_cases = self._task["cases"] is not None
+        has_cases = self._settings.cases is not None
         paths = [os.path.abspath(ANSWER_FILE), os.path.abspath(CASES_FILE) if has_cases else None]
         names |= {"os": os, "sys": sys, "json": json, **solution.helpers}
-        if not self._task["is_script"]:
-            exec(self._task["verifier"], names)
+        if not self._settings.is_script:
+            exec(self._settings.verifier, names)
             return names["verify"](*paths[: 2 if names["verify"].__code__.co_argcount > 1 else 1])
         sys.argv[:] = ["verifier.py", *filter(None, paths)]
-        return last_object(run_script(self._task["verifier"], names | {"__name__": "__main__"}))
+        return last_object(run_script(self._settings.verifier, names | {"__name__": "__main__"}))
 
 
 def run_script(code: CodeType, names: dict[str, Any]) -> str:

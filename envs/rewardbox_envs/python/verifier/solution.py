@@ -10,16 +10,17 @@ from typing import Any, NoReturn
 from rewardbox.sandbox.judging import (
     ANSWER_FILE,
     AnswerFailed,
-    Program,
+    Launcher,
     Run,
     describe,
     read_failure,
 )
 from rewardbox_envs.python.judging import files, loading
-from rewardbox_envs.python.judging.program import run_program
+from rewardbox_envs.python.judging.as_main import run_program
 from rewardbox_envs.python.judging.verdicts import CONTACT, trouble
 from rewardbox_envs.python.proxy.link import RemoteAnswer
 from rewardbox_envs.python.proxy.objects import refused_library
+from rewardbox_envs.python.verifier.settings import VerifierSettings
 
 CASES_FILE = "test_cases.json"
 
@@ -32,25 +33,27 @@ _NO_PROGRAMS = "a verifier can start no program but subprocess.run([sys.executab
 class Solution:
     """Makes the usual ways of loading or running `solution.py` lead to another process."""
 
-    def __init__(self, answer: str, task: dict[str, Any], run: Run, names: dict[str, Any]) -> None:
-        self._answer, self._task, self._run = answer, task, run
+    def __init__(
+        self, answer: str, settings: VerifierSettings, run: Run, names: dict[str, Any]
+    ) -> None:
+        self._answer, self._settings, self._run = answer, settings, run
         self._has_its_text = False
-        self.remote = RemoteAnswer(answer, task, run, names)
+        self.remote = RemoteAnswer(answer, settings.answer, run, names)
         self.helpers = {
             "load_solution": lambda path=None: self._load(ModuleType(loading.MODULE)),
             "run_solution": self._run_as_program,
             "solution_source": self._source,
         }
         vars(sys.modules.setdefault("deepgym_solution", ModuleType("helpers"))).update(self.helpers)
-        offered = {ANSWER_FILE: answer.encode(errors="replace"), CASES_FILE: task["cases"] or b""}
+        offered = {ANSWER_FILE: answer.encode(errors="replace"), CASES_FILE: settings.cases or b""}
         with open(ANSWER_FILE, "wb") as file:
             file.write(offered[ANSWER_FILE])
         with open(CASES_FILE, "wb") as file:  # only zeros, since the answer can read this folder
             file.truncate(len(offered[CASES_FILE]))
-        files.write(extra_files := task["surroundings"].get("files", {}))
+        files.write(extra_files := settings.answer.surroundings.files)
         files.offer_modules(extra_files)
         files.offer(offered, lambda name: self._note_its_text() if name == ANSWER_FILE else None)
-        if task["shared_process"]:
+        if settings.shared_process:
             self._note_its_text()
         else:
             self._divert()
@@ -65,7 +68,7 @@ class Solution:
         if isinstance(error, AssertionError) and (self._has_its_text or remote.contacts):
             return self._run.record({"failure": ("wrong", "an assertion failed")})
         status, message = describe(error)
-        is_declared = bool(refused_library(error, self._task["modules"]))
+        is_declared = bool(refused_library(error, self._settings.modules))
         # Other messages, such as a KeyError's, may quote an expected value.
         shown = isinstance(error, TypeError | AttributeError | ImportError | SyntaxError)
         details = f"the verifier crashed: {message if shown else type(error).__name__}"
@@ -101,7 +104,7 @@ class Solution:
         self, path: object = None, args: Any = (), *, input: str | bytes = "", **_: object
     ) -> Any:
         self._note_its_text()
-        compiled = loading.compile_answer(self._answer, self._task)
+        compiled = loading.compile_answer(self._answer, self._settings.answer)
         program = self._run.start_program(run_program, *compiled, True, [*map(str, args)])
         self.remote.forget_process()
         return run_once(program, [path, *args], input)
@@ -113,7 +116,7 @@ class Solution:
         loader.exec_module = lambda it, module: (
             self._load(module) if os.path.abspath(it.path) == path else execute(it, module)
         )
-        if self._task["uses_subprocess"]:
+        if self._settings.uses_subprocess:
             importlib.import_module("subprocess").run = self._as_subprocess  # type: ignore[attr-defined]
         sys.addaudithook(self._watch)
 
@@ -149,7 +152,7 @@ def starred(names: list[str], verifiers_own: dict[str, Any]) -> list[str]:
     return [name for name in names if name not in taken and not name.startswith("_")]
 
 
-def run_once(program: Program, command: list[Any], stdin: str | bytes | None) -> Any:
+def run_once(program: Launcher, command: list[Any], stdin: str | bytes | None) -> Any:
     """Gives a `CompletedProcess` that holds text."""
     typed = stdin if isinstance(stdin, bytes) else (stdin or "").encode()
     code, printed, report = program.run(typed, keep_files=True)

@@ -12,13 +12,14 @@ from pydantic import Field, JsonValue, model_validator
 from rewardbox import CaseResult, Result
 from rewardbox.authoring import Isolation, Seconds
 from rewardbox.sandbox import Outcome
-from rewardbox.sandbox.judging import Failure
-from rewardbox_envs.python.asserts.units import Unit
+from rewardbox_envs.python.asserts.units import Unit, spread
 from rewardbox_envs.python.shared_process import MayShareItsProcess, Sharing
+from rewardbox_envs.python.verifier.settings import VerifierSettings
 from rewardbox_envs.shared import syntax
 from rewardbox_envs.shared.evaluates_text import runs_what_it_is_given
 
 _HEADER = "def verify(solution_path, test_cases_path=None): pass"
+_WAYS_TO_PRINT = {"print", "stdout"}
 
 
 class VerifierTask(MayShareItsProcess):
@@ -48,7 +49,7 @@ class VerifierTask(MayShareItsProcess):
     show_details: bool = False
 
     audit_probes = "rewardbox_envs.python.verifier.probes:VerifierProbes"
-    _judge: ClassVar[str] = "rewardbox_envs.python.judges:VerifierJudge"
+    _judge: ClassVar[str] = "rewardbox_envs.python.preload:VerifierJudge"
     _tests_name: ClassVar[str] = "the verifier"
     _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
         "Python under a verifier",
@@ -59,6 +60,11 @@ class VerifierTask(MayShareItsProcess):
     def _check(self) -> Self:
         _ = self._program
         return self
+
+    @property
+    def inferred(self) -> dict[str, str]:
+        form = "a script that prints JSON" if self._program[0] else "a function that gives a score"
+        return super().inferred | {"verifier": form}
 
     def explain(self, result: Result, answer: str) -> str:
         if not self.show_details:
@@ -78,11 +84,15 @@ class VerifierTask(MayShareItsProcess):
 
     @property
     def _seems_to_need_one_process(self) -> bool:
-        return self._runs_what_it_is_given or "runpy" in self.verifier
+        return self._runs_what_it_is_given or "runpy" in self._whole.mentions
 
     @cached_property
     def _statements(self) -> list[ast.stmt]:
         return syntax.parse(textwrap.dedent(self.verifier), "the verifier")
+
+    @cached_property
+    def _whole(self) -> Unit:
+        return Unit(self._statements)
 
     @cached_property
     def _program(self) -> tuple[bool, CodeType]:
@@ -92,21 +102,18 @@ class VerifierTask(MayShareItsProcess):
             [function] = syntax.parse(_HEADER, "the verifier")
             function.body = statements  # type: ignore[attr-defined]
             return False, syntax.to_code([function], "the verifier")
-        prints_json = "__main__" in self.verifier and "json.dump" in self.verifier
-        is_script = prints_json or syntax.signature(statements, "verify") is None
-        if is_script and not any(word in self.verifier for word in ("print", "stdout")):
-            raise ValueError("the verifier must define verify(), return a score, or print JSON")
-        return is_script, syntax.to_code(statements, "the verifier")
+        return _is_script(statements), syntax.to_code(statements, "the verifier")
 
-    def _judge_settings(self) -> dict[str, Any]:
-        return {
-            "modules": sorted(Unit(self._statements).imported),
-            "is_script": self._program[0],
-            "verifier": self._program[1],
-            "cases": None if self.cases is None else json.dumps(self.cases).encode(),
-            "shared_process": self._shares_its_process,
-            "uses_subprocess": "subprocess" in self.verifier,
-        }
+    def _settings(self) -> VerifierSettings:
+        return VerifierSettings(
+            answer=self._answer_settings,
+            verifier=self._program[1],
+            is_script=self._program[0],
+            modules=sorted(self._whole.imported),
+            uses_subprocess="subprocess" in self._whole.mentions,
+            cases=None if self.cases is None else json.dumps(self.cases).encode(),
+            shared_process=self._shares_its_process,
+        )
 
     def _own_code(self) -> str:
         return self.starter + self.verifier
@@ -117,9 +124,9 @@ class VerifierTask(MayShareItsProcess):
     def _can_reuse_judge(self) -> bool:
         return False
 
-    def _grade(self, outcome: Outcome, breach: Failure | None) -> Result:
+    def _grade(self, outcome: Outcome) -> Result:
         notes = outcome.notes
-        failure: Any = notes.get("failure") or breach or ("wrong", "")
+        failure: Any = notes.get("failure") or outcome.failure or ("wrong", "")
         verdict = notes.get("verdict") or {"details": notes.get("details")}
         return read_verdict(verdict, failure, outcome.isolation, self._is_forgeable(outcome))
 
@@ -148,6 +155,28 @@ def read_verdict(
         isolation=isolation,
         forgeable=forgeable,
     )
+
+
+def _is_script(statements: list[ast.stmt]) -> bool:
+    """It is a function if it defines `verify`, unless that is only a step towards printing JSON."""
+    verify = next(
+        (s for s in statements if isinstance(s, syntax.Function) and s.name == "verify"), None
+    )
+    if verify is None or not any(map(_returns, verify.body)):
+        if _reaches(_WAYS_TO_PRINT, statements, statements):
+            return True
+        if verify is None:
+            raise ValueError("the verifier must define verify(), return a score, or print JSON")
+    others = [statement for statement in statements if statement is not verify]
+    guards = [*filter(syntax.is_main_guard, statements)]
+    return _reaches({"dump", "dumps"}, guards, others) and _reaches(_WAYS_TO_PRINT, guards, others)
+
+
+def _reaches(names: set[str], start: list[ast.stmt], module: list[ast.stmt]) -> bool:
+    """Whether some code uses one of these names or attributes, itself or through a function."""
+    units = [Unit([statement]) for statement in module]
+    users = {name for unit in units if names & unit.mentions for name in unit.defines}
+    return bool(Unit(start).mentions & (names | spread(users, units)))
 
 
 def _returns(node: ast.AST) -> bool:

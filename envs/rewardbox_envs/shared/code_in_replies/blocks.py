@@ -41,9 +41,11 @@ def find_code(text: str, entry_point: str, *, continues: bool) -> str | None:
     return code if is_whole else Fragment(code)
 
 
-def last_block(text: str, languages: Container[str]) -> str | None:
-    """The last block of Python or of shell, if it is in one of these languages."""
-    marked = [fence for fence in _split(text)[1] if fence.language.lower() in PYTHONS | SHELLS]
+def last_block(
+    text: str, languages: Container[str], among: Container[str] = PYTHONS | SHELLS
+) -> str | None:
+    """The last block of those `among` some languages, if it is in one of these."""
+    marked = [fence for fence in _split(text)[1] if fence.language.lower() in among]
     if marked and marked[-1].language.lower() in languages:
         return _at_the_margin(marked[-1].code, marked[-1].indent)
     return None

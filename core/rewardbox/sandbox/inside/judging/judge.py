@@ -64,11 +64,11 @@ class Execution(NamedTuple):
     report: bytes  # what it wrote to its descriptor `CHANNEL`
 
 
-class Program:
+class Launcher:
     """A function that can be run many times, each in a fresh process and an empty folder."""
 
-    def __init__(self, launcher: Child, files: list[int]) -> None:
-        self._launcher, self._files = launcher, files
+    def __init__(self, child: Child, files: list[int]) -> None:
+        self._child, self._files = child, files
         self._exit_code: int | None = None
 
     def run(self, stdin: bytes, *, keep_files: bool = False) -> Execution:
@@ -84,11 +84,11 @@ class Program:
         except OSError as error:
             _void_run(error)
         try:
-            os.write(self._launcher.channel, protocol.LAUNCH)
-            code = read_number(self._launcher.channel)
+            os.write(self._child.channel, protocol.LAUNCH)
+            code = read_number(self._child.channel)
         except (EOFError, ConnectionError):
             if self._exit_code is None:  # the launcher has died, and can be waited for only once
-                self._exit_code = self._launcher.wait() or 1
+                self._exit_code = self._child.wait() or 1
             code = self._exit_code
         return Execution(code, _contents(output), _contents(report))
 
@@ -165,17 +165,17 @@ class Run:
         """Like `start`, for a child that may run the system's programs. The job must ask for it."""
         return self._start(function, args, 0, protocol.START_SHELL)
 
-    def start_program(self, function: Callable[..., None], *args: object) -> Program:
+    def start_program(self, function: Callable[..., None], *args: object) -> Launcher:
         """Get ready to call `function(*args)` on real standard streams, once for each input."""
-        return Program(self._start(function, args, 3, protocol.START_LAUNCHER), self._files)
+        return Launcher(self._start(function, args, 3, protocol.START_LAUNCHER), self._files)
 
-    def start_executable(self, command: Command) -> Program:
+    def start_executable(self, command: Command) -> Launcher:
         """Like `start_program`, for a command. The job must ask for programs.
 
         The command can start no process. Its `report` is what it wrote to standard error.
         """
         runner = self._start(become_program, tuple(command), 3, protocol.START_RUNNER)
-        return Program(runner, self._files)
+        return Launcher(runner, self._files)
 
     def start_assistant(self, command: Command, *, stdin: str | None = None) -> Child:
         """Run a command of the task's own in an emptied folder, as part of the judge's work.

@@ -1,15 +1,8 @@
-"""Reading, on the caller's side, what `judges/verdicts.py` describes."""
-
-from typing import Literal
+"""Finding a failure of the task's own code among the records that `judging/verdicts` describes."""
 
 from rewardbox.authoring import Trouble
 from rewardbox.sandbox import Outcome
 from rewardbox_envs.python.judging.verdicts import CONTACT
-
-
-def failed_status(outcome: Outcome) -> Literal["timeout", "memory", "error"]:
-    """The status of a run that did not end well."""
-    return outcome.ending if outcome.ending in ("timeout", "memory") else "error"
 
 
 def trouble_in(outcome: Outcome, what: str) -> Trouble | None:

@@ -12,6 +12,7 @@ from types import CodeType
 from typing import NamedTuple
 
 from rewardbox_envs.python.judging import contest_names, loading
+from rewardbox_envs.python.settings import Surroundings
 
 # The names of each module that keep no state, or only such as `reruns` puts back.
 _HARMLESS = {
@@ -53,7 +54,6 @@ _PLAIN_DUNDERS = frozenset(
     "mul name ne neg next or pow qualname radd repr reversed rmul rsub setitem slots "
     "static_attributes stderr stdin stdout str sub truediv xor".split()
 )
-_PLAIN_SURROUNDINGS = {"names", "recursion_limit"}
 _ABSENT = object()
 
 STREAMS = ("stdin", "stdout", "stderr")
@@ -76,10 +76,10 @@ class Reach(NamedTuple):
     sets: list[str]
 
 
-def harmless_reach(codes: list[CodeType], surroundings: loading.Surroundings) -> Reach | None:
+def harmless_reach(codes: list[CodeType], surroundings: Surroundings) -> Reach | None:
     """What a program touches, or `None` unless all of that is known to be harmless."""
     inner = loading.with_inner_code(codes)
-    if surroundings.keys() - _PLAIN_SURROUNDINGS:
+    if surroundings.files or surroundings.module_name or surroundings.has_pytest:
         return None
     if any(_MATCH_CLASS in code.co_code[::2] for code in inner):
         return None
@@ -100,7 +100,7 @@ def harmless_reach(codes: list[CodeType], surroundings: loading.Surroundings) ->
         return None
     if globals_ & _RISKY_GLOBALS or reads & _RISKY_ATTRIBUTES:
         return None
-    for name in globals_.intersection(surroundings.get("names", ())):
+    for name in globals_.intersection(surroundings.contest_names):
         modules.add(contest_names.module_of(name))
         reads.add(name)
     # `SharedAttributes` cannot see the class of what a call returns, nor what `typing` caches.

@@ -5,11 +5,11 @@ import re
 from typing import NamedTuple
 
 from rewardbox.sandbox.judging import Command, Failure, Run, clip, death
+from rewardbox_envs.programs.judging.word_rules import NUMBER
 from rewardbox_envs.python.judging.verdicts import PASSED, trouble
 
 _INPUT, _OUTPUT, _EXPECTED, _FEEDBACK = "input.txt", "output.txt", "expected.txt", "feedback/"
 _MESSAGE_BYTES = 2000
-_NUMBER = re.compile(rb"[-+]?+(?:\d++\.?+\d*+|\.\d++)(?>[eE][-+]?+\d++)?+")
 _WORD_OR_SPACE = re.compile(rb"\S+|\s+")
 
 
@@ -30,24 +30,26 @@ _STYLES = {
 }
 
 
-class CompiledChecker:
+class ContestChecker(NamedTuple):
     """It runs only between cases, in a folder that is emptied before the answer runs again."""
 
-    def __init__(self, command: Command, style: str, arguments: tuple[str, ...]) -> None:
-        self._style = _STYLES[style]
-        self._command = command._replace(argv=[*command.argv, *self._style.arguments, *arguments])
+    command: Command
+    style: str
+    arguments: tuple[str, ...]
 
     def verdict(
         self, given: bytes, expected: bytes, printed: bytes, run: Run
     ) -> int | Failure | None:
         """`None` means that it refused the output."""
         texts = {_INPUT: given, _EXPECTED: expected, _OUTPUT: printed, f"{_FEEDBACK}.keep": b""}
-        command = self._command._replace(files=self._command.files | texts)
-        checker = run.start_assistant(command, stdin=self._style.stdin)
+        style = _STYLES[self.style]
+        argv = [*self.command.argv, *style.arguments, *self.arguments]
+        command = self.command._replace(argv=argv, files=self.command.files | texts)
+        checker = run.start_assistant(command, stdin=style.stdin)
         exit_code, said = checker.finish(_MESSAGE_BYTES)
-        if exit_code == self._style.accepts:
+        if exit_code == style.accepts:
             return PASSED
-        if exit_code in self._style.refuses:
+        if exit_code in style.refuses:
             return None
         message = clip(said.decode(errors="replace").strip())
         run.record(trouble(f"the checker gave no verdict: {death(exit_code)[1]}. {message}"))
@@ -72,7 +74,7 @@ class KattisRules(NamedTuple):
             elif flag == "space_change_sensitive":
                 rules = rules._replace(space_change_sensitive=True)
             elif kind := re.fullmatch("float(_absolute|_relative)?_tolerance", flag):
-                if not _NUMBER.fullmatch((value := next(words, "")).encode()):
+                if not NUMBER.fullmatch((value := next(words, "")).encode()):
                     raise ValueError(f"{flag} must be followed by a number")
                 if kind[1] != "_relative":
                     rules = rules._replace(absolute=float(value))
@@ -101,7 +103,7 @@ class KattisRules(NamedTuple):
 
     def _same(self, actual: bytes, expected: bytes) -> bool:
         has_tolerance = self.absolute is not None or self.relative is not None
-        if not (has_tolerance and _NUMBER.fullmatch(expected) and _NUMBER.fullmatch(actual)):
+        if not (has_tolerance and NUMBER.fullmatch(expected) and NUMBER.fullmatch(actual)):
             return actual == expected
         wanted = float(expected)
         if not math.isfinite(wanted):

@@ -1,38 +1,31 @@
-"""Calls that the warm parent makes once, so that no child is the first to make them.
+"""What a warm parent loads to judge Python. The kinds share it, so a mix needs only one."""
 
-A first call fills caches and specialises bytecode, and in a child each page so written is copied.
-"""
-
-import sys
-import typing
 from typing import Any
 
-from rewardbox_envs.python.judging import loading
+from rewardbox_envs.python.asserts.judge import SuiteJudge
+from rewardbox_envs.python.function.judge import FunctionJudge
+from rewardbox_envs.python.judging import warm_up
+from rewardbox_envs.python.oracle.judge import OracleJudge, ReferenceRunner
 from rewardbox_envs.python.proxy.codec import Exchange
 from rewardbox_envs.python.proxy.link import Link
 from rewardbox_envs.python.proxy.objects import AnswerObjects, JudgeObjects
+from rewardbox_envs.python.verifier.judge import VerifierJudge
 
-_ROUNDS = 30
+__all__ = ["FunctionJudge", "OracleJudge", "ReferenceRunner", "SuiteJudge", "VerifierJudge"]
+
 _CALLS = [([2, 1], "a", (1.0, {"a": None})), ([],)]  # the second raises
 
 
 def rehearse() -> None:
-    for name in ("List", "Optional"):  # as answers annotate their functions
-        for item in (int, float, str, Any):
-            getattr(typing, name)[item]
+    """Load an answer, and call it through the proxy."""
+    warm_up.rehearse()
     calls: list[Any] = [(lambda: _first, ()), *((_first, args) for args in _CALLS)]
-    for _ in range(_ROUNDS):
-        loading.load([_usual.__code__])
+    for _ in range(warm_up.ROUNDS):
         answer, judge = AnswerObjects(print, {}), JudgeObjects(print, {})
         for function, args in calls:
             theirs, ours = Exchange(answer), Exchange(judge)
             args = theirs.decode(ours.encode(args))
             ours.decode(Link(0, answer, {}).perform(theirs, function, args, capture=False))
-    del sys.modules[loading.MODULE]
-
-
-def _usual() -> None:
-    from typing import List  # noqa: F401, UP035
 
 
 def _first(items: list[int], *_: object) -> int:

@@ -20,7 +20,7 @@ _open = builtins.open
 
 def run_program(
     codes: Iterable[CodeType],
-    surroundings: loading.Surroundings,
+    surroundings: tuple[Any, ...],
     names_a_stream: bool,
     arguments: list[str],
 ) -> None:

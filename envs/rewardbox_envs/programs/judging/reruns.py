@@ -17,10 +17,11 @@ from types import CodeType
 from typing import Any
 
 from rewardbox.sandbox.judging import CHANNEL, Child, Run, write_all
-from rewardbox_envs.programs import shared_state
+from rewardbox_envs.programs.judging import shared_state
 from rewardbox_envs.python.judging import loading
-from rewardbox_envs.python.judging.program import flush_program, open_stream_or_file
+from rewardbox_envs.python.judging.as_main import flush_program, open_stream_or_file
 from rewardbox_envs.python.judging.verdicts import STILL_RUNNING
+from rewardbox_envs.python.settings import Surroundings
 
 # Beside a case that takes longer than this, a fork costs little.
 _CPU_SECONDS_FOR_A_CASE = 0.01
@@ -84,7 +85,7 @@ class Reruns:
 def start_reruns(
     run: Run,
     codes: list[CodeType],
-    surroundings: loading.Surroundings,
+    surroundings: tuple[Any, ...],
     names_a_stream: bool,
     inputs: dict[int, bytes],
     seconds: float,
@@ -96,7 +97,9 @@ def start_reruns(
     for case, stdin in inputs.items():
         if len(stdin) <= min(_MOST_CASE_BYTES, room):
             small[case], room = stdin, room - len(stdin)
-    if len(small) < 2 or not (reach := shared_state.harmless_reach(codes, surroundings)):
+    if len(small) < 2 or not (
+        reach := shared_state.harmless_reach(codes, Surroundings(*surroundings))
+    ):
         return None
     program, tag = (codes, surroundings, names_a_stream, tuple(reach)), os.urandom(8)
     child = run.start(run_each, *program, [*small.values()], seconds, tag, with_streams=True)
@@ -105,7 +108,7 @@ def start_reruns(
 
 def run_each(
     codes: list[CodeType],
-    surroundings: loading.Surroundings,
+    surroundings: tuple[Any, ...],
     names_a_stream: bool,
     reached: tuple[list[str], list[str], list[str]],
     inputs: list[bytes],
