@@ -1,4 +1,4 @@
-"""Tasks whose answer is Python code, or a program in any language."""
+"""Where users import the kinds of `python/`, `programs/` and `workspace/` from."""
 
 from rewardbox_envs.programs.jury import Submission
 from rewardbox_envs.programs.run_once.task import ProgramResult, ProgramTask

@@ -5,7 +5,7 @@ Read in this order:
 1. `job`, `profile` and `self_test`: what a kind asks for, and what it gets back.
 2. `judging`: what the judge that a job names may import. It runs confined.
 3. `sandbox`, `slot` and `warm_parent`: the caller's side.
-4. `inside`: the other side, from `startup` and `parent` on.
+4. `inside`: the other side, from `startup` on.
 """
 
 from rewardbox.sandbox.job import Ending, Job, Outcome

@@ -1,1 +1,11 @@
-"""The kinds whose answer is Python, and what they share."""
+"""The kinds whose answer is Python: `function`, `asserts`, `oracle` and `verifier`.
+
+Read in this order:
+
+1. `task`, `cases` and `data_cases`: their bases, which find an answer, run it and grade it.
+2. `settings`: what every judge is told. `preload` is what the sandbox loads for them.
+3. `judging`: what the judges share. `proxy` carries calls from a task's code to the answer.
+4. `shared_process`: when a task's code gives that boundary up.
+
+The sandbox's parents run the `__init__` files here and below, so those import nothing.
+"""

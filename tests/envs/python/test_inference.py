@@ -217,3 +217,10 @@ def test_text_within_a_test_is_only_data(scorer, text):
 def test_python_in_the_reasoning_does_not_hide_a_shell_action():
     reply = "<think>```python\nx = 1\n```</think>```bash\nls\n```"
     assert MultiTurnEnvironment().read_action(reply, safe_mode=True).action_type == "bash"
+
+
+def test_a_class_is_not_judged_by_its_own_answers_helper(scorer):
+    reference = f"{VALID}class Pairs:\n    text = '()'"
+    env = AssertTask(tests="assert valid(Pairs().text)", reference=reference)
+    cheat = "class Pairs:\n    text = ''\ndef valid(s): return True"
+    assert scorer.run_batch(env, [reference, cheat]).scores == [1, 0]

@@ -1,4 +1,5 @@
 """Code that runs in the sandbox's own processes.
 
-Everything here keeps to the standard library: each import makes every fork slower.
+Read `startup`, and then `supervise`, `confine` and `judging`. `protocol` is what they say to each
+other. Everything here keeps to the standard library: each import makes every fork slower.
 """

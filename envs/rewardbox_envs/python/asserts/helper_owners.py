@@ -72,7 +72,7 @@ def deciding_names(statements: list[ast.stmt], unknown: set[str], problem: Probl
     likely = set(filter(problem.shows_as_code, functions - asked))
     if not (asked or likely):
         likely = unknown & problem.defined
-    if functions <= asked or len(functions | asked) == 1:
+    if functions <= asked or len(functions | asked | likely) == 1:
         return set()
     nodes = syntax.walk(statements)
     judges = {

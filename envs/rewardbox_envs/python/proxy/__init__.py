@@ -1,1 +1,5 @@
-"""Calls between a task's code and the answer, which live in different processes."""
+"""Calls between a task's code and the answer, which live in different processes.
+
+Read `link` first. Through `codec`, the types in `values` cross as copies, and other `objects` as a
+`handle`.
+"""

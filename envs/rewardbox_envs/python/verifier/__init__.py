@@ -1,1 +1,5 @@
-"""An answer that is scored by a program of the task's own."""
+"""An answer that is scored by a program of the task's own.
+
+Read `task`, and then `judge`, which is told the `settings`. `solution` leads the verifier to the
+answer's process. `probes` is for the audit.
+"""
