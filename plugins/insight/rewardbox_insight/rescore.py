@@ -12,12 +12,12 @@ from rewardbox import (
     EnvGroup,
     Environment,
     InvalidTask,
-    MultiTurnEnvironment,
     Result,
     Scorer,
 )
 from rewardbox.plugin import (
     Found,
+    InteractiveEnvironment,
     TaskLookup,
     given_options,
     load_extractor,
@@ -36,7 +36,7 @@ _ROUNDING = 1e-9
 
 def run(arguments: argparse.Namespace) -> int:
     rows, sources = Rows(arguments.log), [text.rpartition("=")[2] for text in arguments.tasks]
-    check_outputs([arguments.out], [*rows.files, *sources], arguments.overwrite)
+    check_outputs([arguments.out], [*rows.files, *arguments.tasks, *sources], arguments.overwrite)
     matcher, moves = Matcher(open_group(arguments)), Moves()
     extractor = load_extractor(arguments.extractor)
     scorer = Scorer(
@@ -81,7 +81,7 @@ class Matcher:
                 self.left_out[f"of a member that is not given: add {row.member:.40}=TASKS"] += 1
             elif (found := self._find(row)).is_absent:
                 self.left_out["whose task is not in TASKS"] += 1
-            elif isinstance(found.task, MultiTurnEnvironment) and row.seconds is None:
+            elif isinstance(found.task, InteractiveEnvironment) and row.seconds is None:
                 self.left_out["of episodes, whose earlier actions are not logged"] += 1
             else:
                 yield row, found.task

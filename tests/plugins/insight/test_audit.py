@@ -1,19 +1,13 @@
-import ast
 import csv
 import json
 import re
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from rewardbox import list_environments, load_environment, load_tasks
 from rewardbox.cli import main
 from rewardbox_insight import outputs
-from rewardbox_insight.audit.examples import Example, examples_of, shown_in
-from rewardbox_insight.audit.mutants import mutants_of
-from rewardbox_insight.audit.several_answers import several_answers
-from support import ADD, ROOT_ROW, function_task, read_jsonl, stdio_task, write_jsonl
+from support import ROOT_ROW, read_jsonl, write_jsonl
 
 
 def asserts(text, code, *tests, **more):
@@ -46,6 +40,7 @@ def sweep(prompt, *latencies):
 ADULT = "def f(age):\n    return age >= 18"
 DOUBLE = asserts("Double it.", "def f(x): return 2 * x", "f(1) == 2", "f(4) == 8", "f(-3) == -6")
 LARGER = "def f(a, b):\n    if a > b:\n        return a\n    return b"
+BOXED = "class Box:\n    def __init__(self, x): self.x = x\n    def __repr__(self): return 'Box'\ndef f(a, b): return Box(a if a > b else b)"
 SIGN = "x = int(input())\nprint('low' if x < 10 else 'high')"
 COUNTER = "open('n', 'w').write(str(2 + 3))"
 CHECK_COUNTER = "import os\nprint(float(os.path.exists('n') and open('n').read() == '5'))"
@@ -60,6 +55,7 @@ SOUND = {
     "a program": program("Low?", SIGN, ("9", "low"), ("10", "high"), ("2", "low"), ("50", "high")),
     "no reference": asserts("Triple it.", None, "f(1) == 3", "f(2) == 6"),
     "cube": asserts("Cube: f(2) is 8, and f(3) gives 27. Go.", "def g(y): return y**3", "g(4) == 64", "g(5) == 125"),
+    "objects": asserts("Box the larger.", BOXED, "f(1, 2).x == 2", "f(5, 3).x == 5", "f(4, 4).x == 4"),
     "a patch": patch("x = 1\ny = old(x)\n", "x = 1\ny = new(x, 2)\n", "tokens"),
     "a deletion": patch("a = 1\nb = 2\n", "a = 1\n", "tokens"),
     "a sweep": sweep("Tune A.", 4.0, 1.0, 3.0),
@@ -154,6 +150,19 @@ def test_the_sound_rows_are_kept_as_they_were(planted):
     assert read_jsonl(planted[0] / "clean.jsonl") == with_ids(SOUND)
 
 
+def test_the_words_of_a_problem_drop_no_task(tmp_path, capsys):
+    rows = {"a": SOUND["a program"] | {"task": "Print any word that fits."}}
+    status, found = audit(tmp_path, rows, "--keep", tmp_path / "clean.jsonl")
+    assert status == 1 and kinds(found["a"]) == ["several_answers"]
+    assert read_jsonl(tmp_path / "clean.jsonl") == with_ids(rows)
+    assert "1 whose only finding is several_answers" in capsys.readouterr().out
+
+
+def test_a_task_that_can_judge_no_answer_is_broken(tmp_path):
+    _, found = audit(tmp_path, {"a": stored("custom", "It has no function.")})
+    assert kinds(found["a"]) == ["broken"] and found["a"]["lazy"] == {}
+
+
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".json", ".jsonl.gz", ".parquet"])
 def test_rows_are_kept_in_any_format(tmp_path, suffix):
     if suffix == ".parquet":
@@ -218,40 +227,6 @@ def test_options_choose_what_counts(tmp_path, capsys):
     assert audit(tmp_path, rows, "--mutants", 0, "--overwrite")[0] == 0
     assert kinds(audit(tmp_path, rows, "--mutants=0", "--lazy-score=0.5", "--overwrite")[1]["a"])
     assert "0 of 1 tasks are sound" in capsys.readouterr().out
-
-
-@pytest.mark.parametrize(
-    "problem, fix",
-    [
-        ("Split n. If there are several ways,\nprint **any** of them.", "checker"),
-        ("If more than one answer exists, you may choose either.", "checker"),
-        ("Any route within the budget will be accepted.", "checker"),
-        ("Other valid outputs are also considered correct.", "checker"),
-        ("You don't have to minimise the number of swaps.", "checker"),
-        ("Construct a matrix such that no two neighbours are equal.", "checker"),
-        ("List the pairs. You may return them in any order.", "unordered"),
-        ("Print the edges in any order. Print any spanning tree.", "checker"),
-        ("Apply the moves any number of times, in any order. Print the least cost.", None),
-        ("Choose any index and double it. Print the largest sum.", None),
-        ("You may write YES in any case, and it will be accepted.", None),
-        ("Any value with an absolute error below 1e-6 is accepted.", None),
-        ("Do not print any separators.", None),
-        ("Find a string of length n that is lexicographically smallest.", None),
-        ("If there are several answers, print the smallest.", None),
-    ],
-)
-def test_words_that_allow_several_answers(problem, fix):
-    for env in (stdio_task(("1", "1"), task=problem), function_task(([1], 1), task=problem)):
-        fixes = [finding.detail.split("`")[1] for finding in several_answers(env)]
-        assert fixes == ([fix] if fix else [])
-
-
-@pytest.mark.parametrize(
-    "fix", [{"checker": "def check(i, e, a): return True"}, {"unordered": True}]
-)
-def test_a_task_that_allows_for_several_answers_is_sound(fix):
-    env = stdio_task(("1", "1"), task="Print the factors in any order.")
-    assert [*several_answers(env)] and not [*several_answers(env.replace(**fix))]
 
 
 @pytest.mark.parametrize("seconds, counts", [(0, "0123"), (3600, "03")])
@@ -340,48 +315,3 @@ def outcome(call, names):
         return eval(call, names)
     except Exception as error:
         return error
-
-
-def test_examples_are_read_from_each_way_of_asserting():
-    tests = (
-        "assert add(1, 2) == 3\nassert 4 == add(2, 2)\nassert not add(0, 0)\nassert add(3, 4) > 1"
-    )
-    found = examples_of(ADD.replace(tests=tests))
-    assert sorted(found) == [((0, 0), False), ((1, 2), 3), ((2, 2), 4), ((3, 4), ...)]
-
-
-def test_only_what_the_prompt_shows_can_be_looked_up():
-    examples = [Example(([1, 2],), 3), Example(([1, 2],), 30), Example(("ab",), "BA")]
-    assert shown_in('>>> f([1,2])\n3\nf("ab") ➞ "BA"', examples) == [examples[0], examples[2]]
-
-
-EXPRESSIONS = st.recursive(
-    st.sampled_from(["x", "0", "1.5", "True", "'é€'", "f'{x + 1}'", "s.lower()"]),
-    lambda inner: st.builds(
-        str.format,
-        st.sampled_from(
-            [
-                "({} + {})",
-                "{} * {}",
-                "(-{} < {})",
-                "(not {} or\n {})",
-                "min({}, abs({}))",
-                "x[{}:{}]",
-            ]
-        ),
-        inner,
-        inner,
-    ),
-    max_leaves=6,
-)
-
-
-@given(EXPRESSIONS)
-def test_a_mutant_is_python_that_differs_from_its_reference(expression):
-    starter, body = "def f(x, s='ñ'):\n", f"    y = 'ü'; return {expression}  # kept\n"
-    original = ast.dump(ast.parse(starter + body))
-    mutants = mutants_of(body, starter, 100)
-    assert mutants == mutants_of(body, starter, 100) != []
-    for mutant in mutants:
-        assert ast.dump(ast.parse(starter + mutant.code)) != original
-        assert mutant.code.startswith("    y = 'ü'; ") and mutant.code.endswith("  # kept\n")

@@ -75,3 +75,9 @@ def test_with_the_runs_own_extractor(tmp_path, capsys):
     (tmp_path / "mine.py").write_text("def nothing(text, env):\n    return None\n")
     assert main(["rescore", "log", tasks(tmp_path, ADD_TESTS), "--extractor=mine:nothing"]) == 0
     assert "4 of 4 verdicts moved" in capsys.readouterr().out
+
+
+def test_tasks_whose_name_has_an_equals_sign_are_not_overwritten(tmp_path, capsys):
+    log, tasks = (write_jsonl(tmp_path / name, [{}]) for name in ("log.jsonl", "lr=1.jsonl"))
+    assert main(["rescore", str(log), str(tasks), "--out", str(tasks), "--overwrite"]) == 2
+    assert "named twice" in capsys.readouterr().err

@@ -4,16 +4,14 @@ import argparse
 import contextlib
 import itertools
 import sys
-from collections import Counter, defaultdict
 from collections.abc import Iterator
-from statistics import fmean
 from typing import get_args
 
 from rewardbox import Environment, Scorer, TaskSet, list_environments, load_tasks
 from rewardbox.plugin import given_options, open_tasks, print_lines, shared_cause, task_options
 from rewardbox_insight.audit import keep
 from rewardbox_insight.audit.auditor import Auditor
-from rewardbox_insight.audit.findings import Audited, Kind, skipped_note
+from rewardbox_insight.audit.findings import Audited, Kind, Totals
 from rewardbox_insight.outputs import check_outputs, progress, replacing
 
 _TASKS_SHOWN = 10
@@ -32,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         tasks = load_tasks(list_environments(), **task_options(arguments))
 
-    summary, sound = Summary(), []
+    summary, kept = Summary(), []
     scorer = Scorer(**given_options(arguments, "workers", "isolation"))
     auditor = Auditor(tasks, scorer, lazy_score=arguments.lazy_score, mutants=arguments.mutants)
     with scorer, replacing(arguments.out) as partial, partial.open("w", encoding="utf-8") as file:
@@ -40,12 +38,16 @@ def run(arguments: argparse.Namespace) -> int:
             row.findings = [f for f in row.findings if f.kind not in arguments.ignore]
             file.write(row.to_json() + "\n")
             summary.add(row)
-            if row.task_id is not None and not row.findings:
-                sound.append(row.task_id)
+            # That finding rests on the problem's words, so a person must decide.
+            if row.task_id is not None and row.kinds <= {"several_answers"}:
+                kept.append(row.task_id)
     print_lines(*summary.lines(), f"The findings are in {arguments.out}.")
     if arguments.keep:
-        _keep(tasks.select(sound), arguments)
-        print_lines(f"The {len(sound):,} sound rows are in {arguments.keep}.")
+        _keep(tasks.select(kept), arguments)
+        sound = summary.tasks - summary.faulty
+        print_lines(f"The {sound:,} sound rows are in {arguments.keep}.")
+        if doubtful := len(kept) - sound:
+            print_lines(f"So are {doubtful:,} whose only finding is several_answers: read those.")
     return int(summary.faulty > 0)
 
 
@@ -70,27 +72,16 @@ def _any_integer() -> contextlib.ExitStack:
     return stack
 
 
-class Summary:
+class Summary(Totals):
     def __init__(self) -> None:
-        self.faulty = self._total = self._unreferenced = self._mutants = self._survivors = 0
-        self._submissions = self._differing = 0
-        self._kinds: Counter[str] = Counter()
-        self._skipped: Counter[str] = Counter()
-        self._lazy: dict[str, list[float]] = defaultdict(list)
+        super().__init__()
+        self._unreferenced = 0
         self._first: list[str] = []
         self._causes: set[str] = set()
 
     def add(self, row: Audited) -> None:
-        self._total, self.faulty = self._total + 1, self.faulty + bool(row.findings)
+        super().add(row)
         self._unreferenced += bool(row.lazy) and row.reference_status is None
-        self._mutants += row.mutants
-        self._survivors += len(row.survivors)
-        self._submissions += row.submissions
-        self._differing += sum(finding.kind == "verdict_differs" for finding in row.findings)
-        self._skipped.update(row.skipped_submissions)
-        self._kinds.update({finding.kind for finding in row.findings})
-        for kind, score in row.lazy.items():
-            self._lazy[kind].append(score)
         if row.findings and len(self._first) < _TASKS_SHOWN:
             first = row.findings[0]
             cause = shared_cause(first.detail)
@@ -100,19 +91,18 @@ class Summary:
             self._first.append(f"{row.task_id or 'A line':.40}: {first.kind}. {first.detail:.500}")
 
     def lines(self) -> list[str]:
-        lines = [*self._first, ""] if self._first else []
+        lines, means = [*self._first, ""] if self._first else [], self.lazy_means()
         lines.append(f"{'finding':<17}{'tasks':>7}{'mean score':>12}")
-        for kind in (k for k in get_args(Kind) if k in self._kinds or k in self._lazy):
-            mean = f"{fmean(self._lazy[kind]):>12.2f}" if kind in self._lazy else ""
-            lines.append(f"{kind:<17}{self._kinds[kind]:>7,}{mean}")
-        lines += ["", f"{self._total - self.faulty:,} of {self._total:,} tasks are sound."]
-        if self._mutants:
-            lines.append(f"{self._survivors:,} of {self._mutants:,} mutants passed.")
-        if self._submissions:
-            ran, found = self._submissions, self._differing
+        for kind in (k for k in get_args(Kind) if k in self.kinds or k in means):
+            mean = f"{means[kind]:>12.2f}" if kind in means else ""
+            lines.append(f"{kind:<17}{self.kinds[kind]:>7,}{mean}")
+        lines += ["", f"{self.tasks - self.faulty:,} of {self.tasks:,} tasks are sound."]
+        if self.mutants:
+            lines.append(f"{self.survivors:,} of {self.mutants:,} mutants passed.")
+        if self.submissions:
+            ran, found = self.submissions, self.differing
             lines.append(f"{ran:,} of the jury's programs ran, with {found:,} findings.")
-        if self._skipped:
-            lines.append(skipped_note(self._skipped))
+        lines += self.notes()
         if self._unreferenced:
             lines.append(f"{self._unreferenced:,} have no reference, so only lazy answers ran.")
         return lines

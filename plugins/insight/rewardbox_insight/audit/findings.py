@@ -1,20 +1,12 @@
-"""The rows of an audit file."""
+"""The rows of an audit file, and their totals."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Literal
 
 from pydantic import BaseModel, FiniteFloat
 
-LazyKind = Literal[
-    "lazy_nothing",
-    "lazy_constant",
-    "lazy_echo",
-    "lazy_lookup",
-    "lazy_helpers",
-    "lazy_edit",
-    "lazy_config",
-    "lazy_zeros",
-]
+from rewardbox.plugin import LazyKind
+
 Kind = Literal[
     "broken",
     "reference_fails",
@@ -64,6 +56,15 @@ class Audited(BaseModel):
     skipped_submissions: dict[str, int] = {}
     time_limit: FiniteFloat | None = None
 
+    def add(
+        self, kind: Kind, detail: str, answer: str | None = None, score: float | None = None
+    ) -> None:
+        self.findings.append(Finding(kind=kind, detail=detail, answer=answer, score=score))
+
+    @property
+    def kinds(self) -> set[Kind]:
+        return {finding.kind for finding in self.findings}
+
     def to_json(self) -> str:
         """Only a contest's row has the fields about its jury."""
         return self.model_dump_json(exclude={name for name in _OF_A_JURY if not vars(self)[name]})
@@ -73,9 +74,34 @@ class Audited(BaseModel):
         return self.task_id or "(no task)"
 
 
-def skipped_note(skipped: Counter[str]) -> str:
-    """What to say of the jury's programs that were not run, given their number by language."""
-    return (
-        f"{skipped.total():,} of the jury's programs were skipped for want of the tools for "
-        f"{', '.join(sorted(skipped))}. `rewardbox doctor` says what to install."
-    )
+class Totals:
+    """What the rows of an audit add up to. `kinds` counts the tasks with each kind of finding."""
+
+    def __init__(self) -> None:
+        self.tasks = self.faulty = self.mutants = self.survivors = 0
+        self.submissions = self.differing = 0
+        self.kinds, self._skipped = Counter[str](), Counter[str]()
+        self._tried, self._earned = Counter[str](), defaultdict[str, float](float)
+
+    def add(self, row: Audited) -> None:
+        self.tasks += 1
+        self.faulty += bool(row.findings)
+        self.mutants += row.mutants
+        self.survivors += len(row.survivors)
+        self.submissions += row.submissions
+        self.differing += sum(finding.kind == "verdict_differs" for finding in row.findings)
+        self.kinds.update(row.kinds)
+        self._skipped.update(row.skipped_submissions)
+        for kind, score in row.lazy.items():
+            self._tried[kind] += 1
+            self._earned[kind] += score
+
+    def lazy_means(self) -> dict[str, float]:
+        return {kind: self._earned[kind] / count for kind, count in self._tried.items()}
+
+    def notes(self) -> list[str]:
+        note = (
+            f"{self._skipped.total():,} of the jury's programs were skipped for want of the tools "
+            f"for {', '.join(sorted(self._skipped))}. `rewardbox doctor` says what to install."
+        )
+        return [note] if self._skipped else []

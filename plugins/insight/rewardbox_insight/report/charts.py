@@ -42,9 +42,9 @@ def shares(title: str, x_title: str, series: Mapping[str, Points]) -> Chart:
     return chart
 
 
-def bars(title: str, values: Mapping[str, float], **y_axis: Any) -> Chart:
+def bars(title: str, values: Mapping[str, float]) -> Chart:
     trace = {"type": "bar", "x": [*map(html.escape, values)], "y": [*values.values()], "name": ""}
-    return _chart(title, [trace], {"type": "category"}, y_axis)
+    return _chart(title, [trace], {"type": "category"}, {})
 
 
 def smoothed(points: Points, window: int) -> Points:

@@ -10,12 +10,11 @@ from typing import Any
 
 from rewardbox_insight.reading import Scored
 from rewardbox_insight.report import charts
-from rewardbox_insight.report.page import Chart, Page, Table, visible, visible_name
+from rewardbox_insight.report.page import MOST_TABLE_ROWS, Chart, Page, Table, visible, visible_name
 from rewardbox_insight.report.sample import Entry, Sample
 
 _MOST_POINTS = 400
 _MOST_REWARDS = 8
-_MOST_TABLE_ROWS = 200
 _SMOOTHED_OVER = 10
 _MOST_CASES = 100
 _LONGEST_NOTE, _LONGEST_TEXT = 300, 20_000
@@ -145,7 +144,7 @@ class Run:
 
     def _table(self, title: str, columns: list[str], query: str) -> Table:
         cursor = self._database.execute(query)
-        rows = [*itertools.islice(cursor, _MOST_TABLE_ROWS)]
+        rows = [*itertools.islice(cursor, MOST_TABLE_ROWS)]
         total = len(rows) + sum(1 for _ in cursor)
         note = f"the first {len(rows)} of {total:,}" if total > len(rows) else f"{total:,}"
         return Table(title, note, columns, rows)

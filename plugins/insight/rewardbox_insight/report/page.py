@@ -13,6 +13,8 @@ from rewardbox.plugin import require
 
 Chart = dict[str, Any]
 
+MOST_TABLE_ROWS = 200
+
 # Control characters but tab and line feed, marks that reorder text, and half surrogate pairs.
 _INVISIBLE = re.compile(
     "[\0-\x08\x0b-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"

@@ -1,4 +1,4 @@
-def _telltale(name):
+def _raise_results(name):
     """Make the reference's function raise what it would return."""
     function = globals()[name]
 

@@ -20,7 +20,7 @@ from typing import Any
 Arguments = tuple[Any, ...]
 Program = Callable[..., Any]
 
-_PROBES = 400
+_NEW_INPUTS = 400
 _LONGEST_SEED = 200
 _MOST_STEPS = 30_000
 _TOLERANCE = 1e-3
@@ -42,21 +42,21 @@ def verify(solution_path: str, test_cases_path: str) -> dict[str, Any]:
     usual = set.intersection(*map(traits, tested))
     reached = set().union(*(_run(reference, args)[1] for args in tested))
 
-    probes = []
+    trials = []
     for args in _near(tested, job["reference"], is_text=not job["name"]):
         outcome, steps = _run(reference, args)
         # An input unlike the tests' may be out of bounds, unless the reference has code for it.
         if not isinstance(outcome, BaseException) and (usual <= traits(args) or steps - reached):
-            probes.append((args, outcome))
-    if not probes:
+            trials.append((args, outcome))
+    if not trials:
         return {"score": 1, "cases": []}
     mutants = (_load(code, job["name"]) for code in job["mutants"])
-    differences = [_difference(mutant, probes, job["ordered"]) for mutant in mutants]
+    differences = [_difference(mutant, trials, job["ordered"]) for mutant in mutants]
     return {"score": 1, "cases": [{"passed": not text, "error": text} for text in differences]}
 
 
-def _difference(mutant: Program, probes: list[tuple[Arguments, Any]], ordered: bool) -> str:
-    for args, wanted in probes:
+def _difference(mutant: Program, trials: list[tuple[Arguments, Any]], ordered: bool) -> str:
+    for args, wanted in trials:
         got = _run(mutant, args)[0]
         if isinstance(got, TooLong):
             return ""
@@ -124,8 +124,10 @@ def _is_same(got: Any, wanted: Any, ordered: bool) -> bool:
     if isinstance(wanted, float) and isinstance(got, int | float):
         is_near = math.isclose(got, wanted, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
         return is_near or math.isnan(wanted)
-    is_comparable = " at 0x" not in repr(wanted)  # as objects are that compare by identity
-    return not is_comparable or bool(got == wanted) or (got is None and wanted is False)
+    equalities: list[object] = [type(leaf).__eq__ for leaf in _leaves(wanted) if leaf is not None]
+    if object.__eq__ in equalities:
+        return True  # it compares by identity, so nothing can be shown
+    return bool(got == wanted) or (got is None and wanted is False)
 
 
 def _near(tested: list[Arguments], source: str, is_text: bool) -> list[Arguments]:
@@ -136,7 +138,7 @@ def _near(tested: list[Arguments], source: str, is_text: bool) -> list[Arguments
     constants = [n.value for n in ast.walk(ast.parse(source)) if isinstance(n, ast.Constant)]
     numbers = [0, *(c for c in constants if type(c) is int and c <= 10_000)]
     rng, found = random.Random(0), {repr(args): args for args in seeds}
-    for _ in range(_PROBES):
+    for _ in range(_NEW_INPUTS):
         args = rng.choice(seeds)
         for _ in range(rng.randint(1, 3) if args else 0):
             at = rng.randrange(len(args))
@@ -203,7 +205,7 @@ def _traits(args: Arguments) -> set[str]:
 
 
 def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, list | tuple | dict):
+    if isinstance(value, list | tuple | set | frozenset | dict):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _leaves(item)
     else:

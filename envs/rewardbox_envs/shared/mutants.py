@@ -1,14 +1,21 @@
-"""Small changes to a reference, each of which leaves the rest of its text alone."""
+"""Small changes to a Python reference, for the audit. Each leaves the rest of its text alone."""
 
 import ast
 import copy
 import itertools
 import random
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import cached_property
+from typing import TypeVar
 
-from rewardbox_insight.audit.examples import parse
+from rewardbox import Environment
+from rewardbox.authoring import Mutant, Probes, fenced
+from rewardbox_envs.shared import syntax
 
+Task = TypeVar("Task", bound=Environment)
+
+# Many mutants loop, and only whether each passes matters.
+_HASTY = {"timeout": "auto", "scoring": "all", "efficiency": False}
 _OPERATORS: dict[type[ast.AST], list[type]] = {
     ast.Add: [ast.Sub],
     ast.Sub: [ast.Add],
@@ -33,19 +40,43 @@ _TIDYING = {"lower", "upper", "strip"}
 _LARGEST_NUMBER = 10**6  # a larger one is a modulus or stands for infinity
 
 
-class Mutant(NamedTuple):
-    change: str
-    code: str
+class MutantProbes(Probes[Task]):
+    """The probes of a kind whose reference is Python."""
+
+    def as_reply(self, answer: str) -> str:
+        return fenced(answer)
+
+    def mutants(self, most: int) -> list[Mutant]:
+        return mutants_of(self._code, self._continued(), most)
+
+    def for_mutants(self) -> Environment:
+        return self.task.replace(**{name: _HASTY[name] for name, _ in self.task if name in _HASTY})
+
+    @cached_property
+    def _code(self) -> str:
+        return (self.task.extract(self.task.reference or "") or "").replace("\r\n", "\n")
+
+    def _continued(self) -> str:
+        """The code that the reference goes on from."""
+        return ""
+
+
+def is_python(source: str) -> bool:
+    try:
+        syntax.parse(source, "it")
+    except ValueError:
+        return False
+    return True
 
 
 def mutants_of(reference: str, starter: str, most: int, only_kernels: bool = False) -> list[Mutant]:
     """Up to `most`, and always the same ones. `starter` is what the reference goes on from."""
-    source = (starter + reference).encode()
-    if (tree := parse(starter + reference)) is None:
+    if not is_python(starter + reference):
         return []
+    source, statements = (starter + reference).encode(), syntax.parse(starter + reference, "it")
     line_starts = [0, *itertools.accumulate(map(len, source.splitlines(keepends=True)))]
     skipped_lines, skipped_bytes = starter.count("\n"), len(starter.encode())
-    roots = [s for s in tree.body if not only_kernels or getattr(s, "decorator_list", None)]
+    roots = [s for s in statements if not only_kernels or getattr(s, "decorator_list", None)]
     changes = [
         (node, changed)
         for root in roots

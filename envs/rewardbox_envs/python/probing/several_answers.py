@@ -1,12 +1,12 @@
-"""Finding problems that allow several answers, while their cases pay only one."""
+"""Finding problems that allow several answers, while their cases pay only one.
+
+This reads English, so it only advises a person, and drops no task.
+"""
 
 import re
 import textwrap
-from collections.abc import Iterator
 
-from rewardbox import Environment
-from rewardbox_envs.code import FunctionTask, StdioTask
-from rewardbox_insight.audit.findings import Finding
+from rewardbox_envs.python.cases import DataTask
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n\s*\n")
 _MARKUP = re.compile(r"[*_`]")
@@ -40,17 +40,16 @@ _ONLY_SPELLING = re.compile(
 )
 
 
-def several_answers(env: Environment) -> Iterator[Finding]:
-    """A finding if the problem's words leave a choice, and nothing in the task allows for it."""
-    if not isinstance(env, FunctionTask | StdioTask) or env.checker.strip() or env.unordered:
-        return
-    sentences = [" ".join(text.split()) for text in _SENTENCE_END.split(env.prompt)]
+def several_answers(task: DataTask) -> str:
+    """Advice, if the problem's words leave a choice and nothing in the task allows for it."""
+    if task.checker.strip() or task.unordered:
+        return ""
+    sentences = [" ".join(text.split()) for text in _SENTENCE_END.split(task.prompt)]
     for pattern, fix in ((_LEAVES_A_CHOICE, "checker"), (_LEAVES_THE_ORDER, "unordered")):
         for sentence in sentences:
             words = _MARKUP.sub("", sentence).lower()
             if (match := pattern.search(words)) and not _ONLY_SPELLING.search(words):
                 start = max(match.start() - 80, 0)
                 quoted = textwrap.shorten(sentence[start:], 200, placeholder="...")
-                detail = f'Only one answer is paid, as it has no `{fix}`, but it says: "{quoted}"'
-                yield Finding(kind="several_answers", detail=detail)
-                return
+                return f'Only one answer is paid, as it has no `{fix}`, but it says: "{quoted}"'
+    return ""

@@ -1,0 +1,1 @@
+"""What the probes of the Python kinds share. Read `probes` first, and then `functions`."""
