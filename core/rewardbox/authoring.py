@@ -8,6 +8,7 @@ from rewardbox.files.python_source import parse_python
 from rewardbox.files.splits import hold_out
 from rewardbox.files.tables import open_text
 from rewardbox.once import Once, PerProcess
+from rewardbox.probes import KnownAnswer, Lazy, Mutant, Probes, fenced
 from rewardbox.records import Isolation
 from rewardbox.registry import load_all as registered
 from rewardbox.replies.answers import Fragment, answer_of
@@ -31,10 +32,14 @@ __all__ = [
     "Fragment",
     "InteractiveEnvironment",
     "Isolation",
+    "KnownAnswer",
+    "Lazy",
     "Move",
+    "Mutant",
     "Needs",
     "Once",
     "PerProcess",
+    "Probes",
     "Referee",
     "Scoring",
     "Seconds",
@@ -43,6 +48,7 @@ __all__ = [
     "Weights",
     "answer_of",
     "clean_row",
+    "fenced",
     "find_fences",
     "find_format",
     "grade_cases",

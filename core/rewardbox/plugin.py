@@ -15,13 +15,14 @@ from rewardbox.cli.options import (
 from rewardbox.cli.split_files import SplitFiles, add_split_options
 from rewardbox.cli.tally import Tally
 from rewardbox.cli.terminal import complain, print_lines
+from rewardbox.episodes.moves import InteractiveEnvironment
 from rewardbox.errors import ForeignRow, require, suggest
 from rewardbox.files.column_types import NeverNull
 from rewardbox.files.formulas import write_csv
-from rewardbox.files.python_source import parse_python
 from rewardbox.files.tables import read_lines
 from rewardbox.files.validation import describe_invalid
 from rewardbox.once import Once, PerProcess
+from rewardbox.probes import Lazy, LazyKind, Probes
 from rewardbox.remote.backend import RemoteBackend
 from rewardbox.remote.retries import Retries, TryAgain
 from rewardbox.remote.wire import (
@@ -65,11 +66,15 @@ __all__ = [
     "ForeignWatch",
     "Found",
     "GroupKey",
+    "InteractiveEnvironment",
+    "Lazy",
+    "LazyKind",
     "NeutralRewards",
     "NeverNull",
     "Once",
     "PendingRewards",
     "PerProcess",
+    "Probes",
     "Receiver",
     "RemoteBackend",
     "Retries",
@@ -105,7 +110,6 @@ __all__ = [
     "open_tasks",
     "opening_chat",
     "opens_reasoning",
-    "parse_python",
     "positive_integer",
     "print_lines",
     "read_lines",

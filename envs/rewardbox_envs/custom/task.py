@@ -53,7 +53,6 @@ class CustomTask(Environment):
     function: Annotated[str, BeforeValidator(_importable)] = Field(default="", exclude=True)
     libraries: tuple[Annotated[str, Field(pattern=r"^[\w.]+$")], ...] = ("numpy",)
 
-    audit_probes = "rewardbox_envs.custom.probes:CustomProbes"
     lists_all_components = True
     test_fields = ("row",)
 

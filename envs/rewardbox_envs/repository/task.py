@@ -67,7 +67,6 @@ class RepositoryTask(Environment):
     memory_mb: int = Field(default=4096, ge=16, le=1 << 24)
 
     task_family = "repository"
-    audit_probes = "rewardbox_envs.repository.probes:RepositoryProbes"
     lists_all_components: ClassVar[bool] = True
     test_fields: ClassVar[tuple[str, ...]] = ("base_commit", "setup_patch", "test_patch")
 

@@ -2,11 +2,11 @@ import ast
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from rewardbox.authoring import parse_python
 from rewardbox_envs.shared import syntax
-from rewardbox_insight.audit import examples
 
 
-def test_tasks_and_the_audit_never_parse_at_the_same_time(monkeypatch):
+def test_threads_never_parse_at_the_same_time(monkeypatch):
     parse, inside, crowds = ast.parse, [], []
 
     def slowly(*arguments):
@@ -16,7 +16,7 @@ def test_tasks_and_the_audit_never_parse_at_the_same_time(monkeypatch):
         inside.pop()
         return parse(*arguments)
 
-    parsers = [examples.parse, lambda source: syntax.parse(source, "it")] * 8
+    parsers = [parse_python, lambda source: syntax.parse(source, "it")] * 8
     with monkeypatch.context() as patch, ThreadPoolExecutor(4) as threads:
         patch.setattr(ast, "parse", slowly)
         trees = list(threads.map(lambda parser: parser("x = 1"), parsers))

@@ -47,7 +47,7 @@ class VerifierTask(MayShareItsProcess):
     shared_process: Sharing = False
     show_details: bool = False
 
-    audit_probes = "rewardbox_envs.python.verifier.probes:VerifierProbes"
+    audit_probes = "rewardbox_envs.python.probing.functions:StubProbes"
     _judge: ClassVar[str] = "rewardbox_envs.python.judges:VerifierJudge"
     _tests_name: ClassVar[str] = "the verifier"
     _known_good: ClassVar[tuple[str, dict[str, Any]]] = (
