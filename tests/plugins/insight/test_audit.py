@@ -40,7 +40,7 @@ def sweep(prompt, *latencies):
 ADULT = "def f(age):\n    return age >= 18"
 DOUBLE = asserts("Double it.", "def f(x): return 2 * x", "f(1) == 2", "f(4) == 8", "f(-3) == -6")
 LARGER = "def f(a, b):\n    if a > b:\n        return a\n    return b"
-BOXED = "class Box:\n    def __init__(self, x): self.x = x\n    def __repr__(self): return 'Box'\ndef f(a, b): return Box(a if a > b else b)"
+BOXED = "class Box:\n    def __init__(self, x): self.x = x\n    __repr__ = lambda self: 'Box'\ndef f(a, b): return Box(a if a > b else b)"
 SIGN = "x = int(input())\nprint('low' if x < 10 else 'high')"
 COUNTER = "open('n', 'w').write(str(2 + 3))"
 CHECK_COUNTER = "import os\nprint(float(os.path.exists('n') and open('n').read() == '5'))"
