@@ -81,20 +81,20 @@ lint: $(BASE)/installed-dev
 	$(BASE)/bin/lint-imports
 
 bench: $(FULL)/installed
-	$(FULL)/bin/python benchmarks/run.py $(ONLY)
+	PYTHONPATH=tests $(FULL)/bin/python -m benchmarks $(ONLY)
 
 # It reads clones of public repositories under $REWARDBOX_CLONES.
 ifneq ($(filter gpu%,$(ONLY)),)
 agree:
-	$(ON_THE_GPU) benchmarks/agree.py $(ONLY)
+	$(ON_THE_GPU) -m benchmarks.agreement $(ONLY)
 else
 agree: $(FULL)/installed
-	$(FULL)/bin/python benchmarks/agree.py $(ONLY)
+	$(FULL)/bin/python -m benchmarks.agreement $(ONLY)
 endif
 
 # COMPLETIONS=1000000 makes it ten times as long.
 soak: $(BASE)/installed-dev
-	$(BASE)/bin/python benchmarks/soak.py
+	PYTHONPATH=tests $(BASE)/bin/python -m benchmarks.reliability.soak
 	$(BASE)/bin/python -m pytest -qs tests/core/sandbox/test_machines.py tests/plugins/server/test_load.py -k "shortage or load"
 
 fuzz: $(BASE)/installed-dev

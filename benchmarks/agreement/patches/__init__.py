@@ -1,0 +1,1 @@
+"""Real patches, and how edits apply and metrics rank on them."""

@@ -1,0 +1,1 @@
+"""Whether scores stay right under abuse."""

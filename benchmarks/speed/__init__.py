@@ -1,0 +1,1 @@
+"""How fast scoring is. `drivers/` holds the scripts that run other graders."""

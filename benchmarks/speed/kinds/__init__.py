@@ -1,0 +1,1 @@
+"""The speed of one kind of task each."""
