@@ -11,8 +11,7 @@ from benchmarks.agreement.patches.files import applied_by_git, files_of, paths_i
 from benchmarks.agreement.patches.published import issues, published_patches
 from benchmarks.report import show
 from rewardbox_envs.patch import PatchTask
-from rewardbox_envs.patch.metrics import METRICS
-from rewardbox_envs.patch.task import BEST_METRIC
+from rewardbox_envs.patch.similarity.metrics import BEST_METRIC, METRICS
 
 
 class Scored(NamedTuple):

@@ -9,8 +9,7 @@ from benchmarks.agreement.patches import commits as patches
 from benchmarks.report import compare, show
 from rewardbox_envs.launch_config import parse_answer
 from rewardbox_envs.patch import patch_reward
-from rewardbox_envs.patch.metrics import METRICS
-from rewardbox_envs.patch.task import BEST_METRIC
+from rewardbox_envs.patch.similarity.metrics import BEST_METRIC, METRICS
 
 
 def patch_speed() -> None:

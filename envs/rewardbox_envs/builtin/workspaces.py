@@ -2,19 +2,12 @@
 
 import ast
 import functools
-from collections.abc import Callable
 from importlib import resources
 
 from rewardbox_envs.workspace.task import MultiTurnEnvironment
 
 _PROBLEMS = resources.files(__package__) / "workspace_problems"
 _REFERENCE_MARK = "# The reference.\n"
-
-
-def __getattr__(name: str) -> Callable[..., MultiTurnEnvironment]:
-    if not (_PROBLEMS / f"{name}.py").is_file():
-        raise AttributeError(name)
-    return functools.partial(_make, name)
 
 
 def _make(name: str, seed: int = 0) -> MultiTurnEnvironment:
@@ -29,3 +22,8 @@ def _make(name: str, seed: int = 0) -> MultiTurnEnvironment:
         timeout=5,
         seed=seed,
     )
+
+
+data_pipeline = functools.partial(_make, "data_pipeline")
+debug_and_fix = functools.partial(_make, "debug_and_fix")
+file_organizer = functools.partial(_make, "file_organizer")

@@ -68,11 +68,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     def prepare(task_id: str) -> str:
         """Why it cannot be used, or nothing."""
-        task = tasks.find(task_id)
-        if isinstance(task, InvalidTask):
-            return str(task)
         try:
-            if isinstance(task, RepositoryTask):  # in a mix, the other kinds need nothing
+            if isinstance(task := tasks[task_id], RepositoryTask):  # other kinds need nothing
                 preparer.prepare(task)
         except (Unusable, InvalidTask) as cause:
             return str(cause)
@@ -135,6 +132,6 @@ def _write(tasks: list[Any], path: Path) -> None:
     with partial.open("w", encoding="utf-8") as file:
         for task in tasks:
             if isinstance(task, RepositoryTask):
-                task = task.replace(before_code=task.as_similarity.before_code)
+                task = task.replace(before_code=task.shown_files)
             file.write(task.to_json() + "\n")
     partial.replace(path)

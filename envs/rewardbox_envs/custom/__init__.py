@@ -1,4 +1,4 @@
-"""Rows that a function of the user's own scores."""
+"""Rows that a function of the user's own scores. Read `task`, `settings` and `judge`."""
 
 from rewardbox_envs.custom.task import CustomTask
 

@@ -6,6 +6,7 @@ import math
 import numbers
 
 from rewardbox.sandbox.judging import CHANNEL, Run, clip, describe, write_all
+from rewardbox_envs.custom.settings import Arguments, Verdict
 
 _REPORT_BYTES = 4096
 
@@ -22,14 +23,14 @@ class CustomJudge:
         except ValueError:
             score = math.nan
         failure = clip(said) or "its process died"
-        run.record({"score": score} if math.isfinite(score) else {"failure": failure})
+        run.record(Verdict(score, "") if math.isfinite(score) else Verdict(None, failure))
 
 
 def call(function: str, message: str) -> None:
     module, _, name = function.partition(":")
-    answer, row = json.loads(message)
+    arguments = Arguments(*json.loads(message))
     try:
-        verdict = getattr(importlib.import_module(module), name)(answer, row)
+        verdict = getattr(importlib.import_module(module), name)(*arguments)
         if hasattr(verdict, "item"):  # NumPy's bool is no number
             verdict = verdict.item()
         if not isinstance(verdict, numbers.Real):

@@ -1,20 +1,18 @@
-"""The task kind, and the format that makes one of any row."""
+"""The task kind."""
 
 import functools
 import inspect
 import json
 import pkgutil
 import re
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, JsonValue
-from pydantic_core import to_jsonable_python
 
-from rewardbox import Environment, InvalidTask, Result, RowFormat
+from rewardbox import Environment, Result
 from rewardbox.authoring import Attempt, Referee, Trouble
 from rewardbox.sandbox import Job, Sandbox
-from rewardbox_envs.shared import columns
+from rewardbox_envs.custom.settings import Arguments, Verdict
 
 
 def _importable(function: object) -> object:
@@ -72,7 +70,7 @@ class CustomTask(Environment):
         job = Job(
             judge="rewardbox_envs.custom.judge:CustomJudge",
             task=self.function.encode(),
-            answer=json.dumps([answer, self.row]),
+            answer=json.dumps(Arguments(answer, self.row)),
             timeout=limit,
             run_timeout=self.run_timeout,
             memory_mb=self.memory_mb,
@@ -81,33 +79,18 @@ class CustomTask(Environment):
         )
         outcome = sandbox.run(job)
         result = functools.partial(Result, isolation=outcome.isolation, forgeable=True)
-        if (score := outcome.notes.get("score")) is not None:
+        if outcome.failure and not outcome.records:
+            status, cause = outcome.failure
+            return Attempt(
+                result(status=status, score=0.0, feedback=f"In scoring, {cause}."), outcome
+            )
+        score, failure = Verdict(*outcome.records[0])
+        if score is not None:
             return Attempt(result(status="passed" if score >= 1 else "wrong", score=score), outcome)
-        if failure := outcome.notes.get("failure"):
-            cause = f"{self.function} gave no score: {failure}"
-            failed = result(status="error", score=0.0, feedback=cause)
-            return Attempt(failed, outcome, Trouble(cause, after_contact=True))
-        status = outcome.ending if outcome.ending in ("timeout", "memory") else "error"
-        feedback = f"Scoring it broke a limit ({outcome.ending})."
-        return Attempt(result(status=status, score=0.0, feedback=feedback), outcome)
+        cause = f"{self.function} gave no score: {failure}"
+        failed = result(status="error", score=0.0, feedback=cause)
+        return Attempt(failed, outcome, Trouble(cause, after_contact=True))
 
     def explain(self, result: Result, answer: str) -> str:
         """The function's own errors may quote the row."""
         return "It did not pass."
-
-
-def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
-    try:
-        plain = to_jsonable_python(row, fallback=lambda array: array.tolist())
-    except (AttributeError, ValueError) as error:
-        raise InvalidTask(f"the row holds what JSON cannot: {error}") from None
-    reference = row.get("reference", row.get("answer", row.get("ground_truth")))
-    return {
-        "kind": "custom",
-        "task": columns.problem(row),
-        "reference": str(reference) if isinstance(reference, str | int | float) else None,
-        "row": plain,
-    }
-
-
-FORMAT = RowFormat((), _fields, option="function")

@@ -1,9 +1,13 @@
 """A function in another language, with tests that are compiled into one program with it.
 
-Read in this order:
+Read in this order. `languages` builds and runs that program, so this kind has no judge of its own.
 
-1. `outline`: cutting a source into its top-level items.
-2. `dialect`: what differs between languages. Each has a module that makes its program.
-3. `joining`: which items of the starter and of the answer go into that program.
-4. `task`: building it, running it, and the verdict.
+1. `task`: the task, and its verdict.
+2. `outline`: cutting a source into its top-level items.
+3. `joining`: which items of the starter and of the answer go into the program.
+4. `dialect`: what differs between languages. Each of `dialects/` makes one language's program.
 """
+
+from rewardbox_envs.function_tests.task import LanguageTestsTask
+
+__all__ = ["LanguageTestsTask"]

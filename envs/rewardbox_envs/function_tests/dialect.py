@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from rewardbox_envs.function_tests.outline import Item, Syntax
+from rewardbox_envs.function_tests.outline import Item, Syntax, needed_by, words_of
 from rewardbox_envs.languages.language import Language
 
 
@@ -68,7 +68,7 @@ class Dialect(NamedTuple):
     Attributes:
         syntax: How to find its items.
         defines: Matches a definition of the function whose name stands for `NAME`.
-        main: Matches tests that have something to run.
+        main: Matches an item of the tests that is run, though nothing calls it.
         stub: A body that compiles in any function.
         failed_test: Matches what a program says when a test has failed.
         program: Makes the source, and says what compiles and runs it.
@@ -86,6 +86,11 @@ class Dialect(NamedTuple):
     packages: tuple[Package, ...] = ()
     is_statement: Callable[[Item], bool] = lambda item: False
     in_class: bool = False
+
+    def is_tested(self, name: str, tests: list[Item]) -> bool:
+        """Whether the tests that run lead to a function. If they do not, any answer would pass."""
+        runs = [item for item in tests if not item.name or re.search(self.main, item.code)]
+        return name in needed_by(words_of(runs), tests)
 
     def definition_of(self, name: str) -> str:
         return self.defines.replace("NAME", re.escape(name))

@@ -1,17 +1,10 @@
 """Which items of a starter and of an answer go into the program."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
 
+from rewardbox_envs.function_tests import outline
 from rewardbox_envs.function_tests.dialect import Dialect
-from rewardbox_envs.function_tests.outline import (
-    Item,
-    before_stray_brace,
-    open_braces,
-    source_of,
-    words_of,
-)
+from rewardbox_envs.function_tests.outline import Item
 
 
 class Joiner:
@@ -25,7 +18,7 @@ class Joiner:
 
     def __init__(self, dialect: Dialect, starter: str, tests: str, entry_point: str) -> None:
         self._dialect, self._syntax, self._opening = dialect, dialect.syntax, starter
-        self._depth = max(open_braces(self._syntax.read(starter).code), 0)
+        self._depth = max(outline.open_braces(self._syntax.read(starter).code), 0)
         self.starter = self._syntax.items(starter + "\n}" * self._depth)
         self.tests = self._syntax.items(tests)
         self._open_function = ""
@@ -33,7 +26,7 @@ class Joiner:
             items = self._members(self.starter[-1]) if dialect.in_class else self.starter
             self._open_function = items[-1].name if items else ""
         self.entry_point = entry_point or self._open_function
-        self._tested = words_of(self.tests) - {item.name for item in self.tests}
+        self._tested = outline.words_of(self.tests) - {item.name for item in self.tests}
 
     @property
     def can_continue(self) -> bool:
@@ -53,7 +46,7 @@ class Joiner:
     def _is_whole(self, answer: str) -> bool:
         """Whether an answer defines the function, or only goes on from the starter."""
         code = self._syntax.read(answer).code
-        start = before_stray_brace(code)
+        start = outline.before_stray_brace(code)
         # A body may have a variable with the function's name. A method may close its class.
         if start != code and not self._dialect.in_class:
             return False
@@ -62,7 +55,7 @@ class Joiner:
     def _continued(self, body: str) -> list[Item]:
         """A model that is stopped at the closing brace leaves it out."""
         source = self._opening + body
-        missing = open_braces(self._syntax.read(source).code)
+        missing = outline.open_braces(self._syntax.read(source).code)
         items = self._syntax.items(source + "\n}" * min(missing, self._depth))
         # What follows the function is the model running on, of which only helpers matter.
         count = len(self.starter)
@@ -89,14 +82,7 @@ class Joiner:
 
     def _needed(self, items: list[Item]) -> set[int]:
         """The ids of all but the answer's own `main`, tests and example calls."""
-        uses: dict[str, set[str]] = defaultdict(set)
-        users: dict[str, set[str]] = defaultdict(set)
-        for item in items:
-            if item.name:
-                uses[item.name] |= item.words
-                for word in item.words:
-                    users[word].add(item.name)
-        callers = _reached([self.entry_point], users)
+        callers = outline.callers_of(self.entry_point, items)
 
         def stays(item: Item) -> bool:
             if not self._dialect.is_statement(item):
@@ -105,8 +91,8 @@ class Joiner:
             return is_a_property or item.words.isdisjoint(callers)
 
         roots = [item for item in items if stays(item)]
-        mentioned = (self._tested | words_of(roots)) - {"main"}  # as in Go's `package main`
-        names = _reached({self.entry_point, *mentioned}, uses)
+        mentioned = (self._tested | outline.words_of(roots)) - {"main"}  # as in Go's `package main`
+        names = outline.needed_by({self.entry_point, *mentioned}, items)
         return {id(item) for item in roots} | {id(item) for item in items if item.name in names}
 
     def _join_classes(self, given: list[Item], own: list[Item]) -> tuple[list[Item], list[Item]]:
@@ -124,7 +110,7 @@ class Joiner:
             outside = [item for item in own if item is not holder]
             inside = self._members(holder)
         kept, mine = self._choose(self._members(home), inside)
-        source = f"{holder.text[: holder.code.find('{')]}{{\n{source_of(kept + mine)}}}\n"
+        source = f"{holder.text[: holder.code.find('{')]}{{\n{outline.source_of(kept + mine)}}}\n"
         if holder.name != home.name:
             source += f"class {home.name} extends {holder.name} {{}}\n"
         classes = self._syntax.items(source)
@@ -134,13 +120,3 @@ class Joiner:
 
     def _members(self, holder: Item) -> list[Item]:
         return self._syntax.items(holder.text[holder.code.find("{") + 1 :])
-
-
-def _reached(starts: Iterable[str], edges: Mapping[str, set[str]]) -> set[str]:
-    reached = set(starts)
-    waiting = list(reached)
-    while waiting:
-        new = edges.get(waiting.pop(), set()) - reached
-        reached |= new
-        waiting += new
-    return reached

@@ -1,15 +1,13 @@
 """Cutting a source into its top-level items. A source is hostile, so all this is linear."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-NAME = r"[A-Za-z_$][\w$]*+"
-COMMENT = r"//.*+|/\*(?>[^*]++|\*(?!/))*+(?:\*/)?"
-STRING = r'"(?>[^"\\\n]++|\\[\s\S])*+"?'
-CHARACTER = r"'(?>[^'\\\n]++|\\.)*+'?"
+from rewardbox_envs.languages.tokens import NAME
 
 _WORD = re.compile(rf"(?<![\w$]){NAME}")
 _VISIBLE = re.compile(r"\S")
@@ -111,6 +109,33 @@ def source_of(items: list[Item]) -> str:
 
 def words_of(items: list[Item]) -> set[str]:
     return {word for item in items for word in item.words}
+
+
+def needed_by(words: Iterable[str], items: list[Item]) -> set[str]:
+    """These words, the words of the items that they name, and so on."""
+    uses: dict[str, set[str]] = defaultdict(set)
+    for item in items:
+        uses[item.name] |= item.words
+    return _reached(words, uses)
+
+
+def callers_of(name: str, items: list[Item]) -> set[str]:
+    """This name, the names of the items that mention it, and so on."""
+    users: dict[str, set[str]] = defaultdict(set)
+    for item in items:
+        for word in item.words if item.name else ():
+            users[word].add(item.name)
+    return _reached([name], users)
+
+
+def _reached(starts: Iterable[str], edges: Mapping[str, set[str]]) -> set[str]:
+    reached = set(starts)
+    waiting = list(reached)
+    while waiting:
+        new = edges.get(waiting.pop(), set()) - reached
+        reached |= new
+        waiting += new
+    return reached
 
 
 def _blanked(literal: re.Match[str]) -> str:

@@ -19,6 +19,7 @@ from rewardbox_envs.function_tests.outline import Item, open_braces, source_of
 from rewardbox_envs.languages.building import COMPILE_SECONDS, Build, build, run_once
 from rewardbox_envs.languages.catalogue import find_name, known_languages
 from rewardbox_envs.languages.messages import first_error
+from rewardbox_envs.languages.settings import Ran
 from rewardbox_envs.languages.sources import find_source
 
 DIALECTS = {
@@ -82,8 +83,11 @@ class LanguageTestsTask(Environment):
             raise ValueError("the braces of `tests` do not pair up: give whole top-level code")
         if not any(re.search(self._dialect.main, item.code) for item in joiner.tests):
             raise ValueError("`tests` has nothing to run: give it a `main`, or a test function")
-        if not any(joiner.entry_point in item.words for item in joiner.tests):
-            raise ValueError(f"`tests` never calls {joiner.entry_point}: set `entry_point`")
+        if not self._dialect.is_tested(joiner.entry_point, joiner.tests):
+            raise ValueError(
+                f"`tests` never calls {joiner.entry_point}: set `entry_point`, or call the "
+                "function that tests it"
+            )
         return self
 
     @property
@@ -101,6 +105,11 @@ class LanguageTestsTask(Environment):
     @property
     def lacks_problem(self) -> bool:
         return not (self.task.strip() or "//" in self.starter or "/*" in self.starter)
+
+    @property
+    def inferred(self) -> dict[str, str]:
+        found = f"{self._joiner.entry_point}, which the starter leaves open"
+        return {} if self.entry_point else {"entry_point": found}
 
     @property
     def components(self) -> tuple[str, ...]:
@@ -160,7 +169,8 @@ class LanguageTestsTask(Environment):
         if not program.succeeded:
             return self._not_compiled(sandbox, answer, program)
         outcome = run_once(sandbox, program, min(limit, self.run_timeout), self.memory_mb)
-        return Attempt(_graded(self._failure(outcome, mark), outcome), outcome)
+        failure = outcome.failure or self._failure(Ran(*outcome.records[0]), mark)
+        return Attempt(_graded(failure, outcome), outcome)
 
     def _build(self, sandbox: Sandbox, answer: str, tests: list[Item]) -> tuple[Build, str]:
         given, own = self._joiner.join(answer)
@@ -188,15 +198,9 @@ class LanguageTestsTask(Environment):
         trouble = Trouble(cause, after_contact=True, is_declared=is_broken)
         return Attempt(_graded(("error", message), outcome), outcome, trouble)
 
-    def _failure(self, outcome: Outcome, mark: str) -> Failure | None:
-        if outcome.ending == "timeout":
-            return "timeout", "it ran out of time"
-        if outcome.ending == "memory":
-            return "memory", "it ran out of memory"
-        if outcome.ending != "finished":
-            return "error", f"it broke a limit ({outcome.ending})"
-        notes = outcome.notes
-        exit_code, output, errors = notes["exit_code"], notes["output"], notes["errors"]
+    def _failure(self, ran: Ran, mark: str) -> Failure | None:
+        """Only the exit code and the mark decide the score. What is printed names a failure."""
+        exit_code, output, errors = ran
         if exit_code == 0:
             return None if mark in output else ("error", "it exited before the tests had ended")
         if re.search(self._dialect.failed_test, output + errors):

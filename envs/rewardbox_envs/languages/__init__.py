@@ -1,29 +1,23 @@
-"""Answers in languages other than Python.
+"""The toolchains of languages other than Python, for `programs` and `function_tests`.
 
 Read in this order:
 
-1. `language` and `builtin`: the record that describes a language, and ours.
+1. `language`, `builtin` and `catalogue`: a language's record, ours, and their names.
 2. `toolchain`: what that record comes to on this machine.
-3. `building`: from a source to a command, by way of the confined `judges`.
-
-A `StdioTask` with a `language` runs that command on its cases. `function_tests` is the kind
-whose tests are compiled with the answer.
+3. `building`: from a source to a command, by way of `settings` and the confined `judges/`.
+4. `sources`: finding a source in a reply. `java` and `precompiled` read what a compiler must know.
 """
 
 import importlib
-from typing import TYPE_CHECKING
 
 from rewardbox_envs.languages.catalogue import add_language
 from rewardbox_envs.languages.language import Language
-
-if TYPE_CHECKING:
-    from rewardbox_envs.function_tests.task import LanguageTestsTask
 
 __all__ = ["Language", "LanguageTestsTask", "add_language"]
 
 
 def __getattr__(name: str) -> object:
-    """Tasks in Python import this package too, and should not wait for that kind."""
+    """The released manual imports this kind from here."""
     if name != "LanguageTestsTask":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return importlib.import_module("rewardbox_envs.function_tests.task").LanguageTestsTask
+    return importlib.import_module("rewardbox_envs.function_tests").LanguageTestsTask

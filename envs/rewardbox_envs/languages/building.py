@@ -3,21 +3,19 @@
 import base64
 import functools
 import marshal
-import os
 import shutil
-import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from cachetools import LRUCache
 
 from rewardbox import Result, SandboxError
-from rewardbox.authoring import Isolation
+from rewardbox.authoring import Isolation, Once
 from rewardbox.sandbox import Job, Outcome, Sandbox, SelfTest
 from rewardbox.sandbox.judging import Command
 from rewardbox_envs.languages.language import Language
 from rewardbox_envs.languages.messages import first_error
+from rewardbox_envs.languages.settings import Compiled, CompileRequest, Ran
 from rewardbox_envs.languages.toolchain import Toolchain, toolchain_of
 
 COMPILE_SECONDS = 30.0
@@ -27,12 +25,6 @@ _JUDGES = "rewardbox_envs.languages.judges"
 _CACHE_BYTES = 256 << 20
 _BYTES_FOR_EACH_BUILD = 4096
 _EXAMPLE_SECONDS, _EXAMPLE_MEMORY_MB = 120.0, 256  # a busy or slow machine is still a working one
-_BREACHES = {
-    "timeout": "the compiler ran out of time ({seconds:g} s)",
-    "memory": f"the compiler ran out of memory ({COMPILE_MEMORY_MB} MiB)",
-    "disk": "the compiler wrote too much to disk",
-    "threads": "the compiler started too many processes",
-}
 
 
 @dataclass(frozen=True)
@@ -70,6 +62,9 @@ class Build:
         return Command(argv, variables, others | self.files, self.packed)
 
 
+_builds = Once[tuple[Build, int]](lambda: LRUCache(_CACHE_BYTES, lambda weighed: weighed[1]))
+
+
 def build(
     sandbox: Sandbox,
     language: Language,
@@ -88,26 +83,18 @@ def build(
     sandbox.require(self_test_of(language))
     toolchain, files = toolchain_of(language), dict(files or {})
     key = toolchain, sandbox.isolation, source, tuple(files.items()), seconds
-    with _shared.lock:
-        turn = _shared.turns.setdefault(key, threading.Lock())
-    try:
-        with turn:
-            with _shared.lock:
-                if found := _shared.builds.get(key):
-                    return found[0]
-            made = _compile(sandbox, toolchain, source, files, seconds)
-            contents = [*files.values(), *(made.files | made.packed).values()]
-            size = _BYTES_FOR_EACH_BUILD + sum(map(len, [source, made.messages, *contents]))
-            with _shared.lock:
-                _shared.builds[key] = made, min(size, _CACHE_BYTES)
-            return made
-    finally:
-        with _shared.lock:
-            _shared.turns.pop(key, None)
+
+    def compile_and_weigh() -> tuple[Build, int]:
+        made = _compile(sandbox, toolchain, source, files, seconds)
+        contents = [*files.values(), *(made.files | made.packed).values()]
+        size = _BYTES_FOR_EACH_BUILD + sum(map(len, [source, made.messages, *contents]))
+        return made, min(size, _CACHE_BYTES)
+
+    return _builds.get(key, compile_and_weigh)[0]
 
 
 def run_once(sandbox: Sandbox, built: Build, seconds: float, memory_mb: int) -> Outcome:
-    """Run a build on no input. If it ends, the notes have `exit_code`, `output` and `errors`."""
+    """Run a build on no input. Unless a limit ends it, its one record is a `Ran`."""
     language = built.toolchain.language
     job = Job(
         judge=f"{_JUDGES}.running:OnceJudge",
@@ -128,10 +115,12 @@ def self_test_of(language: Language) -> SelfTest:
         if not built.succeeded:
             return Result(status="error", score=0, feedback=first_error(built.messages))
         outcome = run_once(sandbox, built, _EXAMPLE_SECONDS, _EXAMPLE_MEMORY_MB)
-        notes = outcome.notes
-        if notes.get("exit_code") == 0 and notes["output"].strip() == "ok":
+        if outcome.failure:
+            return Result(status="error", score=0, feedback=outcome.failure[1])
+        ran = Ran(*outcome.records[0])
+        if ran.exit_code == 0 and ran.output.strip() == "ok":
             return Result(status="passed", score=1)
-        said = notes["errors"] + notes["output"] if notes else outcome.ending
+        said = ran.errors + ran.output
         return Result(status="error", score=0, feedback=said[-500:] or "it printed nothing")
 
     advice = (
@@ -154,20 +143,16 @@ def _compile(
 
     others = [name for name in files if name != main and name.endswith(language.source_suffixes)]
     sources = [name if name[0] not in "-@" else f"./{name}" for name in (main, *others)]
+    variables = toolchain.variables(COMPILE_MEMORY_MB, {} if language.compile_server else of_source)
+    judge, task = "ShellJudge", b""
     if language.compile_server:
-        variables = toolchain.variables(COMPILE_MEMORY_MB, {})
-        server = toolchain.arguments(language.compile_server, variables), variables
+        server = Command(toolchain.arguments(language.compile_server, variables), variables, {}, {})
         # Later versions of marshal depend on how many references a value has.
-        judge, task = "ServerJudge", marshal.dumps(server, 2)
-        request: tuple[Any, ...] = files, sources
-    else:
-        variables = toolchain.variables(COMPILE_MEMORY_MB, of_source)
-        judge, task = "ShellJudge", b""
-        request = files, ["/bin/sh", "-c", language.compile, "sh", *sources], variables
+        judge, task = "ServerJudge", marshal.dumps(tuple(server), 2)
     job = Job(
         judge=f"{_JUDGES}.compiling:{judge}",
         task=task,
-        answer=marshal.dumps(request),
+        answer=marshal.dumps(tuple(CompileRequest(files, sources, language.compile, variables))),
         timeout=seconds,
         run_timeout=seconds,
         memory_mb=COMPILE_MEMORY_MB,
@@ -175,30 +160,17 @@ def _compile(
     )
     outcome = sandbox.run(job)
     made = functools.partial(Build, toolchain, of_source=of_source, isolation=outcome.isolation)
-    notes = outcome.notes
-    has_failed = notes.get("exit_code") != 0
+    has_failed = outcome.failure or Compiled(*outcome.records[0]).exit_code
     if outcome.ending == "crashed" or (has_failed and not toolchain.check_cache()):
         raise SandboxError(f"compiling {language.title} was interrupted")
-    if outcome.ending != "finished":
-        message = _BREACHES[outcome.ending].format(seconds=seconds)
-        return made({}, exit_code=None, messages=message, timed_out=outcome.ending == "timeout")
+    if outcome.failure:
+        status, feedback = outcome.failure
+        message = f"the compiler {feedback.removeprefix('it ')}"
+        return made({}, exit_code=None, messages=message, timed_out=status == "timeout")
+    compiled = Compiled(*outcome.records[0])
     new, packed = (
-        {name: base64.b64decode(content) for name, content in notes[part].items()}
-        for part in ("files", "packed")
+        {name: base64.b64decode(content) for name, content in part.items()}
+        for part in (compiled.files, compiled.packed)
     )
     kept = new if new or packed else files
-    return made(kept, packed=packed, exit_code=notes["exit_code"], messages=notes["messages"])
-
-
-class _Shared:
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        self.lock = threading.Lock()
-        self.turns: dict[object, threading.Lock] = {}
-        self.builds: LRUCache[object, tuple[Build, int]] = LRUCache(_CACHE_BYTES, lambda v: v[1])
-
-
-_shared = _Shared()
-os.register_at_fork(after_in_child=_shared.reset)
+    return made(kept, packed=packed, exit_code=compiled.exit_code, messages=compiled.messages)

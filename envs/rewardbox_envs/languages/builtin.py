@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rewardbox_envs.languages import java, precompiled
 from rewardbox_envs.languages.language import Language
+from rewardbox_envs.languages.tokens import COMMENT, JAVASCRIPT_TEMPLATE, QUOTED
 
 _JAVA_FILES = [Path(__file__).with_name(name) for name in ("CompileServer.java", "Usual.java")]
 
@@ -29,8 +30,7 @@ _GCC = (
 _GCC_FLAGS = "-O2 -pipe -pthread -DONLINE_JUDGE -w -fmax-errors=3"
 _CPP_FLAGS = f"-std=gnu++2a {_GCC_FLAGS}"
 
-# Before version 20.19, node goes by the file's name alone.
-_IS_A_MODULE = re.compile(r"""^import[ {*'"]""", re.M)
+_IMPORT = re.compile(rf"""{COMMENT}|{JAVASCRIPT_TEMPLATE}|{QUOTED}|^(import)[ {{*'"]""", re.M)
 
 # With one core and one collector, a verdict does not depend on the machine's size.
 _JVM = "-XX:+UseSerialGC -XX:ActiveProcessorCount=1 -XX:-UsePerfData -Xlog:disable"
@@ -105,6 +105,12 @@ JAVA = Language(
     startup_mb=64,
 )
 
+
+def _module_or_script(source: str) -> dict[str, str]:
+    """Before version 20.19, node goes by the file's name alone."""
+    return {"SUFFIX": "mjs" if "import" in source and any(_IMPORT.findall(source)) else "js"}
+
+
 JAVASCRIPT = Language(
     name="javascript",
     title="JavaScript",
@@ -118,7 +124,7 @@ JAVASCRIPT = Language(
     reads=("share/nodejs", "share/icu"),
     environment=(("OPENSSL_CONF", os.devnull), ("UV_THREADPOOL_SIZE", "1")),
     entry=r"stdin|readFileSync|readline",
-    read_source=lambda source: {"SUFFIX": "mjs" if _IS_A_MODULE.search(source) else "js"},
+    read_source=_module_or_script,
     locate="node -p 'path.dirname(path.dirname(process.execPath))'",
     startup_seconds=0.1,
     startup_mb=48,

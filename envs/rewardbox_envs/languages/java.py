@@ -2,6 +2,8 @@
 
 import re
 
+from rewardbox_envs.languages.tokens import COMMENT, JAVA_TEXT_BLOCK, QUOTED
+
 RUNTIME_FILES = (
     "conf",
     "release",
@@ -18,8 +20,7 @@ RUNTIME_FILES = (
 _NAME = r"[\w$]{1,60}+"
 # Comments and literals come first, so that nothing in them is taken for code.
 _TOKEN = re.compile(
-    r'//.*+|/\*(?>[^*]++|\*(?!/))*+(?:\*/)?|"""(?>[^"\\]++|\\[\s\S]|"(?!""))*+(?:""")?'
-    r"""|"(?>[^"\\\n]++|\\.)*+"?|'(?>[^'\\\n]++|\\.)*+'?"""
+    f"{COMMENT}|{JAVA_TEXT_BLOCK}|{QUOTED}"
     r"|\bpackage\s++(?P<package>[\w.]{1,200}+)\s*+;"
     r"|(?P<public>\bpublic\b)"
     rf"|(?<![\w$.])(?:class|interface|enum|record)\s++(?P<type>{_NAME})(?!\s*+[=;,)])"

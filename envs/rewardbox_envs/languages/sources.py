@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from rewardbox.authoring import Fence, Fragment, find_fences
 from rewardbox_envs.languages.catalogue import find_name
 from rewardbox_envs.languages.language import Language
+from rewardbox_envs.languages.tokens import COMMENT
 
 _MAX_BLOCKS = 64
 _RELATIVES = {"c": "cpp", "cpp": "c"}  # models mark either with the other's name
@@ -19,7 +20,6 @@ _LINE_OF_CODE = re.compile(
     re.M,
 )
 _WORD = re.compile("[a-z]{3}")
-_COMMENT = re.compile(r"//.*+|/\*(?>[^*]++|\*(?!/))*+")
 _LEAVES_OUT = re.compile(r"^[ \t]*+(?://|/\*)?[ \t]*+\.\.\.(?!\w)", re.M)
 
 
@@ -79,4 +79,4 @@ def _without_prose(text: str) -> str:
 
 
 def _holds(pattern: re.Pattern[str], code: str) -> bool:
-    return bool(pattern.search(_COMMENT.sub("", code)))
+    return bool(pattern.search(re.sub(COMMENT, "", code)))

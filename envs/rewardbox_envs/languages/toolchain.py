@@ -9,13 +9,13 @@ import shutil
 import signal
 import subprocess
 import tempfile
-import threading
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from string import Template
 
 from rewardbox import MachineUnfit, SandboxError
+from rewardbox.authoring import Once
 from rewardbox.sandbox import Profile
 from rewardbox_envs.languages.language import Language
 
@@ -163,14 +163,11 @@ def _has_its_files(cache: Path) -> bool:
         return False
 
 
+_toolchains = Once[Toolchain]()
+
+
 def toolchain_of(language: Language) -> Toolchain:
     """The same one each time, for as long as its cache lasts."""
-    with _locks.setdefault(language, threading.Lock()):
-        if language not in _toolchains or not _toolchains[language].is_intact:
-            _toolchains[language] = Toolchain(language)
-        return _toolchains[language]
-
-
-_toolchains: dict[Language, Toolchain] = {}
-_locks: dict[Language, threading.Lock] = {}
-os.register_at_fork(after_in_child=_locks.clear)  # another thread may have held one
+    if (known := _toolchains.find(language)) and not known.is_intact:
+        _toolchains.forget(language)
+    return _toolchains.get(language, lambda: Toolchain(language))

@@ -1,4 +1,7 @@
-"""Tasks whose answer is a kernel's launch config, scored against a tuned one. No code runs."""
+"""Tasks whose answer is a kernel's launch config, scored against a tuned one. No code runs.
+
+Read `task`, then `closeness` and `parsing`. `tuned` makes tasks of vLLM's and SGLang's files.
+"""
 
 from rewardbox_envs.launch_config.parsing import parse_answer
 from rewardbox_envs.launch_config.task import LaunchConfigTask, config_reward, reward

@@ -7,7 +7,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 
@@ -50,7 +50,7 @@ class LaunchConfigTask(Environment):
     sweep: tuple[Timing, ...] = Field(default=(), repr=False)
 
     audit_probes = "rewardbox_envs.launch_config.probes:LaunchConfigProbes"
-    lists_all_components: ClassVar[bool] = True
+    lists_all_components = True
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -72,6 +72,13 @@ class LaunchConfigTask(Environment):
     def prompt(self) -> str:
         request = f"Answer with one JSON object that has the keys {', '.join(self._weights)}."
         return f"{self.task.strip().removesuffix(request).strip()}\n\n{request}".strip()
+
+    @property
+    def inferred(self) -> dict[str, str]:
+        by_name = {k: w for k, w in self._weights.items() if k not in self.key_weights}
+        return (
+            {"key_weights": f"by the keys' names, {by_name}"} if by_name and not self.sweep else {}
+        )
 
     @property
     def components(self) -> tuple[str, ...]:

@@ -1,4 +1,7 @@
-"""Maths problems, judged by their final answer."""
+"""Maths problems, judged by their final answer.
+
+Read `task`, then `final_answers` and `plain`. What needs algebra goes by `settings` to `judge`.
+"""
 
 from rewardbox_envs.maths.task import MathsTask
 

@@ -6,6 +6,7 @@ import logging
 from typing import Any
 
 from rewardbox.sandbox.judging import MachineUnfit, Run
+from rewardbox_envs.maths.settings import Comparison, Progress
 
 try:
     from math_verify import LatexExtractionConfig, parse, verify
@@ -26,10 +27,10 @@ class MathsJudge:
         pass
 
     def __call__(self, message: str, run: Run) -> None:
-        label, answers = json.loads(message)
+        label, answers = Comparison(*json.loads(message))
         wanted = _read(label)
-        run.record({"has_read_label": True})
-        run.record({"is_equal": _all_match(wanted, answers)})
+        run.record(Progress(has_read_label=True))
+        run.record(Progress(has_read_label=True, is_equal=_all_match(wanted, answers)))
 
 
 def rehearse() -> None:

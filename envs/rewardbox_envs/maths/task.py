@@ -13,10 +13,13 @@ from rewardbox.authoring import Attempt, Isolation, Trouble, settle
 from rewardbox.sandbox import Job, Sandbox, SelfTest
 from rewardbox_envs.maths import plain
 from rewardbox_envs.maths.final_answers import bare, boxes, final_answers
+from rewardbox_envs.maths.settings import Comparison, Progress
 
 MAX_CHARACTERS = 2000
 
 _NAMES_A_FORM = re.compile(r"\\boxed|####|<answer>|Answer:")
+# These ask for no form: a box around maths or a blank, a heading, and a cue at the problem's end.
+_OWN_MARKS = re.compile(r"\\boxed\{(?!\}|[A-Za-z<]{3})|^#{4,} +[^\W\d]|Answer:\s*\Z", re.M)
 _REQUEST = "Put your final answer in \\boxed{}."
 _AUTO_SECONDS = 1.0
 
@@ -60,7 +63,7 @@ class MathsTask(Environment):
 
     @property
     def prompt(self) -> str:
-        if self.lacks_problem or _NAMES_A_FORM.search(self.task):
+        if self.lacks_problem or _NAMES_A_FORM.search(_OWN_MARKS.sub("", self.task)):
             return self.task
         return f"{self.task.rstrip()}\n\n{_REQUEST}"
 
@@ -88,13 +91,13 @@ class MathsTask(Environment):
         verdicts = {plain.compare(label, each) for each in answers}
         if verdicts == {True} or False in verdicts:
             return _verdict(False not in verdicts, len(answers))
-        return settle(self._attempt(label, answers, sandbox), None)
+        return self._by_algebra(label, answers, sandbox)
 
-    def _attempt(self, label: str, answers: list[str], sandbox: Sandbox) -> Attempt:
+    def _by_algebra(self, label: str, answers: list[str], sandbox: Sandbox) -> Result:
         job = Job(
             judge="rewardbox_envs.maths.judge:MathsJudge",
             task=b"",
-            answer=json.dumps([label, answers]),
+            answer=json.dumps(Comparison(label, answers)),
             timeout=_AUTO_SECONDS if self.timeout == "auto" else self.timeout,
             run_timeout=self.run_timeout,
             memory_mb=self.memory_mb,
@@ -102,19 +105,15 @@ class MathsTask(Environment):
             self_test=SELF_TEST,
         )
         outcome = sandbox.run(job)
-        if "is_equal" in outcome.notes:
-            result = _verdict(outcome.notes["is_equal"], len(answers), outcome.isolation)
-            return Attempt(result, outcome)
-        result = Result(
-            status=outcome.ending if outcome.ending in ("timeout", "memory") else "error",
-            score=0.0,
-            feedback=f"Its final answer could not be worked out ({outcome.ending}).",
-            isolation=outcome.isolation,
-        )
-        if "has_read_label" in outcome.notes:
-            return Attempt(result, outcome)
-        trouble = Trouble(f"the label cannot be read ({outcome.ending})", after_contact=False)
-        return Attempt(result, outcome, trouble)
+        progress = Progress(*outcome.records[-1]) if outcome.records else Progress()
+        if progress.is_equal is not None:
+            return _verdict(progress.is_equal, len(answers), outcome.isolation)
+        assert outcome.failure
+        status, cause = outcome.failure
+        feedback = f"Its final answer could not be worked out: {cause}."
+        result = Result(status=status, score=0.0, feedback=feedback, isolation=outcome.isolation)
+        trouble = Trouble(f"the label cannot be read: {cause}", after_contact=False)
+        return settle(Attempt(result, outcome, None if progress.has_read_label else trouble), None)
 
 
 def _label_in(answer: str) -> str:

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
-from rewardbox_envs.patch.loose import indent_of
-from rewardbox_envs.patch.matching import Budget, hunks
+from rewardbox_envs.patch.budget import Budget
+from rewardbox_envs.patch.edits.indentation import indent_of
+from rewardbox_envs.patch.similarity.matching import hunks
 
 _CONTEXT = 3  # lines on each side of a change, as in a diff
 _DECOYS = 2

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from rewardbox_envs.patch.edits.parsing import shows_a_block
 from rewardbox_envs.patch.excerpts import Excerpt
 
 _REQUEST = """\
@@ -19,7 +20,7 @@ def prompt(
     task: str, files: Mapping[str, str], excerpts: Mapping[str, list[Excerpt]], *, names_files: bool
 ) -> str:
     """Whatever `task` already holds is not said again, so a prompt may stand as a task."""
-    parts, has_request = [task.strip()], "<<<<<<< SEARCH" in task
+    parts, has_request = [task.strip()], shows_a_block(task)
     for path, text in files.items():
         if not text.strip():
             if not has_request:

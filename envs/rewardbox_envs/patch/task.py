@@ -2,22 +2,22 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Annotated, ClassVar, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
 
 from rewardbox import Completion, Environment, Result
 from rewardbox.authoring import OMITTED_AT_DEFAULT, answer_of, in_helper
 from rewardbox.sandbox import Sandbox
-from rewardbox_envs.patch import editing, excerpts, metrics, prompts
-from rewardbox_envs.patch.matching import Budget
-from rewardbox_envs.patch.parsing import BadEdit, Edit, holds_edits, parse_edits
-from rewardbox_envs.patch.paths import UNNAMED
+from rewardbox_envs.patch import excerpts, prompts
+from rewardbox_envs.patch.budget import Budget
+from rewardbox_envs.patch.edits import applying
+from rewardbox_envs.patch.edits.parsing import BadEdit, Edit, if_it_holds_edits, parse_edits
+from rewardbox_envs.patch.edits.paths import UNNAMED
+from rewardbox_envs.patch.similarity import metrics, python_files
+from rewardbox_envs.patch.similarity.metrics import MetricName
 
-MetricName = Literal["lines", "swe_rl", "tokens", "blend"]
 Code = TypeVar("Code", str, dict[str, str])
-
-BEST_METRIC: MetricName = "blend"  # by the tables in docs/patches.md
 
 
 class PatchTask(Environment):
@@ -43,8 +43,8 @@ class PatchTask(Environment):
     excerpt_characters: Annotated[int, Field(ge=1), OMITTED_AT_DEFAULT] = 30_000
 
     audit_probes = "rewardbox_envs.patch.probes:PatchProbes"
-    lists_all_components: ClassVar[bool] = True
-    test_fields: ClassVar[tuple[str, ...]] = ("before_code", "after_code")
+    lists_all_components = True
+    test_fields = ("before_code", "after_code")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -52,7 +52,7 @@ class PatchTask(Environment):
             raise ValueError(
                 "before_code and after_code must both be text, or both map paths to it"
             )
-        if problem := editing.size_problem(self._before) or editing.size_problem(self._after):
+        if problem := applying.size_problem(self._before) or applying.size_problem(self._after):
             raise ValueError(f"the code has {problem}")
         changed = _changed(self._before, self._after)
         if not changed:
@@ -74,11 +74,20 @@ class PatchTask(Environment):
         return not self.task.strip()
 
     @property
+    def inferred(self) -> dict[str, str]:
+        if self.metric != "blend" or UNNAMED not in self._before:
+            return {}
+        is_python = python_files.is_python(UNNAMED, self._before[UNNAMED], self._after[UNNAMED])
+        return {
+            "path": "Python, since it compiles" if is_python else "not Python: it does not compile"
+        }
+
+    @property
     def components(self) -> tuple[str, ...]:
         return "applies", "similarity"
 
     def extract(self, text: str) -> str | None:
-        return _edits_in(text)
+        return if_it_holds_edits(text)
 
     def no_answer(self, reason: str) -> Result:
         return self._refusal("no_answer", reason)
@@ -92,7 +101,7 @@ class PatchTask(Environment):
         """Judge the edits that `read` finds in an answer. It may raise `BadEdit`."""
         budget = Budget()
         try:
-            edited = editing.apply(
+            edited = applying.apply(
                 self._before, read(answer), budget, unique_match=self.unique_match
             )
         except BadEdit as error:
@@ -158,7 +167,7 @@ def patch_reward(
     task = PatchTask(
         before_code=before_code, after_code=after_code, metric=metric, unique_match=unique_match
     )
-    answer = answer_of(completion, _edits_in, starts_in_reasoning=starts_in_reasoning)
+    answer = answer_of(completion, if_it_holds_edits, starts_in_reasoning=starts_in_reasoning)
     score = task.judge(answer).score if answer else None
     return -1.0 if score is None else score
 
@@ -175,19 +184,17 @@ def apply_edits(
     >>> apply_edits("a\\nb\\n", "@@ -2 +2 @@\\n-b\\n+c")
     'a\\nc\\n'
     """
-    answer = answer_of(completion, _edits_in, starts_in_reasoning=starts_in_reasoning)
+    answer = answer_of(completion, if_it_holds_edits, starts_in_reasoning=starts_in_reasoning)
     try:
         edits = parse_edits(answer or "")
-        edited = editing.apply(_as_files(code, UNNAMED), edits, Budget(), unique_match=unique_match)
+        edited = applying.apply(
+            _as_files(code, UNNAMED), edits, Budget(), unique_match=unique_match
+        )
     except BadEdit:
         return None
     if isinstance(code, str):
         return _saved_like(code, edited[UNNAMED])
     return {path: _saved_like(code.get(path, ""), text) for path, text in edited.items()}
-
-
-def _edits_in(text: str) -> str | None:
-    return text if holds_edits(text) else None
 
 
 def _as_files(code: str | Mapping[str, str], path: str) -> dict[str, str]:

@@ -2,10 +2,11 @@
 
 Read in this order:
 
-1. `task` and `rows`: the task, and the datasets that give one.
+1. `task`: the task. It builds on `patch`, for edits and similarity.
 2. `cache`: what `rewardbox prepare` leaves for scoring. `preparing/` makes it.
-3. `changes` and `protection`: from a reply's edits to the files that change.
-4. `trial`, `judges/` and `grading`: running the tests, and reading what they report.
+3. `changes` and `protected_files`: from a reply's edits to the files that change.
+4. `project_tests`, `settings`, `judge` and `runner`: running the tests, confined.
+5. `grading` and `control`: the result, and whose fault a failure is.
 """
 
 from rewardbox_envs.repository.task import RepositoryTask

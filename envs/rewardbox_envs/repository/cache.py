@@ -15,17 +15,16 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from rewardbox import InvalidTask
+from rewardbox_envs.repository.settings import TestStatus
 
 VARIABLE = "REWARDBOX_REPOSITORIES"
 
-Status = Literal["passed", "failed", "skipped", "xfailed"]
 
-
-class Setting(BaseModel):
-    """What a project's tests run in.
+class Venv(BaseModel):
+    """The virtual environment that a project's tests run in.
 
     Attributes:
-        name: The folder of its virtual environment.
+        name: Its folder.
         roots: The folders of a tree from which the project is imported.
         readable: The files of the interpreter, outside that environment.
         listable: The folders that hold those.
@@ -51,7 +50,7 @@ class Proof(BaseModel):
 
     fail_to_pass: list[str]
     pass_to_pass: list[str]
-    excused: dict[str, Status]
+    excused: dict[str, TestStatus]
     slowest_seconds: float
 
 
@@ -67,7 +66,7 @@ class Entry(BaseModel):
     version: Literal[1] = 1
     before_code: dict[str, str]
     before_tests: dict[str, str | None] = {}
-    setting: Setting | None = None
+    setting: Venv | None = None
     proof: Proof | None = None
     problem: str = ""
 

@@ -3,31 +3,41 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from rewardbox_envs.patch import editing
-from rewardbox_envs.patch.matching import Budget
-from rewardbox_envs.patch.parsing import BadEdit, Edit, parse_edits
-from rewardbox_envs.repository.protection import looks_like_a_test
+from rewardbox_envs.patch.budget import Budget
+from rewardbox_envs.patch.edits import applying
+from rewardbox_envs.patch.edits.parsing import BadEdit, Edit, parse_edits
+from rewardbox_envs.repository.protected_files import looks_like_a_test
 
 _PATH = re.compile(r"[\w./+@-]++")
 _MOST_NAMED, _MOST_NAMESAKES, _MOST_BYTES = 200, 4, 8 << 20
 _LONGEST_PATH, _LONGEST_NAME = 1000, 255
-_ROOM = 2 * _MOST_BYTES / editing.MAX_CHARACTERS
+_ROOM = 2 * _MOST_BYTES / applying.MAX_CHARACTERS
 
 
-def edits_to_code(answer: str, shown: Container[str]) -> list[Edit]:
+def edits_to_code(answer: str, shown: Mapping[str, str]) -> list[Edit]:
     """An answer's edits, without those to tests, unless the task shows the file."""
     edits, is_to_a_test = [], False
     for edit in parse_edits(answer):
         words = [word.rstrip(".") for word in _PATH.findall(edit.heading)]
         if paths := [word for word in words if "." in word]:  # or it is for the file before
             is_to_a_test = paths[-1] not in shown and looks_like_a_test(paths[-1])
+            if is_to_a_test and not _given_path(edit):  # prose may name the test that it mends
+                quoted = edit.search.strip()
+                is_to_a_test = not (quoted and any(quoted in text for text in shown.values()))
         if not is_to_a_test:
             edits.append(edit)
     return edits
+
+
+def _given_path(edit: Edit) -> str:
+    """The path in a hunk's header, or the one that is all of the line above a block."""
+    lines = [line for line in edit.heading.split("\n") if line.strip() and "```" not in line]
+    given = "".join(lines[-1:]).strip("#*`: ")
+    return given if edit.is_hunk or _PATH.fullmatch(given) else ""
 
 
 class Tree:
@@ -72,7 +82,9 @@ class Tree:
         """
         edits = parse_edits(answer)
         for edit in edits:
-            self._check_paths_of(edit)
+            for given in filter(None, [_given_path(edit), edit.other_path.strip("#*`: ")]):
+                self._check(given)
+                self._check(given.removeprefix("a/").removeprefix("b/"))
         named = dict.fromkeys([*(path for edit in edits for path in self._named_by(edit)), *shown])
         files, size = {}, 0
         for path in [path for path in named if path in self.paths][:_MOST_NAMED]:
@@ -80,7 +92,7 @@ class Tree:
             if is_plain and size <= _MOST_BYTES:
                 files[path] = self.read(path)
                 size += len(files[path])
-        edited = editing.apply(files, edits, Budget(), unique_match=False, room=_ROOM)
+        edited = applying.apply(files, edits, Budget(), unique_match=False, room=_ROOM)
         after = {path: text for path, text in edited.items() if text != files.get(path)}
         for path in after.keys() - files.keys():
             self._check_new(path, after)
@@ -105,14 +117,6 @@ class Tree:
         for path in sorted(self.paths):
             paths[path.rpartition("/")[2]].append(path)
         return paths
-
-    def _check_paths_of(self, edit: Edit) -> None:
-        lines = [line for line in edit.heading.split("\n") if line.strip() and "```" not in line]
-        for given in [*lines[-1:], edit.other_path]:
-            given = given.strip("#*`: ")
-            if edit.is_hunk or _PATH.fullmatch(given):
-                self._check(given)
-                self._check(given.removeprefix("a/").removeprefix("b/"))
 
     def _check(self, path: str) -> None:
         parts = path.split("/")

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from rewardbox.authoring import Attempt
+from rewardbox.authoring import Attempt, PerProcess
 
 _TRUSTED_SECONDS = 300.0
 
@@ -15,11 +15,11 @@ class Control:
 
     def __init__(self, environment: Path) -> None:
         self._environment = environment
-        self._lock = threading.Lock()
+        self._lock = PerProcess(threading.Lock)
         self._known: tuple[Attempt, float, list[int]] | None = None
 
     def attempt(self, run: Callable[[], Attempt]) -> Attempt:
-        with self._lock:
+        with self._lock():
             if self._known:
                 attempt, when, state = self._known
                 if time.monotonic() - when < _TRUSTED_SECONDS and state == self._state():

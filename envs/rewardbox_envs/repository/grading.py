@@ -3,17 +3,11 @@
 from rewardbox import CaseResult
 from rewardbox.authoring import Attempt, Scoring, Trouble, grade_cases
 from rewardbox.sandbox import Outcome
-from rewardbox.sandbox.judging import death
+from rewardbox.sandbox.judging import Failure, death
 from rewardbox_envs.repository.cache import Proof
-from rewardbox_envs.repository.trial import reports_in
+from rewardbox_envs.repository.project_tests import reports_in
+from rewardbox_envs.repository.settings import Progress
 
-_BREACHES = {
-    "timeout": ("timeout", "it ran out of time"),
-    "memory": ("memory", "it ran out of memory"),
-    "disk": ("error", "it wrote too much to disk"),
-    "threads": ("error", "it started too many threads or processes"),
-    "crashed": ("error", "it made its judge crash"),
-}
 _NOT_PASSES = {"skipped": "it was skipped", "xfailed": "it was marked as expected to fail"}
 
 
@@ -21,22 +15,22 @@ def grade(outcome: Outcome, proof: Proof, scoring: Scoring) -> Attempt:
     """There is a case for each test, those that the change must mend first."""
     reports, cases = reports_in(outcome), []
     for test in [*proof.fail_to_pass, *proof.pass_to_pass]:
-        status, note = reports.get(test, (None, ""))
-        if status is None:
+        if not (report := reports.get(test)):
             cases.append(CaseResult(id=test, status="skipped"))
-        elif status in ("passed", proof.excused.get(test)):
+        elif report.status in ("passed", proof.excused.get(test)):
             cases.append(CaseResult(id=test, status="passed"))
         else:
-            error = _NOT_PASSES.get(status) or (f"it failed with {note}" if note else "it failed")
+            failed = f"it failed with {report.note}" if report.note else "it failed"
+            error = _NOT_PASSES.get(report.status, failed)
             cases.append(CaseResult(id=test, status="wrong", error=error))
 
     unreached = [number for number, case in enumerate(cases) if case.status == "skipped"]
     has_stopped_early = scoring == "all" and any(case.status == "wrong" for case in cases)
     if (ending := unfinished(outcome)) or (unreached and not has_stopped_early):
-        _, collection_error = reports.get("", (None, ""))
-        status_, error = ending or ("error", f"it did not run. {collection_error}")
+        collection_error = reports[""].note if "" in reports else ""
+        status, error = ending or ("error", f"it did not run. {collection_error}")
         blamed = unreached[0] if unreached else -1
-        fields = {"id": cases[blamed].id, "status": status_, "error": error.strip()}
+        fields = {"id": cases[blamed].id, "status": status, "error": error.strip()}
         cases[blamed] = CaseResult.model_validate(fields)
     result = grade_cases(
         cases,
@@ -48,23 +42,22 @@ def grade(outcome: Outcome, proof: Proof, scoring: Scoring) -> Attempt:
     return Attempt(result, outcome, None if result.passed else _trouble(outcome, result.status))
 
 
-def unfinished(outcome: Outcome) -> tuple[str, str] | None:
+def unfinished(outcome: Outcome) -> Failure | None:
     """The status and the cause, if the runner did not come to its end."""
-    if outcome.ending != "finished":
-        return _BREACHES[outcome.ending]
-    return None if "finished" in outcome.notes else death(outcome.notes["exit_code"])
+    progress = Progress(**outcome.notes)
+    return outcome.failure or (None if progress.finished else death(progress.exit_code))
 
 
 def end_of_log(outcome: Outcome) -> str:
-    lines = [line.strip() for line in outcome.notes.get("log", "").split("\n") if line.strip()]
+    lines = [line.strip() for line in Progress(**outcome.notes).log.split("\n") if line.strip()]
     errors = [line for line in lines if "Error" in line or "error:" in line]
-    return str((errors or lines or ["it printed nothing"])[-1][:300])
+    return (errors or lines or ["it printed nothing"])[-1][:300]
 
 
 def _trouble(outcome: Outcome, status: str) -> Trouble | None:
     """Any failure could come of an environment that has broken since, so the reference decides."""
     advice = "Run `rewardbox prepare --again`."
-    if "started" not in outcome.notes:
+    if not Progress(**outcome.notes).started:
         cause = f"the project's Python does not start ({end_of_log(outcome)}). {advice}"
         return Trouble(cause, after_contact=False)
     if status in ("timeout", "memory"):  # the reference is asked about those anyway

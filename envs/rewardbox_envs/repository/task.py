@@ -7,23 +7,23 @@ import re
 import shlex
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from rewardbox import Environment, InvalidTask, Result
 from rewardbox.authoring import Attempt, Scoring, Seconds, in_helper, settle
 from rewardbox.sandbox import Sandbox
-from rewardbox_envs.patch import metrics
-from rewardbox_envs.patch.matching import Budget
-from rewardbox_envs.patch.parsing import BadEdit, holds_edits
-from rewardbox_envs.patch.task import BEST_METRIC, MetricName, PatchTask, apply_edits
-from rewardbox_envs.repository import cache, protection
-from rewardbox_envs.repository.cache import Entry, Setting
+from rewardbox_envs.patch.budget import Budget
+from rewardbox_envs.patch.edits.parsing import BadEdit, if_it_holds_edits
+from rewardbox_envs.patch.similarity.metrics import BEST_METRIC, METRICS, MetricName
+from rewardbox_envs.patch.task import PatchTask, apply_edits
+from rewardbox_envs.repository import cache, protected_files
+from rewardbox_envs.repository.cache import Entry, Venv
 from rewardbox_envs.repository.changes import Tree, edits_to_code
 from rewardbox_envs.repository.control import Control
 from rewardbox_envs.repository.grading import grade
-from rewardbox_envs.repository.trial import Trial
+from rewardbox_envs.repository.project_tests import ProjectTests
 
 _CHANGED_FILE = re.compile(r"^\+\+\+ b/([^\t\n]+)", re.M)
 
@@ -68,12 +68,12 @@ class RepositoryTask(Environment):
 
     task_family = "repository"
     audit_probes = "rewardbox_envs.repository.probes:RepositoryProbes"
-    lists_all_components: ClassVar[bool] = True
-    test_fields: ClassVar[tuple[str, ...]] = ("base_commit", "setup_patch", "test_patch")
+    lists_all_components = True
+    test_fields = ("base_commit", "setup_patch", "test_patch")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not holds_edits(self.reference or ""):
+        if not if_it_holds_edits(self.reference or ""):
             raise ValueError("the task needs the real change, as a diff, to be proved by")
         if isinstance(self.before_code, str):
             raise ValueError("before_code must map paths to their text")
@@ -98,15 +98,26 @@ class RepositoryTask(Environment):
         return not self.task.strip()
 
     @property
+    def inferred(self) -> dict[str, str]:
+        if self.reward != "tests" or any(".py::" in name for name in self.fail_to_pass):
+            return {}
+        return {"fail_to_pass": f"the tests are sought in {', '.join(self.test_files)}"}
+
+    @property
     def components(self) -> tuple[str, ...]:
         shared = "applies", "similarity"
         return ("correctness", *shared) if self.reward == "tests" else shared
 
     @cached_property
+    def shown_files(self) -> dict[str, str]:
+        """The files that the real change edits, as they are before it."""
+        assert isinstance(self.before_code, dict)
+        return self.before_code or self._entry().before_code
+
+    @cached_property
     def as_similarity(self) -> PatchTask:
         """The same change, as a task that runs nothing and needs no cache."""
-        before = self.before_code or self._entry().before_code
-        assert isinstance(before, dict)
+        before = self.shown_files
         if (after := apply_edits(before, self.reference)) is None:
             raise InvalidTask("the real change cannot be applied to the files of the task")
         fields: dict[str, Any] = {"name": self.name, "task": self.task, "reference": self.reference}
@@ -126,12 +137,12 @@ class RepositoryTask(Environment):
         names = (*self.fail_to_pass, *self.pass_to_pass)
         named = [name.partition("::")[0] for name in names if ".py::" in name]
         changed = [path for path in _CHANGED_FILE.findall(self.test_patch) if path.endswith(".py")]
-        modules = [path for path in changed if protection.is_a_test_module(path)]
+        modules = [path for path in changed if protected_files.is_a_test_module(path)]
         others = [path for path in changed if not path.endswith("conftest.py")]
         return list(dict.fromkeys(named or modules or others))
 
     def extract(self, text: str) -> str | None:
-        return text if holds_edits(text) else None
+        return if_it_holds_edits(text)
 
     def no_answer(self, reason: str) -> Result:
         refusal = super().no_answer(reason)
@@ -139,7 +150,7 @@ class RepositoryTask(Environment):
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
         if self.reward == "similarity":
-            read = partial(edits_to_code, shown=self.as_similarity.before_code)
+            read = partial(edits_to_code, shown=self.shown_files)
             return in_helper(self.as_similarity.judge_read_by, read, answer)
         try:
             before, after = self._tree.apply(answer, self._proved.before_code)
@@ -147,7 +158,7 @@ class RepositoryTask(Environment):
             zeros = dict.fromkeys(self.components, 0.0)
             feedback = f"The edits cannot be applied: {error}."
             return Result(status="error", score=0.0, reward_components=zeros, feedback=feedback)
-        kept = self.without_tests(after, self._tree, self._setting)
+        kept = self.without_tests(after, self._tree, self._venv)
         result = self._settled(sandbox, kept)
         if result.score is None:
             return result
@@ -160,24 +171,22 @@ class RepositoryTask(Environment):
         components = result.reward_components | more
         return result.model_copy(update={"reward_components": components, "feedback": feedback})
 
-    def without_tests(
-        self, changes: dict[str, str], tree: Tree, setting: Setting
-    ) -> dict[str, str]:
+    def without_tests(self, changes: dict[str, str], tree: Tree, venv: Venv) -> dict[str, str]:
         """The changes that stand, once the tests and all that configures them are restored."""
         own = {*self.test_files, *_CHANGED_FILE.findall(self.test_patch)}
         own.add(shlex.split(self.test_command)[0])
         return {
             path: text
             for path, text in changes.items()
-            if path not in own and not protection.looks_like_a_test(path)
-            if not protection.hides_a_module(path, setting, tree.paths)
+            if path not in own and not protected_files.looks_like_a_test(path)
+            if not protected_files.hides_a_module(path, venv, tree.paths)
         }
 
-    def trial_on(self, tree: Path, setting: Setting, *, auto_timeout: float) -> Trial:
+    def tests_on(self, tree: Path, venv: Venv, *, auto_timeout: float) -> ProjectTests:
         """A run of all the tests that the task lists, on a tree that has been prepared for it."""
-        return Trial(
+        return ProjectTests(
             tree=tree,
-            setting=setting,
+            venv=venv,
             command=self.test_command,
             files=[path for path in self.test_files if (tree / path).is_file()],
             tests=[*self.fail_to_pass, *self.pass_to_pass],
@@ -200,19 +209,19 @@ class RepositoryTask(Environment):
         assert proof
         usual = cache.limit_for_a_test(proof.slowest_seconds)
         scoring = self.scoring or "all"
-        trial = dataclasses.replace(
-            self.trial_on(self._tree.folder, self._setting, auto_timeout=usual),
+        suite = dataclasses.replace(
+            self.tests_on(self._tree.folder, self._venv, auto_timeout=usual),
             tests=[*proof.fail_to_pass, *proof.pass_to_pass],
             excused=proof.excused,
             stop_at_failure=scoring == "all",
         )
-        return grade(trial.run(sandbox, changes), proof, scoring)
+        return grade(suite.run(sandbox, changes), proof, scoring)
 
     def _similarity(self, before: dict[str, str], kept: dict[str, str]) -> float:
         """Of the edits that stand, so that writing a test as well costs nothing."""
         real_before, real_after = self._real_change
         files = {path: before[path] for path in kept} | real_before
-        return metrics.METRICS[self.metric](files, files | kept, files | real_after, Budget())
+        return METRICS[self.metric](files, files | kept, files | real_after, Budget())
 
     def _entry(self) -> Entry:
         if entry := cache.read_entry(self.cache_key):
@@ -236,7 +245,7 @@ class RepositoryTask(Environment):
         return entry
 
     @property
-    def _setting(self) -> Setting:
+    def _venv(self) -> Venv:
         assert self._proved.setting
         return self._proved.setting
 
@@ -247,9 +256,9 @@ class RepositoryTask(Environment):
     @cached_property
     def _real_change(self) -> tuple[dict[str, str], dict[str, str]]:
         before, after = self._tree.apply(self.reference or "")
-        kept = self.without_tests(after, self._tree, self._setting)
+        kept = self.without_tests(after, self._tree, self._venv)
         return {path: before[path] for path in kept}, kept
 
     @cached_property
     def _control(self) -> Control:
-        return Control(cache.environment_folder(self._setting.name))
+        return Control(cache.environment_folder(self._venv.name))

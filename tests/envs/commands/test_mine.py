@@ -2,7 +2,7 @@ import pytest
 
 from rewardbox import load_tasks
 from rewardbox.cli import main
-from rewardbox_envs.patch.anonymity import Anonymiser
+from rewardbox_envs.commands.mining.anonymity import Anonymiser
 from support import read_jsonl, run
 
 HEADER = "# Copyright Ada Example <ada@example.invalid>\n"

@@ -278,3 +278,42 @@ def test_a_broken_row_is_refused(change, said):
 def test_speed_cannot_be_weighed():
     with pytest.raises(InvalidTask, match="not timed"):
         environment_from_row(ROWS["cpp"], weights={"correctness": 1, "efficiency": 1})
+
+
+def test_an_uncalled_test_is_run_whatever_its_name(scorer):
+    task = task_in("javascript")
+    helpers = "function testOf(n) { add(n.a) }\nfunction checkNothing() { throw 1 }\n"
+    task = task.replace(tests=helpers + task.tests.replace("testAdd", "verify"))
+    results = scorer.run_batch(task, ["  return a + b\n}", "  return a - b\n}"]).results
+    assert [result.status for result in results] == ["passed", "wrong"]
+
+
+@pytest.mark.parametrize(
+    ("language", "tests"),
+    [
+        ("cpp", "void check() { assert(add(1, 2) == 3); }\nint main() {}"),
+        ("javascript", "const assert = require('assert')\nfunction verify(n) { assert(add(n)) }"),
+    ],
+)
+def test_tests_that_never_reach_the_function_are_refused(language, tests):
+    with pytest.raises(InvalidTask, match="never calls add"):
+        environment_from_row(ROWS[language]).replace(tests=tests)
+
+
+@pytest.mark.parametrize("said", ["AssertionError", "out of memory"])
+def test_what_an_answer_prints_only_names_its_failure(scorer, said):
+    task = task_in("javascript", reference="  return a + b\n}")
+    answers = [f"  console.error('{said}')\n  {end}\n}}" for end in ("return a + b", "throw 1")]
+    assert scorer.run_batch(task, answers).scores == [1, 0]
+
+
+def test_a_library_is_linked_for_an_include_and_not_for_a_comment():
+    language, _ = DIALECTS["cpp"].program(Parts([], [], [], "_mark", "add"))
+    assert language.variables_of("#include <openssl/md5.h>")["LIBRARIES"]
+    assert not language.variables_of("// no #include <openssl/md5.h> here")["LIBRARIES"]
+
+
+def test_an_entry_point_that_was_not_given_is_shown():
+    task = environment_from_row(ROWS["cpp"])
+    assert task.inferred["entry_point"].startswith("add")
+    assert task.replace(entry_point="add").inferred == {}

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rewardbox.authoring import answer_of
 from rewardbox_envs.languages import java, precompiled
-from rewardbox_envs.languages.builtin import CPP
+from rewardbox_envs.languages.builtin import CPP, JAVASCRIPT
 from rewardbox_envs.languages.catalogue import find_name
 from rewardbox_envs.languages.sources import find_source
 
@@ -99,3 +99,15 @@ def test_comments_hide_nothing_from_java(noise):
     comment = f"// {noise}\n/* {noise} *//* */"
     source = f"{comment} public class A {{ {comment} static void main(String[] x) {{}} }}"
     assert java.variables(source) == {"PUBLIC_CLASS": "A", "MAIN_CLASS": "A"}
+
+
+@pytest.mark.parametrize(
+    ("source", "suffix"),
+    [
+        ("// It's a module.\nimport fs from 'fs'", "mjs"),
+        ("/*\nimport nothing\n*/\nrequire('fs')", "js"),
+        ("require('fs').writeSync(1, `\nimport os\n`)", "js"),
+    ],
+)
+def test_only_a_real_import_makes_a_module(source, suffix):
+    assert JAVASCRIPT.variables_of(source) == {"SUFFIX": suffix}

@@ -191,3 +191,9 @@ def test_vllms_own_configs(data, tmp_path):
     for name, configs in files.items():
         (tmp_path / name).write_text(json.dumps(configs))
     assert sum(map(len, load_tuned_configs(tmp_path))) == len(rows) == 6167
+
+
+def test_weights_that_follow_from_names_are_shown():
+    task = environment_from_row({"prompt": "Tune it.", "best_config": {"BLOCK_K": 32}})
+    assert "'BLOCK_K': 0.5" in task.inferred["key_weights"]
+    assert task.replace(key_weights={"BLOCK_K": 1}).inferred == {}

@@ -186,3 +186,18 @@ def test_plain_numbers_are_compared_exactly(top, bottom, other):
     is_equal = Fraction(top, bottom) == other
     assert compare(f"\\frac{{{top}}}{{{bottom}}}", str(other)) is is_equal
     assert compare(f"{top}/{bottom}", f"{2 * top}/{2 * bottom}")
+
+
+@pytest.mark.parametrize(
+    ("problem", "is_asked"),
+    [
+        ("#### Problem 3\nAdd 1 and 2.", True),
+        (r"What is $1 + \boxed{\phantom{0}} = \boxed{4}$?", True),
+        ("Add 1 and 2.\nAnswer: ", True),
+        (r"Add 1 and 2, and put it in \boxed{}.", False),
+        ('Add 1 and 2. Output the final answer after "####".', False),
+        ("End with a line of the form Answer: $Answer. Add 1 and 2.", False),
+    ],
+)
+def test_a_problems_own_marks_do_not_stand_for_the_request(problem, is_asked):
+    assert (MathsTask(task=problem, answer="3").prompt != problem) == is_asked

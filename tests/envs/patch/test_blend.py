@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rewardbox.scoring import helpers
-from rewardbox_envs.patch import PatchTask, patch_reward, python_files
+from rewardbox_envs.patch import PatchTask, patch_reward
+from rewardbox_envs.patch.similarity import python_files
 from support import block
 
 TOUCHED = "    y = x + 1\n    z = y * 2\n"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from rewardbox import InvalidTask, RewardFunction, environment_from_row
 from rewardbox_envs.patch import PatchTask, apply_edits, patch_reward
-from rewardbox_envs.patch.metrics import METRICS
+from rewardbox_envs.patch.similarity.metrics import METRICS
 from support import block
 
 TWO = {"src/a.py": "x = 1\nsame\n", "src/b.py": "y = 1\nsame\n"}

@@ -5,7 +5,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from rewardbox_envs.patch import PatchTask, matching, metrics, patch_reward
+from rewardbox_envs.patch import PatchTask, patch_reward
+from rewardbox_envs.patch.budget import Budget
+from rewardbox_envs.patch.similarity import matching, metrics
 from support import ROOT, block
 
 BEFORE = "def f(x):\n    y = x + 1\n    z = y * 2\n    return z\n"
@@ -27,7 +29,7 @@ texts = st.builds(str.__mul__, st.text("ab c\né漢", max_size=40), st.integers(
 @given(texts, texts, texts, st.booleans())
 def test_the_ratio_is_difflibs(start, a, b, autojunk):
     wanted = difflib.SequenceMatcher(None, start + a, b + start, autojunk).ratio()
-    assert matching.ratio(start + a, b + start, matching.Budget(), autojunk=autojunk) == wanted
+    assert matching.ratio(start + a, b + start, Budget(), autojunk=autojunk) == wanted
 
 
 files = st.lists(st.sampled_from(["a\n", "bc\n", "\n", "--x\n", "++i\n"]), max_size=12).map("".join)
@@ -66,7 +68,7 @@ def plain_distance(a, b):
 def test_the_token_distance(a, b):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(metrics, "_NARROWEST_BAND", 1)
-        assert metrics._distance(a, b, matching.Budget()) == plain_distance(a, b)
+        assert metrics._distance(a, b, Budget()) == plain_distance(a, b)
 
 
 def test_tokens_pay_half_an_edit_and_not_a_lazy_one():
@@ -99,7 +101,7 @@ def test_past_the_budget_the_score_is_no_higher_and_says_so(metric, monkeypatch)
     task = PatchTask(before_code=BEFORE, after_code=AFTER, metric=metric)
     half = block("x + 1\n", "abs(x) + 1\n")
     whole = task.judge(half)
-    monkeypatch.setattr(matching, "_BUDGET", 100)
+    monkeypatch.setattr("rewardbox_envs.patch.budget._WORK", 100)
     cut = task.judge(half)
     assert 0 <= cut.score < whole.score
     assert ["too large" in result.feedback for result in (whole, cut)] == [False, True]

@@ -103,3 +103,15 @@ def test_excerpts_are_the_files_lines_and_hold_the_change(old, at, characters):
         if "old" in text:
             reply = block(f"{text}\n", f"{text}\n".replace("old", "new"))
             assert apply_edits(before, reply) == after
+
+
+def test_a_problem_that_mentions_a_marker_is_still_given_the_form():
+    task = PatchTask(task="Parse `<<<<<<< SEARCH` lines.", before_code="a\n", after_code="b\n")
+    assert ">>>>>>> REPLACE" in task.prompt
+
+
+def test_the_language_of_a_file_with_no_path_is_shown():
+    task = PatchTask(before_code="x = 1\n", after_code="x = 2\n", metric="blend")
+    assert task.inferred["path"].startswith("Python")
+    assert task.replace(after_code="int x;\n").inferred["path"].startswith("not Python")
+    assert task.replace(path="x.py").inferred == {}

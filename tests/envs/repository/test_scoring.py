@@ -180,3 +180,14 @@ def test_a_broken_environment_is_never_a_zero(scorer, task, tmp_path, part):
     finally:
         shutil.move(tmp_path / "moved", path)
     assert result.score is None and "rewardbox prepare" in result.feedback
+
+
+def test_prose_that_names_a_test_does_not_drop_the_edit_below_it(scorer, task):
+    reply = edit(f"This change to {SOURCE} mends tests/test_stats.py:", BUG, FIX)
+    assert scorer.run(task.replace(reward="similarity"), reply).score == 1
+
+
+def test_where_unnamed_tests_are_sought_is_shown(task):
+    unnamed = task.replace(fail_to_pass=(), pass_to_pass=())
+    assert "tests/test_stats.py" in unnamed.inferred["fail_to_pass"]
+    assert task.inferred == {}

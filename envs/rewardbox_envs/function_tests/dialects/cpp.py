@@ -4,19 +4,19 @@ import re
 from dataclasses import replace
 
 from rewardbox_envs.function_tests.dialect import Dialect, Package, Parts
-from rewardbox_envs.function_tests.outline import (
+from rewardbox_envs.function_tests.outline import Syntax, source_of
+from rewardbox_envs.languages.builtin import CPP
+from rewardbox_envs.languages.language import Language
+from rewardbox_envs.languages.tokens import (
     CHARACTER,
     COMMENT,
     NAME,
     STRING,
-    Syntax,
-    source_of,
 )
-from rewardbox_envs.languages.builtin import CPP
-from rewardbox_envs.languages.language import Language
 
 _RAW_STRING = r'\bR"(?P<tag>\w{0,16}+)\((?>[^)]++|\)(?!(?P=tag)"))*+(?:\)(?P=tag)")?'
 _MACRO = re.compile(rf"(?:#|%:)\s*+define\s++({NAME})")
+_OPENSSL = r"#\s*include\s*<openssl/"
 _SYNTAX = Syntax(
     literals=rf"{COMMENT}|{_RAW_STRING}|{STRING}|(?<![0-9a-fA-F]){CHARACTER}",
     ends=r"#(?>[^\n\\]++|\\[\s\S])*+|;|\}(?!\s*+[;,])",
@@ -28,7 +28,8 @@ _SYNTAX = Syntax(
 
 
 def _variables(source: str) -> dict[str, str]:
-    return {"PRECOMPILED": "yes", "LIBRARIES": "-lcrypto" if "<openssl/" in source else ""}
+    has_openssl = "<openssl/" in source and re.search(_OPENSSL, _SYNTAX.read(source).code)
+    return {"PRECOMPILED": "yes", "LIBRARIES": "-lcrypto" if has_openssl else ""}
 
 
 # The datasets' own judges do not optimise, and compiling is nearly all of the cost.
@@ -84,6 +85,6 @@ DIALECT = Dialect(
     program=_program,
     packages=(
         Package("Boost", r"#\s*include\s*<boost/", "", "/usr/include/boost", "libboost-dev"),
-        Package("OpenSSL", r"#\s*include\s*<openssl/", "", "/usr/include/openssl", "libssl-dev"),
+        Package("OpenSSL", _OPENSSL, "", "/usr/include/openssl", "libssl-dev"),
     ),
 )

@@ -3,17 +3,14 @@
 import re
 
 from rewardbox_envs.function_tests.dialect import Dialect, Package, Parts
-from rewardbox_envs.function_tests.outline import (
-    CHARACTER,
-    COMMENT,
-    NAME,
-    STRING,
-    Item,
-    Syntax,
-    source_of,
-)
+from rewardbox_envs.function_tests.outline import Item, Syntax, source_of
 from rewardbox_envs.languages.builtin import GO, TESTIFY
 from rewardbox_envs.languages.language import Language
+from rewardbox_envs.languages.tokens import (
+    COMMENT,
+    NAME,
+    QUOTED,
+)
 
 _IMPORT = re.compile(r'(?:(?<![\w.])([\w.]++)[ \t]++)?"([\w./-]++)"')
 _QUALIFIER = re.compile(r"(?<![\w.])(\w++)\.[A-Z]")
@@ -57,7 +54,7 @@ def _imports(items: list[Item], code: list[Item]) -> list[str]:
 
 DIALECT = Dialect(
     syntax=Syntax(
-        literals=rf"{COMMENT}|`[^`]*+`?|{STRING}|{CHARACTER}",
+        literals=rf"{COMMENT}|`[^`]*+`?|{QUOTED}",
         ends=r""";|(?:\}|(?<=[\w")\]]))(?=[ \t]*+$)""",
         definition=rf"func\s++(?!init\b)({NAME})",
     ),

@@ -4,19 +4,16 @@ import re
 from dataclasses import replace
 
 from rewardbox_envs.function_tests.dialect import Dialect, Package, Parts
-from rewardbox_envs.function_tests.outline import (
-    CHARACTER,
-    COMMENT,
-    NAME,
-    STRING,
-    Syntax,
-    source_of,
-    words_of,
-)
+from rewardbox_envs.function_tests.outline import Syntax, source_of, words_of
 from rewardbox_envs.languages.builtin import JAVA
 from rewardbox_envs.languages.language import Language
+from rewardbox_envs.languages.tokens import (
+    COMMENT,
+    JAVA_TEXT_BLOCK,
+    NAME,
+    QUOTED,
+)
 
-_TEXT_BLOCK = r'"""(?>[^"\\]++|\\[\s\S]|"(?!""))*+(?:""")?'
 _ANNOTATIONS = r"(?>@[\w.]++(?:\([^()]*+\))?\s*+)*+"
 _MAIN = r"\bvoid\s+main\s*\([^{]*\{"
 _STANDARD_IMPORT = r"import\s++(?:static\s++)?javax?\."
@@ -67,7 +64,7 @@ def _program(parts: Parts) -> tuple[Language, str]:
 
 DIALECT = Dialect(
     syntax=Syntax(
-        literals=rf"{COMMENT}|{_TEXT_BLOCK}|{STRING}|{CHARACTER}",
+        literals=rf"{COMMENT}|{JAVA_TEXT_BLOCK}|{QUOTED}",
         ends=r";|\}(?!\s*+[;,])",
         definition=(
             rf"{_ANNOTATIONS}(?:(?:[\w-]++\s++)*?(?:class|interface|enum|record)\s++({NAME})"

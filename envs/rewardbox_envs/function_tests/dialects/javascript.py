@@ -6,17 +6,15 @@ from pathlib import Path
 from string import Template
 
 from rewardbox_envs.function_tests.dialect import Dialect, Package, Parts
-from rewardbox_envs.function_tests.outline import (
-    CHARACTER,
-    COMMENT,
-    NAME,
-    STRING,
-    Item,
-    Syntax,
-    source_of,
-)
+from rewardbox_envs.function_tests.outline import Item, Syntax, callers_of, source_of
 from rewardbox_envs.languages.builtin import JAVASCRIPT
 from rewardbox_envs.languages.language import Language
+from rewardbox_envs.languages.tokens import (
+    COMMENT,
+    JAVASCRIPT_TEMPLATE,
+    NAME,
+    QUOTED,
+)
 
 _MODULES = "/usr/share/nodejs"
 _LANGUAGE = replace(
@@ -26,7 +24,6 @@ _LANGUAGE = replace(
 )
 _HARNESS = Template(Path(__file__).with_name("harness.js").read_text())
 
-_TEMPLATE = r"`(?>[^`\\]++|\\[\s\S])*+`?"
 # A slash starts a pattern only where a value cannot have ended.
 _PATTERN = (
     r"(?:(?<=[(,=:\[!&|?>])|(?<=[(,=:\[!&|?>] )|(?<=return )|(?<=  ))"
@@ -39,7 +36,9 @@ _FUNCTION = re.compile(
     rf"{_EXPORT}(?:(?:async\s++)?function\b|class\b"
     rf"|\w++\s++{NAME}\s*+=\s*+(?:async\s*+)?(?:function\b|(?:\([^()]*+\)|{NAME})\s*+=>))"
 )
-_IS_A_TEST = re.compile(r"test|check", re.I)
+_TAKES_NOTHING = (
+    rf"(?:\w++\s++{NAME}\s*+=\s*+)?(?:async\s*+)?(?:function\b\s*+(?:{NAME})?\s*+)?\(\s*+\)"
+)
 
 
 def _is_statement(item: Item) -> bool:
@@ -49,10 +48,11 @@ def _is_statement(item: Item) -> bool:
 def _program(parts: Parts) -> tuple[Language, str]:
     code = [item.replace(rf"\A{_EXPORT}", "") for item in parts.given + parts.own]
     # Some tests of HumanEval-X are a function that nothing calls.
+    callers = callers_of(parts.entry_point, parts.tests)
     calls = [
         f"{item.name}();\n"
         for item in parts.tests
-        if _IS_A_TEST.match(item.name) and not _is_statement(item)
+        if item.name in callers and re.match(_TAKES_NOTHING, item.code)
         if not any(item.name in other.words for other in parts.tests if other is not item)
     ]
     tests = source_of(parts.tests) + "".join(calls)
@@ -64,12 +64,12 @@ def _program(parts: Parts) -> tuple[Language, str]:
 
 DIALECT = Dialect(
     syntax=Syntax(
-        literals=rf"{COMMENT}|{_TEMPLATE}|{STRING}|{CHARACTER}|{_PATTERN}",
+        literals=rf"{COMMENT}|{JAVASCRIPT_TEMPLATE}|{QUOTED}|{_PATTERN}",
         ends=rf"""(?:;|(?:\}}|(?<=[\w$")\]])|(?<=\+\+|--))(?= *+$))(?!{_GOES_ON})""",
         definition=rf"{_EXPORT}{_DECLARES}({NAME})",
     ),
     defines=r"\b(?:function[\s*]{1,80}+NAME\s*+\(|(?:const|let|var)\s{1,80}+NAME\s*+=)",
-    main=r"\(",
+    main=rf"\A(?:{_TAKES_NOTHING}|(?!{_FUNCTION.pattern})[^(]*+\()",
     stub="",
     # The message with which most of MBXP's tests fail names an `x` that they never define.
     failed_test=r"AssertionError|Error at \d+th assert|ReferenceError: x is not defined",

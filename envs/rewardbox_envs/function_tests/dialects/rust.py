@@ -4,9 +4,13 @@ import re
 from dataclasses import replace
 
 from rewardbox_envs.function_tests.dialect import Dialect, Package, Parts
-from rewardbox_envs.function_tests.outline import COMMENT, NAME, Item, Syntax, source_of
+from rewardbox_envs.function_tests.outline import Item, Syntax, source_of
 from rewardbox_envs.languages.builtin import RUST
 from rewardbox_envs.languages.language import Language
+from rewardbox_envs.languages.tokens import (
+    COMMENT,
+    NAME,
+)
 
 # As under `cargo test`, an overflow panics.
 _LANGUAGE = replace(RUST, compile=RUST.compile.replace(" -O ", " "))

@@ -1,4 +1,4 @@
-"""Compiling a source. Each judge records `exit_code`, `messages`, `files` and `packed`."""
+"""Compiling a source. Each judge takes a `CompileRequest`, and records a `Compiled`."""
 
 import binascii
 import contextlib
@@ -10,6 +10,7 @@ import stat
 import zlib
 
 from rewardbox.sandbox.judging import CHANNEL, Child, Command, Run, write_all, write_files
+from rewardbox_envs.languages.settings import Compiled, CompileRequest
 
 _MESSAGE_BYTES = 16_000
 _LARGEST_UNPACKED_BYTES, _MOST_RECORDED_BYTES = 8 << 20, 60 << 20
@@ -23,8 +24,9 @@ class ShellJudge:
         pass
 
     def __call__(self, request: bytes, run: Run) -> None:
-        files, argv, variables = marshal.loads(request)
+        files, sources, command, variables = CompileRequest(*marshal.loads(request))
         _write_sources(files, run)
+        argv = ["/bin/sh", "-c", command, "sh", *sources]
         exit_code, messages = run.start_shell(run_compiler, argv, variables).finish(_MESSAGE_BYTES)
         _record(exit_code, messages, files, run)
 
@@ -33,12 +35,11 @@ class ServerJudge:
     """Keeps one compiler running, and starts another if a source makes it fail."""
 
     def __init__(self, task: bytes) -> None:
-        argv, variables = marshal.loads(task)
-        self._command = Command(argv, variables, files={}, packed={})
+        self._command = Command(*marshal.loads(task))
         self._server: Child | None = None
 
     def __call__(self, request: bytes, run: Run) -> None:
-        files, sources = marshal.loads(request)
+        files, sources, *_ = CompileRequest(*marshal.loads(request))
         was_running = self._server is not None
         reply = self._ask(files, sources, run)
         if was_running and self._server is None:  # earlier sources may have used up its memory
@@ -89,7 +90,7 @@ def _record(exit_code: int, messages: bytes, sources: dict[str, bytes], run: Run
     if sum(map(len, (files | packed).values())) > _MOST_RECORDED_BYTES:
         exit_code, messages, files, packed = 1, b"the compiled program is too large", {}, {}
     text = messages.decode(errors="replace").replace(os.getcwd(), ".")
-    run.record({"exit_code": exit_code, "messages": text, "files": files, "packed": packed})
+    run.record(Compiled(exit_code, text, files, packed))
 
 
 def _new_files(sources: dict[str, bytes]) -> list[str]:

@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 
 from rewardbox.plugin import require
 from rewardbox_envs.repository import cache
-from rewardbox_envs.repository.cache import Setting
-from rewardbox_envs.repository.preparing import metadata, probe
+from rewardbox_envs.repository.cache import Venv
+from rewardbox_envs.repository.preparing import interpreter_facts, metadata
 from rewardbox_envs.repository.preparing.tools import Unusable, call
 from rewardbox_envs.repository.task import RepositoryTask
 
@@ -40,31 +40,31 @@ def environment_name(task: RepositoryTask, choices: Choices) -> str:
     return re.sub(r"[^\w.-]", "_", f"{task.repo}-{release}-{digest[:8]}")
 
 
-def find_setting(name: str) -> Setting | None:
+def find_venv(name: str) -> Venv | None:
     """`None` unless the environment was finished, and its interpreter is still there."""
     folder = cache.environment_folder(name)
     if (folder / "setting.json").is_file() and (folder / "bin/python").exists():
-        return Setting.model_validate_json((folder / "setting.json").read_bytes())
+        return Venv.model_validate_json((folder / "setting.json").read_bytes())
     return None
 
 
-def build_environment(name: str, project: Path, release: str, choices: Choices) -> Setting:
+def build_environment(name: str, project: Path, release: str, choices: Choices) -> Venv:
     """`project` is a work tree, which the build may write to."""
     folder = cache.environment_folder(name)
     shutil.rmtree(folder, ignore_errors=True)
     try:
-        setting = _build(folder, project, release, choices)
-        (folder / "setting.partial").write_text(setting.model_dump_json())
+        venv = _build(folder, project, release, choices)
+        (folder / "setting.partial").write_text(venv.model_dump_json())
         (folder / "setting.partial").rename(folder / "setting.json")
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
-    return setting
+    return venv
 
 
-def add_dependencies(setting: Setting, project: Path, release: str, choices: Choices) -> Setting:
+def add_dependencies(venv: Venv, project: Path, release: str, choices: Choices) -> Venv:
     """Add what another commit of the release declares. Nothing that is there changes."""
-    folder = cache.environment_folder(setting.name)
+    folder = cache.environment_folder(venv.name)
     if metadata.is_installable(project):
         frozen = call("listing packages", _uv(), "pip", "freeze", "--python", folder / "bin/python")
         pins = project.with_name("pins.txt")
@@ -72,14 +72,14 @@ def add_dependencies(setting: Setting, project: Path, release: str, choices: Cho
         wanted = "-r", metadata.declarations(project)[0].name, "-c", str(pins)
         with contextlib.suppress(Unusable):  # the task's proof shows whether that matters
             _install(folder, project, release, choices, "--compile-bytecode", *wanted)
-    return setting.model_copy(update={"modules": _facts(folder)["modules"]})
+    return venv.model_copy(update={"modules": _facts(folder)["modules"]})
 
 
-def add_built_files(setting: Setting, project: Path, release: str, choices: Choices) -> None:
+def add_built_files(venv: Venv, project: Path, release: str, choices: Choices) -> None:
     """Put into a work tree what the project's build makes, such as `_version.py`."""
-    folder = cache.environment_folder(setting.name)
+    folder = cache.environment_folder(venv.name)
     made = folder / _MADE
-    if setting.has_extensions:  # those of another commit would not match its code
+    if venv.has_extensions:  # those of another commit would not match its code
         made, target = project.with_name(_MADE), project.with_name("installed")
         copy = shutil.copytree(project, project.with_name("building"), symlinks=True)
         _install(folder, copy, release, choices, "--no-deps", "--target", str(target), ".")
@@ -91,7 +91,7 @@ def add_built_files(setting: Setting, project: Path, release: str, choices: Choi
             shutil.copy(file, place)
 
 
-def _build(folder: Path, project: Path, release: str, choices: Choices) -> Setting:
+def _build(folder: Path, project: Path, release: str, choices: Choices) -> Venv:
     python = choices.python or metadata.newest_python(project) or sys.executable
     purpose = f"finding Python {python} (pass --python with an interpreter's path)"
     call(purpose, _uv(), "venv", "--quiet", "--no-project", "--python", python, folder)
@@ -106,7 +106,7 @@ def _build(folder: Path, project: Path, release: str, choices: Choices) -> Setti
     with contextlib.suppress(Unusable):  # a package may hold files for another Python
         call("compiling", folder / "bin/python", "-I", "-m", "compileall", "-q", packages)
     facts = _facts(folder)
-    return Setting(
+    return Venv(
         name=folder.name,
         roots=roots or ["src" if (project / "src").is_dir() else "."],
         has_extensions=any((folder / _MADE).rglob("*.so")),
@@ -187,7 +187,7 @@ def _remove_own(path: Path, own: set[Path]) -> None:
 
 
 def _facts(folder: Path) -> dict[str, Any]:
-    said = call("starting the interpreter", folder / "bin/python", "-I", probe.__file__)
+    said = call("starting the interpreter", folder / "bin/python", "-I", interpreter_facts.__file__)
     return dict(json.loads(said))
 
 

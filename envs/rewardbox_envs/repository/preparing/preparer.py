@@ -7,14 +7,15 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from rewardbox import InvalidTask, SandboxError
+from rewardbox.authoring import Once
 from rewardbox.plugin import complain
 from rewardbox.sandbox import Sandbox
-from rewardbox_envs.patch.parsing import BadEdit
+from rewardbox_envs.patch.edits.parsing import BadEdit
 from rewardbox_envs.repository import cache
-from rewardbox_envs.repository.cache import Entry, Setting
+from rewardbox_envs.repository.cache import Entry, Venv
 from rewardbox_envs.repository.changes import Tree
 from rewardbox_envs.repository.preparing import clones, environments, metadata, trees
 from rewardbox_envs.repository.preparing.environments import Choices
@@ -53,13 +54,13 @@ class Preparer:
     ) -> None:
         self._places, self._choices, self._isolation = places, choices, isolation
         self._again = again
-        self._locks: dict[str, threading.Lock] = {}
-        self._made: dict[str, Any] = {}
+        self._locks = Once[threading.Lock]()
+        self._clones, self._venvs = Once[Path | Unusable](), Once[Venv | Unusable]()
         self.stop = threading.Event()
 
     def prepare(self, task: RepositoryTask) -> None:
         """Make the task's entry, unless a sound one is there. Raises `Unusable`."""
-        with self._locks.setdefault(task.cache_key, threading.Lock()):
+        with self._locks.get(task.cache_key, threading.Lock):
             entry = cache.read_entry(task.cache_key)
             if entry is None or (task.reward == "tests" and not self._is_sound(entry, task)):
                 with tempfile.TemporaryDirectory(dir=cache.root() / "partial") as work:
@@ -70,14 +71,14 @@ class Preparer:
     def _is_sound(self, entry: Entry, task: RepositoryTask) -> bool:
         if self._again or not (entry.proof and entry.setting):
             return False
-        if not environments.find_setting(entry.setting.name):
+        if not environments.find_venv(entry.setting.name):
             return False
         # With nothing chosen, it keeps the environment that an earlier choice gave it.
         is_as_chosen = entry.setting.name == environments.environment_name(task, self._choices)
         return is_as_chosen or not any(self._choices)
 
     def _make(self, task: RepositoryTask, work: Path, earlier: Entry | None) -> Entry:
-        clone = self._once(task.repo, lambda: clones.find_clone(task.repo, self._places))
+        clone = _shared(self._clones, task.repo, lambda: clones.find_clone(task.repo, self._places))
         (folder := work / "entry").mkdir()
         project = work / "project"
         clones.check_out(clone, task.base_commit, project)
@@ -90,7 +91,7 @@ class Preparer:
             raise Unusable(f"the real change cannot be used: {error}") from None
         if task.reward == "tests":
             try:
-                entry.setting = self._setting(task, clone, project)
+                entry.setting = self._venv(task, clone, project)
                 self._add_tests(task, entry, project, real)
                 project.rename(folder / "tree")
             except Unusable as cause:
@@ -108,29 +109,29 @@ class Preparer:
         folder.rename(cache.task_folder(task.cache_key))
         return entry
 
-    def _setting(self, task: RepositoryTask, clone: Path, tree: Path) -> Setting:
+    def _venv(self, task: RepositoryTask, clone: Path, tree: Path) -> Venv:
         name = environments.environment_name(task, self._choices)
 
         # A build writes to its folder, so it gets a work tree of its own.
         project = tree.parent / "environment" / "project"
 
-        def build() -> Setting:
-            if not self._again and (found := environments.find_setting(name)):
+        def build() -> Venv:
+            if not self._again and (found := environments.find_venv(name)):
                 return found
             complain(f"Building an environment for {task.repo} {task.release}")
             clones.check_out(clone, task.environment_commit or task.base_commit, project)
             fingerprint = metadata.fingerprint(project)
             built = environments.build_environment(name, project, task.release, self._choices)
-            self._made[name + fingerprint] = built
+            self._venvs.get(name + fingerprint, lambda: built)  # that commit needs nothing added
             return built
 
-        def add_dependencies() -> Setting:
+        def add_dependencies() -> Venv:
             clones.check_out(clone, task.base_commit, project)
-            with self._locks[name]:
+            with self._locks.get(name, threading.Lock):
                 return environments.add_dependencies(shared, project, task.release, self._choices)
 
-        shared = self._once(name, build)
-        return self._once(name + metadata.fingerprint(tree), add_dependencies)
+        shared = _shared(self._venvs, name, build)
+        return _shared(self._venvs, name + metadata.fingerprint(tree), add_dependencies)
 
     def _add_tests(
         self, task: RepositoryTask, entry: Entry, project: Path, real: dict[str, str]
@@ -144,28 +145,29 @@ class Preparer:
         clones.apply_diff("test_patch", task.test_patch, project)
         python = cache.environment_folder(entry.setting.name) / "bin/python"
         trees.compile_and_share(project, python)
-        trial = task.trial_on(project, entry.setting, auto_timeout=task.run_timeout)
-        if not trial.files:
+        suite = task.tests_on(project, entry.setting, auto_timeout=task.run_timeout)
+        if not suite.files:
             raise Unusable(f"there is no file {task.test_files[0]}")
         kept = task.without_tests(real, Tree(project, entry.before_tests), entry.setting)
         with contextlib.closing(Sandbox(self._isolation)) as sandbox:
             try:
-                entry.proof = prove(task, trial, kept, sandbox)
+                entry.proof = prove(task, suite, kept, sandbox)
             except SandboxError as error:
                 raise Unusable(f"{error}, so try again") from None
 
-    def _once(self, name: str, make: Callable[[], T]) -> T:
-        """What many tasks need is made once. If that fails, it fails for them all."""
-        with self._locks.setdefault(name, threading.Lock()):
-            if name not in self._made:
-                try:
-                    self._made[name] = make()
-                except Unusable as cause:
-                    self._made[name] = cause
-        if isinstance(self._made[name], Unusable):
-            raise Unusable(str(self._made[name]))
-        made: T = self._made[name]
-        return made
+
+def _shared(made: Once[T | Unusable], name: str, make: Callable[[], T]) -> T:
+    """What many tasks need is made once. If that fails, it fails for them all."""
+
+    def attempt() -> T | Unusable:
+        try:
+            return make()
+        except Unusable as cause:
+            return cause
+
+    if isinstance(found := made.get(name, attempt), Unusable):
+        raise Unusable(str(found))
+    return found
 
 
 def _storable(text: str) -> str:

@@ -4,27 +4,30 @@ import dataclasses
 from collections.abc import Mapping
 
 from rewardbox.sandbox import Outcome, Sandbox
-from rewardbox_envs.repository.cache import Proof, Status, limit_for_a_test
+from rewardbox_envs.repository.cache import Proof, limit_for_a_test
 from rewardbox_envs.repository.grading import end_of_log, unfinished
 from rewardbox_envs.repository.preparing.tools import Unusable
+from rewardbox_envs.repository.project_tests import ProjectTests, reports_in
+from rewardbox_envs.repository.settings import TestStatus
 from rewardbox_envs.repository.task import RepositoryTask
-from rewardbox_envs.repository.trial import Trial, reports_in
 
 
-def prove(task: RepositoryTask, trial: Trial, real: Mapping[str, str], sandbox: Sandbox) -> Proof:
-    """`trial` runs the task's tests, or all in its files if it lists none. Raises `Unusable`."""
-    first = trial.run(sandbox, real, timed=True)
+def prove(
+    task: RepositoryTask, suite: ProjectTests, real: Mapping[str, str], sandbox: Sandbox
+) -> Proof:
+    """`suite` runs the task's tests, or all in its files if it lists none. Raises `Unusable`."""
+    first = suite.run(sandbox, real, timed=True)
     after = _statuses(first)
     if ending := unfinished(first):
         raise Unusable(f"with the real change, {ending[1]}: {end_of_log(first)}")
     if task.timeout == "auto":  # a test may well hang until it is mended
-        trial = dataclasses.replace(trial, timeout=limit_for_a_test(first.slowest_case_seconds))
+        suite = dataclasses.replace(suite, timeout=limit_for_a_test(first.slowest_case_seconds))
     to_mend = list(task.fail_to_pass)
-    to_keep = [test for test in task.pass_to_pass if not _is_in_no_file(test, trial)]
+    to_keep = [test for test in task.pass_to_pass if not _is_in_no_file(test, suite)]
     if not to_mend:
         if "passed" not in after.values():
             raise Unusable(f"no test passes with the real change: {end_of_log(first)}")
-        before = _statuses(trial.run(sandbox, {}))
+        before = _statuses(suite.run(sandbox, {}))
         passing = [test for test, status in after.items() if status == "passed"]
         to_mend = [test for test in passing if before.get(test, "failed") == "failed"]
         to_keep = [test for test in passing if before.get(test) == "passed"]
@@ -32,7 +35,7 @@ def prove(task: RepositoryTask, trial: Trial, real: Mapping[str, str], sandbox: 
             raise Unusable("no test goes from failing to passing")
     _check_real_change(first, to_mend, to_keep)
 
-    listed = dataclasses.replace(trial, tests=[*to_mend, *to_keep])
+    listed = dataclasses.replace(suite, tests=[*to_mend, *to_keep])
     again = _statuses(listed.run(sandbox, real))
     if flaky := [test for test in listed.tests if again.get(test) != after[test]]:
         raise Unusable(f"{_some(flaky)} flaky with the real change")
@@ -56,21 +59,21 @@ def _check_real_change(outcome: Outcome, to_mend: list[str], to_keep: list[str])
     reports = reports_in(outcome)
     tests = [*to_mend, *to_keep]
     if absent := [test for test in tests if test not in reports]:
-        cause = reports[""][1] if "" in reports else end_of_log(outcome)
+        cause = reports[""].note if "" in reports else end_of_log(outcome)
         raise Unusable(f"{_some(absent)} not run with the real change: {cause}")
-    if failed := [test for test in tests if reports[test][0] == "failed"]:
+    if failed := [test for test in tests if reports[test].status == "failed"]:
         raise Unusable(f"{_some(failed)} failing with the real change: {end_of_log(outcome)}")
-    if skipped := [test for test in to_mend if reports[test][0] == "skipped"]:
+    if skipped := [test for test in to_mend if reports[test].status == "skipped"]:
         raise Unusable(f"{_some(skipped)} skipped with the real change: a package may be missing")
 
 
-def _is_in_no_file(test: str, trial: Trial) -> bool:
+def _is_in_no_file(test: str, suite: ProjectTests) -> bool:
     """SWE-bench has a few that it read from what a test printed, in a run of pytest of its own."""
-    return ".py::" in test and test.partition("::")[0] not in trial.files
+    return ".py::" in test and test.partition("::")[0] not in suite.files
 
 
-def _statuses(outcome: Outcome) -> dict[str, Status]:
-    return {test: status for test, (status, _) in reports_in(outcome).items() if test}
+def _statuses(outcome: Outcome) -> dict[str, TestStatus]:
+    return {test: report.status for test, report in reports_in(outcome).items() if test}
 
 
 def _some(tests: list[str]) -> str:

@@ -4,12 +4,12 @@ import contextlib
 import functools
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import IO, NamedTuple
 
-_NO_FILE = "000000"
+_NO_FILE, _PLAIN_FILES = "000000", ("100644", "100664", "100755")
 _COMPARE = "diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv"
 
 
@@ -17,10 +17,15 @@ class Unsuitable(Exception):
     """Why a commit makes no task."""
 
 
+class Blob(NamedTuple):
+    mode: str
+    hash: str
+
+
 class Change(NamedTuple):
     path: str
-    blobs: tuple[str | None, str | None]  # before and after, or `None` where there is no file
-    is_plain_file: bool
+    old: Blob
+    new: Blob
 
 
 class Commit(NamedTuple):
@@ -56,7 +61,7 @@ class History:
         keys = "".join(f"key={verb}-by," for verb in ("co-authored", "signed-off", "reviewed"))
         return set(self._log(f"--format=%an%x00%ae%x00%cn%x00%ce%x00%(trailers:{keys}valueonly)"))
 
-    def commits(self, paths: list[str]) -> Iterator[Commit]:
+    def commits(self, paths: Sequence[str]) -> Iterator[Commit]:
         """Those with one parent, newest first, with their changes to files that match `paths`."""
         options = ["--min-parents=1", "--max-parents=1", "--raw", "--no-renames", "--no-abbrev"]
         fields = self._log(
@@ -66,12 +71,9 @@ class History:
         for field in fields:
             if commit and field.lstrip().startswith(":"):
                 old_mode, new_mode, old, new, _ = field.lstrip()[1:].split()
-                blobs = (
-                    None if old_mode == _NO_FILE else old,
-                    None if new_mode == _NO_FILE else new,
+                commit.changes.append(
+                    Change(next(fields), Blob(old_mode, old), Blob(new_mode, new))
                 )
-                is_plain = all(mode[:3] in ("000", "100") for mode in (old_mode, new_mode))
-                commit.changes.append(Change(next(fields), blobs, is_plain))
             elif field.strip():
                 if commit:
                     yield commit
@@ -106,9 +108,9 @@ class History:
         ):
             yield Blobs(sizes, texts)
 
-    def _log(self, *options: str, paths: list[str] | None = None) -> Iterator[str]:
+    def _log(self, *options: str, paths: Sequence[str] = ()) -> Iterator[str]:
         with self._start(
-            "log", "-z", "--encoding=UTF-8", *options, self._head, "--", *paths or ()
+            "log", "-z", "--encoding=UTF-8", *options, self._head, "--", *paths
         ) as log:
             assert log.stdout
             yield from _fields(log.stdout)
@@ -132,28 +134,19 @@ class Blobs:
     def __init__(self, sizes: subprocess.Popen[bytes], texts: subprocess.Popen[bytes]) -> None:
         self._sizes, self._texts = sizes, texts
 
-    def both_texts(self, change: Change, max_bytes: int) -> tuple[str, str]:
-        """A file before and after. One that is not there is empty."""
-        old, new = (
-            self._text(blob, max_bytes) if change.is_plain_file else None for blob in change.blobs
-        )
-        if old is None or new is None:
-            raise Unsuitable("a file is not text, or is over --max-bytes")
-        return old, new
-
-    def _text(self, blob: str | None, max_bytes: int) -> str | None:
-        """A file's text, or `None` if it is larger than that, binary, or not in this clone."""
-        if blob is None:
+    def text(self, blob: Blob, max_bytes: int) -> str:
+        """A file that is not there is empty. Raises `Unsuitable` if it is too large or no text."""
+        if blob.mode == _NO_FILE:
             return ""
-        size = _ask(self._sizes, blob).split()[-1]
-        if not size.isdigit() or int(size) > max_bytes:
-            return None
-        _ask(self._texts, blob)
-        assert self._texts.stdout
-        content = self._texts.stdout.read(int(size) + 1)[:-1]
-        with contextlib.suppress(UnicodeError):
-            return None if b"\0" in content else content.decode()
-        return None
+        size = _ask(self._sizes, blob.hash).split()[-1] if blob.mode in _PLAIN_FILES else b""
+        if size.isdigit() and int(size) <= max_bytes:  # git says `missing` if the clone lacks it
+            _ask(self._texts, blob.hash)
+            assert self._texts.stdout
+            content = self._texts.stdout.read(int(size) + 1)[:-1]
+            with contextlib.suppress(UnicodeError):
+                if b"\0" not in content:
+                    return content.decode()
+        raise Unsuitable("a file is not text, or is over --max-bytes")
 
 
 def _ask(process: subprocess.Popen[bytes], blob: str) -> bytes:

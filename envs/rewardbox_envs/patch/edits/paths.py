@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from rewardbox_envs.patch.parsing import BadEdit, Edit
+from rewardbox_envs.patch.edits.parsing import BadEdit, Edit
 
 UNNAMED = ""
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from rewardbox_envs.patch.paths import UNNAMED
+from rewardbox_envs.patch.edits.paths import UNNAMED
 
 _CHECK = Path(__file__).with_name("compile_check.py")
 _CAUSED_BY_A_TEXT = (-signal.SIGXCPU, -signal.SIGSEGV)

@@ -11,6 +11,7 @@ import os
 import runpy
 import sys
 import unittest
+from types import SimpleNamespace
 from typing import Any
 
 _JUDGE = 3
@@ -18,16 +19,13 @@ _OUT_OF_THE_WAY = 200  # tests may redirect or count the low descriptors
 
 
 class Reporter:
-    """Knows which tests are wanted, under the names that datasets give them.
+    """Knows which tests are wanted, under the names that datasets give them."""
 
-    The request has `tests`, which may be empty to ask for all, `excused`, and `stop_at_failure`.
-    """
-
-    def __init__(self, request: dict[str, Any]) -> None:
+    def __init__(self, settings: SimpleNamespace) -> None:
         self._channel = fcntl.fcntl(_JUDGE, fcntl.F_DUPFD_CLOEXEC, _OUT_OF_THE_WAY)
         os.close(_JUDGE)
-        self._request, self._pid = request, os.getpid()
-        self._wanted = set(request["tests"])
+        self._settings, self._pid = settings, os.getpid()
+        self._wanted = set(settings.tests)
         # SWE-bench read its names from logs, and cut each at its first space.
         self._cut = [name for name in self._wanted if name.count("[") > name.count("]")]
 
@@ -42,8 +40,8 @@ class Reporter:
     def report(self, names: list[str], status: str, note: str = "") -> None:
         for name in names:
             self.send([name, status, note])
-            is_failure = status not in ("passed", self._request["excused"].get(name))
-            if is_failure and self._request["stop_at_failure"]:
+            is_failure = status not in ("passed", self._settings.excused.get(name))
+            if is_failure and self._settings.stop_at_failure:
                 self.finish()
 
     def send(self, message: object) -> None:
@@ -119,10 +117,10 @@ def _kind(message: str) -> str:
 
 def main() -> None:
     with open(sys.argv[1]) as file:
-        request = json.load(file)
-    reporter = Reporter(request)
+        settings = SimpleNamespace(**json.load(file))  # the fields of `settings.Settings`
+    reporter = Reporter(settings)
     reporter.send("started")
-    program, *arguments = sys.argv[:] = request["command"]
+    program, *arguments = sys.argv[:] = settings.command
     sys.path[0] = os.getcwd()
     if program == "pytest":
         import pytest

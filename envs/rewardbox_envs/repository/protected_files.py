@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from pathlib import PurePosixPath
 
-from rewardbox_envs.repository.cache import Setting
+from rewardbox_envs.repository.cache import Venv
 
 _FILE = re.compile(
     r"conftest\.py|test_.*\.py|.*_tests?\.py|\.?pytest\.(?:ini|toml)|tox\.ini|setup\.cfg"
@@ -30,16 +30,16 @@ def is_a_test_module(path: str) -> bool:
     return bool(_TEST_MODULE.fullmatch(path))
 
 
-def hides_a_module(path: str, setting: Setting, existing: Collection[str]) -> bool:
+def hides_a_module(path: str, venv: Venv, existing: Collection[str]) -> bool:
     """Whether a new file would be imported in the place of a library, such as pytest itself.
 
     `existing` has the paths of the tree's files and folders.
     """
     file = PurePosixPath(path)
-    for root in map(PurePosixPath, {".", *setting.roots}):
+    for root in map(PurePosixPath, {".", *venv.roots}):
         if file.is_relative_to(root) and file != root:
             top = file.relative_to(root).parts[0]
-            is_taken = top.removesuffix(".py") in (*_RUN_AT_START, *setting.modules)
+            is_taken = top.removesuffix(".py") in (*_RUN_AT_START, *venv.modules)
             if is_taken and not (path in existing or f"{root / top}/__init__.py" in existing):
                 return True
     return False

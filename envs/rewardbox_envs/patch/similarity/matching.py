@@ -1,7 +1,7 @@
 """difflib's matching, with the same results, in bounded work.
 
 difflib can take cubic time, and an answer chooses its input. So its search runs here one step at a
-time, against a budget that counts work and not seconds, to keep scores repeatable.
+time, against a budget.
 """
 
 import difflib
@@ -10,6 +10,8 @@ import itertools
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
+
+from rewardbox_envs.patch.budget import Budget
 
 try:
     from cydifflib import SequenceMatcher as CompiledMatcher
@@ -20,29 +22,9 @@ Block = tuple[int, int, int]
 Opcode = tuple[str, int, int, int, int]
 Finder = Callable[[int, int, int, int], Block]
 
-# In units of about a nanosecond.
-_BUDGET = 300_000_000
+# In the budget's units.
 _PER_CALL, _PER_SEARCH, _TO_INDEX_AN_ITEM = 6000, 1000, 400
 _SHORTEST_PROBE = 8
-
-
-class Budget:
-    """The work that one reward may take. Once it is spent, no more matches are found."""
-
-    def __init__(self) -> None:
-        self._left = _BUDGET
-        self.ran_out = False
-
-    def spend(self, work: int) -> None:
-        """For work that is done regardless."""
-        self._left -= work
-
-    def allows(self, work: int) -> bool:
-        if work > self._left:
-            self.ran_out = True
-            return False
-        self._left -= work
-        return True
 
 
 def ratio(a: str, b: str, budget: Budget, *, autojunk: bool) -> float:

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Container, Hashable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
-from rewardbox_envs.patch.matching import Budget, hunks
-from rewardbox_envs.patch.python_files import without_comments
+from rewardbox_envs.patch.budget import Budget
+from rewardbox_envs.patch.similarity.matching import hunks
+from rewardbox_envs.patch.similarity.python_files import without_comments
 
 TO_TOKENISE_A_CHARACTER = 120
 

@@ -45,8 +45,12 @@ class Edit(NamedTuple):
     at_end: bool = False  # if a hunk says that it is the last of its file's lines
 
 
-def holds_edits(text: str) -> bool:
-    return _OPENS in text or _holds_a_diff(text)
+def if_it_holds_edits(text: str) -> str | None:
+    return text if _OPENS in text or _holds_a_diff(text) else None
+
+
+def shows_a_block(text: str) -> bool:
+    return all(marker in text for marker in (_OPENS, _DIVIDES, _CLOSES))
 
 
 def _holds_a_diff(text: str) -> bool:

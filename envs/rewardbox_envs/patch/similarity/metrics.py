@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
+from typing import Literal
 
-from rewardbox_envs.patch import python_files, written
-from rewardbox_envs.patch.matching import Budget, Opcode, hunks, ratio
+from rewardbox_envs.patch.budget import Budget
+from rewardbox_envs.patch.similarity import python_files, written_tokens
+from rewardbox_envs.patch.similarity.matching import Opcode, hunks, ratio
 
 Files = Mapping[str, str]
+MetricName = Literal["lines", "swe_rl", "tokens", "blend"]
 Metric = Callable[[Files, Files, Files, Budget], float]
 """Takes the files before, as predicted, and as they truly became. A missing file is empty."""
 
@@ -31,7 +34,7 @@ def tokens(before: Files, predicted: Files, true: Files, budget: Budget) -> floa
     apart = made = 0
     for path in _differing(before, predicted, true):
         texts = [files.get(path, "") for files in (before, predicted, true)]
-        if not budget.allows(written.TO_TOKENISE_A_CHARACTER * sum(map(len, texts))):
+        if not budget.allows(written_tokens.TO_TOKENISE_A_CHARACTER * sum(map(len, texts))):
             return 0.0
         old, ours, theirs = _tokenised(texts)
         pairs = [(old, theirs), (old, ours), (ours, theirs)]
@@ -52,14 +55,14 @@ def blend(before: Files, predicted: Files, true: Files, budget: Budget) -> float
         if python_files.is_python(path, before.get(path, ""), true.get(path, ""))
     }
 
-    def code_in(files: Files, uncommented: set[str]) -> written.Written:
+    def code_in(files: Files, uncommented: set[str]) -> written_tokens.Written:
         texts = ((path, before.get(path, ""), files.get(path, "")) for path in changed)
-        return written.written(texts, uncommented, budget)
+        return written_tokens.written(texts, uncommented, budget)
 
     wanted, uncommented = code_in(true, python), python
     if not wanted.changes_code:  # so its comments are all that there is to compare
         wanted, uncommented = code_in(true, set()), set()
-    score = written.likeness(code_in(predicted, uncommented), wanted)
+    score = written_tokens.likeness(code_in(predicted, uncommented), wanted)
     if score:
         score *= swe_rl(before, predicted, true, budget)
     edited = {
@@ -71,11 +74,12 @@ def blend(before: Files, predicted: Files, true: Files, budget: Budget) -> float
 
 
 METRICS: dict[str, Metric] = {"lines": lines, "swe_rl": swe_rl, "tokens": tokens, "blend": blend}
+BEST_METRIC: MetricName = "blend"  # by the tables in docs/patches.md
 
 
 def same_tokens(first: str, second: str) -> bool:
     same_marks = "".join(first.split()) == "".join(second.split())
-    return same_marks and written.tokens_of(first) == written.tokens_of(second)
+    return same_marks and written_tokens.tokens_of(first) == written_tokens.tokens_of(second)
 
 
 def diff_lines(
@@ -122,7 +126,7 @@ def _compare_diffs(
 
 def _tokenised(texts: list[str]) -> list[tuple[int, ...]]:
     """The tokens of each text, as numbers."""
-    found = [written.tokens_of(text) for text in texts]
+    found = [written_tokens.tokens_of(text) for text in texts]
     numbers = {token: n for n, token in enumerate(dict.fromkeys(chain.from_iterable(found)))}
     return [tuple(map(numbers.__getitem__, tokens)) for tokens in found]
 

@@ -1,7 +1,6 @@
 """Running a project's tests on a private copy of its tree.
 
-Its records are the runner's reports, as `[test, status, note]`, and these notes: `started` once the
-runner is up, `finished` once it has come to its end, and last `exit_code` and `log`.
+It records a `Report` for each test as a list, and its `Progress` as notes.
 """
 
 import contextlib
@@ -9,13 +8,14 @@ import json
 import marshal
 import os
 import sys
-from typing import Any
+from typing import Any, get_args
 
 from rewardbox.sandbox.judging import Run, clip, write_all
+from rewardbox_envs.repository.settings import Progress, Report, Settings, TestStatus
 
 RUNNER = os.path.join(os.path.dirname(__file__), "runner.py")
 
-_STATUSES = ("passed", "failed", "skipped", "xfailed")
+_STATUSES = get_args(TestStatus)
 _LONGEST_LINE, _MOST_REPORTED_BYTES, _LOG_BYTES = 1 << 16, 32 << 20, 3000
 # The sandbox has put a `sitecustomize` there, which stands in for what a confined Python lacks.
 _STAND_INS = sys.path[-1]
@@ -23,26 +23,26 @@ _STAND_INS = sys.path[-1]
 
 class RepositoryJudge:
     def __init__(self, task: bytes) -> None:
-        self._task: dict[str, Any] = marshal.loads(task)
+        self._settings = Settings(*marshal.loads(task))
 
     def __call__(self, changes: bytes, run: Run) -> None:
-        task = self._task
         try:
-            copy_tree(task["tree"], "tree")
+            copy_tree(self._settings.tree, "tree")
             os.mkdir("tmp")
-            with open("request.json", "w") as file:
-                json.dump(task["request"], file)
+            with open("settings.json", "w") as file:
+                json.dump(self._settings._asdict(), file)
             log = os.open("log", os.O_RDWR | os.O_CREAT)
             for path, content in marshal.loads(changes).items():
                 _change(f"tree/{path}", content)
         except OSError as error:
             run.void(f"the repository could not be copied: {error}")
-        run.record({"copied": True})
-        child = run.start_shell(run_tests, task["python"], task["roots"])
-        exit_code = child.follow(_Reports(run).take)
+        reports = _Reports(run)
+        reports.note()  # the first test's time starts here
+        child = run.start_shell(run_tests, self._settings.python, self._settings.roots)
+        exit_code = child.follow(reports.take)
         end = os.pread(log, _LOG_BYTES, max(os.fstat(log).st_size - _LOG_BYTES, 0))
         os.close(log)
-        run.record({"exit_code": exit_code, "log": end.decode(errors="replace")})
+        reports.note(exit_code=exit_code, log=end.decode(errors="replace"))
 
 
 class _Reports:
@@ -50,6 +50,11 @@ class _Reports:
 
     def __init__(self, run: Run) -> None:
         self._run, self._partial, self._size = run, b"", 0
+        self._progress = Progress()
+
+    def note(self, **changes: Any) -> None:
+        self._progress = self._progress._replace(**changes)
+        self._run.record(self._progress._asdict())
 
     def take(self, chunk: bytes) -> None:
         self._size += len(chunk)
@@ -61,12 +66,12 @@ class _Reports:
             with contextlib.suppress(ValueError, RecursionError):
                 self._record(json.loads(line))
 
-    def _record(self, report: object) -> None:
+    def _record(self, report: Any) -> None:
         match report:
             case "started" | "finished":
-                self._run.record({report: True})
-            case [str(test), str(status), str(note)] if status in _STATUSES:
-                self._run.record([test, status, clip(note, 200)])
+                self.note(**{str(report): True})
+            case [str(test), status, str(note)] if status in _STATUSES:
+                self._run.record(Report(test, status, clip(note, 200)))
 
 
 def run_tests(python: str, roots: list[str]) -> None:
@@ -83,7 +88,7 @@ def run_tests(python: str, roots: list[str]) -> None:
     # Or NumPy would start a thread for each of the machine's cores.
     variables |= {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
     try:
-        os.execve(python, [python, RUNNER, f"{home}/request.json"], variables)
+        os.execve(python, [python, RUNNER, f"{home}/settings.json"], variables)
     except OSError as error:
         os.write(2, str(error).encode(errors="replace"))
 

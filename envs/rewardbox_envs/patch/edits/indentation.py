@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 
-from rewardbox_envs.patch.parsing import BadEdit
+from rewardbox_envs.patch.edits.parsing import BadEdit
 
 
 def indent_of(line: str) -> str:

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from rewardbox_envs.patch import loose
-from rewardbox_envs.patch.matching import Budget
-from rewardbox_envs.patch.parsing import MAX_LINES, BadEdit, Edit
-from rewardbox_envs.patch.paths import UNNAMED, file_for
+from rewardbox_envs.patch.budget import Budget
+from rewardbox_envs.patch.edits import indentation
+from rewardbox_envs.patch.edits.parsing import MAX_LINES, BadEdit, Edit
+from rewardbox_envs.patch.edits.paths import UNNAMED, file_for
 
 MAX_CHARACTERS = 1 << 19
 MAX_FILES = 1000
@@ -120,17 +120,17 @@ def _edited_loosely(
     """For lines that are right but for the spaces at their starts and ends."""
     if not budget.allows(_WORK_TO_STRIP_A_LINE * text.count("\n")):
         raise BadEdit("the text to replace is not in the file exactly, as so many edits need")
-    bare, (search, replace) = loose.stripped(text), _without_blank_ends(edit)
+    bare, (search, replace) = indentation.stripped(text), _without_blank_ends(edit)
     if near is not None:
         near = _line_end(bare, text.count("\n", 0, near))
-    at = _match(bare, f"\n{loose.stripped(search)}\n", near, edit, unique_match)
+    at = _match(bare, f"\n{indentation.stripped(search)}\n", near, edit, unique_match)
     if at is None:
         raise BadEdit("the text to replace is not in the file")
     lines, quoted = text.split("\n"), search.split("\n")
     first = bare.count("\n", 0, at + 1)
     place = slice(first, first + len(quoted))
     wanted = replace.split("\n") if edit.replace else []
-    lines[place] = loose.refitted(quoted, wanted, lines[place], MAX_CHARACTERS)
+    lines[place] = indentation.refitted(quoted, wanted, lines[place], MAX_CHARACTERS)
     return "\n".join(lines), _line_end(text, first - 1)
 
 
@@ -173,8 +173,8 @@ def _readings(edit: Edit, text: str) -> Iterator[tuple[str, str]]:
 def _at_other_depths(search: str, replace: str, text: str) -> Iterator[tuple[str, str]]:
     """Both sides, moved alike to each depth at which the file has the first line to be sought."""
     first = search.partition("\n")[0]
-    own = min((loose.indent_of(line) for line in search.split("\n") if line.strip()), key=len)
-    deeper = loose.indent_of(first).removeprefix(own)
+    own = min((indentation.indent_of(line) for line in search.split("\n") if line.strip()), key=len)
+    deeper = indentation.indent_of(first).removeprefix(own)
     # Each piece but the last ends with what stands before that line's text in the file.
     pieces = text.split(first.lstrip(" \t") + "\n", _MAX_PLACES)[:-1]
     margins = (piece.rpartition("\n")[2] for piece in pieces)
@@ -189,10 +189,10 @@ def _is_indented_but_for_its_start(replace: str, depth: str) -> bool:
     """Whether it is written to stand after the indentation that the file already has."""
     first, *others = replace.split("\n")
     least = len(depth) + first.rstrip().endswith((":", "(", "[", "{"))
-    depths = [len(loose.indent_of(line)) for line in others if line.strip()]
+    depths = [len(indentation.indent_of(line)) for line in others if line.strip()]
     return (
         bool(depths)
-        and not loose.indent_of(first)
+        and not indentation.indent_of(first)
         and depths[0] >= least
         and min(depths) >= len(depth)
     )

@@ -2,54 +2,55 @@
 
 import marshal
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import get_args
 
 from rewardbox.sandbox import Job, Outcome, Profile, Sandbox
 from rewardbox_envs.repository import cache
-from rewardbox_envs.repository.cache import Setting, Status
-from rewardbox_envs.repository.judges.judge import RUNNER
+from rewardbox_envs.repository.cache import Venv
+from rewardbox_envs.repository.judge import RUNNER
+from rewardbox_envs.repository.settings import Report, Settings, TestStatus
 
 _DISK_FACTOR = 8
 _SECONDS_TO_COPY = 300.0
-_WORST_FIRST: list[Status] = ["failed", "skipped", "xfailed", "passed"]
+_WORST_FIRST = get_args(TestStatus)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trial:
-    """The tests to run on a prepared tree.
-
-    Attributes:
-        command: The task's `test_command`.
-        files: The files that hold the tests.
-        tests: Their names. With none, all in those files are run.
-        excused: How some may end, other than by passing, without stopping the run.
-    """
+class ProjectTests:
+    """The tests in `files`, which `command` runs on a prepared tree. See `Settings` too."""
 
     tree: Path
-    setting: Setting
+    venv: Venv
     command: str
-    files: Sequence[str]
-    tests: Sequence[str]
+    files: list[str]
+    tests: list[str]
     timeout: float
     run_timeout: float
     memory_mb: int
-    excused: Mapping[str, Status] = field(default_factory=dict)
+    excused: dict[str, TestStatus] = field(default_factory=dict)
     stop_at_failure: bool = False
 
     def run(self, sandbox: Sandbox, changes: Mapping[str, str], *, timed: bool = False) -> Outcome:
         """`changes` has each file's new text, which is empty for one that is deleted."""
-        environment = cache.environment_folder(self.setting.name)
-        request = {"command": self.arguments, "tests": list(self.tests)}
-        options = {"excused": dict(self.excused), "stop_at_failure": self.stop_at_failure}
-        task = {"tree": str(self.tree), "roots": self.setting.roots, "request": request | options}
+        environment = cache.environment_folder(self.venv.name)
+        settings = Settings(
+            tree=str(self.tree),
+            python=str(environment / "bin/python"),
+            roots=self.venv.roots,
+            command=self._arguments,
+            tests=self.tests,
+            excused=self.excused,
+            stop_at_failure=self.stop_at_failure,
+        )
         contents = {path: self._content(path, text) for path, text in changes.items()}
         # It names this one tree, since that of a later commit holds the fix.
-        readable = str(self.tree), str(environment), RUNNER, *self.setting.readable
+        readable = str(self.tree), str(environment), RUNNER, *self.venv.readable
         job = Job(
-            judge="rewardbox_envs.repository.judges.judge:RepositoryJudge",
-            task=marshal.dumps(task | {"python": str(environment / "bin/python")}),
+            judge="rewardbox_envs.repository.judge:RepositoryJudge",
+            task=marshal.dumps(tuple(settings)),
             answer=marshal.dumps(contents),
             timeout=self.timeout,
             run_timeout=max(self.run_timeout, self.timeout),
@@ -59,7 +60,7 @@ class Trial:
             profile=Profile(
                 programs=True,
                 readable=readable,
-                listable=tuple(self.setting.listable),
+                listable=tuple(self.venv.listable),
                 disk_factor=_DISK_FACTOR,
                 generation=max(map(_changed_at, [self.tree, environment])),
             ),
@@ -67,7 +68,7 @@ class Trial:
         return sandbox.run(job)
 
     @property
-    def arguments(self) -> list[str]:
+    def _arguments(self) -> list[str]:
         """The command, and what it is to run: files, or for a script, modules beside it."""
         program, *options = shlex.split(self.command)
         if program == "pytest":
@@ -93,16 +94,11 @@ def _changed_at(folder: Path) -> int:
     return folder.stat().st_ctime_ns if folder.exists() else 0
 
 
-def reports_in(outcome: Outcome) -> dict[str, tuple[Status, str]]:
-    """Each test's status and note. Of several under one name, the worst counts.
-
-    A file that could not be collected is reported under no name.
-    """
-    reports: dict[str, tuple[Status, str]] = {}
-    for record in outcome.records:
-        if isinstance(record, list):
-            test, status, note = record
-            earlier = reports.setdefault(test, (status, note))[0]
-            if _WORST_FIRST.index(status) < _WORST_FIRST.index(earlier):
-                reports[test] = status, note
+def reports_in(outcome: Outcome) -> dict[str, Report]:
+    """Each test's report. Of several under one name, the first of the worst counts."""
+    reports: dict[str, Report] = {}
+    for report in (Report(*record) for record in outcome.records if isinstance(record, list)):
+        earlier = reports.setdefault(report.test, report)
+        if _WORST_FIRST.index(report.status) < _WORST_FIRST.index(earlier.status):
+            reports[report.test] = report
     return reports

@@ -1,0 +1,1 @@
+"""What `rewardbox mine` is made of. Read `rows`, then `history` and `anonymity`."""

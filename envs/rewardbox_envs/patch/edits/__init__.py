@@ -1,0 +1,1 @@
+"""From a reply to edited files. Read `parsing`, then `applying`, `paths` and `indentation`."""

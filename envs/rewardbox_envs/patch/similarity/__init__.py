@@ -1,0 +1,1 @@
+"""How like the real change an edit is. Read `metrics` first: the other modules serve it."""
