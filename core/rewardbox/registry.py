@@ -1,9 +1,11 @@
-"""Everything that extends core, ours or a stranger's, arrives through these entry points."""
+"""What is installed. All that extends core, ours or a stranger's, comes through entry points."""
 
 import functools
 import warnings
 from importlib import metadata
 from typing import Any, Literal, get_args
+
+from packaging.version import Version
 
 from rewardbox.errors import BrokenEntryPoint
 
@@ -12,6 +14,7 @@ Group = Literal[
     "tasks",
     "formats",
     "folders",
+    "sources",
     "backends",
     "commands",
     "exporters",
@@ -25,8 +28,13 @@ _OURS = ("rewardbox.", "rewardbox_envs.")
 
 def names(group: Group) -> list[str]:
     """Ours come first, so that they win a tie, and no other package changes what a row means."""
-    points = _entry_points()[group]
-    return sorted(points, key=lambda name: (not points[name].value.startswith(_OURS), name))
+    return sorted(_entry_points()[group], key=lambda name: (not is_ours(group, name), name))
+
+
+def is_ours(group: Group, name: str) -> bool:
+    """False only for what another package has registered."""
+    point = _entry_points()[group].get(name)
+    return point is None or point.value.startswith(_OURS)
 
 
 @functools.cache
@@ -61,6 +69,16 @@ def describe_failure(group: Group, name: str, error: Exception) -> str:
         f"The entry point {name!r} in {point.group} is broken ({error!r}): "
         f"reinstall or remove {package}."
     )
+
+
+def installed_if_older(package: str, release: str) -> str | None:
+    """A package's version if it is installed and older than `release`. Nothing is imported."""
+    try:
+        installed = metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return None
+    is_older = Version(Version(installed).base_version) < Version(release)
+    return installed if is_older else None
 
 
 @functools.cache

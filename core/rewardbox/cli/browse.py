@@ -16,10 +16,11 @@ from rewardbox.cli.terminal import print_lines, stdout
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask
 from rewardbox.scoring.scorer import Scorer
-from rewardbox.tasks.loading import load_tasks
-from rewardbox.tasks.lookup import TaskLookup
-from rewardbox.tasks.nearest import shared_cause
-from rewardbox.tasks.prompts import warn_of_no_problem
+from rewardbox.tasks.rows.advice import shared_cause
+from rewardbox.tasks.rows.columns import id_text
+from rewardbox.tasks.sources.loading import load_tasks
+from rewardbox.tasks.sources.task_set import inferred_in
+from rewardbox.tasks.training.prompts import warn_of_no_problem
 
 
 def add_list_command(commands: Any) -> None:
@@ -30,7 +31,7 @@ def add_list_command(commands: Any) -> None:
 
 
 def add_show_command(commands: Any) -> None:
-    parser = commands.add_parser("show", help="show a task's prompt, and try its reference")
+    parser = commands.add_parser("show", help="show how a task was read, and try its reference")
     parser.set_defaults(run=_show)
     add = parser.add_argument
     add("tasks", metavar="TASKS", help="a built-in task, a task folder or a dataset")
@@ -63,15 +64,18 @@ def _list(arguments: argparse.Namespace) -> int:
 
 def _show(arguments: argparse.Namespace) -> int:
     tasks = open_tasks(arguments)
-    env, task_id, *_ = TaskLookup(tasks).find_id(arguments.task_id or next(iter(tasks)))
-    if isinstance(env, InvalidTask):
+    task_id = id_text(arguments.task_id or next(iter(tasks)))
+    if isinstance(env := tasks.find(task_id), InvalidTask):
         raise env
     seconds = "auto" if env.timeout == "auto" else f"{env.timeout:g} s"
     lines = [f"{task_id}: {env.kind}, timeout {seconds}, {env.memory_mb} MiB", ""]
     lines += [*env.prompt.expandtabs().splitlines(), ""]
+    if inferred := inferred_in(tasks, task_id):
+        lines += ["Inferred, under the field that overrides each:"]
+        lines += [*(f"  {field}: {what}" for field, what in inferred.items()), ""]
     print_lines(*lines)
     if env.lacks_problem:
-        warn_of_no_problem([str(task_id)])
+        warn_of_no_problem([task_id])
     if not env.reference:
         stdout.print("It has no reference.")
         return 0

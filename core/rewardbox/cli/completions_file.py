@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rewardbox.cli.terminal import complain
 from rewardbox.files import tables
-from rewardbox.tasks.rows import clean_row
+from rewardbox.tasks.rows.columns import clean_row
 
 _TEXT_COLUMNS = ("completion", "response", "output", "solution")
 

@@ -17,7 +17,7 @@ from rewardbox.sandbox import Job, Sandbox, SelfTest
 from rewardbox.sandbox.advice import UNCONFINED, how_to_confine, how_to_get
 from rewardbox.scoring.cores import usable_cores
 from rewardbox.scoring.scorer import ISOLATIONS
-from rewardbox.tasks.overrides import overrides_for
+from rewardbox.tasks.rows.overrides import overrides_for
 
 _METHODS = ("landlock", "mount")
 _WIDTH = 44

@@ -13,20 +13,25 @@ from rewardbox.cli.terminal import stdout
 from rewardbox.errors import InvalidTask, suggest
 from rewardbox.files.spool import Spool
 from rewardbox.files.tables import column_name
-from rewardbox.tasks.carried import (
+from rewardbox.tasks.rows.columns import clean_row
+from rewardbox.tasks.rows.exported import TASK_COLUMN
+from rewardbox.tasks.sources.task_set import TaskSet, split_mix
+from rewardbox.tasks.training.carried import (
     CHAT_COLUMNS,
     carried_by,
     column_types,
     own_columns,
     with_columns,
 )
-from rewardbox.tasks.chats import Chat, user_chat
-from rewardbox.tasks.exported import TASK_COLUMN
-from rewardbox.tasks.foreign import kept_row, reserved_by_trl, still_foreign, with_text_prompt
-from rewardbox.tasks.prompts import for_prompts
-from rewardbox.tasks.rows import clean_row
-from rewardbox.tasks.task_set import TaskSet, split_mix
-from rewardbox.tasks.twins import digest_of_tests
+from rewardbox.tasks.training.chats import Chat, user_chat
+from rewardbox.tasks.training.duplicate_tests import digest_of_tests
+from rewardbox.tasks.training.foreign import (
+    kept_row,
+    reserved_by_trl,
+    still_foreign,
+    with_text_prompt,
+)
+from rewardbox.tasks.training.prompts import for_prompts
 
 logger = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ from typing import Any
 
 from rewardbox.replies.answers import Extractor, extract_answer
 from rewardbox.scoring.scorer import ISOLATIONS
-from rewardbox.tasks.group import EnvGroup
-from rewardbox.tasks.loading import load_tasks
-from rewardbox.tasks.overrides import check_overrides
-from rewardbox.tasks.task_set import TaskSet
+from rewardbox.tasks.rows.overrides import check_overrides
+from rewardbox.tasks.sources.group import EnvGroup
+from rewardbox.tasks.sources.loading import load_tasks
+from rewardbox.tasks.sources.task_set import TaskSet
 
 
 def add_limit_options(parser: argparse.ArgumentParser) -> None:
@@ -139,9 +139,7 @@ def _read_source(arguments: argparse.Namespace, source: str) -> TaskSet:
 
 
 def _hub_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    # A program that builds its own namespace may leave some out.
-    given = {name: getattr(arguments, name, None) for name in ("split", "config", "revision")}
-    return {name: value for name, value in given.items() if value is not None}
+    return given_options(arguments, "split", "config", "revision")
 
 
 def _pair(text: str) -> tuple[str, str]:

@@ -23,7 +23,7 @@ from rewardbox.files import tables
 from rewardbox.records import Completion
 from rewardbox.replies.messages import as_chat, assistant_messages, opens_reasoning
 from rewardbox.scoring.scorer import Scorer, with_results
-from rewardbox.tasks.lookup import TaskLookup
+from rewardbox.tasks.lookup.task_lookup import TaskLookup
 
 
 class Sample(NamedTuple):

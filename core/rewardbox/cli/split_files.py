@@ -14,8 +14,8 @@ from rewardbox.errors import require
 from rewardbox.files.column_types import ColumnTypes
 from rewardbox.files.splits import Groups, hold_out
 from rewardbox.files.spool import Spool
-from rewardbox.tasks.foreign import as_columns
-from rewardbox.tasks.rows import Row
+from rewardbox.tasks.rows.columns import Row
+from rewardbox.tasks.training.foreign import as_columns
 
 logger = logging.getLogger(__name__)
 

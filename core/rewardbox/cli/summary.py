@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, get_args
 
 from rewardbox.records import Status
-from rewardbox.tasks.rows import id_text
+from rewardbox.tasks.rows.columns import id_text
 
 _USUAL_KS = (1, 5, 10, 100)
 _USUAL_SPEEDUPS = (0, 1, 2)

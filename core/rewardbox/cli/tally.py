@@ -10,7 +10,7 @@ from rewardbox.cli.results_file import ResultsFile, result_row
 from rewardbox.cli.summary import Summary
 from rewardbox.cli.terminal import complain, stderr, stdout
 from rewardbox.records import Result
-from rewardbox.tasks.nearest import shared_cause
+from rewardbox.tasks.rows.advice import shared_cause
 
 _MAX_CAUSES_SHOWN = 10
 

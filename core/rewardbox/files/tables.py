@@ -1,6 +1,5 @@
 """Reading rows from JSONL, JSON, CSV and Parquet files, as people really save them."""
 
-import codecs
 import csv
 import gzip
 import io
@@ -14,7 +13,6 @@ from typing import Any, NamedTuple, TextIO
 
 from rewardbox.errors import require
 from rewardbox.files import formulas, long_json
-from rewardbox.files.padded_csv import PaddedReader, is_padded
 
 MAX_ROW_CHARACTERS = 1 << 29
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
@@ -73,12 +71,7 @@ def open_text(path: Path) -> io.TextIOWrapper:
     if raw.peek(2)[:2] == b"\x1f\x8b":
         raw = gzip.GzipFile(fileobj=raw)
         raw.myfileobj = raw.fileobj  # so that closing it closes the file
-    start = raw.peek(2)[:2]
-    if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return io.TextIOWrapper(raw, "utf-16", errors="surrogatepass")
-    if start.count(0) == 1 and len(start) == 2:
-        return io.TextIOWrapper(raw, "utf-16-le" if start[0] else "utf-16-be", "surrogatepass")
-    return io.TextIOWrapper(raw, "utf-8-sig", errors="surrogateescape")
+    return io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]), "surrogateescape")
 
 
 def column_name(heading: object) -> str:
@@ -155,11 +148,9 @@ def _read_csv(path: Path, lines: Iterator[tuple[int, str]], is_header: IsHeader)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
     at, separator = _find_header((text for _, text in opening), is_header)
     texts = (text for _, text in itertools.chain(opening[at:], lines))
-    reader = (
-        PaddedReader(texts, separator)
-        if is_padded(opening[at][1], separator)
-        else csv.reader(texts, delimiter=separator, strict=True)
-    )
+    # Under any other header, the spaces before a cell may be the indentation of some code.
+    is_padded = {name[0] for name in opening[at][1].split(separator)[1:] if name.strip()} == {" "}
+    reader = csv.reader(texts, delimiter=separator, strict=True, skipinitialspace=is_padded)
     header: list[str] = []
     is_escaped = False
     while True:

@@ -1,42 +1,50 @@
 """The rows of GSM8K, MATH, DeepScaleR and their like, and the labels of trainers' maths rows."""
 
+import functools
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from rewardbox import InvalidTask, RowFormat, list_environments
 from rewardbox.authoring import find_format
+from rewardbox_envs.datasets.code_in_cells import is_code
 from rewardbox_envs.maths.final_answers import boxes
 from rewardbox_envs.shared import columns
+from rewardbox_envs.shared.columns import Row
 
-Row = Mapping[str, Any]
-
-_SOURCE_COLUMNS = ("data_source", "ability", "source", "dataset", "env_class")
-_MATHS_SOURCE = re.compile(r"math|gsm8k|numina|aime|amc\d|olympiad|deepscaler", re.IGNORECASE)
-_TESTS_OR_CODE = re.compile(r"""\bassert|\bdef |\bimport |\bprint\(|```|^\s*[\[{]\s*[\]}'"{]""")
+_LATEX_GROUP = re.compile(r"\\[a-z]+ ?\{[^{}]*\}")
 _WORD = re.compile(r"(?<![a-z\\{])(?!^(?:yes|true|false)$)[a-z]{3}", re.IGNORECASE)
-# An object of JSON or of Python, as in a test case or a tool call.
-_RECORD = re.compile(r"""^\s*\{\s*["}]|\{\s*(?:"\w+"|'\w+')\s*:""")
-_CODE_OR_MARKUP = re.compile(r"\bassert|\bdef \w+\(|```|</\w+>")
-_LIST_OF_ONE = re.compile(r"""\[\s*["']""")
+# An object of JSON or of Python, a fence or a tag, as in a test case or a tool call.
+_RECORD_OR_MARKUP = re.compile(r"""\{\s*(?:"\w+"|'\w+')\s*:|```|</\w+>""")
+_STARTS_AS_DATA = re.compile(r"""\s*[\[{]\s*[\]}'"{]""")
+_LIST_OF_TEXT = re.compile(r"""\[\s*["']""")
+_LONGEST_LIST = 2000
 
 
-def is_label(row: Row, column: str) -> bool:
-    """Whether a column that could as well hold tests or a task's id holds a final answer."""
-    value = row[column]
-    if _is_from_maths(row):
-        return not _has_another_shape(str(value))
-    if isinstance(value, str):
-        text = value.strip()
-        return bool(text) and not (
-            "\n" in text or _TESTS_OR_CODE.search(text) or _WORD.search(text)
-        )
-    return type(value) in (int, float)
+def is_label(value: object, *, in_words: bool = False) -> bool:
+    """Whether a cell that could as well hold tests, an id or a phrase holds a final answer.
+
+    That is a number, a formula, a worked solution that marks its result, or a list of those. Words
+    could be the answer to any question, so they count only with `in_words`.
+    """
+    if isinstance(value, str) and len(value) < _LONGEST_LIST and _LIST_OF_TEXT.match(value):
+        value = columns.nested({"the label": value}, "the label")
+    if isinstance(value, list):
+        texts = (isinstance(item, str) and is_label(item, in_words=in_words) for item in value)
+        return bool(value) and all(texts)
+    if not isinstance(value, str):
+        return type(value) in (int, float)
+    if not value.strip() or _STARTS_AS_DATA.match(value) or is_code(value):
+        return False
+    if boxes(value):  # it may hold code on the way to its box
+        return True
+    result = _LATEX_GROUP.sub("x", _final_answer(value).strip())
+    is_formula = bool(result) and "\n" not in result and not _WORD.search(result)
+    return (in_words or is_formula) and not _RECORD_OR_MARKUP.search(value)
 
 
 def fields_for(row: Row, column: str) -> dict[str, Any]:
     label = row[column]
-    if isinstance(label, list) or (isinstance(label, str) and _LIST_OF_ONE.match(label)):
+    if isinstance(label, list) or (isinstance(label, str) and _LIST_OF_TEXT.match(label)):
         label = ", ".join(map(str, columns.nested(row, column)))  # Skywork-OR1
     if type(label) not in (str, int, float):
         raise InvalidTask(f"{column}: expected text or a number, and found {label!r:.40}")
@@ -53,29 +61,23 @@ def _final_answer(label: str | float) -> str:
     return (boxes(text) or [text])[-1]
 
 
-def _has_another_shape(text: str) -> bool:
-    """Whatever its source is called. A worked solution may hold code on the way to its box."""
-    return bool(_RECORD.search(text) or (_CODE_OR_MARKUP.search(text) and not boxes(text)))
-
-
-def _is_from_maths(row: Row) -> bool:
-    return any(_MATHS_SOURCE.search(str(row.get(column, ""))) for column in _SOURCE_COLUMNS)
-
-
 def _beside(problem: str, column: str) -> RowFormat:
     def accepts(row: Row) -> bool:
-        # These names are common, so a row with tests or another task in it is not maths.
+        # These names are common, so any other format that fits the row comes first.
         others = {name: value for name, value in row.items() if name not in ("answer", "solution")}
         if find_format(others) or row.get("task_id") in list_environments():
             return False
         value = row[column]
         if column == "solution":
-            return "answer" not in row and (bool(boxes(str(value))) or is_label(row, column))
+            return "answer" not in row and is_label(value)
         if isinstance(value, list):
-            return not any(isinstance(item, dict) or "assert" in str(item) for item in value)
-        return not (isinstance(value, dict) or re.match(r'\s*\{\s*"', str(value)))
+            return not any(isinstance(item, dict) or is_code(item) for item in value)
+        return not (isinstance(value, dict) or re.match(r'\s*\{\s*"', str(value)) or is_code(value))
 
-    return RowFormat((problem, column), lambda row: fields_for(row, column), accepts)
+    # Beside tests, a `solution` is the reference.
+    contests = (lambda row: is_label(row[column])) if column == "answer" else None
+    fields = functools.partial(fields_for, column=column)
+    return RowFormat((problem, column), fields, accepts, contests=contests)
 
 
 PROBLEM_ANSWER = _beside("problem", "answer")
@@ -83,8 +85,3 @@ QUESTION_ANSWER = _beside("question", "answer")
 PROMPT_ANSWER = _beside("prompt", "answer")
 PROBLEM_SOLUTION = _beside("problem", "solution")
 PROMPT_SOLUTION = _beside("prompt", "solution")
-SOURCED_LABEL = RowFormat(
-    ("ground_truth", "data_source"),
-    lambda row: fields_for(row, "ground_truth"),
-    lambda row: _is_from_maths(row) and is_label(row, "ground_truth"),
-)

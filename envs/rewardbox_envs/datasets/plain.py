@@ -3,7 +3,6 @@
 import difflib
 import functools
 import warnings
-from collections.abc import Mapping
 from typing import Any
 
 from rewardbox import Environment, InvalidTask, RowFormat
@@ -16,8 +15,10 @@ from rewardbox_envs.code import (
     VerifierTask,
 )
 from rewardbox_envs.datasets import conventions, row_language, shapes, solutions
+from rewardbox_envs.datasets.code_in_cells import is_test_code
 from rewardbox_envs.languages.catalogue import PYTHON
 from rewardbox_envs.shared import columns, syntax
+from rewardbox_envs.shared.columns import Row
 
 _KINDS: dict[str, type[Environment]] = {
     "asserts": AssertTask,
@@ -28,7 +29,7 @@ _NESTED = ("libraries", "forbidden_names", "weights", "extra_files", "hidden_fil
 _NESTED_IN_PROGRAMS = ("checker_files", "checker_arguments", "submissions")
 
 
-def _shared(row: Mapping[str, Any], kind: type[Environment]) -> dict[str, Any]:
+def _shared(row: Row, kind: type[Environment]) -> dict[str, Any]:
     problem = columns.problem(row)  # `task` is not missing if another column gives it
     for column, field in _misspelt((*row, "task") if problem else tuple(row), kind):
         warnings.warn(f"the column {column!r} is not used. Did you mean {field!r}?", stacklevel=1)
@@ -55,7 +56,7 @@ def _misspelt(names: tuple[str, ...], kind: type[Environment]) -> list[tuple[str
     ]
 
 
-def _tests(row: Mapping[str, Any]) -> dict[str, Any]:
+def _tests(row: Row) -> dict[str, Any]:
     """A row with `tests`: the user's own, or DeepCoder's, whose tests have a dataset's shape."""
     tests = shapes.value_of(row, "tests")
     others = _without(row, "tests")
@@ -70,12 +71,12 @@ def _tests(row: Mapping[str, Any]) -> dict[str, Any]:
     return {"reference": solutions.first_in(row, fields.get("entry_point", "")), **fields}
 
 
-def _test_cases(row: Mapping[str, Any]) -> dict[str, Any]:
+def _test_cases(row: Row) -> dict[str, Any]:
     """Agnostics' rows, whose programs may be in any language."""
     return columns.limits_in(row) | _tests({**row, "tests": row["test_cases"]})
 
 
-def has_program_cases(row: Mapping[str, Any]) -> bool:
+def has_program_cases(row: Row) -> bool:
     """Whether `test_cases` holds inputs and outputs, as against asserts."""
     try:
         return any(
@@ -85,17 +86,14 @@ def has_program_cases(row: Mapping[str, Any]) -> bool:
         return False
 
 
-def _has_only_test_cases(row: Mapping[str, Any]) -> bool:
+def _has_only_test_cases(row: Row) -> bool:
     """Beside the tests of another format, `test_cases` may be no more than the examples."""
-    are_tests = has_program_cases(row) or _are_asserts(row["test_cases"])
+    cell = row["test_cases"]
+    are_tests = has_program_cases(row) or (isinstance(cell, list) and any(map(is_test_code, cell)))
     return are_tests and not find_format(_without(row, "test_cases"))
 
 
-def _are_asserts(tests: Any) -> bool:
-    return isinstance(tests, list) and any(isinstance(t, str) and "assert" in t for t in tests)
-
-
-def _without(row: Mapping[str, Any], column: str) -> dict[str, Any]:
+def _without(row: Row, column: str) -> dict[str, Any]:
     return {name: value for name, value in row.items() if name != column}
 
 
@@ -105,16 +103,16 @@ def _are_own_cases(tests: Any) -> bool:
     return bool(cases) and keys.isdisjoint(["type", "testtype", "fn_name", "metadata"])
 
 
-def _verifier(row: Mapping[str, Any]) -> dict[str, Any]:
+def _verifier(row: Row) -> dict[str, Any]:
     return _shared(row, VerifierTask) | {"cases": columns.nested(row, "cases")}
 
 
-def _multi_turn(row: Mapping[str, Any]) -> dict[str, Any]:
+def _multi_turn(row: Row) -> dict[str, Any]:
     alias = {"timeout": row["timeout_per_step"]} if "timeout_per_step" in row else {}
     return _shared(row, MultiTurnEnvironment) | alias
 
 
-def _cases(row: Mapping[str, Any]) -> dict[str, Any]:
+def _cases(row: Row) -> dict[str, Any]:
     if "tests" in row:
         raise InvalidTask("it has both `cases` and `tests`: keep one")
     if "verifier" in row:
@@ -154,13 +152,13 @@ def _expected_in(cell: Any) -> Any:
         raise InvalidTask(f"expected: {cell!r:.40} is not JSON. Put text in quotes.") from None
 
 
-def _only_function(row: Mapping[str, Any]) -> str:
+def _only_function(row: Row) -> str:
     statements = syntax.parse_leniently(columns.text(row, "starter", "reference"))
     names = [s.name for s in statements if isinstance(s, syntax.Function) and s.name[0] != "_"]
     return names[0] if len(names) == 1 else ""
 
 
-def _lists(row: Mapping[str, Any]) -> dict[str, Any]:
+def _lists(row: Row) -> dict[str, Any]:
     function = row.get("entry_point") or row.get("fn_name")
     inputs, outputs = columns.nested(row, "inputs"), columns.nested(row, "outputs")
     for column, value in (("inputs", inputs), ("outputs", outputs)):

@@ -2,21 +2,21 @@
 
 import json
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from rewardbox import InvalidTask
 from rewardbox.authoring import clean_row, parse_json
-from rewardbox_envs.datasets import conventions, row_language
+from rewardbox_envs.datasets import code_in_cells, conventions, row_language
 from rewardbox_envs.python.asserts.helper_owners import NODE_HELPERS
 from rewardbox_envs.shared import columns, syntax
-
-Row = Mapping[str, Any]
+from rewardbox_envs.shared.columns import Row
 
 _CODE_KEYS = ("assert_case", "functional", "pytest")
 _LIST_KEYS = (("inputs", "outputs"), ("input", "output"), ("stdin", "stdout"))
 _CALL_TYPES = ("functional", "function_call")
 _STARTS_AS_DATA = re.compile(r'\s*+(?:[\[{]|"(?!""))')
+_LEETCODE_NAMES = ("Solution", *NODE_HELPERS)
+_SOLUTION = re.compile(r"^class Solution\b", re.M)
 _METHOD = re.compile(r"^class Solution\b.*\n(?:\s*\n)*\s+def ([^\W\d]\w*)\(self", re.M)
 
 
@@ -41,7 +41,8 @@ def read(
         if key := next((key for key in _CODE_KEYS if tests.get(key)), None):
             tests = value_of(tests, key)
     if isinstance(tests, str) or (tests and _is_list_of(str, tests)):
-        is_leetcode = any(f"{name}(" in str(tests) for name in ("Solution", *NODE_HELPERS))
+        texts = [tests] if isinstance(tests, str) else tests
+        is_leetcode = any(code_in_cells.calls_any(text, _LEETCODE_NAMES) for text in texts)
         usual = conventions.LEETCODE if is_leetcode else conventions.NONE
         fields = {"kind": "asserts", "tests": tests, **row_language.fields_for(row, "asserts")}
         return (official or usual).applied_to(fields)
@@ -55,8 +56,8 @@ def read(
         if not function:
             raise InvalidTask(f"{column}: functional tests need a func_name, or starter code")
     is_from_lcb = any("testtype" in note for note in notes)
-    # Codewars results are wrapped in a list, and a row does not always say where it is from.
-    may_be_wrapped = not is_from_lcb and row.get("source") not in ("leetcode", "hackerrank")
+    # APPS and TACO wrap the results of Codewars' plain functions in a list.
+    may_be_wrapped = not is_from_lcb and not _SOLUTION.search(starter)
     fields = from_lists(inputs, outputs, function, starter, may_be_wrapped=may_be_wrapped)
     said = next((note for note in notes[:1] if note.get("language")), row)
     fields |= row_language.fields_for(said, fields["kind"])
@@ -86,9 +87,8 @@ def is_known(tests: Any) -> bool:
         return not keys.isdisjoint([*_CODE_KEYS, "inputs", "outputs"]) or any(
             keys >= {*pair} for pair in _LIST_KEYS
         )
-    if isinstance(tests, str):
-        return bool(re.search(r"\bassert|\bdef (?:test|check)", tests))
-    return isinstance(tests, list)
+    items = tests if isinstance(tests, list) else [tests]
+    return not items or any(isinstance(t, dict) or code_in_cells.is_test_code(t) for t in items)
 
 
 def from_lists(
@@ -116,7 +116,6 @@ def from_lists(
         "leetcode_names": True,
         "cases": [{"args": i, "expected": o} for i, o in zip(inputs, outputs, strict=True)],
         "accept_unwrapped": may_be_wrapped
-        and "class Solution" not in starter
         and all(isinstance(output, list) and len(output) == 1 for output in outputs),
     }
 

@@ -1,35 +1,43 @@
 """The rows of verl, SkyRL and NeMo Gym, which hold the tests within a column of their own."""
 
+import reprlib
 from collections.abc import Mapping
 from typing import Any
 
 from rewardbox import InvalidTask, RowFormat
 from rewardbox.authoring import ForeignRow, clean_row, find_format
-from rewardbox_envs.datasets import conventions, kernelbench, maths, shapes, solutions
+from rewardbox_envs.datasets import (
+    code_in_cells,
+    conventions,
+    kernelbench,
+    maths,
+    shapes,
+    solutions,
+)
 from rewardbox_envs.shared import columns
-
-# What DeepCoder and Eurus call the datasets that their rows come from.
-_CONVENTIONS = {
-    "livecodebench": conventions.LIVECODEBENCH,
-    "leetcode": conventions.LEETCODE,
-    "kodcode": conventions.KODCODE,
-}
+from rewardbox_envs.shared.columns import Row
 
 
-def _from_ground_truth(row: Mapping[str, Any]) -> Mapping[str, Any]:
-    if maths.is_label(row, "ground_truth"):
+def _from_ground_truth(row: Row) -> Mapping[str, Any]:
+    if maths.is_label(row["ground_truth"], in_words=row.get("kind") == "maths"):
         return maths.fields_for(row, "ground_truth")
     truth = shapes.value_of(row, "ground_truth")
-    if isinstance(truth, str) and kernelbench.is_a_task(truth):  # Dr. Kernel
+    if isinstance(truth, str) and code_in_cells.defines_all(truth, kernelbench.FUNCTIONS):
         return kernelbench.fields_for(truth, _with_extra_info(row).get("entry_point"))
     if shapes.is_known(truth):
-        around = _with_extra_info(row)
-        official = _CONVENTIONS.get(str(row.get("data_source")).lower())
-        around["ground_truth"] = truth
-        fields = shapes.read(around, "ground_truth", official, unmarked=conventions.APPS)
+        around = _with_extra_info(row) | {"ground_truth": truth}
+        fields = shapes.read(around, "ground_truth", unmarked=conventions.APPS)
+        script = fields.get("tests")
+        if isinstance(script, str) and code_in_cells.has_test_functions(script):
+            fields = conventions.KODCODE.applied_to(fields)  # trainers' pytest files come from it
         limits = columns.limits_in(row)
         reference = solutions.first_in(row, fields.get("entry_point", ""))
         return {"task": columns.problem(row), "reference": reference, **fields, **limits}
+    if maths.is_label(truth, in_words=True):
+        raise ForeignRow(
+            f"ground_truth: {reprlib.repr(truth)} is neither tests nor a formula. If the row is a "
+            "maths problem, set its field `kind` to maths. --set kind=maths does so in all rows."
+        )
     if not isinstance(truth, dict):
         raise ForeignRow(f"ground_truth: expected an object that holds tests, not {truth!r:.40}")
     truth = clean_row(truth)
@@ -41,13 +49,13 @@ def _from_ground_truth(row: Mapping[str, Any]) -> Mapping[str, Any]:
     )
 
 
-def _with_extra_info(row: Mapping[str, Any]) -> dict[str, Any]:
+def _with_extra_info(row: Row) -> dict[str, Any]:
     extra = shapes.value_of(row, "extra_info")
     return {**(clean_row(extra) if isinstance(extra, dict) else {}), **row}
 
 
 def _within(column: str) -> RowFormat:
-    def fields(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    def fields(row: Row) -> Mapping[str, Any]:
         merged = {**row, **columns.record(row, column, "`ground_truth`")}
         if "ground_truth" not in merged:
             raise InvalidTask(f"{column}: expected an object with `ground_truth`")
@@ -56,7 +64,7 @@ def _within(column: str) -> RowFormat:
     return RowFormat((column,), fields)
 
 
-def _nemo_gym(row: Mapping[str, Any]) -> Mapping[str, Any]:
+def _nemo_gym(row: Row) -> Mapping[str, Any]:
     metadata = clean_row(columns.record(row, "verifier_metadata", "`unit_tests`"))
     if "unit_tests" not in metadata:
         raise InvalidTask("verifier_metadata: it has no `unit_tests`, so this is no coding task")

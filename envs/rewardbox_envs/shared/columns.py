@@ -11,8 +11,10 @@ from typing import Any
 from rewardbox import InvalidTask
 from rewardbox.authoring import message_text, parse_json, parse_python
 
+Row = Mapping[str, Any]
 
-def text(row: Mapping[str, Any], *columns: str) -> str:
+
+def text(row: Row, *columns: str) -> str:
     """The first of these columns that is present. Of chat messages, the user's last."""
     column = next((column for column in columns if column in row), None)
     value = "" if column is None else row[column]
@@ -24,12 +26,12 @@ def text(row: Mapping[str, Any], *columns: str) -> str:
     return value.replace("\r\n", "\n")
 
 
-def problem(row: Mapping[str, Any]) -> str:
+def problem(row: Row) -> str:
     """The problem in words, under whichever of the usual names it has."""
     return text(row, "question", "problem", "description", "prompt", "task", "instruction")
 
 
-def nested(row: Mapping[str, Any], column: str) -> Any:
+def nested(row: Row, column: str) -> Any:
     """A column that holds lists or objects, perhaps written out as JSON or as a Python literal."""
     value = row.get(column)
     if not isinstance(value, str):
@@ -45,14 +47,14 @@ def nested(row: Mapping[str, Any], column: str) -> Any:
             raise InvalidTask(f"{column}: it is not JSON ({error})") from None
 
 
-def strings(row: Mapping[str, Any], column: str) -> list[str]:
+def strings(row: Row, column: str) -> list[str]:
     value = nested(row, column) or []
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         raise InvalidTask(f"{column}: expected a list of texts")
     return value
 
 
-def record(row: Mapping[str, Any], column: str, holding: str) -> dict[str, Any]:
+def record(row: Row, column: str, holding: str) -> dict[str, Any]:
     """A column that holds one object. `holding` names its keys, for the message if it does not."""
     value = nested(row, column) or {}
     if not isinstance(value, dict):
@@ -90,13 +92,13 @@ def _without_arrays(value: Any) -> Any:
     return [_without_arrays(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def check_version(row: Mapping[str, Any], known: int) -> None:
+def check_version(row: Row, known: int) -> None:
     """Refuse a row that a newer rewardbox wrote. A `version` that is no integer is not ours."""
     if type(version := row.get("version")) is int and version > known:
         raise InvalidTask(f"the row has format version {version}: upgrade rewardbox")
 
 
-def records(row: Mapping[str, Any], column: str) -> list[dict[str, Any]]:
+def records(row: Row, column: str) -> list[dict[str, Any]]:
     """A list of objects, which Arrow may have turned into an object of lists."""
     value = nested(row, column) or []
     if isinstance(value, dict) and all(isinstance(items, list) for items in value.values()):
@@ -110,7 +112,7 @@ def records(row: Mapping[str, Any], column: str) -> list[dict[str, Any]]:
     return value
 
 
-def limits_in(row: Mapping[str, Any]) -> dict[str, Any]:
+def limits_in(row: Row) -> dict[str, Any]:
     return limits(row.get("time_limit"), row.get("memory_limit"))
 
 

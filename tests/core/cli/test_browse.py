@@ -2,7 +2,7 @@ import pytest
 
 from rewardbox import InvalidTask, list_environments, load_environment, load_tasks
 from rewardbox.cli import main
-from support import ADD_TESTS, REWARDBOX, RIGHT, WRONG, read_jsonl, run, write_jsonl
+from support import ADD, ADD_TESTS, REWARDBOX, RIGHT, WRONG, read_jsonl, run, write_jsonl
 
 
 @pytest.fixture(autouse=True)
@@ -36,6 +36,20 @@ def test_show(capsys):
     assert "The reference: passed" in out
     assert main(["show", "two_sun"]) == 2
     assert "Did you mean 'two_sum'" in capsys.readouterr().err
+
+
+def test_show_prints_what_was_inferred(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(type(ADD), "inferred", {"entry_point": "add, which the tests call"})
+    write_jsonl(tmp_path / "t.jsonl", [{"problem": "Add.", "answer": 5, "test_list": ADD_TESTS}])
+    assert main(["show", "t.jsonl"]) == 2
+    assert "fits two kinds" in capsys.readouterr().err
+    assert main(["show", "t.jsonl", "--set", "kind=asserts"]) == 0
+    assert capsys.readouterr().out.splitlines()[-6:-2] == [
+        "Inferred, under the field that overrides each:",
+        "  columns: the row's format is MBPP, known by test_list",
+        "  kind: asserts",
+        "  entry_point: add, which the tests call",
+    ]
 
 
 @pytest.mark.parametrize("kind", ["function", "stdio", "tests", "verifier"])

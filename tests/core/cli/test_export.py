@@ -31,7 +31,7 @@ def ids(path):
     return {int(row["task_id"]) for row in read_jsonl(path)}
 
 
-def test_the_split_is_whole_and_keeps_twins_together(folder):
+def test_the_split_is_whole_and_keeps_duplicates_together(folder):
     assert export() == 0
     train, held_out = ids(folder / "train.jsonl"), ids(folder / "train.held_out.jsonl")
     assert (len(train), len(held_out), train | held_out) == (36, 4, set(range(40)))
@@ -53,7 +53,7 @@ def held_out_of(folder, rows, *options):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_twins_of_twins_stay_together_in_any_order(folder, seed):
+def test_duplicates_of_duplicates_stay_together_in_any_order(folder, seed):
     # In each five, the first shares its prompt with the second, that its tests with the third...
     rows = [task(n, (n // 5, n % 5 // 2), 10 * (n // 5) + (n % 5 + 1) // 2) for n in range(50)]
     held_out = held_out_of(folder, rows, f"--seed={seed}", "--held-out=0.3")
@@ -76,18 +76,18 @@ def patch(n):
 
 
 @pytest.mark.parametrize("tests", [cases, script, patch])
-def test_the_same_tests_in_other_words_are_twins(folder, tests):
+def test_the_same_tests_in_other_words_are_duplicates(folder, tests):
     rows = [{"task_id": n, "task": f"Do {n}.", **tests(n)} for n in range(20)]
     held_out = held_out_of(folder, rows, "--held-out=0.5")
     assert list(Counter(n // 2 for n in held_out).values()) == [2] * 5
 
 
-def test_shapes_that_share_a_config_are_not_twins(folder):
+def test_shapes_that_share_a_config_are_not_duplicates(folder):
     rows = [{"task_id": n, "prompt": f"M={n}", "best_config": {"num_warps": 4}} for n in range(20)]
     assert len(held_out_of(folder, rows)) == 2
 
 
-def test_one_family_of_twins_says_why_nothing_is_held_out(folder, capsys):
+def test_one_family_of_duplicates_says_why_nothing_is_held_out(folder, capsys):
     write_jsonl(folder / "tasks.jsonl", [task(n, n, 0) for n in range(20)])
     assert export() == 0
     assert "Nothing is held out, since all of the tasks must stay" in capsys.readouterr().out

@@ -92,7 +92,7 @@ def test_csv_reads_back(tmp_path_factory, rows, separator):
     assert [line.row for line in tables.read_lines(path)] == rows
 
 
-tricky = st.text(' ",;\nx', min_size=1).filter(str.strip)
+tricky = st.text(' ",;\nx', min_size=1).filter(lambda cell: cell.strip() and cell[0] != " ")
 
 
 @given(
@@ -110,7 +110,6 @@ def test_a_space_after_each_separator_changes_no_cell(tmp_path_factory, rows, se
     "text",
     [
         "id,body,note\n1,    return x,\n",
-        "id, body, note\n1,     return x, \n",
         'id, body, note\n1,   "    return x",\n',
         'id, body, note, \n1,"    return x",\n',
     ],
@@ -127,10 +126,11 @@ def test_spaces_before_bare_cells_alone(tmp_path):
     assert line.row == {"a": "1", "b": "x, y", "c": "z"}
 
 
-def test_a_clean_row_under_a_spaced_header_is_left_alone(tmp_path):
-    (tmp_path / "t.csv").write_text('id, body, note\n1,"a\nb",c\n2,    return x,c\n')
-    last = list(tables.read_lines(tmp_path / "t.csv"))[-1]
-    assert last.row["body"] == "    return x" and last.place.endswith("line 4")
+def test_under_a_spaced_header_only_quotes_keep_a_cells_first_spaces(tmp_path):
+    (tmp_path / "t.csv").write_text('id, body, note\n1," a\n b",c\n2,    return x,c\n')
+    first, last = tables.read_lines(tmp_path / "t.csv")
+    assert (first.row["body"], last.row["body"]) == (" a\n b", "return x")
+    assert last.place.endswith("line 4")
 
 
 @given(st.lists(st.dictionaries(st.text(), st.integers() | st.text())), st.sampled_from([None, 1]))

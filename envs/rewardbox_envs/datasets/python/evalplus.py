@@ -4,15 +4,14 @@ import ast
 import contextlib
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from rewardbox import RowFormat
 from rewardbox_envs.datasets import conventions
 from rewardbox_envs.datasets.python import evalplus_checkers
 from rewardbox_envs.shared import columns, syntax
-
-Row = Mapping[str, Any]
+from rewardbox_envs.shared.columns import Row
 
 # By entry point, as in its harness.
 _SPECIAL_TASKS: dict[str, Callable[..., bool]] = {

@@ -2,13 +2,13 @@
 
 import hashlib
 import itertools
-import os
 import pickle
-import threading
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from cachetools import LRUCache
+
+from rewardbox.once import Once
 
 _LARGE_BYTES = 16 << 10  # a smaller row is hashed in less time than it is looked up
 _MOST_BYTES, _LEAST_ROWS = 64 << 20, 8
@@ -17,29 +17,33 @@ _CONTAINERS = {dict, list, tuple}
 _PLAIN = {bool, bytes, int, list, str, tuple, type(None)}
 
 
-class Fingerprint(NamedTuple):
+class _Seen(NamedTuple):
+    row: object
     digest: bytes
     size: int
 
 
-def fingerprint(row: object) -> Fingerprint:
+_recent = Once[_Seen](
+    lambda: LRUCache(_MOST_BYTES, lambda seen: min(seen.size, _MOST_BYTES // _LEAST_ROWS))
+)
+
+
+def fingerprint(row: object) -> bytes:
     """A large row is hashed once, and after that only compared, which is many times quicker.
 
     Raises:
         Exception: Whatever `pickle` does, if the row holds an object that it cannot write.
     """
     sketch = _sketch(row, _SKETCH_DEPTH)
-    with _recent.lock:
-        copy, known = _recent.rows.get(sketch, (None, None))
-    if known and are_same(row, copy):
-        return known
+    if (seen := _recent.find(sketch)) and are_same(row, seen.row):
+        return seen.digest
     packed = pickle.dumps(row)
-    made = Fingerprint(hashlib.sha256(packed).digest(), len(packed))
-    if made.size >= _LARGE_BYTES:
-        copy = pickle.loads(packed)  # its owner may change the row itself
-        with _recent.lock:
-            _recent.rows[sketch] = copy, made
-    return made
+    digest = hashlib.sha256(packed).digest()
+    if len(packed) >= _LARGE_BYTES:
+        _recent.forget(sketch)
+        # A copy, since its owner may change the row itself.
+        _recent.get(sketch, lambda: _Seen(pickle.loads(packed), digest, len(packed)))
+    return digest
 
 
 def are_same(first: object, second: object) -> bool:
@@ -97,18 +101,3 @@ def _sketch(value: object, depth: int) -> Hashable:
         first = itertools.islice(items, _SKETCH_ITEMS if depth else 0)
         return len(value), *(_sketch(item, depth - 1) for item in first)
     return value if isinstance(value, int | float) else None
-
-
-class _Recent:
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        self.lock = threading.Lock()
-        self.rows: LRUCache[Hashable, tuple[object, Fingerprint]] = LRUCache(
-            _MOST_BYTES, lambda entry: min(entry[1].size, _MOST_BYTES // _LEAST_ROWS)
-        )
-
-
-_recent = _Recent()
-os.register_at_fork(after_in_child=_recent.reset)

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 from rewardbox import registry
 from rewardbox.files import long_json, tables
-from rewardbox.tasks.overrides import fields_of_all_kinds
-from rewardbox.tasks.rows import clean_row, find_format, formats_with, read_fields
+from rewardbox.tasks.rows.columns import clean_row
+from rewardbox.tasks.rows.formats import find_format, formats_with, rivals_of
+from rewardbox.tasks.rows.overrides import fields_of_all_kinds
+from rewardbox.tasks.rows.reading import read_as_one_kind
 
 _MANIFEST = "task.json"
 _OTHER_NAMES = {"reference_solution": "reference", "prompt": "task"}
@@ -68,8 +70,10 @@ def read_folder(folder: Path) -> dict[str, Any]:
         if field in fields:
             raise ValueError(f"{field!r} is both in {_MANIFEST} and in {path.name}: keep one")
         fields[field] = _content(path)
-    if layout := find_format({k: v for k, v in fields.items() if k not in ("kind", "version")}):
-        return {**fields, **read_fields(layout, fields)}
+    parts = {name: value for name, value in fields.items() if name not in ("kind", "version")}
+    if layout := find_format(parts):
+        reading = read_as_one_kind(fields, layout, rivals_of(layout, parts), fields.get("kind"))
+        return {**fields, **reading.fields}
     if (folder / "state.json").is_file():
         raise ValueError("open it with datasets.load_from_disk, and pass that to load_tasks")
     if "kind" not in fields:

@@ -10,18 +10,8 @@ from rewardbox.environment import Environment, TaskOrError
 from rewardbox.errors import ForeignRow, InvalidTask, require, suggest
 from rewardbox.files import long_json
 from rewardbox.files.spool import Spool
-from rewardbox.tasks.built_in import built_in_with
-from rewardbox.tasks.cache import task_cache
-from rewardbox.tasks.carried import carried_by, column_types, training_row, with_columns
-from rewardbox.tasks.foreign import (
-    as_columns,
-    kept_row,
-    prompt_of,
-    reserved_by_trl,
-    still_foreign,
-    with_text_prompt,
-)
-from rewardbox.tasks.overrides import (
+from rewardbox.tasks.rows.columns import Columns, Row, clean_row, id_text
+from rewardbox.tasks.rows.overrides import (
     Overrides,
     check_overrides,
     from_fields,
@@ -30,8 +20,19 @@ from rewardbox.tasks.overrides import (
     warn_of_unreached,
     with_overrides,
 )
-from rewardbox.tasks.prompts import for_prompts
-from rewardbox.tasks.rows import Columns, Row, clean_row, environment_from_row, id_text
+from rewardbox.tasks.rows.reading import environment_from_row, read_row
+from rewardbox.tasks.sources.built_in import built_in_with
+from rewardbox.tasks.sources.cache import task_cache
+from rewardbox.tasks.training.carried import carried_by, column_types, training_row, with_columns
+from rewardbox.tasks.training.foreign import (
+    as_columns,
+    kept_row,
+    prompt_of,
+    reserved_by_trl,
+    still_foreign,
+    with_text_prompt,
+)
+from rewardbox.tasks.training.prompts import for_prompts
 
 if TYPE_CHECKING:
     import datasets
@@ -205,9 +206,7 @@ class TaskSet(Mapping[str, Environment]):
     def _place_of(self, entry: Entry) -> str:
         return entry.place if isinstance(entry, StoredRow | Folder) else self._source
 
-    def _build(
-        self, key: str, entry: StoredRow | BuiltIn | Folder | Environment
-    ) -> tuple[TaskOrError, int]:
+    def _build(self, key: str, entry: StoredRow | BuiltIn | Folder | Environment) -> TaskOrError:
         try:
             if isinstance(entry, StoredRow):
                 row = self._rows[entry.number]
@@ -219,10 +218,22 @@ class TaskSet(Mapping[str, Environment]):
             else:
                 env = with_overrides(entry, self._overrides)
             env = env if env.name else env.replace(name=key)
-            return env, env.stored_size
+            _ = env.digest  # a task that cannot be stored fails here
+            return env
         except InvalidTask as error:
             sort = ForeignRow if isinstance(error, ForeignRow) else InvalidTask
-            return sort(f"{self._place_of(entry)}, task {key!r:.80}: {error}"), 0
+            return sort(f"{self._place_of(entry)}, task {key!r:.80}: {error}")
+
+
+def inferred_in(tasks: TaskSet, task_id: str) -> dict[str, str]:
+    """What was worked out about a sound task, under the option or the field that would set it."""
+    env, entry = tasks[task_id], tasks._entries[task_id]
+    if isinstance(entry, Folder):
+        return {"kind": env.kind} | env.inferred
+    if not isinstance(entry, StoredRow):
+        return env.inferred
+    reading = read_row(tasks.row(task_id), tasks._columns, tasks._overrides)
+    return {"columns": f"the row's format is {reading}", "kind": env.kind} | env.inferred
 
 
 def split_mix(tasks: TaskSet, *, is_one_of_several: bool = False) -> tuple[TaskSet, list[str]]:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rewardbox import RewardFunction
-from rewardbox.tasks.recognition import are_same
+from rewardbox.tasks.lookup.recognition import are_same
 
 SMALL = st.sampled_from([0, 1, 0.0, -0.0, 1.0, True, "", "1", None])
 VALUES = st.recursive(

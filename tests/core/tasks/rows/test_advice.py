@@ -21,7 +21,6 @@ def problem_of(row):
     [
         ({"question": "Add.", "test_note": "[1]", "test_text": SCRIPT}, ["test_text"]),
         ({"ask": "Add.", "tags": ["easy"], "Check's": ADD_TESTS}, ["check's"]),
-        ({"before": "x = 1\n", "after": "x = 2\n"}, ["before", "after"]),
     ],
 )
 def test_the_advice_is_short_and_fixes_the_row(row, mapped):
@@ -35,7 +34,7 @@ def test_the_advice_is_short_and_fixes_the_row(row, mapped):
 @pytest.mark.parametrize(
     "row, advice",
     [
-        ({"question": "Add.", "level": "4"}, "--column tests=COLUMN"),
+        ({"question": "Add.", "level": "4"}, "No column holds tests"),
         ({"prompt": "def f():", "entry_point": "f"}, "HumanEval: pass --column test=COLUMN"),
         ({"text": "Add.", "Test List": None}, "MBPP, but `test_list` is empty"),
     ],
@@ -47,18 +46,38 @@ def test_a_row_with_no_tests_is_told_what_it_lacks(row, advice):
 @pytest.mark.parametrize("tests", [ADD_TESTS, [{"input": "1 2", "output": "3"}]])
 def test_a_column_of_tests_is_mapped_to_plain_tests(tests):
     problem = problem_of({"problem": "Add.", "unit_tests": tests})
-    assert "own-tests: pass --column tests=unit_tests" in problem and "task=" not in problem
+    assert "pass --column tests=unit_tests" in problem
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {"key": 1, "instruction_id_list": ["punctuation:no_comma"], "kwargs": [{}]},
+        {"instruction_id_list": ["length:words"], "kwargs": [{"num_words": 9, "relation": None}]},
+        {"choices": ["red", "blue"], "answer_key": "A"},
+        {"answers": {"text": ["Oslo"]}, "solutions": ["Go north."]},
+        {"before": "Dear sir", "after": "Hello", "test_split": "a"},
+    ],
+)
+@pytest.mark.parametrize("problem", ["prompt", "question"])
+def test_a_column_is_never_offered_for_its_name_or_as_a_label(problem, others):
+    assert "--column" not in problem_of({problem: "Write a poem.", **others})
+
+
+def test_each_column_that_could_be_the_tests_is_named_with_its_kind():
+    problem = problem_of({"examples": [{"input": "1", "output": "2"}], "hidden": ADD_TESTS})
+    assert re.search("tests=examples .* kind stdio.*tests=hidden .* kind asserts", problem)
 
 
 def test_a_column_called_test_cases_needs_no_mapping():
     assert environment_from_row({"problem": "Add.", "test_cases": ADD_TESTS}).kind == "asserts"
 
 
-def test_the_advice_never_loses_the_problem_unsaid():
+def test_a_list_of_other_records_is_not_offered():
     row = {"stub": "def add(a, b): ...", "test": SCRIPT, "methods_info": [{"name": "add"}]}
     problem = problem_of(row)
     assert "=methods_info" not in problem
-    assert "--column tests=test " in problem and "task=COLUMN" in problem
+    assert "--column tests=test " in problem
     with pytest.raises(InvalidTask, match="skeleton: expected the text"):
         environment_from_row(row, columns={"skeleton": "methods_info"})
 

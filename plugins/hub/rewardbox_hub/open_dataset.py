@@ -1,6 +1,5 @@
-"""Opening a dataset on the Hub. One that has a loading script is read from its data files."""
+"""What `load_tasks("org/name")` opens. A dataset that has a script is read from its data files."""
 
-import importlib
 import logging
 import re
 from pathlib import Path
@@ -8,10 +7,11 @@ from typing import Any
 
 from packaging.version import Version
 
-from rewardbox.errors import InvalidTask, require
-from rewardbox.tasks.hub_script import Layout, builder_of, read_layout
+from rewardbox import InvalidTask
+from rewardbox.plugin import require
+from rewardbox_hub.loading_script import Script, builder_of
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("rewardbox.hub")
 
 # One term of `train+test[:10%]`.
 _SPLIT_TERM = re.compile(r"\s*(\w+(?:\.\w+)*)(\[[-\d_%]*:[-\d_%]*\](?:\(\w+\))?)?\s*")
@@ -24,11 +24,11 @@ def open_hub_dataset(name: str, config: str | None, split: str | None, revision:
     if split and not all(map(_SPLIT_TERM.fullmatch, split.split("+"))):
         raise InvalidTask(f"split: expected one like train, train+test or test[:9], not {split!r}")
     try:
-        if script := _download_script(name, revision):
-            commit = script.parent.name  # so that all of the files are of one revision
-            layout = read_layout(script.read_text("utf-8-sig"), lambda: _list_files(name, commit))
-            if layout.files or (config and builder_of(config)):
-                return _from_files(name, commit, layout, config, split)
+        if path := _download_script(name, revision):
+            commit = path.parent.name  # so that all of the files are of one revision
+            script = Script(path.read_text("utf-8-sig"), lambda: _list_files(name, commit))
+            if script.files or (config and builder_of(config)):
+                return _from_files(name, commit, script, config, split)
         return _from_library(name, config, split, revision)
     except InvalidTask as error:
         raise InvalidTask(f"{name}: {error}") from None
@@ -38,7 +38,7 @@ def open_hub_dataset(name: str, config: str | None, split: str | None, revision:
 
 
 def _download_script(name: str, revision: str | None) -> Path | None:
-    errors = importlib.import_module("huggingface_hub.utils")
+    errors = require("huggingface_hub.utils", extra="datasets")
     try:
         return _download(name, f"{name.partition('/')[2]}.py", revision)
     except errors.RevisionNotFoundError:
@@ -71,9 +71,9 @@ def _from_library(name: str, config: str | None, split: str | None, revision: st
 
 
 def _from_files(
-    name: str, commit: str, layout: Layout, config: str | None, split: str | None
+    name: str, commit: str, script: Script, config: str | None, split: str | None
 ) -> Any:
-    files, label = layout.select(config)
+    files, label = script.select(config)
     split = split or _usual_split(list(files))
     wanted = [term.partition("[")[0].strip() for term in split.split("+")]
     if unknown := [each for each in wanted if each not in files]:
@@ -87,7 +87,7 @@ def _from_files(
     if label is None:
         return dataset
     columns = _columns_with(dataset, label)
-    if not columns and label == layout.default:  # such as "all"
+    if not columns and label == script.default:  # such as "all"
         return dataset
     if len(columns) != 1:
         raise InvalidTask(

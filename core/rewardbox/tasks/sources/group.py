@@ -8,11 +8,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from rewardbox.environment import Environment
-from rewardbox.errors import InvalidTask, require
-from rewardbox.tasks.loading import load_tasks
-from rewardbox.tasks.routing import Router
-from rewardbox.tasks.rows import Row
-from rewardbox.tasks.task_set import TaskSet, as_dataset, replace_in_all, training_rows
+from rewardbox.errors import require
+from rewardbox.tasks.sources.loading import load_tasks
+from rewardbox.tasks.sources.task_set import TaskSet, as_dataset, replace_in_all, training_rows
 
 if TYPE_CHECKING:
     import datasets
@@ -51,17 +49,12 @@ class EnvGroup:
             name: load_tasks([member] if isinstance(member, Environment) else member)
             for name, member in members.items()
         }
-        self._router = Router(self.members)
 
     def replace(self, **overrides: Any) -> "EnvGroup":
         """A copy of the group, with these fields replaced in each task that has them."""
         changed = replace_in_all(self.members.values(), overrides)
         members = dict(zip(self.members, changed, strict=True))
         return EnvGroup(members, sampling_weights=self.sampling_weights)
-
-    def find(self, row: Row) -> Environment | InvalidTask:
-        """The task that a row names, or the reason why there is none."""
-        return self._router.find(row).task
 
     def to_dataset(
         self, size: int | None = None, *, seed: int = 0, chat: bool = True

@@ -1,4 +1,4 @@
-"""Which task a row, a label or an id means. Every adapter, command and server asks here."""
+"""Which task a row, a label or an id means."""
 
 import os
 import warnings
@@ -7,14 +7,23 @@ from typing import Any
 
 from rewardbox.environment import Environment, TaskOrError
 from rewardbox.errors import ForeignRow, InvalidTask, suggest
-from rewardbox.tasks.built_in import built_in_with, list_environments
-from rewardbox.tasks.cache import task_cache
-from rewardbox.tasks.exported import is_stored_task
-from rewardbox.tasks.found import Found
-from rewardbox.tasks.group import EnvGroup
-from rewardbox.tasks.labels import readings_of
-from rewardbox.tasks.loading import load_environment, load_tasks, names_one_task
-from rewardbox.tasks.overrides import (
+from rewardbox.tasks.lookup.found import Found
+from rewardbox.tasks.lookup.ids import GroupMember, find_in_group, find_in_set, member_with
+from rewardbox.tasks.lookup.labels import readings_of
+from rewardbox.tasks.lookup.recognition import are_same, fingerprint
+from rewardbox.tasks.lookup.router import Router
+from rewardbox.tasks.rows.columns import (
+    Columns,
+    Row,
+    check_columns,
+    clean_row,
+    id_text,
+    map_columns,
+    row_id,
+)
+from rewardbox.tasks.rows.exported import is_stored_task
+from rewardbox.tasks.rows.formats import find_format, format_asked_for
+from rewardbox.tasks.rows.overrides import (
     Overrides,
     check_overrides,
     may_miss,
@@ -22,25 +31,17 @@ from rewardbox.tasks.overrides import (
     warn_of_unreached,
     with_overrides,
 )
-from rewardbox.tasks.recognition import are_same, fingerprint
-from rewardbox.tasks.routes import Routes, RouteTable
-from rewardbox.tasks.routing import Router
-from rewardbox.tasks.rows import (
-    Columns,
-    Row,
-    check_columns,
-    clean_row,
-    environment_from_row,
-    find_format,
-    format_asked_for,
-    id_text,
-    map_columns,
-    row_id,
-)
-from rewardbox.tasks.task_set import TaskSet, sample_of
+from rewardbox.tasks.rows.reading import environment_from_row
+from rewardbox.tasks.sources.built_in import built_in_with, list_environments
+from rewardbox.tasks.sources.cache import task_cache
+from rewardbox.tasks.sources.group import EnvGroup
+from rewardbox.tasks.sources.loading import load_environment, load_tasks, names_one_task
+from rewardbox.tasks.sources.task_set import TaskSet, sample_of
 
 TaskSpec = Environment | Mapping[Any, Environment] | EnvGroup | str | os.PathLike[str] | None
 """One task, a set or a group, the name or path of one, or `None` if each row carries its own."""
+Routes = Mapping[Any, Mapping[str, Any] | None]
+"""For each value of a column that is ours, the `env`, `columns` and overrides of its rows."""
 
 
 class TaskLookup:
@@ -71,12 +72,12 @@ class TaskLookup:
         self._unreached = may_miss(self._overrides) if env is None else set()
         self._original: Environment | None = None
         self.given = self._load(env)
-        self._router: Router | None = None
-        if isinstance(self.given, EnvGroup):
-            self._router = Router(self.given.members, exact=exact)
+        self._sets = self.given.members if isinstance(self.given, EnvGroup) else {}
+        members = {name: GroupMember(name, each, exact=exact) for name, each in self._sets.items()}
+        self._group = Router("task", members, is_group=True) if members else None
         if routes is None and route_by != "data_source":
             raise ValueError("route_by needs `routes`, with that column's values that are ours")
-        self._routes = None if routes is None else self._route_table(routes, route_by)
+        self._routes = None if routes is None else self._router_for(routes, route_by)
 
     def find(self, row: Row) -> Found:
         """The task that a dataset's row defines or names."""
@@ -103,12 +104,12 @@ class TaskLookup:
     def find_id(self, task_id: object, member: str | None = None) -> Found:
         """The task that has an id. `None` stands for the only one that there is."""
         key = None if task_id is None else id_text(task_id)
-        if self._router:
-            return self._router.find_id(key, member)
+        if self._group:
+            return find_in_group(self._group, key, member)
         if isinstance(self.given, Environment):
             return Found(self.given, self.given.name)
         if isinstance(self.given, TaskSet):
-            return _in_set(self.given, key)
+            return find_in_set(self.given, key)
         if key in list_environments():
             return self._own_task({"task_id": key})
         return Found(InvalidTask(f"there is no built-in task {key!r:.80}"), key, is_absent=True)
@@ -123,11 +124,9 @@ class TaskLookup:
         """
         row = clean_row(row or {})
         if self._routes:
-            return self._routes.find_label(label, row, name)
+            return self._routes.ask(row, lambda route: route.find_label(label, row, name))
         if self.given is None and format_asked_for(self._overrides):
             return self.find({"name": name, **row, "ground_truth": label})
-        if isinstance(self.given, Environment):
-            row.pop("data_source", None)
         readings = readings_of(label, row, name, has_ids=self.given is not None)
         # The columns beside a stored task were only carried along, and never stand in for it.
         may_be_in_row = not is_stored_task(label)
@@ -149,7 +148,7 @@ class TaskLookup:
             return task
         if not isinstance(task, Environment):
             return Found(task)
-        return Found(task, task.name, self._router.member_with(task) if self._router else None)
+        return Found(task, task.name, member_with(self._sets, task))
 
     def sample(self) -> tuple[list[Environment], bool]:
         """Some sound tasks from all over what was given, and whether that is all of them."""
@@ -163,10 +162,11 @@ class TaskLookup:
         sound = [task for task in built if isinstance(task, Environment)]
         return sound, len(sampled) == sum(map(len, sets))
 
-    def _route_table(self, routes: Routes, column: str) -> RouteTable:
+    def _router_for(self, routes: Routes, column: str) -> "Router[TaskLookup]":
         if self.given is not None or not isinstance(routes, Mapping) or not routes:
             raise ValueError("routes must map a column's values to options, `env` among them")
-        return RouteTable(column, {value: self._along(route) for value, route in routes.items()})
+        lookups = {value: self._along(route) for value, route in routes.items()}
+        return Router(column, lookups, is_group=False)
 
     def _along(self, route: Mapping[str, Any] | None) -> "TaskLookup":
         if not isinstance(route, Mapping | None):
@@ -207,8 +207,8 @@ class TaskLookup:
             self._warn_of_ignored_tests(row, self.given)
         elif self.given is None or (task_id is None and find_format(row)):
             return self._own_task(row)
-        elif self._router:
-            return self._router.find(row)
+        elif self._group:
+            return self._group.find_each([row])[0]
         return self.find_id(task_id)
 
     def _own_task(self, row: Row) -> Found:
@@ -241,24 +241,16 @@ class TaskLookup:
             warnings.warn(message, stacklevel=2)
 
 
-def _in_set(tasks: TaskSet, task_id: str | None) -> Found:
-    if task_id is None and len(tasks) > 1:
-        problem = ForeignRow("with a set of tasks, each row needs a 'task_id' column")
-        return Found(problem, is_absent=True)
-    key = next(iter(tasks)) if task_id is None else task_id
-    return Found(tasks.find(key), key, is_absent=key not in tasks)
-
-
 def _names_a_built_in(row: Row) -> bool:
     return find_format(row) is None and row_id(row) in list_environments()
 
 
 def _cached_task(row: Row, columns: Columns, overrides: Overrides) -> TaskOrError:
     try:
-        digest, size = fingerprint((row, columns, overrides))
+        digest = fingerprint((row, columns, overrides))
     except Exception:  # some column holds an object, so this row cannot be recognised again
         return _build(row, columns, overrides)
-    return task_cache.get(digest, lambda: (_build(row, columns, overrides), size))
+    return task_cache.get(digest, lambda: _build(row, columns, overrides))
 
 
 def _build(row: Row, columns: Columns, overrides: Overrides) -> TaskOrError:

@@ -92,8 +92,8 @@ def test_an_unknown_name_suggests_near_ones():
         load_environment("Coin-Chang")
 
 
-def test_an_unknown_format_lists_the_columns_and_the_nearest_format():
-    with pytest.raises(InvalidTask, match=r"columns are q, a\. The nearest is"):
+def test_an_unknown_format_lists_the_columns():
+    with pytest.raises(InvalidTask, match=r"columns are q, a\. No column holds tests"):
         environment_from_row({"q": 1, "a": 2})
 
 
@@ -135,7 +135,7 @@ def test_a_copy_does_not_keep_what_was_cached(scorer):
     ("fields", "message"),
     [
         ({"timeuot": 1}, "unknown field 'timeuot'. Did you mean 'timeout'"),
-        ({"timeout": 0}, "timeout: expected a number above 0"),
+        ({"timeout": 0}, "timeout: Input should be greater than 0"),
         ({"version": 2}, "upgrade rewardbox"),
         ({"entry_point": "a b"}, "entry_point"),
     ],

@@ -7,7 +7,7 @@ from typing import Any
 from rewardbox import registry
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask
-from rewardbox.tasks.overrides import Overrides, with_overrides
+from rewardbox.tasks.rows.overrides import Overrides, with_overrides
 
 
 def list_environments() -> list[str]:

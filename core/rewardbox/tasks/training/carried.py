@@ -8,7 +8,9 @@ from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask
 from rewardbox.files import long_json
 from rewardbox.files.column_types import ColumnTypes
-from rewardbox.tasks.chats import (
+from rewardbox.tasks.rows.columns import Row, clean_row, id_text
+from rewardbox.tasks.rows.exported import TASK_COLUMN, exported_task, is_stored_task
+from rewardbox.tasks.training.chats import (
     Chat,
     as_text,
     read_chat,
@@ -17,8 +19,6 @@ from rewardbox.tasks.chats import (
     user_chat,
     with_prompt,
 )
-from rewardbox.tasks.exported import TASK_COLUMN, exported_task, is_stored_task
-from rewardbox.tasks.rows import Row, clean_row, id_text
 
 CHAT_COLUMNS = ("prompt", "messages")
 _SYSTEM_COLUMNS = ("system", "system_prompt")

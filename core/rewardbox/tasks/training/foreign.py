@@ -4,17 +4,19 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from rewardbox.errors import ForeignRow, InvalidTask
-from rewardbox.tasks.carried import (
+from rewardbox.registry import installed_if_older
+from rewardbox.tasks.rows.columns import Row, clean_row
+from rewardbox.tasks.rows.exported import TASK_COLUMN
+from rewardbox.tasks.rows.formats import find_format
+from rewardbox.tasks.rows.reading import environment_from_row
+from rewardbox.tasks.training.carried import (
     ARGUMENT_COLUMNS,
     INNER_COLUMNS,
     PREFERENCE_COLUMNS,
     own_columns,
     with_system,
 )
-from rewardbox.tasks.chats import Chat, as_text, read_chat, up_to_question, user_chat
-from rewardbox.tasks.exported import TASK_COLUMN
-from rewardbox.tasks.installed import installed_if_older
-from rewardbox.tasks.rows import Row, clean_row, environment_from_row, find_format
+from rewardbox.tasks.training.chats import Chat, as_text, read_chat, up_to_question, user_chat
 
 _PROMPT_COLUMNS = ("prompt", "messages", "question", "problem")
 

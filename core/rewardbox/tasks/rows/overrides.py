@@ -19,6 +19,8 @@ Overrides = Mapping[str, Any]
 def check_overrides(overrides: Overrides) -> None:
     """Refuse at once an override that no kind of task would take, before it spoils every row."""
     for name, value in overrides.items():
+        if name == "kind" and value not in (kinds := registry.names("kinds")):
+            raise InvalidTask(f"kind: expected one of {', '.join(kinds)}, not {value!r:.40}")
         if name in Environment.model_fields:
             fields = [Environment.model_fields[name]]
         elif not (fields := fields_of_all_kinds().get(name, [])):
@@ -37,12 +39,13 @@ def overrides_for(kind: type[Environment], overrides: Overrides) -> dict[str, An
     """Those that a task of this kind is built with. In a mixed dataset, others are for others.
 
     Whether `weights` suit a task can depend on the task, so `with_weights` adds those afterwards.
+    `kind` has had its say when the row was read.
     """
     return {
         name: value
         for name, value in overrides.items()
         if name in kind.model_fields or name not in fields_of_all_kinds()
-        if name != "weights" or not _shares_out_weights(kind)
+        if name != "kind" and (name != "weights" or not _shares_out_weights(kind))
     }
 
 
@@ -78,12 +81,14 @@ def with_overrides(env: Environment, overrides: Overrides) -> Environment:
 def reached_by(env: Environment, overrides: Overrides) -> set[str]:
     """The overrides that show in a task that was made with them."""
     reached = overrides.keys() & type(env).model_fields.keys()
+    if overrides.get("kind") != env.kind:
+        reached.discard("kind")
     return reached | _weight_names(env.weights)
 
 
 def may_miss(overrides: Overrides) -> set[str]:
     """The overrides that some tasks would not take. Each of `weights` counts as one."""
-    of_some_kinds = overrides.keys() - Environment.model_fields.keys()
+    of_some_kinds = overrides.keys() - (Environment.model_fields.keys() - {"kind"})
     return of_some_kinds | _weight_names(overrides.get("weights"))
 
 

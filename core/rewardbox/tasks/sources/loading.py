@@ -9,25 +9,25 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from rewardbox import registry
 from rewardbox.environment import Environment
 from rewardbox.errors import InvalidTask, suggest
 from rewardbox.files import tables
 from rewardbox.files.spool import Spool
-from rewardbox.tasks import folders
-from rewardbox.tasks.built_in import built_in_task, list_environments
-from rewardbox.tasks.hub import open_hub_dataset
-from rewardbox.tasks.overrides import check_overrides
-from rewardbox.tasks.rows import (
+from rewardbox.tasks.rows.columns import (
     ID_COLUMNS,
     Columns,
     Row,
     check_columns,
-    formats_with,
     id_text,
     map_columns,
     row_id,
 )
-from rewardbox.tasks.task_set import BuiltIn, Entry, Folder, StoredRow, TaskSet, Unreadable
+from rewardbox.tasks.rows.formats import formats_with
+from rewardbox.tasks.rows.overrides import check_overrides
+from rewardbox.tasks.sources import folders
+from rewardbox.tasks.sources.built_in import built_in_task, list_environments
+from rewardbox.tasks.sources.task_set import BuiltIn, Entry, Folder, StoredRow, TaskSet, Unreadable
 
 logger = logging.getLogger(__name__)
 
@@ -101,7 +101,7 @@ def load_tasks(
     source: Any = path_or_dataset
     label = str(source) if isinstance(source, str | os.PathLike) else "the dataset"
     if _is_hub_name(source):
-        source = open_hub_dataset(source, config, split, revision)
+        source = registry.load("sources", "hub")(source, config, split, revision)
     elif split or config or revision:
         raise InvalidTask(
             f"split, config and revision are for datasets on the Hub, and {label} is not one"

@@ -6,8 +6,8 @@ import pytest
 
 from rewardbox import EnvGroup, RewardFunction, RowFormat, environment_from_row, load_tasks
 from rewardbox.plugin import TaskLookup, record_episode, start_episode
-from rewardbox.tasks import rows
-from rewardbox.tasks.cache import task_cache
+from rewardbox.tasks.rows.formats import known_formats
+from rewardbox.tasks.sources.cache import task_cache
 from support import ADD, ADD_TESTS, EXAMPLES, RIGHT, read_jsonl
 
 GROUP = EnvGroup({"add": ADD, "set": EXAMPLES / "tasks.jsonl", "again": {"total": ADD, "7": ADD}})
@@ -116,7 +116,7 @@ def test_a_format_can_decline_a_row_by_its_values(monkeypatch):
     picky = RowFormat(
         ("test_list", "origin"), lambda _: fields, lambda row: row["origin"][0] == "m"
     )
-    monkeypatch.setitem(rows._formats(), "picky", picky)
+    monkeypatch.setitem(known_formats(), "picky", picky)
     tests = [
         environment_from_row({"test_list": ADD_TESTS, "origin": origin}).tested_name
         for origin in ("mine", "theirs", 5)
@@ -132,15 +132,15 @@ def test_building_a_task_holds_up_only_those_that_want_it():
         builds.append(1)
         started.set()
         assert may_end.wait(30)
-        return ADD, 1
+        return ADD
 
-    task_cache.get(warm, lambda: (ADD, 1))
+    task_cache.get(warm, lambda: ADD)
     with ThreadPoolExecutor(3) as threads:
         both = [threads.submit(task_cache.get, slow, build_slowly) for _ in range(2)]
         assert started.wait(30)
         try:
             assert threads.submit(task_cache.find, warm).result(5) is ADD
-            assert threads.submit(task_cache.get, other, lambda: (ADD, 1)).result(5) is ADD
+            assert threads.submit(task_cache.get, other, lambda: ADD).result(5) is ADD
         finally:
             may_end.set()
     assert ([future.result() for future in both], builds) == ([ADD, ADD], [1])

@@ -43,7 +43,7 @@ def test_trainers_with_one_label():
     [
         ({"task": ["ad"]}, "one of add, set, style"),
         ({}, "one of"),
-        ({"task": ["set"]}, "`task_id`"),
+        ({"task": ["set"]}, "'task_id'"),
     ],
 )
 def test_a_row_that_names_no_task_is_unscored(columns, cause):
