@@ -22,12 +22,13 @@ from rewardbox.replies.answers import extract_answer
 from rewardbox.rewards.advantages import group_advantages
 from rewardbox.rewards.function import AsyncRewardFunction, RewardFunction
 from rewardbox.scoring.scorer import AsyncScorer, Scorer
-from rewardbox.tasks.built_in import list_environments
-from rewardbox.tasks.group import EnvGroup
-from rewardbox.tasks.loading import load_environment, load_tasks
-from rewardbox.tasks.lookup import TaskSpec
-from rewardbox.tasks.rows import RowFormat, environment_from_row
-from rewardbox.tasks.task_set import TaskSet
+from rewardbox.tasks.lookup.task_lookup import TaskSpec
+from rewardbox.tasks.rows.formats import RowFormat
+from rewardbox.tasks.rows.reading import environment_from_row
+from rewardbox.tasks.sources.built_in import list_environments
+from rewardbox.tasks.sources.group import EnvGroup
+from rewardbox.tasks.sources.loading import load_environment, load_tasks
+from rewardbox.tasks.sources.task_set import TaskSet
 
 __all__ = [
     "AccessDenied",

@@ -17,8 +17,9 @@ from rewardbox.scoring.grading.blame import Attempt, Trouble, settle
 from rewardbox.scoring.grading.cases import Scoring, grade_cases, worst_case
 from rewardbox.scoring.grading.reference import Referee
 from rewardbox.scoring.helpers import in_helper
-from rewardbox.tasks.folders import FolderFormat
-from rewardbox.tasks.rows import ID_COLUMNS, clean_row, find_format
+from rewardbox.tasks.rows.columns import ID_COLUMNS, clean_row
+from rewardbox.tasks.rows.formats import find_format
+from rewardbox.tasks.sources.folders import FolderFormat
 
 __all__ = [
     "ID_COLUMNS",

@@ -22,6 +22,7 @@ from rewardbox.files.python_source import parse_python
 from rewardbox.files.tables import read_lines
 from rewardbox.files.validation import describe_invalid
 from rewardbox.once import Once, PerProcess
+from rewardbox.registry import installed_if_older
 from rewardbox.remote.backend import RemoteBackend
 from rewardbox.remote.retries import Retries, TryAgain
 from rewardbox.remote.wire import (
@@ -51,13 +52,12 @@ from rewardbox.rewards.neutral import NeutralRewards, PendingRewards, fill_unsco
 from rewardbox.rewards.split_batch import SplitBatch
 from rewardbox.scoring.backlog import on_behalf_of
 from rewardbox.scoring.scorer import with_results
-from rewardbox.tasks.carried import nest_columns, with_columns
-from rewardbox.tasks.exported import TASK_COLUMN, is_stored_task
-from rewardbox.tasks.foreign import ground_truth_of
-from rewardbox.tasks.found import Found
-from rewardbox.tasks.installed import installed_if_older
-from rewardbox.tasks.lookup import TaskLookup
-from rewardbox.tasks.nearest import shared_cause
+from rewardbox.tasks.lookup.found import Found
+from rewardbox.tasks.lookup.task_lookup import TaskLookup
+from rewardbox.tasks.rows.advice import shared_cause
+from rewardbox.tasks.rows.exported import TASK_COLUMN, is_stored_task
+from rewardbox.tasks.training.carried import nest_columns, with_columns
+from rewardbox.tasks.training.foreign import ground_truth_of
 
 __all__ = [
     "TASK_COLUMN",

@@ -14,7 +14,7 @@ from rewardbox.episodes.moves import Turn
 from rewardbox.errors import InvalidTask, MachineUnfit
 from rewardbox.records import Record, Result
 from rewardbox.scoring.scorer import BaseScorer, open_batch
-from rewardbox.tasks.cache import task_cache
+from rewardbox.tasks.sources.cache import task_cache
 
 MAX_ANSWERS = 10_000
 
@@ -119,13 +119,13 @@ class Receiver:
                 tasks[key] = found
         return tasks
 
-    def _build(self, stored: str) -> tuple[TaskOrError, int]:
+    def _build(self, stored: str) -> TaskOrError:
         try:
             env = self._admit(Environment.from_json(stored))
             _ = env.digest  # a task that cannot be stored fails here
-            return env, len(stored)
+            return env
         except InvalidTask as error:
-            return InvalidTask(str(error)), 0
+            return InvalidTask(str(error))
 
 
 def _set_but_never_stored(env: Environment) -> str | None:

@@ -10,8 +10,8 @@ from rewardbox.records import BatchResult, Result, Status
 from rewardbox.replies.messages import as_chat
 from rewardbox.rewards.function import AsyncRewardFunction, RewardFunction
 from rewardbox.scoring.scorer import Scorer
-from rewardbox.tasks.found import Found
-from rewardbox.tasks.rows import Row
+from rewardbox.tasks.lookup.found import Found
+from rewardbox.tasks.rows.columns import Row
 
 _CONTROL_TOKEN = re.compile(r"<(?=[|\uff5c]|/?(?:s|[be]os|\w{1,9}_of_turn|tool_\w{1,9})>)")
 _SCORER_KEYS = (

@@ -6,8 +6,8 @@ from typing import Any
 
 from rewardbox.environment import TaskOrError
 from rewardbox.errors import InvalidTask
-from rewardbox.tasks.found import Found
-from rewardbox.tasks.lookup import TaskLookup
+from rewardbox.tasks.lookup.found import Found
+from rewardbox.tasks.lookup.task_lookup import TaskLookup
 
 
 class FoundTasks(list[TaskOrError]):

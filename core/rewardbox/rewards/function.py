@@ -17,11 +17,10 @@ from rewardbox.rewards import run_log
 from rewardbox.rewards.calls import FoundTasks, find_in_columns, prompts_in
 from rewardbox.rewards.unscored import UnscoredWatch
 from rewardbox.scoring.scorer import BaseScorer, Scorer, open_batch
-from rewardbox.tasks.found import Found
-from rewardbox.tasks.group import EnvGroup
-from rewardbox.tasks.lookup import TaskLookup, TaskSpec
-from rewardbox.tasks.routes import Routes
-from rewardbox.tasks.rows import Columns, Row
+from rewardbox.tasks.lookup.found import Found
+from rewardbox.tasks.lookup.task_lookup import Routes, TaskLookup, TaskSpec
+from rewardbox.tasks.rows.columns import Columns, Row
+from rewardbox.tasks.sources.group import EnvGroup
 
 Tasks = Sequence[Found | TaskOrError]
 

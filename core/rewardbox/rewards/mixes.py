@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from rewardbox.environment import Environment
 from rewardbox.errors import ForeignRow, InvalidTask, TooManyUnscored
-from rewardbox.tasks.found import Found
+from rewardbox.tasks.lookup.found import Found
 
 T = TypeVar("T")
 

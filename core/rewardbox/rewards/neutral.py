@@ -8,7 +8,7 @@ from typing import Self
 
 from rewardbox.environment import Environment
 from rewardbox.rewards.ledger import PATIENCE, GroupKey, ScoreLedger
-from rewardbox.tasks.found import Found
+from rewardbox.tasks.lookup.found import Found
 
 Scores = Sequence[float | None]
 

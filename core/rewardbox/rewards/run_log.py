@@ -12,7 +12,7 @@ from pathlib import Path
 from rewardbox.environment import Environment
 from rewardbox.records import Completion, Result
 from rewardbox.replies.messages import as_chat, assistant_messages
-from rewardbox.tasks.found import Found
+from rewardbox.tasks.lookup.found import Found
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from typing import Any, Self
 from rewardbox.environment import Environment
 from rewardbox.rewards.ledger import PATIENCE
 from rewardbox.rewards.neutral import PendingRewards, Scores, fill_unscored
-from rewardbox.tasks.found import Found
+from rewardbox.tasks.lookup.found import Found
 
 logger = logging.getLogger(__name__)
 

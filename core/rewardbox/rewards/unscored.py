@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from rewardbox.errors import TooManyUnscored
 from rewardbox.records import Result
-from rewardbox.tasks.nearest import shared_cause
+from rewardbox.tasks.rows.advice import shared_cause
 
 logger = logging.getLogger(__name__)
 

@@ -62,7 +62,7 @@ def test_a_misspelt_option_is_refused_at_once():
 
 
 def test_a_bad_value_is_refused_at_once():
-    with pytest.raises(ValueError, match="timeout: expected a number above 0 or 'auto', not -1"):
+    with pytest.raises(ValueError, match="timeout: Input should be greater than 0"):
         RewardFunction(timeout=-1)
 
 

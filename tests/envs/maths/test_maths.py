@@ -111,7 +111,7 @@ def verl_row(source, label):
         ({"prompt": "Work it out.", "solution": "$0$"}, "0"),
         ({"prompt": "Work it out.", "ground_truth": r"[0, \infty)"}, r"[0, \infty)"),
         (verl_row("math_dapo", "42"), "42"),
-        (verl_row("numina_olympiads", "does not exist"), "does not exist"),
+        (verl_row("numina", "does not exist") | {"kind": "maths"}, "does not exist"),
         (verl_row("train-math-deepscaler", '["15625"]'), "15625"),
         (verl_row("mine", "[1, 2]"), "[1, 2]"),
     ],
@@ -123,16 +123,18 @@ def test_rows_load_as_they_are(row, label):
 
 
 def test_a_row_of_code_is_not_taken_for_maths():
-    row = {"problem": "Add.", "answer": "5", "solution": "def add(a, b):\n    return a + b"}
+    row = {"problem": "Add.", "solution": "def add(a, b):\n    return a + b"}
     assert environment_from_row(row | {"tests": ADD_TESTS}).kind == "asserts"
     with pytest.raises(InvalidTask):
-        environment_from_row(row | {"answer": None})
+        environment_from_row(row)
 
 
 def test_a_label_is_not_taken_for_an_id():
     lookup = RewardFunction({"42": ADD}).lookup
-    assert lookup.find_label("42", {"data_source": "openai/gsm8k"}).task.kind == "maths"
-    assert lookup.find_label("42", {"data_source": "mbpp"}).task.kind == "asserts"
+    assert lookup.find_label("42", {"data_source": "math_in_code"}).task.kind == "asserts"
+    routed = RewardFunction(routes={"mbpp": {"env": {"42": ADD}}, "gsm8k": {}}).lookup
+    assert routed.find_label("42", {"data_source": "gsm8k"}).task.kind == "maths"
+    assert routed.find_label("42", {"data_source": "mbpp"}).task.kind == "asserts"
     assert isinstance(lookup.find_label("43").task, InvalidTask)
     assert RewardFunction().lookup.find_label("42").task.kind == "maths"
     assert isinstance(RewardFunction().lookup.find_label("coin_chnage").task, InvalidTask)
