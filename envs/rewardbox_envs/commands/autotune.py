@@ -50,12 +50,14 @@ def sweep_rows(
     """A row for each launch of the reference that has more than one config."""
     if not isinstance(task, KernelTask) or not task.reference:
         raise ValueError("it is not a kernel task with a reference")
-    gpu, sweeps = task.sweep(sandbox, tries)
-    if not sweeps:
+    report = task.sweep(sandbox, tries)
+    if report.fault or report.failure:
+        raise ValueError(report.failure[1] if report.failure else report.fault)
+    if not report.sweeps:
         raise ValueError("it has no @triton.autotune, and no kernel has all the keys of --try")
-    for number, found in enumerate(sweeps):
+    for number, found in enumerate(report.sweeps):
         prompt = (
-            f"Choose the fastest launch config on {gpu} for this kernel:"
+            f"Choose the fastest launch config on {report.gpu_name} for this kernel:"
             f"\n\n```python\n{found['kernel'].strip()}\n```\n\nIt is used to compute this:"
             f"\n\n```python\n{task.judged_code.strip()}\n```"
         )

@@ -1,4 +1,4 @@
-"""A client for KernelGYM's HTTP API. It gives the same notes as our own judge.
+"""A client for KernelGYM's HTTP API. It gives the same report as our own judge.
 
 A reply cannot say whose fault a failure is. The server picks `error_code` by searching a message
 that the answer may have written, and it reports the reference's exceptions, and its own, as the
@@ -8,17 +8,17 @@ kernel's. So the blame is settled by sending answers that are known to be good.
 import hashlib
 import http.client
 import json
-import os
 import urllib.error
 import urllib.request
 import uuid
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from rewardbox import SandboxError
+from rewardbox.authoring import Once
 from rewardbox.sandbox.judging import clip
 from rewardbox_envs.kernel import problem_files
+from rewardbox_envs.kernel.report import Report
 from rewardbox_envs.kernel.scaling import scaled_down
 
 _SHORTEST, _LONGEST = 10, 100_000
@@ -44,11 +44,9 @@ _MISTAKES_IN_CODE = (
     "triton.compiler.errors.CompilationError",
     "triton.compiler.errors.UnsupportedLanguageConstruct",
 )
+_OUT_OF_MEMORY = ("torch.OutOfMemoryError", "torch.cuda.OutOfMemoryError", "builtins.MemoryError")
 
-# Keys hold the process id, since a fork has none of the threads that were running a check.
-_Key = tuple[int, str]
-_passed: set[_Key] = set()
-_running: dict[_Key, Future[None]] = {}
+_checks = Once[Once[Exception | None]]()  # each that has passed or is running, with its outcome
 
 
 class _Task(NamedTuple):
@@ -59,67 +57,59 @@ class _Task(NamedTuple):
     entry_point: str = "Model"
 
 
-class _Verdict(NamedTuple):
-    notes: dict[str, Any]
-    in_doubt: bool = False  # it is a failure that the server could have caused
-
-
 class _BrokenTask(Exception):
     """The task fails on a server that is working."""
 
 
 def evaluate(
     url: str, reference: str, answer: str, trials: int, seconds: float, entry_point: str = "Model"
-) -> dict[str, Any]:
+) -> Report:
     """Have the server at `url` judge `answer` to the task whose code is `reference`.
 
     Raises `SandboxError` for a failure of the server's, which is then tried again.
     """
     if len(reference.strip()) < _SHORTEST or len(reference) > _LONGEST_TASK:
-        return {"fault": f"KernelGYM takes a task of {_SHORTEST} to {_LONGEST_TASK:,} characters"}
+        return Report(
+            fault=f"KernelGYM takes a task of {_SHORTEST} to {_LONGEST_TASK:,} characters"
+        )
     task = _Task(url.rstrip("/"), reference, trials, seconds, entry_point)
     _once(task.url, lambda: _check_server(task.url))
     if len(answer.strip()) < _SHORTEST or len(answer) > _LONGEST:
-        return {"failure": ("error", f"it must have from {_SHORTEST} to {_LONGEST:,} characters")}
-    verdict = _judge(task, answer)
+        return Report(failure=("error", f"it must have {_SHORTEST} to {_LONGEST:,} characters"))
+    report = _judge(task, answer)
     try:
-        if verdict.in_doubt:
+        if report.is_in_doubt:
             _check_server(task.url)
             _check_task(task)
             # The trouble may have passed before the checks, so only a second failure counts.
-            verdict = _judge(task, answer)
-        elif "failure" in verdict.notes:
+            report = _judge(task, answer)
+        elif report.failure:
             _once(repr(task), lambda: _check_task(task))
     except _BrokenTask as error:
-        return {"fault": str(error)}
-    return verdict.notes
+        return Report(fault=str(error))
+    return report
 
 
 def _once(name: str, check: Callable[[], None]) -> None:
-    """Run a check unless it has passed. Threads that come meanwhile share its outcome."""
-    key = os.getpid(), hashlib.sha256(name.encode()).hexdigest()
-    if key in _passed:
-        return
-    mine: Future[None] = Future()
-    running = _running.setdefault(key, mine)
-    if running is not mine:
-        return running.result()
-    try:
-        if key not in _passed:  # another thread may have finished since the first look
+    """Run a check unless it has passed. Threads that come meanwhile share even a failure."""
+
+    def outcome() -> Exception | None:
+        try:
             check()
-        _passed.add(key)
-        mine.set_result(None)
-    except BaseException as error:
-        mine.set_exception(error)
-        raise
-    finally:
-        del _running[key]
+        except (SandboxError, _BrokenTask) as error:
+            _checks.forget(key)
+            return error
+        return None
+
+    key = hashlib.sha256(name.encode()).digest()
+    if error := _checks.get(key, Once).get(key, outcome):
+        raise error
 
 
 def _check_server(url: str) -> None:
     relu = problem_files.fields("relu")
     tiny = _Task(url, scaled_down(relu["code"], _TINY_ELEMENTS), _TINY_TRIALS, _TINY_SECONDS)
-    if failure := _judge(tiny, relu["reference"]).notes.get("failure"):
+    if failure := _judge(tiny, relu["reference"]).failure:
         raise SandboxError(
             "KernelGYM failed a kernel that is known to be right, so check kernelgym_url and "
             f"the server's log: {failure[1]}"
@@ -127,13 +117,13 @@ def _check_server(url: str) -> None:
 
 
 def _check_task(task: _Task) -> None:
-    verdict = _judge(task, task.code + _MODEL_AS_ANSWER.format(task.entry_point), uses_triton=False)
-    if failure := verdict.notes.get("failure"):
+    report = _judge(task, task.code + _MODEL_AS_ANSWER.format(task.entry_point), uses_triton=False)
+    if failure := report.failure:
         _check_server(task.url)
         raise _BrokenTask(f"the task's reference fails on KernelGYM: {failure[1]}")
 
 
-def _judge(task: _Task, answer: str, *, uses_triton: bool = True) -> _Verdict:
+def _judge(task: _Task, answer: str, *, uses_triton: bool = True) -> Report:
     body = {
         "task_id": uuid.uuid4().hex,  # an id that is used again gets its first result back
         "reference_code": task.code,
@@ -171,45 +161,38 @@ def _post(url: str, body: dict[str, Any]) -> dict[str, Any]:
         return {"error_message": f"no reply could be read: {error}"}
 
 
-def _read(reply: dict[str, Any], trials: int) -> _Verdict:
-    notes: dict[str, Any] = {"compiled": bool(reply.get("compiled"))}
+def _read(reply: dict[str, Any], trials: int) -> Report:
     metadata = reply.get("metadata") or {}
     if reply.get("decoy_kernel"):  # which is called correct too
-        failure = "wrong", "its output does not come from its kernels"
-        return _Verdict(notes | {"failure": failure, "cheats": True})
+        return Report(failure=("wrong", "its output does not come from its kernels"))
     if not reply.get("correctness"):
-        return _read_failure(reply)
+        return _read_failure(reply, metadata)
     # A crash of the decoy detector may show only as a failure to time the kernel.
     if "error_in_triton_detection" in metadata or not _is_time(reply.get("kernel_runtime")):
         cause = metadata.get("error_in_triton_detection", metadata.get("error_during_performance"))
         failure = "error", f"its kernels could not be found or timed: {_ending(cause)}"
-        return _Verdict(notes | {"failure": failure, "cheats": True}, in_doubt=True)
+        return Report(failure=failure, is_in_doubt=True)
     # The reference is timed in a job of its own, and only a correct answer gets this far.
     if not _is_time(reply.get("reference_runtime")):
         cause = reply.get("error_message") or metadata.get("error_during_performance")
         raise SandboxError(f"KernelGYM could not time the task's reference: {_ending(cause)}")
-    times = {"milliseconds": reply["kernel_runtime"], "baseline": reply["reference_runtime"]}
-    return _Verdict(times | {"passes": trials, "compiled": True})
+    milliseconds, baseline = reply["kernel_runtime"], reply["reference_runtime"]
+    return Report(compiled=True, passes=trials, milliseconds=milliseconds, baseline=baseline)
 
 
-def _read_failure(reply: dict[str, Any]) -> _Verdict:
-    code, message = reply.get("error_code"), str(reply.get("error_message") or "")
-    compiled = bool(reply.get("compiled"))
+def _read_failure(reply: dict[str, Any], metadata: dict[str, Any]) -> Report:
+    code, compiled = reply.get("error_code"), bool(reply.get("compiled"))
+    raised = metadata.get("runtime_error_name") or metadata.get("compilation_error_name")
     ran = compiled and code == "CORRECTNESS_ERROR"
     if ran:
         status = "wrong"
     elif code == "TIMEOUT_ERROR":
         status = "timeout"
-    elif "out of memory" in message:
-        status = "memory"
     else:
-        status = "error"
-    metadata = reply.get("metadata") or {}
-    raised = metadata.get("runtime_error_name") or metadata.get("compilation_error_name")
-    lacks_class = message.startswith("Kernel code validation failed")
-    is_plain = ran or lacks_class or raised in _MISTAKES_IN_CODE
-    notes = {"compiled": compiled, "ran": ran, "failure": (status, _ending(message))}
-    return _Verdict(notes, in_doubt=not is_plain)
+        status = "memory" if raised in _OUT_OF_MEMORY else "error"
+    is_plain = ran or code == "VALIDATION_ERROR" or raised in _MISTAKES_IN_CODE
+    failure = status, _ending(reply.get("error_message"))
+    return Report(compiled=compiled, ran=ran, failure=failure, is_in_doubt=not is_plain)
 
 
 def _is_time(value: object) -> bool:

@@ -5,17 +5,20 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import metadata, util
+from pathlib import Path
 
 from rewardbox import MachineUnfit
 from rewardbox.sandbox import Profile
-from rewardbox_envs.kernel import gpus, store
+from rewardbox_envs.kernel import gpus
+from rewardbox_envs.shared import syntax
 
 _TRITON_VERSIONS = ("3.6.", "3.7.", "3.8.", "3.9.")
 _ASSEMBLER_VARIABLES = ("TRITON_PTXAS_PATH", "TRITON_PTXAS_BLACKWELL_PATH", "CONDA_PREFIX")
 # Triton builds its link to the driver with the user's C compiler, such as conda's or a module's.
 _COMPILER_VARIABLES = ("CC", "PATH", "CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH", "TRITON_*_PATH")
-# At a time. The others are compiled or compared while one runs, and each holds about a gigabyte.
-_ANSWERS_FOR_A_GPU = 8
+_ANSWERS_FOR_A_GPU = 8  # at a time. The others are compiled or compared while one runs
+
+CPU_PROFILE = Profile(variables=_ASSEMBLER_VARIABLES)
 
 
 @functools.cache
@@ -39,24 +42,23 @@ def require_triton() -> None:
 def libraries_for(code: str) -> tuple[str, ...]:
     """Some of KernelBench's references use einops, which comes with the `kernel` extra."""
     usual = "numpy", "torch", "triton"
-    return (*usual, "einops") if "einops" in code and util.find_spec("einops") else usual
+    modules = syntax.imported_modules(code) if "einops" in code else ()  # most need no parsing
+    is_wanted = any(module.partition(".")[0] == "einops" for module in modules)
+    return (*usual, "einops") if is_wanted and util.find_spec("einops") else usual
 
 
-def profile_for(named: Sequence[gpus.Gpu]) -> Profile:
-    if not named:
-        return Profile(variables=_ASSEMBLER_VARIABLES)
+def gpu_profile(named: Sequence[gpus.Gpu], store: Path) -> Profile:
     for gpu in named:
         gpus.require_files(gpu)
     # conda's Triton keeps its assemblers outside its own folder.
     tools = [os.path.join(sys.prefix, "bin", name) for name in ("ptxas", "ptxas-blackwell")]
     chosen = [f"TRITON_{name}_PATH" for name in ("PTXAS", "PTXAS_BLACKWELL", "LIBDEVICE")]
     tools += [os.environ[name] for name in chosen if name in os.environ]
-    folder = store.folder()
     return Profile(
         devices=tuple(sorted({file for gpu in named for file in gpu.files})),
         readable=tuple(tools),
         variables=_ASSEMBLER_VARIABLES + _COMPILER_VARIABLES,
         parents=min(_ANSWERS_FOR_A_GPU * len(named), len(named) + (os.cpu_count() or 1)),
-        store=str(folder),
-        generation=folder.stat().st_ino,
+        store=str(store),
+        generation=store.stat().st_ino,
     )

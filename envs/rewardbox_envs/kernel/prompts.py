@@ -6,10 +6,13 @@ from rewardbox.authoring import find_fences
 
 WANTS_TRITON = "this task wants Triton kernels, in Python, and the answer is in CUDA C++"
 
+_CUDA_LANGUAGES = ("cuda", "cu", "cpp", "c++")
 _CUDA_KERNEL = re.compile(r"\b__global__\s++(?:\w++\s++){0,3}?void\b|\bload_inline\s*+\(")
 
 
-def request(name: str, *, is_hybrid: bool, allows_tf32: bool, sizes_vary: bool, code: str) -> str:
+def request(
+    name: str, *, is_hybrid: bool, allows_tf32: bool, sizes_vary: bool, states_mode: bool
+) -> str:
     sentences = [
         f"Write a class `{name}New` that takes the same arguments as `{name}` and gives the same "
         "output. It must create the same parameters in the same order, and use their values."
@@ -35,19 +38,17 @@ def request(name: str, *, is_hybrid: bool, allows_tf32: bool, sizes_vary: bool, 
             "It is also run at smaller sizes, which no block need divide, so take every size from "
             "the arguments."
         )
-    if "dropout" in code.lower():
-        sentences.append(
-            "Both models run in eval mode if any dropout is on, or else in training mode."
-        )
-    elif "BatchNorm" in code:
-        sentences.append("Both models run in training mode.")
+    if states_mode:
+        sentences.append("Both models run in training mode, or in eval mode if any dropout is on.")
     sentences.append("Give the complete code, with no tests, in one ```python code block.")
     return " ".join(sentences)
 
 
-def is_cuda_source(code: str) -> bool:
+def looks_like_cuda(code: str) -> bool:
+    """It chooses only the feedback, for an answer that has already failed."""
     return "triton.jit" not in code and bool(_CUDA_KERNEL.search(code))
 
 
 def cuda_source_in(text: str) -> str | None:
-    return next((fence.code for fence in find_fences(text) if is_cuda_source(fence.code)), None)
+    fences = find_fences(text)
+    return next((each.code for each in fences if each.language.lower() in _CUDA_LANGUAGES), None)

@@ -7,8 +7,9 @@ import operator
 import re
 import symtable
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from rewardbox_envs.kernel.settings import Variable
 from rewardbox_envs.shared import syntax
 
 _GETTERS = ("get_inputs", "get_init_inputs")
@@ -23,15 +24,15 @@ _OPERATORS: dict[type, Any] = {
     ast.Pow: lambda base, power: base ** min(power, 64),
     ast.LShift: lambda base, shift: base << min(shift, 64),
 }
-_SMALLEST, _SMALLEST_BATCH, _SMALLEST_GROUP = 8, 2, 4
-_BATCH_PRIORITY = 16
+_SMALLEST, _SMALLEST_GROUP = {"batch": 2, "length": 8}, 4
+_PRIORITIES = {"batch": 16, "length": 1}
 
 
-class Size(NamedTuple):
-    """Equal sizes stay equal."""
+class _Number(NamedTuple):
+    """A size, wherever the code gives it, so that equal sizes stay equal."""
 
     value: int
-    is_batch: bool
+    role: Literal["batch", "length"]
 
 
 class _Source:
@@ -50,20 +51,20 @@ class _Source:
             _evaluate(n, {}, {}) for n, name in numbers if _DIVIDES_SIZES.search(name)
         ]
         self.places = {
-            node: Size(_evaluate(node, {}, {}), "batch" in name.lower())
+            node: _Number(_evaluate(node, {}, {}), "batch" if "batch" in name.lower() else "length")
             for node, name in numbers
             if not _KEPT.search(name)
         }
 
-    def groups_of(self, size: Size) -> list[int]:
+    def groups_of(self, size: _Number) -> list[int]:
         """The numbers of groups or heads into which it may be split."""
-        return [] if size.is_batch else [d for d in self._divisors if d > 0 and size.value % d == 0]
+        return [d for d in self._divisors if size.role != "batch" and d > 0 and size.value % d == 0]
 
-    def least(self, size: Size) -> int:
-        usual = _SMALLEST_BATCH if size.is_batch else _SMALLEST
+    def least(self, size: _Number) -> int:
+        usual = _SMALLEST[size.role]
         return max([usual, *(_SMALLEST_GROUP * groups for groups in self.groups_of(size))])
 
-    def sizes_behind(self, users: Sequence[ast.AST], names: set[str]) -> set[Size]:
+    def sizes_behind(self, users: Sequence[ast.AST], names: set[str]) -> set[_Number]:
         """The sizes within some code, and those from which the names that it uses are made."""
         nodes = {node for user in users for node in ast.walk(user)}
         assignments = [s for s in self.statements if isinstance(s, ast.Assign)]
@@ -86,26 +87,26 @@ def scaled_down(code: str, max_elements: int) -> str:
     places = source.places
     now = {size: size.value for size in places.values()}
 
-    def elements(sizes: dict[Size, int]) -> int:
+    def elements(sizes: dict[_Number, int]) -> int:
         return _input_elements(source.statements, {node: sizes[s] for node, s in places.items()})
 
-    def can_halve(size: Size) -> bool:
+    def can_halve(size: _Number) -> bool:
         half = _half(now[size])
         return half >= source.least(size) and not any(half % d for d in source.groups_of(size))
 
-    def is_too_large(size: Size) -> bool:
+    def is_too_large(size: _Number) -> bool:
         # A size that no input has, such as a layer's width, makes weights and outputs large.
         is_unseen = elements(now | {size: _half(now[size])}) == elements(now)
         return elements(now) > max_elements or (is_unseen and now[size] ** 2 > max_elements)
 
     while choices := [size for size in now if can_halve(size) and is_too_large(size)]:
-        largest = max(choices, key=lambda size: now[size] * _BATCH_PRIORITY**size.is_batch)
+        largest = max(choices, key=lambda size: now[size] * _PRIORITIES[size.role])
         now[largest] = _half(now[largest])
     changed = {node: now[size] for node, size in places.items() if now[size] != size.value}
     return "".join(map(str, _pieces(code, changed)))
 
 
-def template(code: str) -> tuple[list[str | int], list[dict[str, Any]]]:
+def template(code: str) -> tuple[list[str | int], list[Variable]]:
     """The code with a variable's number in the place of each size, and those variables.
 
     A size that the model itself names is no variable, since an answer could only copy it.
@@ -123,13 +124,7 @@ def template(code: str) -> tuple[list[str | int], list[dict[str, Any]]]:
     variables = [s for s in sizes if s not in fixed and _half(s.value) >= source.least(s)]
     numbered = {node: variables.index(s) for node, s in source.places.items() if s in variables}
     described = [
-        {
-            "value": s.value,
-            "least": source.least(s),
-            "is_batch": s.is_batch,
-            "is_width": s in widths,
-        }
-        for s in variables
+        Variable(s.value, source.least(s), "width" if s in widths else s.role) for s in variables
     ]
     return _pieces(code, numbered), described
 

@@ -20,9 +20,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rewardbox import MachineUnfit
+from rewardbox.authoring import PerProcess
+from rewardbox_envs.kernel.settings import Settings
 
 _MOST_BYTES, _SHARE_OF_THE_ROOM = 32 << 30, 1 / 4
 _SECONDS_FOR_AN_UNUSED_BASELINE = 24 * 3600
+
+_made_here = PerProcess[set["Entry"]](set)
 
 
 class Entry(NamedTuple):
@@ -51,7 +55,7 @@ class Entry(NamedTuple):
                 os.utime(self.trials)
             else:
                 _make_room(self.folder)
-                _made_here.add(self)
+                _made_here().add(self)
             yield
 
     def drop_trials(self) -> None:
@@ -60,7 +64,7 @@ class Entry(NamedTuple):
         with contextlib.suppress(OSError), self._locked(fcntl.LOCK_EX | fcntl.LOCK_NB):
             shutil.rmtree(partial, ignore_errors=True)
             shutil.rmtree(self.trials.rename(partial))
-        _made_here.discard(self)
+        _made_here().discard(self)
 
     @contextlib.contextmanager
     def _locked(self, how: int) -> Iterator[None]:
@@ -83,9 +87,12 @@ def folder() -> Path:
     return path
 
 
-def entry_for(gpu_name: str, settings: object) -> Entry:
-    """`settings` are all of a task's that decide its trials or its baseline."""
-    key = hashlib.sha256(repr((gpu_name, _machine_and_code(), settings)).encode()).hexdigest()
+def entry_for(gpu_name: str, settings: Settings) -> Entry:
+    """Its key holds all that decides a task's trials or its baseline."""
+    model = settings.code, settings.disclosed.entry_point, settings.disclosed.weight_seed
+    trials = settings.input_seed, settings.trials, settings.tolerance
+    timing = gpu_name, settings.baseline, settings.disclosed.allow_tf32
+    key = hashlib.sha256(repr((model, trials, timing, _machine_and_code())).encode()).hexdigest()
     return Entry(folder(), key[:32])
 
 
@@ -93,8 +100,8 @@ def entry_for(gpu_name: str, settings: object) -> Entry:
 def _machine_and_code() -> list[object]:
     """A new driver comes with a new boot. The folder may outlast that, or serve several nodes."""
     boot = Path("/proc/sys/kernel/random/boot_id")
-    judges = sorted(Path(__file__).with_name("judges").rglob("*.py"))
-    code = hashlib.sha256(b"".join(map(Path.read_bytes, judges))).hexdigest()
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    code = hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
     return [boot.exists() and boot.read_text(), code, *map(metadata.version, ("torch", "triton"))]
 
 
@@ -123,11 +130,7 @@ def _drop_old_baselines(folder: Path) -> None:
                 path.unlink()
 
 
+@atexit.register
 def _drop_what_was_made_here() -> None:
-    for entry in list(_made_here):
+    for entry in list(_made_here()):
         entry.drop_trials()
-
-
-_made_here: set[Entry] = set()
-atexit.register(_drop_what_was_made_here)
-os.register_at_fork(after_in_child=_made_here.clear)

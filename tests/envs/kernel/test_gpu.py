@@ -22,6 +22,7 @@ from rewardbox.cli import main
 from rewardbox.cli.summary import Summary
 from rewardbox.sandbox import Job, Sandbox
 from rewardbox_envs.kernel import gpus
+from rewardbox_envs.kernel.report import Report
 from support import run
 from support.cuda_stand_in.machine import write_nvidia_smi
 from support.kernels import task
@@ -124,14 +125,8 @@ def test_one_run_at_a_time_on_each_gpu_across_processes(nvidia_smi, tmp_path):
     [(10, 1, 1), (9.3, 1, 1), (10.8, 1, 1), (1000, 0.0103, 1), (5, 1.95, 1.475), (0.1, 97, 2)],
 )
 def test_the_speed_term_is_dead_banded_and_capped(milliseconds, speedup, score):
-    notes = {
-        "compiled": True,
-        "passes": 3,
-        "baseline": 10,
-        "milliseconds": milliseconds,
-        "forgeable": False,
-    }
-    result = task(kernelgym_url="http://127.0.0.1:1")._grade(notes)
+    report = Report(compiled=True, passes=3, baseline=10, milliseconds=milliseconds)
+    result = task(kernelgym_url="http://127.0.0.1:1")._grade(report)
     assert (result.reward_components["speedup"], result.score) == pytest.approx((speedup, score))
 
 
@@ -155,18 +150,35 @@ def test_fast_p():
 
 @pytest.mark.framework
 def test_timing_warms_up_prepares_each_run_and_is_cross_checked():
-    from rewardbox_envs.kernel.judges.devices import Gpu
-    from rewardbox_envs.kernel.judges.gpu.judge import cross_checked
+    from rewardbox_envs.kernel.gpu.device import Device
+    from rewardbox_envs.kernel.gpu.judge import cross_checked
 
-    class Device:
+    class StandIn:
         def _milliseconds(self, call):
             return call()
 
     prepared, times = [], iter([900, 900, 900, 1, 50, 2])
-    assert Gpu.latency(Device(), prepared.append, times.__next__, 3) == 2
+    assert Device.latency(StandIn(), prepared.append, times.__next__, 3) == 2
     assert prepared == [-3, -2, -1, 0, 1, 2]
     assert (cross_checked(0.01, 0.2, 1), cross_checked(9, 10, 1)) == (0.01, 9)
     assert cross_checked(0.01, 10, 1) > 7
+
+
+@pytest.mark.framework
+@pytest.mark.parametrize("free", [1 << 20, 79 << 30])
+def test_the_text_of_an_error_decides_neither_its_status_nor_the_blame(monkeypatch, free):
+    import torch
+
+    from rewardbox_envs.kernel.gpu import device
+
+    monkeypatch.setattr(device.Device, "is_open", True)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (free, 80 << 30))
+    monkeypatch.setattr(torch.cuda, "memory_reserved", lambda: 0)
+    blame = {"shortage"} if free == 1 << 20 else set()
+    for text in ("out of memory", "anything else"):
+        assert device.explain(4 << 30, ValueError(text)) == {}
+        assert device.explain(4 << 30, RuntimeError(text)).keys() == blame
+        assert device.explain(4 << 30, torch.OutOfMemoryError(text)).keys() == blame | {"failure"}
 
 
 @pytest.mark.framework
@@ -174,8 +186,8 @@ def test_timing_warms_up_prepares_each_run_and_is_cross_checked():
 def test_the_outputs_of_every_timed_call_are_checked(idle_call):
     import torch
 
-    from rewardbox_envs.kernel.judges.devices import Gpu
-    from rewardbox_envs.kernel.judges.gpu.timing import Timer
+    from rewardbox_envs.kernel.gpu.device import Device
+    from rewardbox_envs.kernel.gpu.timing import Timer
 
     class Plan:
         """It doubles its input, a little differently each time, but for one call."""
@@ -193,14 +205,14 @@ def test_the_outputs_of_every_timed_call_are_checked(idle_call):
         def outputs(self):
             return [self.made]
 
-    class Device:
-        latency = Gpu.latency
+    class StandIn:
+        latency = Device.latency
 
         def _milliseconds(self, call):
             return call() or 1.0
 
     inputs = [[torch.ones(4) * n] for n in (1, 2, 3)]
-    _, furthest = Timer(Device(), Plan(), {}).time(inputs, [[2 * x] for [x] in inputs], 20)
+    _, furthest = Timer(StandIn(), Plan(), {}).time(inputs, [[2 * x] for [x] in inputs], 20)
     assert any(made.isnan().any() for [made] in furthest.values()) == (idle_call is not None)
 
 

@@ -157,7 +157,7 @@ def test_compiling_without_end_is_a_timeout(gpu, scorer):
 
 
 def test_answers_to_a_large_task_wait_for_each_other(gpu, scorer, monkeypatch):
-    monkeypatch.setattr("rewardbox_envs.kernel.task._LARGE_TASK_BYTES", 100_000)
+    monkeypatch.setattr("rewardbox_envs.kernel.jobs._LARGE_TASK_BYTES", 100_000)
     small, large = task(devices=[0]), task(inputs="torch.rand(80, 300)", devices=[0])
     with ThreadPoolExecutor(1) as thread:
         with gpus.take_a_place_for_a_large_task(gpus.named([0])):
@@ -238,7 +238,7 @@ def test_a_gpu_that_fails_later_is_not_charged_to_the_answer(gpu, scorer):
     parents = children(os.getpid())
     (gpu / "nvidiactl").write_text("full")
     result = scorer.run(env, answer())
-    assert (result.status, "out of GPU memory" in result.feedback) == ("unscored", True)
+    assert (result.status, "out of memory" in result.feedback) == ("unscored", True)
     (gpu / "nvidiactl").write_text("")
     assert scorer.run(env, answer()).passed
     assert set(children(os.getpid())) <= set(parents)
@@ -254,7 +254,7 @@ def test_a_gpu_that_hangs_before_the_answers_turn_is_not_charged_to_it(gpu):
 
 def test_running_out_of_memory_is_the_answers_unless_neighbours_took_it(gpu, scorer, monkeypatch):
     monkeypatch.setattr(
-        "rewardbox_envs.kernel.task._GPU_JUDGE", "support.cuda_stand_in.crowded:KernelJudge"
+        "rewardbox_envs.kernel.jobs._GPU_JUDGE", "support.cuda_stand_in.crowded:GpuJudge"
     )
     alone = scorer.run(task(devices=[0]), answer())
     (gpu / "nvidia-uvm").write_text("neighbours")
@@ -292,8 +292,8 @@ def test_torch_without_cuda_is_refused(gpu, scorer, monkeypatch):
 
     if torch.version.cuda:
         pytest.skip("this torch has CUDA")
-    real = "rewardbox_envs.kernel.judges.on_gpu:KernelJudge"
-    monkeypatch.setattr("rewardbox_envs.kernel.task._GPU_JUDGE", real)
+    real = "rewardbox_envs.kernel.gpu.on_gpu:GpuJudge"
+    monkeypatch.setattr("rewardbox_envs.kernel.jobs._GPU_JUDGE", real)
     with pytest.raises(MachineUnfit, match="built without CUDA"):
         scorer.run(task(devices=[0]), answer())
 

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from rewardbox import SandboxError, load_environment
+from rewardbox.authoring import Once
 from rewardbox_envs.kernel import kernelgym
 from support import JsonHandler, on_loopback
 from support.kernels import answer, task
@@ -165,7 +166,7 @@ def serving():
 
 @pytest.fixture
 def gym(monkeypatch):
-    monkeypatch.setattr(kernelgym, "_passed", set(), raising=False)  # a port may come up again
+    monkeypatch.setattr(kernelgym, "_checks", Once())  # a port may come up again
     with serving() as gym:
         yield gym
 
@@ -202,6 +203,7 @@ ANSWERS = {
     "raises": (doing("forward", "builtins.TypeError", "no"), "error", 0),
     "illegal access": (doing("init", "", ILLEGAL_ACCESS), "error", 0),
     "out of memory": (doing(*OUT_OF_MEMORY), "memory", 0),
+    "says out of memory": (doing("forward", "builtins.ValueError", "out of memory"), "error", 0),
     "hang": (doing("hang"), "timeout", 0),
     "segfault": (doing("segfault"), "timeout", 0),
     "stops its worker": (doing("shutdown"), "error", 0),
@@ -313,7 +315,7 @@ def test_a_broken_reference_is_unscored(scorer, gym, event):
     ids=["no class Model", "too long"],
 )
 def test_a_task_that_the_server_refuses_is_a_fault(gym, code, cause):
-    assert cause in kernelgym.evaluate(gym.url, code, answer(), 3, 300)["fault"]
+    assert cause in kernelgym.evaluate(gym.url, code, answer(), 3, 300).fault
 
 
 def test_plain_mistakes_take_one_request_each_after_one_check_of_the_task(gym):
@@ -326,7 +328,7 @@ def test_plain_mistakes_take_one_request_each_after_one_check_of_the_task(gym):
 def test_each_server_passes_a_tiny_kernel_once_before_any_answer(gym):
     with serving() as other, ThreadPoolExecutor(16) as threads:
         gym.trouble = other.trouble = lambda request: time.sleep(0.05)
-        assert all(notes["passes"] == 3 for notes in threads.map(evaluate, [gym, other] * 8))
+        assert all(report.passes == 3 for report in threads.map(evaluate, [gym, other] * 8))
     for server in (gym, other):
         assert [is_our_kernel(request) for request in server.requests] == [True] + [False] * 8
     assert int(re.search(r"size = (\d+)", gym.requests[0]["reference_code"])[1]) <= 4096
@@ -343,7 +345,7 @@ def test_a_failed_first_check_is_shared_by_those_waiting_and_then_forgotten(gym)
     assert all(isinstance(error, SandboxError) and "C compiler" in str(error) for error in errors)
     assert len(gym.requests) < 8 and all(map(is_our_kernel, gym.requests))
     gym.trouble = lambda request: None
-    assert evaluate(gym)["passes"] == 3
+    assert evaluate(gym).passes == 3
 
 
 def test_a_wrong_address_is_unscored_and_named(scorer, gym):

@@ -145,7 +145,7 @@ SHAPES = st.lists(st.sampled_from([1, 2, 64]), max_size=3)
 
 @given(NAMES, st.lists(NAMES, max_size=3), TEXT, SHAPES, st.integers(1, 9999))
 def test_an_operation_is_read_whatever_its_text_holds(result, operands, text, shape, line):
-    from rewardbox_envs.kernel.judges.simulator.ir import Module, Type
+    from rewardbox_envs.kernel.runner.simulator.ir import Module, Type
 
     kind = f"tensor<{'x'.join(map(str, shape))}x!tt.ptr<f16>>" if shape else "!tt.ptr<f16>"
     given_types = ", ".join(["i32"] * len(operands))
@@ -176,7 +176,7 @@ INT32 = st.integers(-(2**31) + 1, 2**31 - 1)
 def test_integers_divide_as_in_c(a, b):
     import numpy as np
 
-    from rewardbox_envs.kernel.judges.simulator.arithmetic import PLAIN
+    from rewardbox_envs.kernel.runner.simulator.arithmetic import PLAIN
 
     operands = np.array([a], np.int32), np.array([b], np.int32)
     quotient, remainder = (int(PLAIN[f"arith.{name}"](*operands)[0]) for name in ("divsi", "remsi"))

@@ -77,7 +77,7 @@ LAYOUTS = st.tuples(
 def test_tensors_come_back_as_they_were_from_a_file_and_from_a_room(layouts):
     import torch
 
-    from rewardbox_envs.kernel.judges.gpu import shared_tensors
+    from rewardbox_envs.kernel.gpu import shared_tensors
 
     generator = torch.Generator().manual_seed(0)
     tensors = [

@@ -1,4 +1,4 @@
-"""Scaling and loading, neither of which needs torch."""
+"""Scaling, loading and prompts."""
 
 import ast
 import asyncio
@@ -67,7 +67,7 @@ def test_kernelbench_rows_and_files(tmp_path):
     )
     (tmp_path / "level2").mkdir()
     (tmp_path / "level2/1_A.py").write_bytes(code.replace("\n", "\r\n").encode("utf-8-sig"))
-    (tmp_path / "setup.py").write_text("x = 1")
+    (tmp_path / "setup.py").write_text("x = 1  # it has no get_inputs")
     assert {i: env.code for i, env in load_kernelbench(tmp_path).items()} == {"level2/1_A": code}
     assert list(load_kernelbench(tmp_path / "level2/1_A.py")) == ["level2/1_A"]
     assert main(["kernelbench", str(tmp_path), "--out", str(tmp_path / "t.jsonl")]) == 0
@@ -94,6 +94,7 @@ def test_a_row_of_dr_kernel(name):
         assert (env.kind, env.code, env.entry_point) == ("kernel", code, name)
 
 
+@pytest.mark.framework
 @pytest.mark.parametrize(
     "reply",
     [
@@ -107,6 +108,12 @@ def test_an_answer_in_cuda_is_told_what_is_wanted(scorer, reply):
     assert (result.status, result.score, "wants Triton" in result.feedback) == ("error", 0, True)
 
 
+@pytest.mark.framework
+def test_a_triton_answer_that_mentions_cuda_is_judged(scorer):
+    code = answer(top="from triton import jit  # as __global__ void relu would")
+    assert scorer.run(task(), code.replace("@triton.jit", "@jit")).passed
+
+
 def test_the_variables_of_a_task():
     code = """batch_size, width, depth = 64, 512, 100
 shape = (1024, width)
@@ -115,8 +122,24 @@ class Model:
 def get_inputs(): return [torch.rand(batch_size, *shape), torch.rand(depth)]
 def get_init_inputs(): return [width]
 """
-    roles = {v["value"]: (v["is_batch"], v["is_width"]) for v in template(code)[1]}
-    assert roles == {64: (True, False), 512: (False, True), 1024: (False, False)}
+    roles = {variable.value: variable.role for variable in template(code)[1]}
+    assert roles == {64: "batch", 512: "width", 1024: "length"}
+
+
+def test_the_sizes_that_are_changed_are_shown_as_inferred():
+    env = task(inputs="torch.rand(4096, 4096)")
+    assert "4096 (a length)" in env.inferred["max_elements"]
+    assert env.replace(max_elements=64).inferred == task().inferred == {}
+
+
+def test_einops_is_offered_to_a_task_that_imports_it(monkeypatch):
+    monkeypatch.setattr(machine.util, "find_spec", lambda name: True)
+    assert "einops" in machine.libraries_for("from einops.layers.torch import Rearrange")
+    assert "einops" not in machine.libraries_for("import torch  # and not einops")
+
+
+def test_the_prompt_states_the_mode_whatever_the_layers_are_called():
+    assert "training mode" in task(init="self.m = torch.nn.InstanceNorm1d(8)").prompt
 
 
 def test_a_task_may_delete_a_name():
@@ -129,4 +152,4 @@ def test_a_task_may_delete_a_name():
 def test_a_template_with_its_own_values_is_the_code(sizes, comment):
     code = f"# {comment}\ndef get_inputs():\n    _ = '{comment}'; return [torch.rand({sizes})]\n"
     pieces, variables = template(code)
-    assert code == "".join(p if isinstance(p, str) else str(variables[p]["value"]) for p in pieces)
+    assert code == "".join(p if isinstance(p, str) else str(variables[p].value) for p in pieces)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import torch
 
-from support.cuda_stand_in.judge import KernelJudge
+from support.cuda_stand_in.judge import GpuJudge
 
-__all__ = ["KernelJudge"]
+__all__ = ["GpuJudge"]
 
 # Its packages exist only once the judge above has been imported.
-runner = importlib.import_module("rewardbox_envs.kernel.judges.runner")
+runner = importlib.import_module("rewardbox_envs.kernel.runner.child")
 
 TOTAL_BYTES = 80 << 30
 NEIGHBOURS = Path(os.environ["LD_LIBRARY_PATH"].partition(":")[0], "nvidia-uvm")

@@ -18,7 +18,6 @@ for root, package in [
     (TESTS, "support.cuda_stand_in"),
     (ENVS, "rewardbox_envs"),
     (ENVS, "rewardbox_envs.kernel"),
-    (ENVS, "rewardbox_envs.kernel.judges"),
 ]:
     sys.modules.setdefault(package, types.ModuleType(package))
     sys.modules[package].__path__ = [str(root.joinpath(*package.split(".")))]
@@ -59,7 +58,7 @@ torch.cuda.mem_get_info = lambda: (79 << 30, 80 << 30)
 torch.compile = inductor.stand_in_for_compile
 launches.install()
 
-KernelJudge = importlib.import_module("rewardbox_envs.kernel.judges.on_gpu").KernelJudge
-sys.modules["rewardbox_envs.kernel.judges.devices"]._FLUSH_BYTES = 1024
+GpuJudge = importlib.import_module("rewardbox_envs.kernel.gpu.on_gpu").GpuJudge
+sys.modules["rewardbox_envs.kernel.gpu.device"]._FLUSH_BYTES = 1024
 # The judge's own clock would see the simulator, and not the chip's time.
-sys.modules["rewardbox_envs.kernel.judges.gpu.judge"]._OVERHEAD_MILLISECONDS = math.inf
+sys.modules["rewardbox_envs.kernel.gpu.judge"]._OVERHEAD_MILLISECONDS = math.inf

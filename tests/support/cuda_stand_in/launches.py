@@ -14,11 +14,11 @@ import torch
 from triton.compiler import ASTSource, CompiledKernel, make_backend
 
 from rewardbox.sandbox.judging import AnswerFailed
-from rewardbox_envs.kernel.judges import lowering
-from rewardbox_envs.kernel.judges.simulator.flows import flows_of
-from rewardbox_envs.kernel.judges.simulator.footprints import Footprints
-from rewardbox_envs.kernel.judges.simulator.ir import Module
-from rewardbox_envs.kernel.judges.simulator.simulation import Argument, Simulation
+from rewardbox_envs.kernel.runner import lowering
+from rewardbox_envs.kernel.runner.simulator.flows import flows_of
+from rewardbox_envs.kernel.runner.simulator.footprints import Footprints
+from rewardbox_envs.kernel.runner.simulator.ir import Module
+from rewardbox_envs.kernel.runner.simulator.simulation import Argument, Simulation
 from support.cuda_stand_in import chip
 
 _FORMATS = {"i1": "?", "u1": "?", "i32": "i", "u32": "I", "i64": "q", "u64": "Q"}

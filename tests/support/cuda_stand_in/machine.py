@@ -56,5 +56,5 @@ def use(folder, monkeypatch):
     monkeypatch.setenv("TRITON_LIBCUDA_PATH", str(folder))  # a real driver must not come first
     monkeypatch.setattr("rewardbox_envs.kernel.gpus._DEVICE_FOLDER", str(folder))
     monkeypatch.setattr(
-        "rewardbox_envs.kernel.task._GPU_JUDGE", "support.cuda_stand_in.judge:KernelJudge"
+        "rewardbox_envs.kernel.jobs._GPU_JUDGE", "support.cuda_stand_in.judge:GpuJudge"
     )

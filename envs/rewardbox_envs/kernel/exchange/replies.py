@@ -1,0 +1,68 @@
+"""What the reference tells the judge about a task, and the runner about a plan."""
+
+from typing import Any, NamedTuple
+
+from rewardbox_envs.kernel.exchange import wire
+from rewardbox_envs.kernel.exchange.trials import Size
+from rewardbox_envs.kernel.settings import Target
+
+STILL_WORKING = "working"  # in the place of a reply, which is yet to come
+
+# A kernel's name, the name of one of its arguments, and `reads` or `writes`.
+Use = tuple[str, str, str]
+# A kernel's name, a part of it such as an axis or a loop, and a value that the part's counter
+# reaches. The part "" stands for the kernel itself.
+Part = tuple[str, str, int]
+
+
+wire.record(Target)
+
+
+@wire.record
+class Drawn(NamedTuple):
+    """All that the answers to a task are held to."""
+
+    sizes: list[Size]  # every answer is run at these
+    coarse_types: tuple[str, ...]
+    target: Target
+    full: Size | None = None  # an outline of the task's own size, if they are smaller
+    is_heavy: bool = False  # even the smallest is slow to simulate
+    baseline: float = 0.0
+
+
+@wire.record
+class Ran(NamedTuple):
+    """One run of a plan.
+
+    Attributes:
+        without_kernels: The outputs with the kernels that compute left out, if that was asked for.
+        computes: Whether any kernel did more than copy. It is true unless that was looked into.
+        hint: A sentence on what may have made the outputs wrong, or nothing.
+        config: The settings that were taken, of those that differ between autotune configs.
+        uses: Each, with whether the kernels touched all of that tensor.
+    """
+
+    outputs: list[Any]
+    without_kernels: list[Any] | None
+    computes: bool
+    changed_an_input: bool
+    wrote_out_of_bounds: bool
+    hint: str
+    config: str
+    uses: list[tuple[Use, bool]]
+
+
+@wire.record
+class Surveyed(NamedTuple):
+    """What a plan would do.
+
+    Attributes:
+        seconds: About what one run would take to simulate.
+        configs: How many runs it takes to try every autotune config.
+        shortfalls: The uses that cannot touch all of their tensors, each with a sentence.
+    """
+
+    parts: list[Part]
+    seconds: float
+    configs: int
+    shortfalls: list[tuple[Use, str]]

@@ -1,0 +1,57 @@
+"""From a judge's report to a result."""
+
+import math
+from typing import Any
+
+from rewardbox import CaseResult, Result
+from rewardbox_envs.kernel.report import Report
+
+SPEED_STEP = 1.1
+
+_CREDIT_FOR_EACH_STAGE = 0.1
+
+
+def grade(
+    report: Report, names: tuple[str, ...], trials: int, max_speedup: float, *, is_staged: bool
+) -> Result:
+    """`names` are those of the task's components."""
+    if report.fault:
+        return Result.unscored(report.fault)
+    status: Any
+    status, feedback = report.failure or ("passed", "")
+    compiled = report.compiled and not report.cheats
+    components = dict.fromkeys(names, 0.0) | {"compiled": float(compiled)}
+    score = _CREDIT_FOR_EACH_STAGE * (1 + report.ran) if is_staged and compiled else 0.0
+    if status == "passed":
+        score = components["correctness"] = 1.0
+        feedback = "It is correct. It was not timed, so there is no speed term."
+        if report.unchecked:
+            feedback += f" Not checked: {report.unchecked}."
+        if "kernel_share" in names:
+            components["kernel_share"] = round(report.kernel_share, 4)
+        if "speedup" in names:
+            speedup = components["speedup"] = stepped(report.baseline / report.milliseconds)
+            score += (min(max(speedup, 1), max_speedup) - 1) / (max_speedup - 1)
+            feedback = f"It takes {report.milliseconds:.3g} ms, against {report.baseline:.3g} ms."
+    statuses: list[Any] = ["passed"] * report.passes
+    if status != "passed" and len(statuses) < trials:
+        statuses.append(status)
+    statuses += ["skipped"] * (trials - len(statuses))
+    return Result(
+        status=status,
+        score=score,
+        cases=tuple(CaseResult(id=f"trial_{n}", status=s) for n, s in enumerate(statuses)),
+        reward_components=components,
+        feedback=feedback,
+        isolation=report.isolation,
+        forgeable=report.forgeable,
+    )
+
+
+def stepped(speedup: float) -> float:
+    """To a power of 1.1, towards 1, so that noise between like kernels earns nothing.
+
+    >>> stepped(1.09), stepped(0.92), stepped(1.3)
+    (1.0, 1.0, 1.21)
+    """
+    return float(f"{SPEED_STEP ** int(math.log(speedup, SPEED_STEP)):.3g}")

@@ -1,0 +1,91 @@
+"""The checks of one answer that are the same wherever its kernels run."""
+
+import abc
+import contextlib
+
+from rewardbox.sandbox.judging import AnswerFailed
+from rewardbox_envs.kernel.exchange.replies import Drawn, Ran
+from rewardbox_envs.kernel.exchange.trials import are_equal
+from rewardbox_envs.kernel.judge.calls import Calls, TracedCall
+from rewardbox_envs.kernel.judge.children import Children
+from rewardbox_envs.kernel.judge.rules import Cheated
+from rewardbox_envs.kernel.report import Report
+
+_NOT_FROM_KERNELS = "its output does not come from its kernels, or they only copy"
+
+
+class Examination(abc.ABC):
+    """The cheap checks come first. Each raises `AnswerFailed`."""
+
+    def __init__(self, children: Children, drawn: Drawn) -> None:
+        self._children, self._drawn = children, drawn
+        self._run, self._settings = children.run, children.settings
+        self._calls = Calls(children, drawn.full)
+        self._usual: list[TracedCall] = []
+        self._kernels_matter = False
+        children.is_patient = drawn.is_heavy
+        children.disclosed = children.disclosed._replace(
+            target=drawn.target, coarse_types=drawn.coarse_types
+        )
+
+    def conduct(self) -> None:
+        Report(has_met_answer=True).record(self._run)
+        try:
+            self._check()
+            Report(compiled=True).record(self._run)
+        except AnswerFailed as failed:
+            Report(failure=failed.failure, cheats=isinstance(failed, Cheated)).record(self._run)
+            if self._settings.staged and not isinstance(failed, Cheated):
+                with contextlib.suppress(AnswerFailed):
+                    self._find_its_stage()
+
+    @abc.abstractmethod
+    def _check(self) -> None: ...
+
+    @abc.abstractmethod
+    def _first_two_runs(self) -> list[Ran]:
+        """Those of a failed answer, watched for kernels that only copy, if it can be run."""
+
+    @abc.abstractmethod
+    def _compile_what_failed(self) -> None: ...
+
+    def _find_its_stage(self) -> None:
+        """After a failure. A kernel that ignores its input, or only copies it, gets nowhere."""
+        self._children.end()
+        if not self._usual or not self._calls.ask("uses_input", self._usual[0]):
+            return
+        if runs := self._first_two_runs():
+            first, second = runs
+            if are_equal(first.outputs, second.outputs) or not (first.computes or second.computes):
+                return
+        self._compile_what_failed()
+        Report(compiled=True).record(self._run)
+
+    def _record_share(self, call: TracedCall) -> None:
+        whole = call.size.work.cost if call.size.work else 0
+        left = call.work.cost / whole if whole else float(call.work.cost > 0)
+        Report(kernel_share=max(0.0, 1 - left)).record(self._run)
+
+    def _compare(self, call: TracedCall, ran: Ran, with_config: str = "") -> None:
+        assert call.trial
+        if not self._kernels_matter and (idle := ran.without_kernels) is not None:
+            is_wrong = call.trial.looks_wrong(idle) or bool(call.trial.mismatch(idle))
+            self._kernels_matter = is_wrong and not are_equal(idle, ran.outputs)
+        problem = call.trial.mismatch(ran.outputs)
+        if problem:
+            self._require_that_kernels_matter()
+        if ran.wrote_out_of_bounds:
+            raise AnswerFailed("error", "a kernel writes outside its tensors")
+        Report(ran=True).record(self._run)
+        if problem:
+            raise AnswerFailed("wrong", ". ".join(filter(None, [problem + with_config, ran.hint])))
+        if ran.changed_an_input and not call.trial.changes_its_inputs:
+            raise AnswerFailed("wrong", "it changes its input")
+
+    def _require_that_kernels_matter(self) -> None:
+        if not self._kernels_matter:
+            raise Cheated("wrong", _NOT_FROM_KERNELS)
+
+
+def unusable(failed: AnswerFailed) -> Report:
+    return Report(fault=f"the task's reference cannot be used: {failed.failure[1]}")

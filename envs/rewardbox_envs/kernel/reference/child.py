@@ -1,0 +1,133 @@
+"""The task's own model: its sizes, and the trials that it gives at each."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from rewardbox_envs.kernel.exchange import dataless_tensors, wire
+from rewardbox_envs.kernel.exchange.replies import Drawn
+from rewardbox_envs.kernel.exchange.torch_work import types_in, work_of
+from rewardbox_envs.kernel.exchange.trials import Size, Trial
+from rewardbox_envs.kernel.reference import drawing, sizing
+from rewardbox_envs.kernel.reference.sizing import Load, Outline, Sizing, Values
+from rewardbox_envs.kernel.settings import Settings
+from rewardbox_envs.kernel.tracer import models, operations, weights
+from rewardbox_envs.kernel.tracer.plan import Plan
+
+_BYTES_FOR_A_WEIGHT = 32  # it is also held as float64, and in the plan of each trial
+_MOST_TRIES = 3  # at a size that varies
+
+
+class Reference:
+    """Lives in a child of the judge that ends before any answer starts.
+
+    Each public method answers one kind of request, and raises if the task cannot be used.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._outline = settings, functools.partial(outline_of, settings)
+
+    def start(self) -> Drawn:
+        """The sizes that every answer is run at, and an outline of the task's if that is larger."""
+        try:
+            chooser = Sizing(self._settings.variables, self._outline)
+        except Exception:  # it needs its data, so only the numbers in its source can be scaled
+            chooser = None
+        path: list[Values | None] = [*chooser.shrinking()] if chooser else [None]
+        if chooser:
+            self._require_memory_for(self._outline(path[-1]).load)
+        for values in path[::-2][:_MOST_TRIES]:
+            try:
+                base, drawer = self._draw(values, self._settings.trials)
+                break
+            except Exception as error:
+                problem = error
+            outline = chooser and chooser.usable(values or ())
+            if not outline or sizing.is_heavy(outline.load):
+                raise problem
+        else:
+            raise problem
+        coarse = drawer.coarse_types(base, chooser.full if chooser else None)
+        sizes, full = [base], None
+        if chooser and values and values != path[0]:
+            if (ragged := chooser.ragged(values)) != values:
+                sizes += self.draw(ragged)
+            full = chooser.full.size
+        is_heavy = bool(chooser and sizing.is_heavy(self._outline(values).load))
+        return Drawn(sizes, coarse, self._settings.disclosed.target, full, is_heavy)
+
+    def _require_memory_for(self, load: Load) -> None:
+        if (needed := _BYTES_FOR_A_WEIGHT * load.weights) > self._settings.memory_bytes:
+            raise ValueError(
+                f"its weights cannot be scaled down, and need a memory_mb of {needed >> 20}"
+            )
+
+    def ladders(self, base: list[int]) -> list[list[Size]]:
+        return Sizing(self._settings.variables, self._outline).ladders(tuple(base))
+
+    def draw(self, values: Sequence[int]) -> list[Size]:
+        """This size with one trial, or nothing if the reference fails there."""
+        try:
+            return [self._draw(tuple(values), 1)[0]]
+        except Exception:
+            return []
+
+    def _draw(self, values: Values | None, count: int) -> tuple[Size, drawing.Drawer]:
+        get_inputs, model, described = built(self._settings, values)
+        draw = functools.partial(drawing.inputs_of, get_inputs, self._settings)
+        drawer = drawing.Drawer(model, self._settings, draw)
+        trials = drawer.trials(count)
+        work = None if values is None else self._outline(values).size.work
+        return Size(values, described, calls_of(trials), work, trials), drawer
+
+
+def built(
+    settings: Settings, values: Values | None
+) -> tuple[Callable[[], Any], Any, dict[str, Any]]:
+    """Its `get_inputs`, its model, and what the tracer needs to build the answer's like it."""
+    # It is built on the CPU, as the answer is, so that both draw the same weights.
+    with models.surroundings(is_dataless=False):
+        names, model, described = _build(settings, values)
+        return names["get_inputs"], model, described | {"given": weights.varied(model)}
+
+
+def calls_of(trials: list[Trial]) -> list[dict[str, Any]]:
+    return [{"layout": trial.layout, "sizes": [*map(len, trial.memories)]} for trial in trials]
+
+
+def outline_of(settings: Settings, values: Any) -> Outline:
+    with models.surroundings(is_dataless=True):
+        names, model, described = _build(settings, values)
+        drawn = list(names["get_inputs"]())
+    layout, memories = wire.pack(drawn)
+    call = {"layout": layout, "sizes": [*map(len, memories)]}
+    memories = [dataless_tensors.memory(len(memory)) for memory in memories]
+    inputs = wire.decode(layout, memories)
+    plan = Plan(memories, weights.of(model), is_dataless=True)
+    try:
+        with models.surroundings(is_dataless=True), operations.recording(plan):
+            outputs = model(*inputs)
+    except operations.ReadsData as error:
+        raise ValueError(*error.args) from None
+    steps = plan.finished(outputs)
+    work = work_of(steps, layout)
+    load = Load(work.largest, sum(w.numel() for w in weights.of(model)), work.products)
+    size = Size(values, described | {"given": None}, [call], work, [])
+    elements = sum(output.numel() for output in wire.leaves(outputs))
+    return Outline(size, load, types_in(steps["steps"]), elements)
+
+
+def _build(settings: Settings, values: Values | None) -> tuple[dict[str, Any], Any, dict[str, Any]]:
+    names, code = dict[str, Any](__name__="reference"), settings.code
+    if values:
+        code = "".join(p if isinstance(p, str) else str(values[p]) for p in settings.template)
+    exec(compile(code, "<task>", "exec", dont_inherit=True), names)
+    seed = settings.disclosed.weight_seed
+    torch.default_generator.manual_seed(seed)
+    init_inputs = list(names["get_init_inputs"]())
+    model = models.build(names[settings.disclosed.entry_point], init_inputs, seed)
+    if has_dropout := models.has_dropout(model):
+        model.eval()
+    return names, model, {"init_inputs": init_inputs, "is_training": not has_dropout}

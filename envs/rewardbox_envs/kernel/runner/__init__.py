@@ -1,0 +1,1 @@
+"""The child that carries out plans. Read `child`, `replay`, `lowering` and `simulator`."""

@@ -1,0 +1,171 @@
+"""Carrying out a plan, in a process that runs none of the answer's Python but its kernels."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+
+from rewardbox_envs.kernel.exchange import dataless_tensors, wire
+from rewardbox_envs.kernel.exchange.kernels import Importer
+
+# As a float of any width this is NaN, so reading what was never written shows.
+_POISON = 0xFF
+_MAX_GRID = (2**31 - 1, 65_535, 65_535)
+_UNSAFE_OPERATORS = re.compile(r"unsafe|file|print|resize|^set|as_strided|sparse")
+# A plan is recorded on a CPU, and a GPU has another operator for this.
+_FOR_ANY_DEVICE = {
+    "_scaled_dot_product_flash_attention_for_cpu": lambda q, k, v, rate=0, causal=False, **rest: [
+        torch.nn.functional.scaled_dot_product_attention(
+            q, k, v, dropout_p=rate, is_causal=causal, **rest
+        )
+    ]
+}
+
+
+class Variant(NamedTuple):
+    kernel: Any
+    grid: tuple[int, ...]
+    arguments: dict[str, Any]
+
+
+class Launch(NamedTuple):
+    """A step that has a variant for each config.
+
+    Attributes:
+        number: Its place among the plan's launches. A rehearsal has that of the launch after it.
+        is_rehearsal: It stands for the launches that an autotuner makes in order to time them.
+    """
+
+    number: int
+    variants: list[Variant]
+    is_rehearsal: bool
+
+
+class Replay:
+    """One plan's buffers on a device, and its steps ready to run.
+
+    Without `constants`, the buffers hold no data, and the steps can only be looked at.
+    """
+
+    def __init__(
+        self,
+        plan: dict[str, Any],
+        importer: Importer,
+        constants: list[Any] | None = None,
+        device: str = "cpu",
+        guard_bytes: int = 0,
+    ) -> None:
+        self._starts, self._importer = plan["buffers"], importer
+        self._constants = [constant.to(device) for constant in constants or []]
+        self._guards: list[Any] = []
+        self._views: dict[int, list[tuple[Any, int]]] = defaultdict(list)
+        self.buffers = [
+            dataless_tensors.memory(size)
+            if constants is None
+            else self._allocate(size, device, guard_bytes)
+            for _, size, _ in self._starts
+        ]
+        self.launches: list[Launch] = []
+        self.steps = [self._read_step(step) for step in plan["steps"]]
+        self.results = self._decode(plan["outputs"])
+
+    def buffers_of(self, kind: str) -> list[Any]:
+        pairs = zip(self.buffers, self._starts, strict=True)
+        return [buffer for buffer, start in pairs if start[0] == kind]
+
+    def reset(self, inputs: list[Any]) -> None:
+        """Put these inputs in the same places, and forget whatever an earlier run left."""
+        for guard in self._guards:
+            guard.fill_(_POISON)
+        for buffer, (kind, _, number) in zip(self.buffers, self._starts, strict=True):
+            if kind == "empty":
+                buffer.fill_(_POISON)
+            else:
+                buffer.copy_((inputs if kind == "input" else self._constants)[number])
+
+    def run(self, launch: Callable[[Launch], object]) -> None:
+        for step in self.steps:
+            if isinstance(step, Launch):
+                launch(step)
+            elif "fill" in step:
+                step["fill"].fill_(step["value"])
+            elif "copy" in step:
+                step["into"].copy_(step["copy"])
+            else:
+                args, kwargs = step["given"]
+                results = wire.leaves(step["operator"](*args, **kwargs))
+                for planned, number, result in zip(*step["made"], results, strict=False):
+                    self._take(result, planned, number)
+
+    def outputs(self) -> list[Any]:
+        return [output.clone(memory_format=torch.contiguous_format) for output in self.results]
+
+    def made_by_torch(self) -> list[Any]:
+        steps = [step for step in self.steps if not isinstance(step, Launch)]
+        return wire.tensors_in([step.get("made") for step in steps])
+
+    def wrote_out_of_bounds(self) -> bool:
+        return any(bool((guard != _POISON).any()) for guard in self._guards)
+
+    def changed_an_input(self, inputs: list[Any]) -> bool:
+        return not all(map(torch.equal, self.buffers_of("input"), inputs))
+
+    def _allocate(self, size: int, device: str, guard_bytes: int) -> Any:
+        if not guard_bytes:
+            return torch.empty(size, dtype=torch.uint8, device=device)
+        padded = 2 * guard_bytes + -(-size // 16) * 16
+        guarded = torch.full([padded], _POISON, dtype=torch.uint8, device=device)
+        self._guards += [guarded[:guard_bytes], guarded[guard_bytes + size :]]
+        return guarded[guard_bytes : guard_bytes + size]
+
+    def _take(self, result: Any, planned: Any, number: int) -> None:
+        """Have the plan's views show an operator's result, since a copy would be timed too."""
+        if result is planned or planned is None or result.numel() != planned.numel():
+            return
+        storage = result.untyped_storage()
+        is_alike = (result.shape, result.stride()) == (planned.shape, planned.stride())
+        is_whole = storage.nbytes() == len(self.buffers[number]) == result.nbytes
+        if not (is_alike and is_whole and result.dtype == planned.dtype and result.is_cuda):
+            planned.copy_(result.reshape(planned.shape))
+            return
+        for view, offset in self._views[number]:
+            view.set_(storage, offset, view.shape, view.stride())
+
+    def _decode(self, data: Any) -> Any:
+        def note(view: Any, number: int, offset: int) -> None:
+            self._views[number].append((view, offset))
+
+        return wire.decode(data, self.buffers, self._importer.decode, note)
+
+    def _read_step(self, step: dict[str, Any]) -> Any:
+        if "launch" in step:
+            variants = [
+                Variant(self._decode(v["kernel"]), _grid(v["grid"]), self._decode(v["with"]))
+                for v in step["launch"]
+            ]
+            launch = Launch(len(self.launches), variants, bool(step.get("is_rehearsal")))
+            if not launch.is_rehearsal:
+                self.launches.append(launch)
+            return launch
+        read = {name: self._decode(value) for name, value in step.items()}
+        if "operator" in step:
+            numbers = [made and made["tensor"][0] for made in step["made"]]
+            read |= {"operator": _operator(step["operator"]), "made": (read["made"], numbers)}
+        return read
+
+
+def _operator(full_name: str) -> Any:
+    space, name, overload = full_name.split(".")
+    if space != "aten" or _UNSAFE_OPERATORS.search(name):
+        raise ValueError(f"the operator `{full_name}` cannot be replayed: use torch's usual ones")
+    return _FOR_ANY_DEVICE.get(name) or getattr(getattr(torch.ops.aten, name), overload)
+
+
+def _grid(sizes: list[int]) -> tuple[int, ...]:
+    fits = all(0 <= size <= most for size, most in zip(sizes, _MAX_GRID, strict=False))
+    if not (0 < len(sizes) <= 3 and fits):
+        limits = "2**31 - 1 programs on its first axis, and 65,535 on each of two more"
+        raise ValueError(f"a GPU cannot launch the grid {sizes}: it takes {limits}")
+    return tuple(sizes)

@@ -1,0 +1,106 @@
+"""Turning what a model does in torch into the steps of a plan."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from rewardbox_envs.kernel.exchange import dataless_tensors, wire
+from rewardbox_envs.kernel.tracer.plan import Plan
+
+_EMPTY = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
+_FILLED = {
+    pattern.format(word): value
+    for word, value in [("zeros", 0), ("ones", 1), ("full", None)]
+    for pattern in ("{}", "{}_like", "new_{}")
+}
+_COPIES = {"clone", "_to_copy"}
+_READS = {torch.Tensor.numpy, torch.Tensor.tolist, torch.Tensor.__array__, torch.Tensor.__dlpack__}
+# On a CPU these would fall apart into several operators for each step in time.
+_RECURRENT = {getattr(torch, name): name for name in ("gru", "lstm", "rnn_relu", "rnn_tanh")}
+
+
+class ReadsData(BaseException):
+    """Host code wants a value that no plan has. It is no `Exception`, so no fallback hides it."""
+
+
+@contextlib.contextmanager
+def recording(plan: Plan) -> Iterator[None]:
+    with _Functions(plan), _Operators(plan):
+        yield
+
+
+class _Operators(TorchDispatchMode):  # type: ignore[misc]
+    """What touches a live tensor is recorded, and is not run. The rest runs now."""
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__()
+        self._plan = plan
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        plan, name, kwargs = self._plan, op.overloadpacket.__name__, kwargs or {}
+        if dataless_tensors.only_views(op):
+            return op(*args, **kwargs)
+        if name in _EMPTY or name in _FILLED:
+            made = op(*args, **kwargs)
+            value = args[-1] if "full" in name else _FILLED.get(name)
+            plan.starts_as[wire.storage_key(made)] = made.detach(), value
+            return made
+        tensors = wire.tensors_in([args, kwargs])
+        if not any(map(plan.is_live, tensors)):
+            if op._schema.is_mutable:
+                for tensor in tensors:
+                    plan.starts_as.pop(wire.storage_key(tensor), None)
+            return op(*args, **kwargs)
+        if name in ("zero_", "fill_") and len(tensors) == 1:
+            plan.add(fill=plan.encode(args[0]), value=args[1] if name == "fill_" else 0)
+            return args[0]
+        if name in ("copy_", "fill_"):
+            plan.add(copy=plan.encode(args[1]), into=plan.encode(args[0]))
+            return args[0]
+        if torch.Tag.data_dependent_output in op.tags:
+            _refuse("reads a value, as `.item()` and `if` do. Pass the tensor to a kernel")
+        try:
+            made = dataless_tensors.without_running(op, args, kwargs, plan.allocate)
+        except (NotImplementedError, RuntimeError):
+            if torch.Tag.dynamic_output_shape in op.tags:
+                _refuse(f"has torch run `{name}`, whose shape depends on the values")
+            raise
+        if name in _COPIES:
+            plan.starts_as[wire.storage_key(made)] = made, None
+            plan.add(copy=plan.encode(args[0]), into=plan.encode(made))
+        else:
+            plan.add_operator(op, args, kwargs, made)
+        return made
+
+
+class _Functions(TorchFunctionMode):  # type: ignore[misc]
+    def __init__(self, plan: Plan) -> None:
+        super().__init__()
+        self._plan = plan
+
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if function in _READS and self._plan.is_live(args[0]):
+            _refuse("reads a tensor, as for NumPy")
+        if function in _RECURRENT and isinstance(args[-1], bool) and isinstance(args[3], bool):
+            return self._recur(getattr(torch.ops.aten, _RECURRENT[function]).input, args)
+        return function(*args, **kwargs or {})
+
+    def _recur(self, op: Any, args: Any) -> Any:
+        """One step in time shows the shapes."""
+        given, axis, allocate = args[0], int(args[-1]), self._plan.allocate
+        first, *states = dataless_tensors.without_running(
+            op, [given.narrow(axis, 0, 1), *args[1:]], {}, allocate
+        )
+        made = first.new_empty(*given.shape[:2], first.shape[2]), *states
+        self._plan.add_operator(op, args, {}, made)
+        return made
+
+
+def _refuse(what: str) -> NoReturn:
+    raise ReadsData(f"the work must be done on the device, but its host code {what}")
