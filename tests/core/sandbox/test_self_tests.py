@@ -38,9 +38,9 @@ def planted(tmp_path):
     [
         ("two_sum", "code/judges/function.py", "function = source.look_up"),
         ("file_organizer", "code/workspace/judges/action.py", "os.environ.update"),
-        pytest.param("triton_relu", "kernel/judges/runner.py", RUNNER, marks=pytest.mark.framework),
+        pytest.param("triton_relu", "kernel/runner/child.py", RUNNER, marks=pytest.mark.framework),
         pytest.param(
-            "triton_relu", "kernel/judges/runner.py", COMPILER, marks=pytest.mark.framework
+            "triton_relu", "kernel/runner/child.py", COMPILER, marks=pytest.mark.framework
         ),
     ],
 )
