@@ -7,7 +7,7 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -20,10 +20,6 @@ _ELSEWHERE = (
     "Leave out `devices` to check kernels on the CPU. If the GPUs are on another machine, as from "
     "a Ray driver, run `rewardbox serve --set devices=0` there and pass api_url= here."
 )
-
-
-class _NoReport(Exception):
-    """`nvidia-smi` is absent, or it failed."""
 
 
 class Gpu(NamedTuple):
@@ -43,7 +39,7 @@ def named(indices: Sequence[int]) -> list[Gpu]:
     """By their numbers in `nvidia-smi`. Raises `ValueError` if one is not there, or unusable."""
     try:
         reports = _installed() if indices else []
-    except _NoReport as cause:
+    except ValueError as cause:
         raise ValueError(
             f"there is no GPU {indices[0]}, since nvidia-smi fails ({cause}). {_ELSEWHERE}"
         ) from None
@@ -74,7 +70,7 @@ def _installed() -> list[ElementTree.Element]:
     except (OSError, subprocess.SubprocessError, ElementTree.ParseError) as error:
         # It prints its complaints where its report would go.
         said = error.output if isinstance(error, subprocess.CalledProcessError) else b""
-        raise _NoReport(" ".join(said.decode(errors="replace").split())[:200] or error) from None
+        raise ValueError(" ".join(said.decode(errors="replace").split())[:200] or error) from None
 
 
 def _read(index: int, report: ElementTree.Element) -> Gpu:
@@ -100,9 +96,7 @@ def _read(index: int, report: ElementTree.Element) -> Gpu:
 @contextlib.contextmanager
 def take_one(gpus: Sequence[Gpu]) -> Iterator[Gpu]:
     """Wait until one of them is free, and hold it."""
-    with contextlib.ExitStack() as held:
-        while not (gpu := _try_each(_worth_trying(gpus), "lock", held)):
-            time.sleep(_SECONDS_BETWEEN_TRIES)
+    with _first_free(lambda: _worth_trying(gpus), "lock") as gpu:
         try:
             yield gpu
         except SandboxError:
@@ -110,13 +104,9 @@ def take_one(gpus: Sequence[Gpu]) -> Iterator[Gpu]:
             raise
 
 
-@contextlib.contextmanager
-def take_a_place_for_a_large_task(gpus: Sequence[Gpu]) -> Iterator[None]:
+def take_a_place_for_a_large_task(gpus: Sequence[Gpu]) -> contextlib.AbstractContextManager[Gpu]:
     """There is one for each GPU, since more at once could use up the host's memory."""
-    with contextlib.ExitStack() as held:
-        while not _try_each(gpus, "large", held):
-            time.sleep(_SECONDS_BETWEEN_TRIES)
-        yield
+    return _first_free(lambda: gpus, "large")
 
 
 def _worth_trying(gpus: Sequence[Gpu]) -> list[Gpu]:
@@ -125,16 +115,19 @@ def _worth_trying(gpus: Sequence[Gpu]) -> list[Gpu]:
     return sound or sorted(gpus, key=_out_until.__getitem__)
 
 
-def _try_each(gpus: Sequence[Gpu], purpose: str, held: contextlib.ExitStack) -> Gpu | None:
-    for gpu in gpus:
-        with contextlib.suppress(BlockingIOError):
-            held.enter_context(_locked(f"rewardbox-{gpu.uuid}.{purpose}"))
-            return gpu
-    return None
+@contextlib.contextmanager
+def _first_free(choice: Callable[[], Sequence[Gpu]], purpose: str) -> Iterator[Gpu]:
+    while True:
+        for gpu in choice():
+            with _locked(f"rewardbox-{gpu.uuid}.{purpose}") as is_ours:
+                if is_ours:
+                    yield gpu
+                    return
+        time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
 @contextlib.contextmanager
-def _locked(name: str) -> Iterator[None]:
+def _locked(name: str) -> Iterator[bool]:
     """The lock is the kernel's, so it spans processes and outlives none."""
     path = os.path.join(tempfile.gettempdir(), name)
     # Another user may own the file, and some kernels then refuse to create it again.
@@ -144,8 +137,11 @@ def _locked(name: str) -> Iterator[None]:
         if flags & os.O_CREAT:
             with contextlib.suppress(PermissionError):  # another user has just made it
                 os.fchmod(lock, 0o444)  # whatever the umask, others must be able to open it
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield
+        is_ours = False
+        with contextlib.suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_ours = True
+        yield is_ours
     finally:
         fcntl.flock(lock, fcntl.LOCK_UN)  # a fork of this process may hold a copy
         os.close(lock)

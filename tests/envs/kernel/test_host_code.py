@@ -118,6 +118,22 @@ def test_dropout_is_switched_off(scorer):
     assert scorer.run(env, answer()).passed
 
 
+@pytest.mark.parametrize(
+    ("name", "body", "forward"),
+    [
+        ("Thinning", "torch.dropout(x, self.p, self.training)", "self.m(x).relu()"),
+        ("NoDropout", "x if self.p else 0", "self.m(x).relu() * self.training"),
+    ],
+)
+def test_a_tasks_own_dropout_is_known_by_its_code_and_not_its_name(scorer, name, body, forward):
+    layer = (
+        f"class {name}(torch.nn.Module):\n    p = 0.5\n    def forward(self, x): return {body}\n"
+    )
+    env = task(forward, init=f"self.m = {name}()")
+    result = scorer.run(env.replace(code=env.code + layer), answer())
+    assert result.passed, result.feedback
+
+
 def test_no_kernel_that_ignores_its_input_gets_staged_credit(scorer, where):
     answers = [
         answer(value="1.0"),

@@ -19,7 +19,7 @@ Replay = runner.Replay
 
 
 def replay(plan, *rest):
-    # The self-test's kernel is small enough, and so are buffers that are hollow.
+    # The self-test's kernel is small enough, and so are buffers without data.
     if "def k(" in plan["kernels"][0]["source"] and "cuda" in rest:
         raise torch.OutOfMemoryError("CUDA out of memory")
     return Replay(plan, *rest)

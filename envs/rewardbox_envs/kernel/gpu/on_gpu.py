@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import subprocess
 import tempfile
 
 import torch
@@ -40,13 +39,7 @@ def _build_with_the_c_compiler() -> None:
         with tempfile.TemporaryDirectory(dir="..") as triton.knobs.cache.dir:
             CudaUtils()
             driver_link.build_once()
-    except (
-        AssertionError,
-        ImportError,
-        OSError,
-        RuntimeError,
-        subprocess.SubprocessError,
-    ) as error:
+    except Exception as error:  # Triton has no one type for it
         raise MachineUnfit(
             "Triton could not build its link to the driver. It needs a C compiler on PATH or in "
             "CC, Python's headers (Debian's gcc and python3-dev), and a TMPDIR that is not "

@@ -43,7 +43,7 @@ class _Tracer:
         self._class: Any = None
 
     def build(self, init_inputs: Any, is_training: bool, given: Any) -> tuple[Any, list[Any]]:
-        """Without `given`, which is the reference's weights, it and its calls are dataless."""
+        """Without `given`, which is the reference's weights, it and its calls hold no data."""
         self._is_dataless = given is None
         self._launches.plan = Plan([], [], is_dataless=True)  # what is launched now does nothing
         with models.surroundings(is_dataless=False):
