@@ -6,12 +6,12 @@ from pathlib import Path
 
 import torch
 
-from support.cuda_stand_in.judge import KernelJudge
+from support.cuda_stand_in.judge import GpuJudge
 
-__all__ = ["KernelJudge"]
+__all__ = ["GpuJudge"]
 
 # Its packages exist only once the judge above has been imported.
-runner = importlib.import_module("rewardbox_envs.kernel.judges.runner")
+runner = importlib.import_module("rewardbox_envs.kernel.runner.child")
 
 TOTAL_BYTES = 80 << 30
 NEIGHBOURS = Path(os.environ["LD_LIBRARY_PATH"].partition(":")[0], "nvidia-uvm")
@@ -19,7 +19,7 @@ Replay = runner.Replay
 
 
 def replay(plan, *rest):
-    # The self-test's kernel is small enough, and so are buffers that are hollow.
+    # The self-test's kernel is small enough, and so are buffers without data.
     if "def k(" in plan["kernels"][0]["source"] and "cuda" in rest:
         raise torch.OutOfMemoryError("CUDA out of memory")
     return Replay(plan, *rest)
