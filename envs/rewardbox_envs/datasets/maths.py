@@ -18,6 +18,8 @@ _RECORD_OR_MARKUP = re.compile(r"""\{\s*(?:"\w+"|'\w+')\s*:|```|</\w+>""")
 _STARTS_AS_DATA = re.compile(r"""\s*[\[{]\s*[\]}'"{]""")
 _LIST_OF_TEXT = re.compile(r"""\[\s*["']""")
 _LONGEST_LIST = 2000
+_SOURCE_COLUMNS = ("data_source", "ability", "source", "dataset", "env_class")
+_MATHS_SOURCE = re.compile(r"math|gsm8k|numina|deepscaler|(?<![a-z])(?:aime|amc\d|olympiad)", re.I)
 
 
 def is_label(value: object, *, in_words: bool = False) -> bool:
@@ -40,6 +42,13 @@ def is_label(value: object, *, in_words: bool = False) -> bool:
     result = _LATEX_GROUP.sub("x", _final_answer(value).strip())
     is_formula = bool(result) and "\n" not in result and not _WORD.search(result)
     return (in_words or is_formula) and not _RECORD_OR_MARKUP.search(value)
+
+
+def is_said_to_be_maths(row: Row) -> bool:
+    """Ask only where a label's shape fits two readings: a phrase, or a number beside some ids."""
+    if "kind" in row:
+        return bool(row["kind"] == "maths")
+    return any(_MATHS_SOURCE.search(str(row.get(column, ""))) for column in _SOURCE_COLUMNS)
 
 
 def fields_for(row: Row, column: str) -> dict[str, Any]:
@@ -85,3 +94,8 @@ QUESTION_ANSWER = _beside("question", "answer")
 PROMPT_ANSWER = _beside("prompt", "answer")
 PROBLEM_SOLUTION = _beside("problem", "solution")
 PROMPT_SOLUTION = _beside("prompt", "solution")
+SOURCED_LABEL = RowFormat(
+    ("ground_truth", "data_source"),
+    lambda row: fields_for(row, "ground_truth"),
+    lambda row: is_said_to_be_maths(row) and is_label(row["ground_truth"], in_words=True),
+)

@@ -19,7 +19,7 @@ from rewardbox_envs.shared.columns import Row
 
 
 def _from_ground_truth(row: Row) -> Mapping[str, Any]:
-    if maths.is_label(row["ground_truth"], in_words=row.get("kind") == "maths"):
+    if maths.is_label(row["ground_truth"], in_words=maths.is_said_to_be_maths(row)):
         return maths.fields_for(row, "ground_truth")
     truth = shapes.value_of(row, "ground_truth")
     if isinstance(truth, str) and code_in_cells.defines_all(truth, kernelbench.FUNCTIONS):

@@ -36,8 +36,8 @@ def planted(tmp_path):
 @pytest.mark.parametrize(
     ("name", "file", "marker"),
     [
-        ("two_sum", "code/judges/function.py", "function = source.look_up"),
-        ("file_organizer", "code/workspace/judges/action.py", "os.environ.update"),
+        ("two_sum", "python/function/judge.py", "function = loading.look_up"),
+        ("file_organizer", "workspace/action.py", "os.environ.update"),
         pytest.param("triton_relu", "kernel/runner/child.py", RUNNER, marks=pytest.mark.framework),
         pytest.param(
             "triton_relu", "kernel/runner/child.py", COMPILER, marks=pytest.mark.framework
@@ -54,7 +54,7 @@ def test_a_planted_fault_leaves_a_right_answer_unscored(planted, tmp_path, name,
 
 
 def test_doctor_names_the_kind_that_fails_and_goes_on(planted):
-    done = planted("code/workspace/judges/action.py", SHELL, "doctor")
+    done = planted("workspace/action.py", SHELL, "doctor")
     [failed] = [line.split() for line in done.stdout.splitlines() if "FAILED" in line]
     assert (done.returncode, failed, done.stderr) == (1, ["Shell", "actions", "FAILED"], "")
     assert "They need bash" in done.stdout
@@ -62,7 +62,7 @@ def test_doctor_names_the_kind_that_fails_and_goes_on(planted):
 
 
 def test_doctor_reports_a_parent_that_cannot_start(planted):
-    done = planted("code/judges/rehearsal.py", "for name in", "doctor")
+    done = planted("python/judging/warm_up.py", "for name in", "doctor")
     assert (done.returncode, done.stderr) == (1, "")
     assert "a worker failed to start: OSError: planted" in done.stdout
 

@@ -1,4 +1,4 @@
-"""The shape of a `ground_truth` says what it is. The name of its source never does."""
+"""The shape of a `ground_truth` says what it is. The name of its source only breaks a tie."""
 
 import pytest
 
@@ -41,7 +41,14 @@ def test_every_source_gives_the_same_task(truth, fields):
     assert {name: getattr(env, name) for name in fields} == fields
 
 
-@pytest.mark.parametrize("source", SOURCES)
+def test_a_source_breaks_the_tie_over_words_and_kind_outranks_it():
+    row = row_of("uncountable", "deepmath_103k")
+    assert environment_from_row(row).kind == "maths"
+    with pytest.raises(InvalidTask):
+        environment_from_row(row | {"kind": "asserts"})
+
+
+@pytest.mark.parametrize("source", ["mine", "claimed_facts", "kodcode"])
 @pytest.mark.parametrize("label", ["does not exist", '["does not exist"]', "We assert nothing"])
 def test_words_are_a_label_only_if_kind_says_so(source, label):
     with pytest.raises(ForeignRow, match="set its field `kind` to maths"):

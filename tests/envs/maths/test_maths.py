@@ -131,7 +131,8 @@ def test_a_row_of_code_is_not_taken_for_maths():
 
 def test_a_label_is_not_taken_for_an_id():
     lookup = RewardFunction({"42": ADD}).lookup
-    assert lookup.find_label("42", {"data_source": "math_in_code"}).task.kind == "asserts"
+    assert lookup.find_label("42", {"data_source": "mbpp"}).task.kind == "asserts"
+    assert lookup.find_label("42", {"data_source": "openai/gsm8k"}).task.kind == "maths"
     routed = RewardFunction(routes={"mbpp": {"env": {"42": ADD}}, "gsm8k": {}}).lookup
     assert routed.find_label("42", {"data_source": "gsm8k"}).task.kind == "maths"
     assert routed.find_label("42", {"data_source": "mbpp"}).task.kind == "asserts"

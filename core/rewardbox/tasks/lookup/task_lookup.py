@@ -127,6 +127,8 @@ class TaskLookup:
             return self._routes.ask(row, lambda route: route.find_label(label, row, name))
         if self.given is None and format_asked_for(self._overrides):
             return self.find({"name": name, **row, "ground_truth": label})
+        if isinstance(self.given, Environment):
+            row.pop("data_source", None)
         readings = readings_of(label, row, name, has_ids=self.given is not None)
         # The columns beside a stored task were only carried along, and never stand in for it.
         may_be_in_row = not is_stored_task(label)
