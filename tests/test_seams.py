@@ -2,6 +2,10 @@
 
 import ast
 import re
+from collections import Counter
+from importlib.metadata import entry_points
+from importlib.util import find_spec
+from pathlib import Path
 
 from support import ROOT
 
@@ -24,6 +28,7 @@ def test_no_module_uses_the_underscored_members_of_another():
         "_replace",
         "_fields",
         "_make",
+        "_asdict",
     }  # the standard library has these too
     uses = [
         f"{path.relative_to(ROOT)}:{node.lineno} {node.attr}"
@@ -76,3 +81,20 @@ def text_of(node):
     parts = node.values if isinstance(node, ast.JoinedStr) else [node]
     values = [part.value for part in parts if isinstance(part, ast.Constant)]
     return "".join(v.decode("latin-1") if isinstance(v, bytes) else str(v) for v in values)
+
+
+def test_no_folder_of_source_has_over_fifteen_modules():
+    paths = [*SOURCES, *(ROOT / "benchmarks").rglob("*.py")]
+    sizes = Counter(path.parent.relative_to(ROOT) for path in paths if path.stem != "__init__")
+    assert {folder: size for folder, size in sizes.items() if size > 15} == {}
+
+
+def test_each_kind_is_the_task_file_of_a_folder_of_its_own():
+    kinds = [
+        point.module for point in entry_points(group="rewardbox.kinds") if point.name != "moves"
+    ]
+    folders = [Path(find_spec(module).origin).parent for module in kinds]
+    assert len(set(folders)) == len(kinds) > 10
+    for folder in folders:
+        assert (folder / "task.py").exists(), folder
+        assert "`task`" in ast.get_docstring(ast.parse(SOURCES[folder / "__init__.py"])), folder

@@ -7,18 +7,16 @@ from typing import Any
 
 from rewardbox import Environment, InvalidTask, RowFormat
 from rewardbox.authoring import ID_COLUMNS, find_format, parse_json
-from rewardbox_envs.code import (
-    AssertTask,
-    FunctionTask,
-    MultiTurnEnvironment,
-    StdioTask,
-    VerifierTask,
-)
 from rewardbox_envs.datasets import conventions, row_language, shapes, solutions
 from rewardbox_envs.datasets.code_in_cells import is_test_code
 from rewardbox_envs.languages.catalogue import PYTHON
+from rewardbox_envs.programs.task import StdioTask
+from rewardbox_envs.python.asserts.task import AssertTask
+from rewardbox_envs.python.function.task import FunctionTask
+from rewardbox_envs.python.verifier.task import VerifierTask
 from rewardbox_envs.shared import columns, syntax
 from rewardbox_envs.shared.columns import Row
+from rewardbox_envs.workspace.task import MultiTurnEnvironment
 
 _KINDS: dict[str, type[Environment]] = {
     "asserts": AssertTask,

@@ -17,7 +17,7 @@ __all__ = ["Language", "LanguageTestsTask", "add_language"]
 
 
 def __getattr__(name: str) -> object:
-    """The released manual imports this kind from here."""
+    """Users import this kind from here. It is built on this package, so it comes late."""
     if name != "LanguageTestsTask":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return importlib.import_module("rewardbox_envs.function_tests").LanguageTestsTask

@@ -2,7 +2,6 @@
 
 import base64
 import functools
-import marshal
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ from cachetools import LRUCache
 from rewardbox import Result, SandboxError
 from rewardbox.authoring import Isolation, Once
 from rewardbox.sandbox import Job, Outcome, Sandbox, SelfTest
-from rewardbox.sandbox.judging import Command
+from rewardbox.sandbox.judging import Command, pack
 from rewardbox_envs.languages.language import Language
 from rewardbox_envs.languages.messages import first_error
 from rewardbox_envs.languages.settings import Compiled, CompileRequest, Ran
@@ -99,7 +98,7 @@ def run_once(sandbox: Sandbox, built: Build, seconds: float, memory_mb: int) -> 
     job = Job(
         judge=f"{_JUDGES}.running:OnceJudge",
         task=b"",
-        answer=marshal.dumps(tuple(built.command(memory_mb))),
+        answer=pack(built.command(memory_mb)),
         timeout=seconds + language.startup_seconds,
         run_timeout=seconds + language.startup_seconds,
         memory_mb=memory_mb + language.startup_mb,
@@ -148,11 +147,11 @@ def _compile(
     if language.compile_server:
         server = Command(toolchain.arguments(language.compile_server, variables), variables, {}, {})
         # Later versions of marshal depend on how many references a value has.
-        judge, task = "ServerJudge", marshal.dumps(tuple(server), 2)
+        judge, task = "ServerJudge", pack(server)
     job = Job(
         judge=f"{_JUDGES}.compiling:{judge}",
         task=task,
-        answer=marshal.dumps(tuple(CompileRequest(files, sources, language.compile, variables))),
+        answer=pack(CompileRequest(files, sources, language.compile, variables)),
         timeout=seconds,
         run_timeout=seconds,
         memory_mb=COMPILE_MEMORY_MB,

@@ -9,7 +9,7 @@ from rewardbox.sandbox.judging import (
     clip,
     unpack,
 )
-from rewardbox_envs.programs.judging.runners import CommandRunner, PythonRunner
+from rewardbox_envs.programs.runners import CommandRunner, PythonRunner
 from rewardbox_envs.programs.settings import ProgramRequest, ProgramSettings, in_order
 from rewardbox_envs.python.judging.checker import PythonChecker
 from rewardbox_envs.python.judging.verdicts import CONTACT, PASSED, trouble

@@ -8,11 +8,11 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from rewardbox_envs.python.asserts.units import Unit
 from rewardbox_envs.python.cases import CaseTask
 from rewardbox_envs.python.settings import CheckerForm, CheckerSettings, Unordered
 from rewardbox_envs.shared import syntax
 from rewardbox_envs.shared.evaluates_text import runs_what_it_is_given
+from rewardbox_envs.shared.units import Unit
 
 _LONGEST_RUN_SECONDS = 86_400
 _FORMS = {

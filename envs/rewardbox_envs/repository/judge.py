@@ -10,7 +10,7 @@ import os
 import sys
 from typing import Any, get_args
 
-from rewardbox.sandbox.judging import Run, clip, write_all
+from rewardbox.sandbox.judging import Run, clip, unpack, write_all
 from rewardbox_envs.repository.settings import Progress, Report, Settings, TestStatus
 
 RUNNER = os.path.join(os.path.dirname(__file__), "runner.py")
@@ -23,7 +23,7 @@ _STAND_INS = sys.path[-1]
 
 class RepositoryJudge:
     def __init__(self, task: bytes) -> None:
-        self._settings = Settings(*marshal.loads(task))
+        self._settings: Settings = unpack(task)
 
     def __call__(self, changes: bytes, run: Run) -> None:
         try:

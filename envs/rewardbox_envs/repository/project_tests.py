@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import get_args
 
 from rewardbox.sandbox import Job, Outcome, Profile, Sandbox
+from rewardbox.sandbox.judging import pack
 from rewardbox_envs.repository import cache
 from rewardbox_envs.repository.cache import Venv
 from rewardbox_envs.repository.judge import RUNNER
@@ -50,7 +51,7 @@ class ProjectTests:
         readable = str(self.tree), str(environment), RUNNER, *self.venv.readable
         job = Job(
             judge="rewardbox_envs.repository.judge:RepositoryJudge",
-            task=marshal.dumps(tuple(settings)),
+            task=pack(settings),
             answer=marshal.dumps(contents),
             timeout=self.timeout,
             run_timeout=max(self.run_timeout, self.timeout),

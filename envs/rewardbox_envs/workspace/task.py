@@ -22,7 +22,6 @@ from rewardbox.authoring import (
 )
 from rewardbox.sandbox import Job, Profile, Sandbox, SelfTest
 from rewardbox.sandbox.judging import pack
-from rewardbox_envs.python.asserts.units import Unit
 from rewardbox_envs.python.libraries import OUR_OWN
 from rewardbox_envs.python.self_tests import python_self_test
 from rewardbox_envs.python.task import Library
@@ -31,6 +30,7 @@ from rewardbox_envs.python.verifier.task import read_verdict
 from rewardbox_envs.shared import syntax
 from rewardbox_envs.shared.code_in_replies.blocks import PYTHONS, SHELLS, find_code, last_block
 from rewardbox_envs.shared.evaluates_text import runs_what_it_is_given
+from rewardbox_envs.shared.units import Unit
 from rewardbox_envs.workspace.settings import ActionRequest, CheckRequest, CheckSettings
 
 _HOW_TO_ACT = (

@@ -8,8 +8,8 @@ from rewardbox import RowFormat
 from rewardbox_envs.datasets import conventions, shapes
 from rewardbox_envs.datasets.plain import has_program_cases
 from rewardbox_envs.python.asserts import helper_owners
-from rewardbox_envs.python.asserts.units import Unit
 from rewardbox_envs.shared import columns, syntax
+from rewardbox_envs.shared.units import Unit
 
 
 def _kodcode(tests_column: str, row: Mapping[str, Any]) -> dict[str, Any]:

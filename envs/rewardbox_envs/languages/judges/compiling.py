@@ -2,14 +2,13 @@
 
 import binascii
 import contextlib
-import marshal
 import os
 import re
 import signal
 import stat
 import zlib
 
-from rewardbox.sandbox.judging import CHANNEL, Child, Command, Run, write_all, write_files
+from rewardbox.sandbox.judging import CHANNEL, Child, Command, Run, unpack, write_all, write_files
 from rewardbox_envs.languages.settings import Compiled, CompileRequest
 
 _MESSAGE_BYTES = 16_000
@@ -23,8 +22,9 @@ class ShellJudge:
     def __init__(self, task: bytes) -> None:
         pass
 
-    def __call__(self, request: bytes, run: Run) -> None:
-        files, sources, command, variables = CompileRequest(*marshal.loads(request))
+    def __call__(self, packed: bytes, run: Run) -> None:
+        request: CompileRequest = unpack(packed)
+        files, sources, command, variables = request
         _write_sources(files, run)
         argv = ["/bin/sh", "-c", command, "sh", *sources]
         exit_code, messages = run.start_shell(run_compiler, argv, variables).finish(_MESSAGE_BYTES)
@@ -35,11 +35,11 @@ class ServerJudge:
     """Keeps one compiler running, and starts another if a source makes it fail."""
 
     def __init__(self, task: bytes) -> None:
-        self._command = Command(*marshal.loads(task))
+        self._command: Command = unpack(task)
         self._server: Child | None = None
 
-    def __call__(self, request: bytes, run: Run) -> None:
-        files, sources, *_ = CompileRequest(*marshal.loads(request))
+    def __call__(self, packed: bytes, run: Run) -> None:
+        files, sources, *_ = unpack(packed)
         was_running = self._server is not None
         reply = self._ask(files, sources, run)
         if was_running and self._server is None:  # earlier sources may have used up its memory

@@ -1,8 +1,6 @@
 """Running a command once."""
 
-import marshal
-
-from rewardbox.sandbox.judging import Command, Run
+from rewardbox.sandbox.judging import Run, unpack
 from rewardbox_envs.languages.settings import Ran
 
 _KEPT_BYTES = 16_000
@@ -13,6 +11,6 @@ class OnceJudge:
         pass
 
     def __call__(self, command: bytes, run: Run) -> None:
-        exit_code, *streams = run.start_executable(Command(*marshal.loads(command))).run(b"")
+        exit_code, *streams = run.start_executable(unpack(command)).run(b"")
         output, errors = (stream[-_KEPT_BYTES:].decode(errors="replace") for stream in streams)
         run.record(Ran(exit_code, output, errors))

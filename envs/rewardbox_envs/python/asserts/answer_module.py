@@ -6,9 +6,9 @@ from collections.abc import Collection
 
 from rewardbox_envs.python import libraries
 from rewardbox_envs.python.asserts.helper_owners import STANDARD_NAMES, Problem
-from rewardbox_envs.python.asserts.units import Unit, callee
 from rewardbox_envs.python.judging.loading import MODULE
 from rewardbox_envs.shared import syntax
+from rewardbox_envs.shared.units import Unit, callee
 
 
 def infer(units: list[Unit], problem: Problem) -> str:

@@ -11,10 +11,10 @@ from collections.abc import Iterator, Set
 from importlib import resources
 from typing import NamedTuple
 
-from rewardbox_envs.python.asserts.units import Unit, callee
 from rewardbox_envs.python.judging.loading import MODULE
 from rewardbox_envs.python.judging.nodes import CLASSES
 from rewardbox_envs.shared import syntax
+from rewardbox_envs.shared.units import Unit, callee
 
 STANDARD_NAMES = {*vars(builtins), *sys.stdlib_module_names, "__file__", "__name__"}
 NODE_HELPERS = ("list_node", "tree_node", "is_same_list", "is_same_tree")

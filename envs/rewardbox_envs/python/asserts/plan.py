@@ -11,11 +11,11 @@ from rewardbox_envs.python.asserts import answer_module, helper_owners
 from rewardbox_envs.python.asserts.helper_owners import STANDARD_NAMES, Problem
 from rewardbox_envs.python.asserts.script import read_tests
 from rewardbox_envs.python.asserts.settings import CASE, ENTRY_POINT, Style
-from rewardbox_envs.python.asserts.units import Unit, checkers, spread
 from rewardbox_envs.python.judging import contest_names
 from rewardbox_envs.python.judging.loading import MODULE
 from rewardbox_envs.shared import syntax
 from rewardbox_envs.shared.evaluates_text import runs_what_it_is_given
+from rewardbox_envs.shared.units import Unit, checkers, spread
 
 # Tests that keep to these modules leave nothing behind in their process.
 _STATELESS_MODULES = set(

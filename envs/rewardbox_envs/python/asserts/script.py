@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from rewardbox_envs.python.asserts.settings import ENTRY_POINT
-from rewardbox_envs.python.asserts.units import Unit, checkers
 from rewardbox_envs.python.judging import pytest_style
 from rewardbox_envs.shared import syntax
+from rewardbox_envs.shared.units import Unit, checkers
 
 _RUNNERS = ("unittest.main", "pytest.main", "TextTestRunner", "doctest.testmod")
 _PYTEST_HOOKS = {"setup_method", "teardown_method"}

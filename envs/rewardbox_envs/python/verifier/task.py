@@ -12,11 +12,11 @@ from pydantic import Field, JsonValue, model_validator
 from rewardbox import CaseResult, Result
 from rewardbox.authoring import Isolation, Seconds
 from rewardbox.sandbox import Outcome
-from rewardbox_envs.python.asserts.units import Unit, spread
 from rewardbox_envs.python.shared_process import MayShareItsProcess, Sharing
 from rewardbox_envs.python.verifier.settings import VerifierSettings
 from rewardbox_envs.shared import syntax
 from rewardbox_envs.shared.evaluates_text import runs_what_it_is_given
+from rewardbox_envs.shared.units import Unit, spread
 
 _HEADER = "def verify(solution_path, test_cases_path=None): pass"
 _WAYS_TO_PRINT = {"print", "stdout"}

@@ -1,12 +1,13 @@
-"""The names in a piece of test code."""
+"""The names in a piece of a task's own code."""
 
 import ast
 from collections import deque
 from collections.abc import Iterable
 
-from rewardbox_envs.python.judging.loading import MODULE
+from rewardbox.sandbox.judging import ANSWER_FILE
 from rewardbox_envs.shared import syntax
 
+_ANSWERS_MODULE = ANSWER_FILE.removesuffix(".py")
 _SCOPES = (
     syntax.Definition | ast.Lambda | ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp
 )
@@ -106,7 +107,7 @@ class Unit:
                 parts = f"{getattr(node, 'module', None) or ''}.{alias.name}".strip(".").split(".")
                 self.imported_parts.update(parts)
                 module = parts[0]
-                if module != MODULE:
+                if module != _ANSWERS_MODULE:
                     self.imported.add(module)
                     scope.bound.add(alias.asname or alias.name.partition(".")[0])
 
@@ -116,7 +117,7 @@ def callee(call: ast.Call) -> str:
     match call.func:
         case ast.Name(id=name):
             return name
-        case ast.Attribute(value=ast.Name(id=owner), attr=name) if owner == MODULE:
+        case ast.Attribute(value=ast.Name(id=owner), attr=name) if owner == _ANSWERS_MODULE:
             return name
     return ""
 
