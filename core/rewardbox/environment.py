@@ -59,6 +59,8 @@ class Environment(Record, abc.ABC):
         applies_own_weights: Whether the kind declares `weights` itself. If so, it stores them as
             any other field, and its `judge` does with them what it likes.
         task_family: What the figures of a mix are split by. By default it is the kind.
+        fits_any_label: Whether almost any short label can be read as such a task. A trainer's
+            own reward may then be meant for the row.
         audit_probes: `module:name` of the class that tells `rewardbox audit` what to try.
         test_fields: The fields that hold the tests. `rewardbox export` keeps tasks that agree in
             them on one side of its split. Names that a kind lacks are passed over.
@@ -77,6 +79,7 @@ class Environment(Record, abc.ABC):
     lists_all_components: ClassVar[bool] = False
     applies_own_weights: ClassVar[bool] = False
     task_family: ClassVar[str] = ""
+    fits_any_label: ClassVar[bool] = False
     audit_probes: ClassVar[str] = ""
     test_fields: ClassVar[tuple[str, ...]] = (
         "tests",
@@ -128,6 +131,11 @@ class Environment(Record, abc.ABC):
     def inferred(self) -> dict[str, str]:
         """What was read from the task's data and not given, under the field that would set it."""
         return {}
+
+    @property
+    def own_steps(self) -> int | None:
+        """The most steps of an episode, if the task keeps state. Otherwise a step is an attempt."""
+        return None
 
     @property
     def components(self) -> tuple[str, ...]:

@@ -37,6 +37,7 @@ class MathsTask(Environment):
 
     audit_probes = "rewardbox_envs.maths.probes:MathsProbes"
     lists_all_components = True
+    fits_any_label = True
     # Problems that have the same answer are not the same problem.
     test_fields = ("task", "answer")
 
