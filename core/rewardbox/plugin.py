@@ -10,6 +10,7 @@ from rewardbox.cli.options import (
     open_group,
     open_tasks,
     positive_integer,
+    scorer_options,
     task_options,
 )
 from rewardbox.cli.split_files import SplitFiles, add_split_options
@@ -24,29 +25,11 @@ from rewardbox.files.validation import describe_invalid
 from rewardbox.once import Once, PerProcess
 from rewardbox.remote.backend import RemoteBackend
 from rewardbox.remote.retries import Retries, TryAgain
-from rewardbox.remote.wire import (
-    Receiver,
-    Sender,
-    Verdicts,
-    Work,
-    judge_answers,
-    read_result,
-    write_result,
-)
-from rewardbox.replies.messages import opens_reasoning
-from rewardbox.rewards.adapters import (
-    async_reward_from_config,
-    labelled_task,
-    opening_chat,
-    record_episode,
-    record_result,
-    reply_to,
-    reward_from_config,
-    start_episode,
-    status_flags,
-)
-from rewardbox.rewards.ledger import GroupKey, ScoreLedger
-from rewardbox.rewards.mixes import ForeignWatch, Share
+from rewardbox.remote.wire import Chunk, Receiver, Sender, Verdicts, judge_answers
+from rewardbox.replies.template import opens_reasoning
+from rewardbox.rewards.function import reward_from_config, status_flags
+from rewardbox.rewards.ledger import ScoreLedger
+from rewardbox.rewards.mixes import OurRows, is_surely_ours
 from rewardbox.rewards.neutral import NeutralRewards, PendingRewards, fill_unscored
 from rewardbox.rewards.split_batch import SplitBatch
 from rewardbox.scoring.backlog import on_behalf_of
@@ -61,13 +44,13 @@ from rewardbox.tasks.nearest import shared_cause
 
 __all__ = [
     "TASK_COLUMN",
+    "Chunk",
     "ForeignRow",
-    "ForeignWatch",
     "Found",
-    "GroupKey",
     "NeutralRewards",
     "NeverNull",
     "Once",
+    "OurRows",
     "PendingRewards",
     "PerProcess",
     "Receiver",
@@ -75,20 +58,17 @@ __all__ = [
     "Retries",
     "ScoreLedger",
     "Sender",
-    "Share",
     "SplitBatch",
     "SplitFiles",
     "Tally",
     "TaskLookup",
     "TryAgain",
     "Verdicts",
-    "Work",
     "add_limit_options",
     "add_reasoning_option",
     "add_scorer_options",
     "add_split_options",
     "add_task_options",
-    "async_reward_from_config",
     "complain",
     "describe_invalid",
     "fill_unscored",
@@ -96,32 +76,26 @@ __all__ = [
     "ground_truth_of",
     "installed_if_older",
     "is_stored_task",
+    "is_surely_ours",
     "judge_answers",
-    "labelled_task",
     "load_extractor",
     "nest_columns",
     "on_behalf_of",
     "open_group",
     "open_tasks",
-    "opening_chat",
     "opens_reasoning",
     "parse_python",
     "positive_integer",
     "print_lines",
     "read_lines",
-    "read_result",
-    "record_episode",
-    "record_result",
-    "reply_to",
     "require",
     "reward_from_config",
+    "scorer_options",
     "shared_cause",
-    "start_episode",
     "status_flags",
     "suggest",
     "task_options",
     "with_columns",
     "with_results",
     "write_csv",
-    "write_result",
 ]

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from rewardbox import load_tasks
+from rewardbox.plugin import Once
 from support import EXAMPLES, good_reply, read_jsonl
 from support.frameworks import pretend_installed, through_verl, verl_config
 
@@ -43,7 +44,7 @@ def launch(script, with_gpus, tiny, monkeypatch):
     ],
 )
 def test_a_recipe_is_valid_and_its_reward_runs(name, for_the_bad, launch, tmp_path, monkeypatch):
-    monkeypatch.setattr("rewardbox_verl.rewards._ready", {})  # they log to another test's folder
+    monkeypatch.setattr("rewardbox_verl.rewards._ready", Once())  # they log to other folders
     recipe, config = EXAMPLES / f"verl/{name}.yaml", launch(name, "recipe.smoke=true")
     from verl.trainer.ppo.utils import need_critic, need_reference_policy
     from verl.utils.config import validate_config

@@ -59,7 +59,7 @@ def test_an_unscored_sample_is_removed_and_leaves_its_groups_mean(slime):
 def test_an_unscored_samples_reward_follows_its_group_in_any_order(
     slime, group, order, monkeypatch
 ):
-    monkeypatch.setattr("rewardbox.rewards.adapters.Scorer", fragile_scorer)
+    monkeypatch.setattr("rewardbox.rewards.function.Scorer", fragile_scorer)
     # Rewards are cached by their options, so these are ones that no other test has.
     arguments = slime_arguments(rewardbox={"name": f"fragile {slime.sample} {group}"})
     replies = [BREAKS, RIGHT, HALF_RIGHT]
@@ -105,6 +105,18 @@ def test_a_sample_with_no_label_is_unscored_even_with_an_rm_type(slime):
 def test_a_maths_label_is_scored_here_without_an_rm_type(slime):
     samples = [slime.sample(label="1/2", response=rf"\boxed{{{n}}}") for n in ("0.5", "2")]
     assert asyncio.run(slime.many(slime_arguments(), samples)) == [1, 0]
+
+
+@pytest.mark.filterwarnings("ignore:Some labels")
+def test_a_label_that_only_starts_like_a_record_is_slimes(monkeypatch):
+    async def by_slime(args, sample):
+        return 0.5
+
+    monkeypatch.setattr("rewardbox_slime.rewards._score_by_slime", by_slime)
+    labels = ["{1, 2}", json.dumps({"problem": "Which?", "answer": "3"})]
+    samples = [slime_sample(label=label, response=r"\boxed{3}") for label in labels]
+    arguments = slime_arguments(rm_type="math")
+    assert asyncio.run(rewardbox_slime.reward(arguments, samples)) == [0.5, 1]
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "parquet"])

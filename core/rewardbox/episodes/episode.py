@@ -1,6 +1,8 @@
 """Episodes: a policy tries, reads what happened, and tries again."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from rewardbox.environment import Environment
 from rewardbox.episodes.moves import (
@@ -14,25 +16,22 @@ from rewardbox.episodes.moves import (
 from rewardbox.errors import EpisodeOver, InvalidTask
 from rewardbox.records import Completion, Result
 from rewardbox.replies.answers import find_answer
-from rewardbox.replies.messages import (
-    MAX_COMPLETION_CHARACTERS,
-    as_chat,
-    assistant_messages,
-    check_switch,
-)
+from rewardbox.replies.messages import MAX_COMPLETION_CHARACTERS, Message, Reply
 from rewardbox.scoring.scorer import BaseScorer, Scorer, open_batch
+from rewardbox.tasks.found import Found
 
 _ATTEMPTS = 3
 _BROKEN = "The task failed, through no fault of yours."
 _NO_SHELL = "Shell commands are not allowed here. Use Python."
+_CONTROL_TOKEN = re.compile(r"<(?=[|\uff5c]|/?(?:s|[be]os|\w{1,9}_of_turn|tool_\w{1,9})>)")
 
 
 class Episode:
     """One run of a task, step by step. It holds only data, so there is nothing to close,
     and `copy.copy` branches it.
 
-    An ordinary task is answered until it passes. A `MultiTurnEnvironment` is acted on until the
-    agent stops, and then verified.
+    An ordinary task is answered until it passes. A task that keeps state, such as a
+    `MultiTurnEnvironment`, is acted on until the agent stops, and then verified.
 
     >>> from rewardbox import load_environment
     >>> episode = Episode(load_environment("reverse_string"))
@@ -43,12 +42,13 @@ class Episode:
 
     Attributes:
         observation: The latest one. A new episode has run its set-up, and shows the prompt.
+        setup_output: What the set-up printed, which follows the prompt.
         truncated: Whether it ended by running out of steps.
     """
 
     def __init__(
         self,
-        env: Environment | InvalidTask,
+        env: Environment | InvalidTask | Found,
         scorer: BaseScorer | None = None,
         *,
         max_steps: int | None = None,
@@ -65,15 +65,13 @@ class Episode:
             starts_in_reasoning: Whether the chat template opens the reasoning of each reply. By
                 default, as the scorer says.
         """
-        if not isinstance(env, Environment | InvalidTask):
+        self.found = env if isinstance(env, Found) else Found(env)
+        if not isinstance(env := self.found.task, Environment | InvalidTask):
             raise TypeError(f"expected a task, such as load_environment gives, not {env!r:.60}")
         if max_steps is not None and max_steps < 1:
             raise ValueError(f"max_steps must be at least 1, not {max_steps}")
         self.env, self._scorer, self._safe_mode = env, scorer or Scorer(), safe_mode
-        check_switch(starts_in_reasoning)
-        if starts_in_reasoning is None:
-            starts_in_reasoning = self._scorer.starts_in_reasoning
-        self._starts_in_reasoning = starts_in_reasoning
+        self._template = self._scorer.template.overruled_by(starts_in_reasoning)
         usual = env.max_steps if isinstance(env, InteractiveEnvironment) else _ATTEMPTS
         self.max_steps: int = max_steps or usual
         # Tuples, so that a copy of an episode goes its own way.
@@ -83,16 +81,16 @@ class Episode:
         self._state = ""
         self._result = Result.unscored(str(env)) if isinstance(env, InvalidTask) else None
         is_interactive = isinstance(env, InteractiveEnvironment)
-        output = self._move(Move(phase="start")).output if is_interactive else ""
-        parts = [env.prompt, output] if isinstance(env, Environment) else []
+        self.setup_output = self._move(Move(phase="start")).output if is_interactive else ""
+        parts = [env.prompt, self.setup_output] if isinstance(env, Environment) else []
         self.observation = Observation(
             content=_BROKEN if self._result else "\n\n".join(filter(None, parts)),
             step=0,
             done=self._result is not None,
-            metadata={"setup_output": output},
+            metadata={"setup_output": self.setup_output},
         )
 
-    def step(self, action: Action | Completion) -> Observation:
+    def step(self, action: Action | Completion | Reply) -> Observation:
         """Take an action, or the one that a model's reply holds.
 
         Raises:
@@ -105,9 +103,9 @@ class Episode:
         if isinstance(action, Action):
             if action.action_type == "bash" and self._safe_mode:
                 raise ValueError("a bash action needs safe_mode=False")
-            reply = as_chat(action.content, False)
+            reply = Reply([Message(action.content)])
         else:
-            reply = as_chat(action, self._starts_in_reasoning)
+            reply = self._template.read(action)
             action = self._action_in(reply)
 
         number = self.observation.step + 1
@@ -123,6 +121,26 @@ class Episode:
             metadata={"status": turn.status},
         )
         return self.observation
+
+    def reply_to(self, completion: Completion | Reply, prompt: object = None) -> str:
+        """Step with what a model wrote after `prompt`. Gives text that is safe in its chat."""
+        if self.observation.done:
+            return "The episode is over."
+        seen = self.step(self._template.read(completion, prompt))
+        ending = "\nThe episode is over." if seen.done else ""
+        # What an answer printed must not become the chat's own control tokens.
+        return _CONTROL_TOKEN.sub("< ", seen.content.rstrip() or "It printed nothing.") + ending
+
+    def submit(self, argument: str) -> str:
+        """As `reply_to`, for the argument of a tool call, which no template has opened."""
+        return self.reply_to(Reply([Message(argument)]))
+
+    def opening_chat(self, chat: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """A dataset's prompt, whose last message goes on with what the set-up printed."""
+        messages = [dict(message) for message in chat]
+        if self.setup_output:
+            messages[-1]["content"] += f"\n\n{self.setup_output.rstrip()}"
+        return messages
 
     def result(self) -> Result:
         """The verdict as things stand: on the last attempt, or by the final verifier."""
@@ -140,22 +158,22 @@ class Episode:
             steps=[*self._steps], final_observation=self.observation, step_rewards=[*self._rewards]
         )
 
-    def _action_in(self, reply: Completion) -> Action:
-        last = assistant_messages(reply)[-1]
+    def _action_in(self, reply: Reply) -> Action:
         if isinstance(self.env, InteractiveEnvironment):
-            return self.env.read_action(last.marked_text, self._safe_mode)
-        return Action(content=last.text)
+            return self.env.read_action(reply[-1].whole, self._safe_mode)
+        return Action(content=reply[-1].text)
 
-    def _attempt(self, action: Action, reply: Completion) -> Turn:
+    def _attempt(self, action: Action, reply: Reply) -> Turn:
         assert isinstance(self.env, Environment)
         if action.action_type == "done":
             return Turn(status=self.result().status, score=0.0, done=True)
         if action.action_type == "bash":
-            raise ValueError("only a MultiTurnEnvironment takes bash actions")
+            raise ValueError(
+                "only a task that keeps state, such as a MultiTurnEnvironment, takes bash"
+            )
         [result] = open_batch(self._scorer).score(self.env, [reply]).results
         self._result = result
-        messages, extractor = assistant_messages(reply), self._scorer.extractor
-        answer = find_answer(messages, self.env, extractor) if result.isolation else None
+        answer = find_answer(reply, self.env, self._scorer.extractor) if result.isolation else None
         output = "It passed." if result.passed else self.env.explain(result, answer or "")
         return Turn(status=result.status, score=result.score, output=output, done=result.passed)
 

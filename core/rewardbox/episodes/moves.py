@@ -2,16 +2,15 @@
 
 import abc
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from rewardbox.environment import Environment, Needs
 from rewardbox.errors import InvalidTask
 from rewardbox.records import Record, Result
-
-if TYPE_CHECKING:
-    from rewardbox.sandbox import Sandbox
+from rewardbox.replies.answers import answer_of
+from rewardbox.sandbox import Sandbox
 
 
 class Action(Record):
@@ -76,12 +75,27 @@ class InteractiveEnvironment(Environment):
 
     max_steps: int = Field(default=10, ge=1, le=10_000)
 
-    @abc.abstractmethod
+    @property
+    def own_steps(self) -> int:
+        return self.max_steps
+
     def read_action(self, reply: str, safe_mode: bool) -> Action:
-        """The action that a model's reply asks for."""
+        """The action that a model's reply asks for. A reply with no answer ends the episode."""
+        answer = answer_of(reply, self.extract)
+        return Action(content=answer) if answer else Action(content=reply, action_type="done")
+
+    def judge(self, answer: str, sandbox: Sandbox) -> Result:
+        """Under a reward of one turn, the answer is the only action."""
+        turn = self.play(Move(phase="start"), sandbox)
+        if isinstance(turn, Turn):
+            move = Move(phase="act", action=Action(content=answer), step=1, state=turn.state)
+            turn = self.play(move, sandbox)
+        if isinstance(turn, Turn):
+            return self.play(Move(phase="finish", step=1, state=turn.state), sandbox)
+        return turn
 
     @abc.abstractmethod
-    def play(self, move: Move, sandbox: "Sandbox") -> Result:
+    def play(self, move: Move, sandbox: Sandbox) -> Result:
         """Make a move. Unless it is `unscored` or the finish, the result is a `Turn`."""
 
     @cached_property
@@ -99,7 +113,7 @@ class Moves(Environment):
     kind: Literal["moves"] = "moves"
     of: str = Field(repr=False)
 
-    def judge(self, answer: str, sandbox: "Sandbox") -> Result:
+    def judge(self, answer: str, sandbox: Sandbox) -> Result:
         move = Move.model_validate_json(answer)
         result = self._task.play(move, sandbox)
         return self._task.weigh(result) if move.phase == "finish" else result

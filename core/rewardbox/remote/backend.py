@@ -4,7 +4,6 @@ import abc
 import asyncio
 import contextlib
 import logging
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -13,6 +12,7 @@ from typing import NamedTuple
 
 from rewardbox.environment import Environment
 from rewardbox.errors import AccessDenied, IsolationUnavailable
+from rewardbox.once import PerProcess
 from rewardbox.records import Result
 from rewardbox.remote.retries import Retries, TryAgain
 from rewardbox.remote.wire import Item
@@ -38,15 +38,8 @@ class RemoteBackend(abc.ABC):
     idle_seconds = 10.0
 
     def __init__(self, deadline: float) -> None:
-        self._retries = Retries(deadline)
-        self._reset()
-
-    def _reset(self) -> None:
-        self._pid, self._lock = os.getpid(), threading.Lock()
-        self._queue: deque[_Entry] = deque()
-        self._thread: threading.Thread | None = None
-        self._is_serving = self._closing = False
-        self._wake: Callable[[], object] = lambda: None
+        retries = Retries(deadline)
+        self._courier = PerProcess(lambda: _Courier(self, retries))
 
     @abc.abstractmethod
     def session(self) -> contextlib.AbstractAsyncContextManager[object]:
@@ -57,8 +50,24 @@ class RemoteBackend(abc.ABC):
         """Judge a chunk, or raise `TryAgain`."""
 
     def submit(self, env: Environment, answer: str) -> Future[Result]:
-        if self._pid != os.getpid():
-            self._reset()  # a forked process has none of the threads
+        return self._courier().submit(env, answer)
+
+    def close(self) -> None:
+        """End the session, once the work in hand is done."""
+        self._courier().close()
+
+
+class _Courier:
+    """One process's queue for a backend, and the thread that empties it."""
+
+    def __init__(self, backend: RemoteBackend, retries: Retries) -> None:
+        self._backend, self._retries, self._lock = backend, retries, threading.Lock()
+        self._queue: deque[_Entry] = deque()
+        self._thread: threading.Thread | None = None
+        self._is_serving = self._closing = False
+        self._wake: Callable[[], object] = lambda: None
+
+    def submit(self, env: Environment, answer: str) -> Future[Result]:
         future: Future[Result] = Future()
         with self._lock:
             self._queue.append(_Entry((env, answer), future))
@@ -72,13 +81,11 @@ class RemoteBackend(abc.ABC):
         return future
 
     def close(self) -> None:
-        """End the session, once the work in hand is done."""
-        if self._pid == os.getpid():
-            with self._lock:
-                self._closing, thread = True, self._thread
-                self._wake()
-            if thread:
-                thread.join()
+        with self._lock:
+            self._closing, thread = True, self._thread
+            self._wake()
+        if thread:
+            thread.join()
 
     def _run(self, previous: threading.Thread | None) -> None:
         if previous:
@@ -103,11 +110,11 @@ class RemoteBackend(abc.ABC):
             flying.discard(task)
             news.set()
 
-        async with self.session():
+        async with self._backend.session():
             is_idle = False
             while True:
                 news.clear()
-                while len(flying) < self.chunks_in_flight and (chunk := self._take()):
+                while len(flying) < self._backend.chunks_in_flight and (chunk := self._take()):
                     flying.add(task := loop.create_task(self._fly(chunk)))
                     task.add_done_callback(landed)
                 with self._lock:
@@ -115,7 +122,7 @@ class RemoteBackend(abc.ABC):
                         self._is_serving, self._wake = False, lambda: None
                         return
                 try:
-                    async with asyncio.timeout(self.idle_seconds):
+                    async with asyncio.timeout(self._backend.idle_seconds):
                         await news.wait()
                     is_idle = False
                 except TimeoutError:
@@ -123,9 +130,9 @@ class RemoteBackend(abc.ABC):
 
     def _take(self) -> list[_Entry]:
         chunk: list[_Entry] = []
-        size = 0
+        size, most = 0, self._backend.chunk_size
         with self._lock:
-            while self._queue and len(chunk) < self.chunk_size and size < _CHUNK_CHARACTERS:
+            while self._queue and len(chunk) < most and size < _CHUNK_CHARACTERS:
                 if not (entry := self._queue.popleft()).future.cancelled():
                     chunk.append(entry)
                     size += len(entry.item[1])
@@ -143,7 +150,7 @@ class RemoteBackend(abc.ABC):
             entry.future.add_done_callback(give_up_if_unwanted)
         items = [entry.item for entry in chunk]
         try:
-            _settle(chunk, await self._retries.run(lambda: self.exchange(items)))
+            _settle(chunk, await self._retries.run(lambda: self._backend.exchange(items)))
         except TryAgain as failure:
             _settle(chunk, [Result.from_failure(str(failure))] * len(chunk))
         except (AccessDenied, IsolationUnavailable) as error:

@@ -3,8 +3,8 @@
 import asyncio
 import functools
 import hashlib
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, Literal, Self
 
 from cachetools import LRUCache
 from pydantic import Field
@@ -24,7 +24,7 @@ _SMALL_CHARACTERS = 100_000
 Item = tuple[Environment, str]
 
 
-class Work(Record):
+class Chunk(Record):
     """Extracted answers, each after the hash of its task. `tasks` has those not yet sent."""
 
     version: Literal[1] = 1
@@ -39,17 +39,19 @@ class Verdicts(Record):
     results: list[dict[str, Any]] = Field(default=[])
     missing: list[str] = Field(default=[])
 
+    @classmethod
+    def of(cls, results: Sequence[Result]) -> Self:
+        failed = {"machine_failed": True}  # it is no field of a result
+        rows = [each.model_dump() | (failed if each.machine_failed else {}) for each in results]
+        return cls.model_construct(results=rows)
 
-def write_result(result: Result) -> dict[str, Any]:
-    """A result as plain data, for `read_result` on another machine."""
-    fields = result.model_dump()
-    return fields | {"machine_failed": True} if result.machine_failed else fields
-
-
-def read_result(fields: Mapping[str, Any]) -> Result:
-    if fields.get("machine_failed"):
-        return Result.from_failure(fields["feedback"])
-    return (Turn if "state" in fields else Result).model_validate(fields)
+    def read(self) -> list[Result]:
+        return [
+            Result.from_failure(row["feedback"])
+            if row.get("machine_failed")
+            else (Turn if "state" in row else Result).model_validate(row)
+            for row in self.results
+        ]
 
 
 async def judge_answers(
@@ -68,7 +70,7 @@ class Sender:
         self._sent: LRUCache[str, str] = LRUCache(_REMEMBERED_TASKS)  # from a digest to that hash
 
     async def exchange(
-        self, items: Sequence[Item], send: Callable[[Work], Awaitable[Verdicts]]
+        self, items: Sequence[Item], send: Callable[[Chunk], Awaitable[Verdicts]]
     ) -> list[Result]:
         for env in {env.digest: env for env, _ in items}.values():
             if env.digest not in self._sent and (name := _set_but_never_stored(env)):
@@ -80,16 +82,16 @@ class Sender:
             verdicts = await send(self._pack(items))
         if len(verdicts.results) != len(items):
             raise ValueError(f"got {len(verdicts.results)} results for {len(items)} answers")
-        return [*map(read_result, verdicts.results)]
+        return verdicts.read()
 
-    def _pack(self, items: Sequence[Item]) -> Work:
+    def _pack(self, items: Sequence[Item]) -> Chunk:
         tasks, answers = [], []
         for env, answer in items:
             if env.digest not in self._sent:
                 tasks.append(env.to_json())
                 self._sent[env.digest] = _hash(tasks[-1])
             answers.append((self._sent[env.digest], answer))
-        return Work.model_construct(tasks=tasks, answers=answers)
+        return Chunk.model_construct(tasks=tasks, answers=answers)
 
 
 class Receiver:
@@ -103,18 +105,18 @@ class Receiver:
     def task(self, stored: str) -> TaskOrError:
         return task_cache.get((self, _hash(stored)), functools.partial(self._build, stored))
 
-    async def judge(self, work: Work) -> list[Result] | set[str]:
-        """The results, or else the hashes of the tasks that must be sent."""
+    async def judge(self, chunk: Chunk) -> Verdicts:
         # Reading large tasks would hold up the event loop. For small ones a thread costs more.
-        is_small = sum(map(len, work.tasks)) < _SMALL_CHARACTERS
-        tasks = self._find(work) if is_small else await asyncio.to_thread(self._find, work)
-        if missing := {key for key, _ in work.answers} - tasks.keys():
-            return missing
-        return await judge_answers(self._scorer, [(tasks[key], text) for key, text in work.answers])
+        is_small = sum(map(len, chunk.tasks)) < _SMALL_CHARACTERS
+        tasks = self._find(chunk) if is_small else await asyncio.to_thread(self._find, chunk)
+        if missing := {key for key, _ in chunk.answers} - tasks.keys():
+            return Verdicts(missing=sorted(missing))
+        items = [(tasks[key], answer) for key, answer in chunk.answers]
+        return Verdicts.of(await judge_answers(self._scorer, items))
 
-    def _find(self, work: Work) -> dict[str, TaskOrError]:
-        tasks = {_hash(stored): self.task(stored) for stored in work.tasks}
-        for key in {key for key, _ in work.answers} - tasks.keys():
+    def _find(self, chunk: Chunk) -> dict[str, TaskOrError]:
+        tasks = {_hash(stored): self.task(stored) for stored in chunk.tasks}
+        for key in {key for key, _ in chunk.answers} - tasks.keys():
             if found := task_cache.find((self, key)):
                 tasks[key] = found
         return tasks

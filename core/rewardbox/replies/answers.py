@@ -1,11 +1,12 @@
 """Choosing the passage that holds the answer. Every entry point finds its answer through here."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 from rewardbox.environment import Environment
 from rewardbox.records import Completion
-from rewardbox.replies.messages import MAX_COMPLETION_CHARACTERS, Message, assistant_messages
+from rewardbox.replies.messages import Message, Reply
 from rewardbox.replies.reasoning import Passage, read_passages
+from rewardbox.replies.template import Template
 
 Extractor = Callable[[str, Environment], str | None]
 """Takes the text of a completion and its task. Returns the answer, or `None` if it has none."""
@@ -35,28 +36,20 @@ def answer_of(
     starts_in_reasoning: bool = False,
 ) -> str | None:
     """The answer in a completion, where there is no task. `extract` stands for a task's method."""
-    messages = assistant_messages(completion, starts_in_reasoning)
-    return None if is_too_long(messages) else first_answer(said_in(messages), extract)
+    reply = Template(starts_in_reasoning).read(completion)
+    return None if reply.is_too_long else first_answer(said_in(reply), extract)
 
 
-def find_answer(messages: Sequence[Message], env: Environment, extractor: Extractor) -> str | None:
+def find_answer(reply: Reply, env: Environment, extractor: Extractor) -> str | None:
     """The answer of the last message in which `extractor` finds one."""
     if extractor is extract_answer:
-        return first_answer(said_in(messages), env.extract)
-    for message in reversed(messages):
-        if message.starts_in_reasoning and not _passages(message):
+        return first_answer(said_in(reply), env.extract)
+    for message in reversed(reply):
+        if message.opening and not _passages(message):
             continue
         if (answer := extractor(message.text, env)) not in (None, ""):
             return answer
     return None
-
-
-def length_of(messages: Sequence[Message]) -> int:
-    return sum([len(message.text) for message in messages])
-
-
-def is_too_long(messages: Sequence[Message]) -> bool:
-    return length_of(messages) > MAX_COMPLETION_CHARACTERS
 
 
 def first_answer(texts: Iterable[str], extract: Callable[[str], str | None]) -> str | None:
@@ -71,9 +64,9 @@ def first_answer(texts: Iterable[str], extract: Callable[[str], str | None]) -> 
     return fragment
 
 
-def said_in(messages: Sequence[Message]) -> Iterator[str]:
+def said_in(reply: Reply) -> Iterator[str]:
     """What the model said outside its reasoning and its tools, the last passage first."""
-    for message in reversed(messages):
+    for message in reversed(reply):
         for passage in reversed(_passages(message)):
             if passage.tagged:
                 yield passage.tagged
@@ -84,4 +77,4 @@ def _passages(message: Message) -> list[Passage]:
     text = message.text.removeprefix("\ufeff")
     if "\r" in text:  # far quicker than a `replace` that finds nothing
         text = text.replace("\r\n", "\n")
-    return read_passages(message._replace(text=text).marked_text)
+    return read_passages(message.opening + text)

@@ -77,8 +77,6 @@ _ROLES = r"\n(?:{})".format(_patterns(listens=r"(?:user|tool)(?=\n)", resumes=r"
 
 MARKS = [re.compile(each) for each in (_TAGS, _BRACKETS, _MINIMAX_HEADERS, _WORDS, _ROLES)]
 
-OPENS_REASONING = "<think>"
-
 FIRST_WORD = re.compile(
     _patterns(
         thinks=r"(?:analysis|commentary)(?: to=| (?=[A-Z])|(?![ _,.:=(\[])(?!\w*+ ?=))",

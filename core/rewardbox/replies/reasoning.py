@@ -33,23 +33,6 @@ def read_passages(text: str) -> list[Passage]:
     return _Reader(text).passages()
 
 
-def ends_in_reasoning(prompt: str) -> bool:
-    """Whether a prompt, with its chat template applied, leaves the model inside its reasoning."""
-    layout, position = Layout(prompt), max(len(prompt) - 10 * _NEAR, 0)
-    is_open, header_end = False, None
-    while mark := layout.first(marks.MARKS, position):
-        position = mark.end()
-        if mark.lastgroup == "thinks":
-            # An instruction may name the tag, so it must end the prompt or start the model's turn.
-            starts_turn = header_end is not None and not prompt[header_end : mark.start()].strip()
-            is_open = starts_turn or not prompt[position:].strip()
-        elif mark.lastgroup in ("speaks", "resumes"):
-            is_open, header_end = False, position
-        elif mark.lastgroup in ("thought", "yields", "listens"):
-            is_open = False
-    return is_open
-
-
 class _Reader:
     """Goes through a message once, from each mark that counts to the next."""
 

@@ -1,7 +1,7 @@
 """From a trainer's call to numbers.
 
-Read `function`, which every adapter wraps. It takes rows out of `calls`, watches the share of
-`unscored` results, and writes the `run_log`. `adapters` has what the plugins for trainers share.
-`neutral` finds a harmless reward for an unscored sample, in the scores that the `ledger` keeps.
-`advantages` stands alone.
+Read `function`, which every adapter wraps. It takes rows out of `calls`, leaves those of `mixes` to
+other rewards, watches the share of `unscored` results, and writes the `run_log`. `neutral` finds a
+harmless reward for an unscored sample, in the scores that the `ledger` keeps, and `split_batch`
+does so across a trainer's processes. `advantages` stands alone.
 """

@@ -6,6 +6,7 @@ from typing import Any
 
 from rewardbox.environment import TaskOrError
 from rewardbox.errors import InvalidTask
+from rewardbox.replies.template import SWITCH
 from rewardbox.tasks.found import Found
 from rewardbox.tasks.lookup import TaskLookup
 
@@ -24,8 +25,8 @@ class FoundTasks(list[TaskOrError]):
 
 def find_in_columns(lookup: TaskLookup, count: int, keywords: Mapping[str, Any]) -> list[Found]:
     """The task of each of `count` rows. Keywords that are not lists so long are no columns."""
-    if "starts_in_reasoning" in keywords:
-        raise TypeError("give starts_in_reasoning when making the reward function, not in a call")
+    if SWITCH in keywords:
+        raise TypeError(f"give {SWITCH} when making the reward function, not in a call")
     lists = {name: values for name, values in keywords.items() if _is_list(values)}
     columns = {name: values for name, values in lists.items() if len(values) == count}
     misfits = "".join(

@@ -7,14 +7,17 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, get_args
 
 from rewardbox.environment import Environment, TaskOrError
+from rewardbox.episodes.episode import Episode
 from rewardbox.errors import InvalidTask
-from rewardbox.records import BatchResult, Completion, Result
-from rewardbox.replies.messages import as_chat, check_switch, opens_reasoning
+from rewardbox.records import BatchResult, Completion, Result, Status
+from rewardbox.replies.messages import Reply
+from rewardbox.replies.template import Template
 from rewardbox.rewards import run_log
 from rewardbox.rewards.calls import FoundTasks, find_in_columns, prompts_in
+from rewardbox.rewards.mixes import ForeignWatch, OurRows
 from rewardbox.rewards.unscored import UnscoredWatch
 from rewardbox.scoring.scorer import BaseScorer, Scorer, open_batch
 from rewardbox.tasks.found import Found
@@ -25,6 +28,8 @@ from rewardbox.tasks.rows import Columns, Row
 
 Tasks = Sequence[Found | TaskOrError]
 
+_SCORER_KEYS = "mode api_url api_key address deadline workers isolation retries".split()
+
 
 class BaseRewardFunction:
     """The one implementation behind `RewardFunction` and `AsyncRewardFunction`.
@@ -32,7 +37,6 @@ class BaseRewardFunction:
     Attributes:
         lookup: Finds the task of a row, a label or an id.
         scorer: Where and how it scores.
-        starts_in_reasoning: The switch as it was given.
     """
 
     def __init__(
@@ -73,15 +77,14 @@ class BaseRewardFunction:
             route_by: That column.
             overrides: Fields to replace in every task, such as `timeout=` and `memory_mb=`.
         """
-        self._watch = UnscoredWatch(max_unscored_rate)
+        self._watch, self._foreign = UnscoredWatch(max_unscored_rate), ForeignWatch()
         if unscored_reward is not None and not _is_finite(unscored_reward):
             raise ValueError(f"unscored_reward must be a finite number, not {unscored_reward!r}")
-        check_switch(starts_in_reasoning)
-        self.starts_in_reasoning = starts_in_reasoning
         self.lookup = TaskLookup(
             env, columns=columns, overrides=overrides, routes=routes, route_by=route_by
         )
         self.scorer = scorer or Scorer()
+        self._template = self.scorer.template.overruled_by(starts_in_reasoning)
         self._max_parallel = max_parallel
         self.unscored_reward = unscored_reward
         log_dir = log_dir or os.environ.get("REWARDBOX_LOG_DIR")
@@ -91,39 +94,59 @@ class BaseRewardFunction:
         suffix = f"_{given.name}" if isinstance(given, Environment) and given.name else ""
         self.__name__ = name or f"rewardbox{suffix}"
 
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Self:
+        """A reward from one flat mapping, which may hold the arguments of `Scorer` too.
+
+        >>> RewardFunction.from_config({"env": "two_sum", "workers": 1, "timeout": 2}).__name__
+        'rewardbox_two_sum'
+        """
+        options = dict(config)
+        scorer = Scorer(**{key: options.pop(key) for key in _SCORER_KEYS if key in options})
+        return cls(scorer=scorer, **options)
+
     def find_task(self, row: Row) -> Found:
         """The task that one row defines or names, with its id and its member of a group."""
         return self.lookup.find(row)
 
-    def find_rows(self, count: int, columns: Mapping[str, Any]) -> Sequence[Found]:
+    def find_rows(self, count: int, columns: Mapping[str, Any]) -> list[Found]:
         """What `find_tasks` finds, each with its id and its member of a group."""
-        return self._identify(self.find_tasks(count, **columns), count)
+        return find_in_columns(self.lookup, count, columns)
 
     def find_tasks(self, count: int, /, **columns: Any) -> list[Environment | InvalidTask]:
         """The task of each of `count` rows. Keywords that are not lists so long are ignored."""
-        return FoundTasks(find_in_columns(self.lookup, count, columns))
+        return FoundTasks(self.find_rows(count, columns))
 
-    def record(
-        self, tasks: Tasks, completions: Sequence[Completion], batch: BatchResult, step: Any = None
-    ) -> None:
-        """Put results that were found elsewhere in the log, and in the watch on unscored ones."""
-        self._log(self._identify(tasks, len(completions)), completions, batch, step, None)
-        self._watch.add(batch.results)
+    def ours_among(self, found: Sequence[Found], prompts: Sequence[object] | None) -> OurRows:
+        """Leave out the rows that are for other rewards. Raises if none is ever ours."""
+        self._foreign.add(found, prompts)
+        return OurRows(found)
 
-    def _as_replies(
+    def start_episode(self, found: Found, **options: Any) -> Episode:
+        """An episode on this reward's scorer. For a broken task, it is over and unscored."""
+        return Episode(found, self.scorer, starts_in_reasoning=self._template.switch, **options)
+
+    def record_episode(self, episode: Episode) -> Result:
+        """The episode's result, which is recorded with its last action."""
+        steps = episode.trajectory.steps
+        return self.record(episode.found, steps[-1][1].content if steps else "", episode.result())
+
+    def record(self, found: Found, text: str, result: Result, step: Any = None) -> Result:
+        """Put a result that was reached elsewhere in the log, and in the watch on unscored ones."""
+        self._log([found], [Template().read(text)], [result], step, None)
+        self._watch.add([result])
+        return result
+
+    def _read(
         self, completions: Sequence[Completion], prompts: Sequence[object] | None
-    ) -> Sequence[Completion]:
-        """The completions, of which each says for itself if it starts in reasoning."""
+    ) -> list[Reply]:
         if isinstance(completions, str):
-            return completions  # the batch refuses it
-        if prompts is not None and len(prompts) != len(completions):
-            raise ValueError(f"got {len(prompts)} prompts for {len(completions)} completions")
-        if self.starts_in_reasoning is not None or self.scorer.starts_in_reasoning:
-            return [as_chat(each, self.starts_in_reasoning is not False) for each in completions]
+            raise TypeError("expected a list of completions, not one string: wrap it in a list")
         if prompts is None:
-            return completions
-        pairs = zip(completions, prompts, strict=True)
-        return [as_chat(each, True) if opens_reasoning(prompt) else each for each, prompt in pairs]
+            return [*map(self._template.read, completions)]
+        if len(prompts) != len(completions):
+            raise ValueError(f"got {len(prompts)} prompts for {len(completions)} completions")
+        return [*map(self._template.read, completions, prompts)]
 
     def _identify(self, tasks: Tasks | Found | TaskOrError, count: int) -> Sequence[Found]:
         if isinstance(tasks, Found | Environment | InvalidTask):
@@ -132,21 +155,20 @@ class BaseRewardFunction:
             return tasks.found
         return [self.lookup.identify(task) for task in tasks]
 
-    def _find(self, count: int, columns: dict[str, Any], shaped: bool) -> list[TaskOrError]:
-        found = self.find_rows(count, columns)
-        return FoundTasks([each.shaped if shaped else each for each in found])
+    def _find(self, count: int, columns: dict[str, Any], shaped: bool) -> list[Found]:
+        return [each.shaped if shaped else each for each in self.find_rows(count, columns)]
 
     def _log(
         self,
         found: Sequence[Found],
-        completions: Sequence[Completion],
-        batch: BatchResult,
+        replies: Sequence[Reply],
+        results: Sequence[Result],
         step: Any,
         seconds: float | None,
     ) -> None:
         if self._log_dir:
             step = int(step) if isinstance(step, numbers.Integral) else None
-            rows = zip(found, completions, batch.results, strict=True)
+            rows = zip(found, replies, results, strict=True)
             run_log.append(self._log_dir, self.__name__, step, seconds, rows)
 
     def _reward(self, result: Result) -> float | None:
@@ -206,10 +228,10 @@ class RewardFunction(BaseRewardFunction):
         `prompts`, one for each completion, show whether the chat template opened the reasoning.
         """
         started, found = time.perf_counter(), self._identify(tasks, len(completions))
-        completions = self._as_replies(completions, prompts)
+        replies = self._read(completions, prompts)
         scoring = open_batch(self.scorer, self._max_parallel)
-        batch = scoring.score([each.task for each in found], completions)
-        self._log(found, completions, batch, step, time.perf_counter() - started)
+        batch = scoring.score([each.task for each in found], replies)
+        self._log(found, replies, batch.results, step, time.perf_counter() - started)
         self._watch.add(batch.results)
         return batch
 
@@ -255,12 +277,12 @@ class AsyncRewardFunction(BaseRewardFunction):
         prompts: Sequence[object] | None = None,
     ) -> BatchResult:
         started, found = time.perf_counter(), self._identify(tasks, len(completions))
-        completions = self._as_replies(completions, prompts)
+        replies = self._read(completions, prompts)
         scoring = open_batch(self.scorer, self._max_parallel)
-        batch = await scoring.score_async([each.task for each in found], completions)
+        batch = await scoring.score_async([each.task for each in found], replies)
         if self._log_dir:
             seconds = time.perf_counter() - started
-            await asyncio.to_thread(self._log, found, completions, batch, step, seconds)
+            await asyncio.to_thread(self._log, found, replies, batch.results, step, seconds)
         self._watch.add(batch.results)
         return batch
 
@@ -280,6 +302,14 @@ class AsyncRewardFunction(BaseRewardFunction):
         tasks = await asyncio.to_thread(self._find, len(completions), columns, shaped)
         prompts = prompts_in(columns, len(completions))
         return await self.run_batch(tasks, completions, step=columns.get("step"), prompts=prompts)
+
+
+reward_from_config = RewardFunction.from_config
+
+
+def status_flags(result: Result | None) -> dict[str, float]:
+    """1 for the result's status and 0 for the others. Trainers need the same keys every time."""
+    return {name: float(result is not None and result.status == name) for name in get_args(Status)}
 
 
 def _is_finite(value: object) -> bool:

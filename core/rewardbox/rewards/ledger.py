@@ -1,6 +1,5 @@
 """Recent scores by group, by task and by family, and the groups that still have samples out."""
 
-import os
 import threading
 import time
 from collections import deque
@@ -16,15 +15,9 @@ PATIENCE = 120.0
 
 _MAX_GROUPS = _MAX_TASKS = 8192
 _MAX_FAMILIES = 256
-_SCORES_OF_A_GROUP = _SCORES_OF_A_FAMILY = 256
+_MAX_SCORES = 256
 # Few, since older ones come from an older policy.
 _SCORES_OF_A_TASK = 16
-
-# One for all ledgers, since a reward must be picklable. A fork waits until no thread holds it.
-_lock = threading.Lock()
-os.register_at_fork(
-    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-)
 
 
 class GroupKey(NamedTuple):
@@ -44,7 +37,7 @@ class GroupKey(NamedTuple):
 class _Group:
     last_seen: float
     pending: int = 0
-    scores: deque[float] = field(default_factory=lambda: deque(maxlen=_SCORES_OF_A_GROUP))
+    scores: deque[float] = field(default_factory=lambda: deque(maxlen=_MAX_SCORES))
     estimate: float | None = None
 
     def is_busy(self, now: float) -> bool:
@@ -60,7 +53,7 @@ class ScoreLedger:
     """
 
     def __init__(self, pause: float) -> None:
-        self._pause = pause
+        self._pause, self._lock = pause, threading.Lock()
         self._groups: LRUCache[GroupKey, _Group] = LRUCache(_MAX_GROUPS)
         self._tasks: LRUCache[Hashable, deque[float]] = LRUCache(_MAX_TASKS)
         self._guesses: LRUCache[str, float | None] = LRUCache(_MAX_TASKS)
@@ -72,7 +65,7 @@ class ScoreLedger:
 
     def begin(self, keys: Sequence[GroupKey]) -> None:
         """Note that a sample of each of these groups is out."""
-        with _lock:
+        with self._lock:
             now = time.monotonic()
             for key in keys:
                 group = self._groups.get(key)
@@ -83,24 +76,25 @@ class ScoreLedger:
 
     def finish(self, keys: Sequence[GroupKey], scores: Sequence[float | None]) -> None:
         """Note that these samples are back."""
-        with _lock:
+        with self._lock:
             for key, score in zip(keys, scores, strict=True):
                 group = self._group(key)
                 group.pending = max(group.pending - 1, 0)
                 group.last_seen = time.monotonic()
-                if score is not None:
-                    group.scores.append(score)
-                    _append(self._tasks, key.task, score, _SCORES_OF_A_TASK)
-                    _append(self._families, key.family, score, _SCORES_OF_A_FAMILY)
+                if score is None:
+                    continue
+                group.scores.append(score)
+                self._tasks.setdefault(key.task, deque(maxlen=_SCORES_OF_A_TASK)).append(score)
+                self._families.setdefault(key.family, deque(maxlen=_MAX_SCORES)).append(score)
 
     def is_busy(self, keys: Sequence[GroupKey]) -> bool:
         """Whether any of these groups has a sample out."""
-        with _lock:
+        with self._lock:
             return any(self._group(key).is_busy(time.monotonic()) for key in keys)
 
     def mean(self, key: GroupKey, default: float | None) -> float | None:
         """The group's mean score, or else its task's recent mean, its family's, or `default`."""
-        with _lock:
+        with self._lock:
             group = self._group(key)
             if group.scores:
                 return fmean(group.scores)
@@ -118,16 +112,4 @@ class ScoreLedger:
         return self._guesses[key.task]
 
     def _group(self, key: GroupKey) -> _Group:
-        group = self._groups.get(key)
-        if group is None:
-            group = self._groups[key] = _Group(time.monotonic())
-        return group
-
-
-def _append(
-    table: LRUCache[Hashable, deque[float]], key: Hashable, score: float, size: int
-) -> None:
-    scores = table.get(key)
-    if scores is None:
-        scores = table[key] = deque(maxlen=size)
-    scores.append(score)
+        return self._groups.get(key) or self._groups.setdefault(key, _Group(time.monotonic()))

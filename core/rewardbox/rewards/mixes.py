@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from rewardbox.environment import Environment
-from rewardbox.errors import ForeignRow, InvalidTask, TooManyUnscored
+from rewardbox.errors import ForeignRow, TooManyUnscored
 from rewardbox.tasks.found import Found
 
 T = TypeVar("T")
@@ -13,7 +13,13 @@ T = TypeVar("T")
 _MAX_ROWS_BEFORE_OURS = 200
 
 
-class Share:
+def is_surely_ours(found: Found) -> bool:
+    """Whether a row has a task, and not just a label that another reward could as well score."""
+    task = found.task
+    return isinstance(task, Environment) and (found.member is not None or not task.fits_any_label)
+
+
+class OurRows:
     """The rows of one call that are ours.
 
     Attributes:
@@ -24,10 +30,6 @@ class Share:
     def __init__(self, found: Sequence[Found]) -> None:
         self._is_ours = [not isinstance(each.task, ForeignRow) for each in found]
         self.found, self.size = self.of(found), len(found)
-
-    @property
-    def tasks(self) -> list[Environment | InvalidTask]:
-        return [each.task for each in self.found]
 
     def of(self, values: Sequence[T]) -> list[T]:
         """Our part of a list that has an item for each row."""

@@ -1,5 +1,6 @@
 """A reward for an unscored sample that neither favours nor punishes it."""
 
+import functools
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -7,6 +8,7 @@ from statistics import fmean
 from typing import Self
 
 from rewardbox.environment import Environment
+from rewardbox.once import PerProcess
 from rewardbox.rewards.ledger import PATIENCE, GroupKey, ScoreLedger
 from rewardbox.tasks.found import Found
 
@@ -64,11 +66,11 @@ class NeutralRewards:
         pause: float = _PAUSE_BETWEEN_GROUPS,
         make_ledger: Callable[[float], ScoreLedger] = ScoreLedger,
     ) -> None:
-        self._fixed, self._ledger = fixed, make_ledger(pause)
+        self._fixed, self._ledger = fixed, PerProcess(functools.partial(make_ledger, pause))
 
     def expect(self, tasks: Sequence[Found], labels: Sequence[Hashable]) -> "PendingRewards":
         """Announce samples as early as possible. Those of one task and label are a group."""
-        return PendingRewards(self._ledger, self._fixed, tasks, labels)
+        return PendingRewards(self._ledger(), self._fixed, tasks, labels)
 
 
 class PendingRewards:

@@ -10,8 +10,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rewardbox.environment import Environment
-from rewardbox.records import Completion, Result
-from rewardbox.replies.messages import as_chat, assistant_messages
+from rewardbox.once import PerProcess
+from rewardbox.records import Result
+from rewardbox.replies.messages import Reply
+from rewardbox.replies.template import as_chat
 from rewardbox.tasks.found import Found
 
 logger = logging.getLogger(__name__)
@@ -24,7 +26,7 @@ def append(
     reward: str,
     step: int | None,
     seconds: float | None,
-    rows: Iterable[tuple[Found, Completion, Result]],
+    rows: Iterable[tuple[Found, Reply, Result]],
 ) -> None:
     """Log one call. A failure to write is a warning, since training matters more than its log."""
     shared = {
@@ -35,31 +37,27 @@ def append(
         "seconds": seconds and round(seconds, 4),
     }
     lines = []
-    for found, completion, result in rows:
-        messages = assistant_messages(completion)
+    for found, reply, result in rows:
         row: dict[str, object] = {
             **shared,
             "member": found.member,
             "task_id": found.task_id,
             "task_hash": found.task.digest if isinstance(found.task, Environment) else None,
-            "completion": messages[-1].text,
+            "completion": reply[-1].text,
         }
         if found.family not in (found.member, "code"):
             row["family"] = found.family
-        if len(messages) > 1 or messages[0].starts_in_reasoning:  # the text alone would mislead
-            row["replies"] = as_chat(completion, False)
+        if len(reply) > 1 or reply[0].opening:  # the text alone would mislead
+            row["replies"] = as_chat(reply)
         # pydantic writes the result several times faster than `json` would.
         lines.append(f'{json.dumps(row)[:-1]}, "result": {result.model_dump_json()}}}\n')
-    _writer.write(folder, "".join(lines).encode())
+    _writer().write(folder, "".join(lines).encode())
 
 
 class _Writer:
     """Each process has a file to itself, so a kill can tear only the last line of one file."""
 
     def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
         self._lock = threading.Lock()
         self._name = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-{os.urandom(3).hex()}.jsonl"
         self._failing: set[Path] = set()
@@ -91,5 +89,4 @@ class _Writer:
                 raise
 
 
-_writer = _Writer()
-os.register_at_fork(after_in_child=_writer.reset)
+_writer = PerProcess(_Writer)

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from rewardbox.environment import Environment
+from rewardbox.once import PerProcess
 from rewardbox.rewards.ledger import PATIENCE
 from rewardbox.rewards.neutral import PendingRewards, Scores, fill_unscored
 from rewardbox.tasks.found import Found
@@ -86,7 +87,7 @@ class SplitBatch:
 class _Notes:
     """What the processes tell each other about one call of one reward."""
 
-    _lock = threading.Lock()
+    _lock = PerProcess(threading.Lock)
     last_step: object = None
     # The count starts again at each step, so a call that one process skips spoils no later step.
     _calls: Counter[str] = Counter()  # noqa: RUF012
@@ -95,7 +96,7 @@ class _Notes:
     def __init__(self, name: str, step: object) -> None:
         distributed = _distributed()
         self._store = distributed.distributed_c10d._get_default_store()
-        with self._lock:
+        with self._lock():
             if is_new_step := step != _Notes.last_step:
                 _Notes.last_step = step
                 self._calls.clear()

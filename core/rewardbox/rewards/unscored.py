@@ -1,12 +1,12 @@
 """The watch on completions that could not be scored."""
 
 import logging
-import os
 import threading
 from collections import deque
 from collections.abc import Sequence
 
 from rewardbox.errors import TooManyUnscored
+from rewardbox.once import PerProcess
 from rewardbox.records import Result
 from rewardbox.tasks.nearest import shared_cause
 
@@ -17,11 +17,7 @@ _WINDOW = 1000
 _SMALLEST_SAMPLE = 200
 _MAX_CAUSES_LOGGED = 100
 
-# One for all watches, since a reward must be picklable. A fork waits until no thread holds it.
-_lock = threading.Lock()
-os.register_at_fork(
-    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-)
+_lock = PerProcess(threading.Lock)  # one for all watches, since a reward must be picklable
 
 
 class UnscoredWatch:
@@ -31,8 +27,7 @@ class UnscoredWatch:
         if not 0 <= max_rate <= 1:
             raise ValueError(f"max_unscored_rate must be from 0 to 1, not {max_rate}")
         self._max_rate = max_rate
-        self._recent: deque[tuple[int, int]] = deque()  # each call's unscored, and its size
-        self._unscored = self._seen = 0
+        self._totals = deque([(0, 0)])  # the unscored and the seen, up to each recent call
         self._logged: set[str] = set()
 
     def add(self, results: Sequence[Result]) -> None:
@@ -59,10 +54,10 @@ class UnscoredWatch:
 
     def _count(self, unscored: int, size: int) -> tuple[int, int]:
         """Add a call. Gives the totals of the fewest whole calls that fill the window."""
-        with _lock:
-            self._recent.append((unscored, size))
-            self._unscored, self._seen = self._unscored + unscored, self._seen + size
-            while self._seen - self._recent[0][1] >= _WINDOW:
-                unscored, size = self._recent.popleft()
-                self._unscored, self._seen = self._unscored - unscored, self._seen - size
-            return self._unscored, self._seen
+        with _lock():
+            totals = self._totals
+            unscored, seen = totals[-1][0] + unscored, totals[-1][1] + size
+            totals.append((unscored, seen))
+            while seen - totals[1][1] >= _WINDOW:
+                totals.popleft()
+            return unscored - totals[0][0], seen - totals[0][1]

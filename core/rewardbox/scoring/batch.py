@@ -20,14 +20,9 @@ from rewardbox.errors import (
     RewardboxError,
 )
 from rewardbox.records import BatchResult, Completion, Result
-from rewardbox.replies.answers import (
-    Extractor,
-    extract_answer,
-    find_answer,
-    first_answer,
-    is_too_long,
-)
-from rewardbox.replies.messages import MAX_COMPLETION_CHARACTERS, Message, assistant_messages
+from rewardbox.replies.answers import Extractor, extract_answer, find_answer, first_answer
+from rewardbox.replies.messages import MAX_COMPLETION_CHARACTERS, Reply
+from rewardbox.replies.template import Template
 from rewardbox.scoring import durations
 from rewardbox.scoring.extraction import Reading, read_ahead
 from rewardbox.scoring.waiting import wait_for
@@ -36,6 +31,7 @@ from rewardbox.scoring.waiting import wait_for
 _REMEMBERED_ANSWERS, _REMEMBERED_CHARACTERS = 8192, 64 << 20
 
 Tasks = TaskOrError | Sequence[TaskOrError]
+Outputs = Iterable[Completion | Reply]
 
 
 class Backend(Protocol):
@@ -64,12 +60,12 @@ class Batch:
         extractor: Extractor,
         retries: int,
         max_parallel: int | None,
-        starts_in_reasoning: bool,
+        template: Template,
     ) -> None:
         if max_parallel is not None and max_parallel < 1:
             raise ValueError(f"max_parallel must be at least 1, not {max_parallel}")
         self._backend, self._extractor, self._retries = backend, extractor, retries
-        self._starts_in_reasoning = starts_in_reasoning
+        self._template = template
         self._max_parallel = max_parallel or float("inf")
         self._seen: OrderedDict[tuple[str, str], Future[Result]] = OrderedDict()
         self._seen_characters = 0
@@ -79,7 +75,7 @@ class Batch:
         self._in_flight: set[Future[Result]] = set()
         self._submitting = self._cancelled = False
 
-    def score(self, envs: Tasks, outputs: Iterable[Completion]) -> BatchResult:
+    def score(self, envs: Tasks, outputs: Outputs) -> BatchResult:
         """Score completions against one task, or each against its own, and wait for them."""
         try:
             futures = self._add_all(envs, outputs)
@@ -88,7 +84,7 @@ class Batch:
         finally:
             self.cancel()
 
-    async def score_async(self, envs: Tasks, outputs: Iterable[Completion]) -> BatchResult:
+    async def score_async(self, envs: Tasks, outputs: Outputs) -> BatchResult:
         """Score as `score` does, without holding up the event loop."""
         try:
             # Extraction and hashing grow with their input, so they stay off the event loop.
@@ -104,9 +100,10 @@ class Batch:
         finally:
             self.cancel()
 
-    def add(self, env: TaskOrError, completion: Completion) -> Future[Result]:
-        """Start scoring a completion."""
-        return self._add_reply(env, assistant_messages(completion, self._starts_in_reasoning), None)
+    def add(self, env: TaskOrError, reply: Reply, reading: Reading = None) -> Future[Result]:
+        """Start scoring a reply."""
+        answer = self._find_answer(env, reply, reading)
+        return _settled(answer) if isinstance(answer, Result) else self.add_answer(env, answer)
 
     def add_answer(self, env: TaskOrError, answer: str) -> Future[Result]:
         """Start judging an answer that has been extracted."""
@@ -154,7 +151,7 @@ class Batch:
         for future in in_flight:
             future.cancel()
 
-    def _add_all(self, envs: Tasks, outputs: Iterable[Completion]) -> list[Future[Result]]:
+    def _add_all(self, envs: Tasks, outputs: Outputs) -> list[Future[Result]]:
         if isinstance(outputs, str):
             raise TypeError("expected a list of completions, not one string: wrap it in a list")
         completions = list(outputs)
@@ -164,32 +161,24 @@ class Batch:
             raise ValueError(f"got {len(given)} tasks for {len(completions)} completions")
         order = _longest_first(given)
         tasks = [given[number] for number in order]
-        replies = [assistant_messages(completions[n], self._starts_in_reasoning) for n in order]
+        replies = [self._template.read(completions[number]) for number in order]
         is_usual = self._extractor is extract_answer
         readings = read_ahead(tasks, replies) if is_usual else itertools.repeat(None)
-        futures = dict(zip(order, map(self._add_reply, tasks, replies, readings), strict=True))
+        futures = dict(zip(order, map(self.add, tasks, replies, readings), strict=True))
         return [futures[number] for number in range(len(tasks))]
 
-    def _add_reply(
-        self, env: TaskOrError, messages: Sequence[Message], reading: Reading
-    ) -> Future[Result]:
-        answer = self._find_answer(env, messages, reading)
-        return _settled(answer) if isinstance(answer, Result) else self.add_answer(env, answer)
-
-    def _find_answer(
-        self, env: TaskOrError, messages: Sequence[Message], reading: Reading
-    ) -> str | Result:
+    def _find_answer(self, env: TaskOrError, reply: Reply, reading: Reading) -> str | Result:
         if isinstance(env, InvalidTask):
             return Result.unscored(str(env))
         if not isinstance(env, Environment):
             raise TypeError(
                 f"expected a task, such as load_environment(name) gives, not {env!r:.60}"
             )
-        if is_too_long(messages):
+        if reply.is_too_long:
             return env.no_answer(f"The reply is over {MAX_COMPLETION_CHARACTERS:,} characters.")
         try:
             if reading is None:
-                answer = find_answer(messages, env, self._extractor)
+                answer = find_answer(reply, env, self._extractor)
             else:
                 answer = reading if isinstance(reading, str) else first_answer(reading, env.extract)
         except Exception as error:

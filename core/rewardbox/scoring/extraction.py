@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from rewardbox.environment import Environment
-from rewardbox.replies.answers import first_answer, length_of, said_in
-from rewardbox.replies.messages import MAX_COMPLETION_CHARACTERS, Message
+from rewardbox.replies.answers import first_answer, said_in
+from rewardbox.replies.messages import MAX_COMPLETION_CHARACTERS, Message, Reply
 from rewardbox.scoring.cores import usable_cores
 from rewardbox.scoring.helpers import in_helper
 
@@ -17,7 +17,6 @@ _LONG_CHARACTERS, _MANY_REPLIES = 4000, 32
 _REPLIES_AT_ONCE = 32
 _MOST_THREADS = 16
 
-Reply = Sequence[Message]
 Extract = Callable[[str], str | None]
 Reading = str | list[str] | None
 """A reply's answer, which is empty if it has none. Or the texts in which the task's `extract` must
@@ -31,7 +30,7 @@ def read_ahead(tasks: Sequence[object], replies: Sequence[Reply]) -> Iterator[Re
     extracts = {key: task.portable_extract for key, task in distinct.items()}
     chosen: dict[int, _Request] = {}
     for number, (task, reply) in enumerate(zip(tasks, replies, strict=True)):
-        extract, length = extracts.get(id(task)), length_of(reply)
+        extract, length = extracts.get(id(task)), reply.length
         is_worth_it = length >= _LONG_CHARACTERS or (extract and len(replies) >= _MANY_REPLIES)
         if is_worth_it and length <= MAX_COMPLETION_CHARACTERS:
             chosen[number] = [*map(tuple, reply)], extract
@@ -58,7 +57,7 @@ def _read_chunks(work: list[_Request]) -> Iterator[list[Reading]]:
 
 
 def _read_each(work: list[_Request]) -> list[Reading]:
-    return [_read([*map(Message._make, reply)], extract) for reply, extract in work]
+    return [_read(Reply(map(Message._make, reply)), extract) for reply, extract in work]
 
 
 def _read(reply: Reply, extract: Extract | None) -> Reading:

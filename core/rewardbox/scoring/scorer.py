@@ -9,8 +9,9 @@ from typing import Any, Literal, Self, TypeVar
 from rewardbox import registry
 from rewardbox.environment import Environment, TaskOrError
 from rewardbox.records import BatchResult, Completion, Result
-from rewardbox.replies.answers import Extractor, extract_answer, length_of
-from rewardbox.replies.messages import assistant_messages, check_switch
+from rewardbox.replies.answers import Extractor, extract_answer
+from rewardbox.replies.messages import Reply
+from rewardbox.replies.template import Template
 from rewardbox.scoring.batch import Backend, Batch, Tasks
 from rewardbox.scoring.cores import usable_cores
 from rewardbox.scoring.forks import free_cached_properties
@@ -19,6 +20,7 @@ from rewardbox.scoring.lookahead import Lookahead
 from rewardbox.scoring.pool import local_pool
 
 Item = TypeVar("Item")
+Pair = tuple[TaskOrError, Completion | Reply]
 
 ISOLATIONS = ("auto", "landlock", "mount", "none")
 _WORKERS_ASSUMED_ELSEWHERE = 32
@@ -72,8 +74,8 @@ class BaseScorer:
             )
         if retries < 0:
             raise ValueError(f"retries must be 0 or more, not {retries}")
-        check_switch(starts_in_reasoning)
-        self.starts_in_reasoning = bool(starts_in_reasoning)
+        # False is only the default here, so it overrules no prompt that a reward function sees.
+        self.template = Template(None if starts_in_reasoning is False else starts_in_reasoning)
         self._mode, self._options = mode, {"workers": workers, "isolation": isolation, **options}
         self.extractor, self._retries = extractor, retries
         self._backend: Backend | None = self._open_backend()  # bad options show now
@@ -113,15 +115,15 @@ class Scorer(BaseScorer):
         """Score completions against one task, or each against its own. Repeats run once."""
         return open_batch(self, max_parallel).score(env_or_envs, outputs)
 
-    def stream(self, pairs: Iterable[tuple[TaskOrError, Completion]]) -> Iterator[Result]:
+    def stream(self, pairs: Iterable[Pair]) -> Iterator[Result]:
         """Score any number of (task, completion) pairs in bounded memory, yielding in order."""
         batch = open_batch(self)
         usual = usable_cores() if self._mode == "local" else _WORKERS_ASSUMED_ELSEWHERE
         pending = Lookahead(int(self._options["workers"] or usual))
         try:
             for env, completion in pairs:
-                characters = length_of(assistant_messages(completion))
-                pending.add(batch.add(env, completion), env, characters)
+                reply = self.template.read(completion)
+                pending.add(batch.add(env, reply), env, reply.length)
                 while pending.must_give():
                     yield pending.pop()
             while pending:
@@ -159,19 +161,17 @@ class AsyncScorer(BaseScorer):
 def open_batch(scorer: BaseScorer, max_parallel: int | None = None) -> Batch:
     """A batch on either kind of scorer, which its caller may wait for or await."""
     scorer._backend = scorer._backend or scorer._open_backend()
-    return Batch(
-        scorer._backend, scorer.extractor, scorer._retries, max_parallel, scorer.starts_in_reasoning
-    )
+    return Batch(scorer._backend, scorer.extractor, scorer._retries, max_parallel, scorer.template)
 
 
 def with_results(
-    scorer: Scorer, items: Iterable[Item], pair_of: Callable[[Item], tuple[TaskOrError, Completion]]
+    scorer: Scorer, items: Iterable[Item], pair_of: Callable[[Item], Pair]
 ) -> Iterator[tuple[Item, Result]]:
     """Stream items that each hold a task and a completion, and give each back with its result."""
     # `itertools.tee` would free them only in blocks of 57, and each may hold a large task.
     pending: deque[Item] = deque()
 
-    def pairs() -> Iterator[tuple[TaskOrError, Completion]]:
+    def pairs() -> Iterator[Pair]:
         for item in items:
             pending.append(item)
             yield pair_of(item)

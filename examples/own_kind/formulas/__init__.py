@@ -40,9 +40,8 @@ class FormulaTask(Environment):
         )
         outcome = sandbox.run(job)
         verdicts = list(outcome.records)
-        if outcome.ending != "finished":
-            status = outcome.ending if outcome.ending in ("timeout", "memory") else "error"
-            verdicts.append([status, f"it broke a limit ({outcome.ending})"])
+        if outcome.failure:
+            verdicts.append(outcome.failure)
         verdicts += [["skipped", None]] * len(self.points)
         cases = [
             CaseResult(id=f"x={x}", status=status, error=error)

@@ -15,7 +15,7 @@ from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 from rewardbox import AccessDenied, Environment, IsolationUnavailable, Result, SandboxError
-from rewardbox.plugin import RemoteBackend, Sender, TryAgain, Verdicts, Work, require
+from rewardbox.plugin import Chunk, RemoteBackend, Sender, TryAgain, Verdicts, require
 from rewardbox_daytona import bundle
 from rewardbox_daytona.worker import UNCONFINABLE
 
@@ -78,10 +78,10 @@ class DaytonaBackend(RemoteBackend):
         except self._sdk.DaytonaError as error:
             raise TryAgain(f"Daytona: {error}") from None
 
-    async def _run_chunk(self, work: Work) -> Verdicts:
+    async def _run_chunk(self, chunk: Chunk) -> Verdicts:
         box = await self._borrow()
         try:
-            await self._write(box, "work.json", json.dumps(dict(work)).encode())
+            await self._write(box, "work.json", json.dumps(dict(chunk)).encode())
             done = await self._python(box, "rewardbox_daytona.worker", "work.json", self._isolation)
         except self._sdk.DaytonaRateLimitError:
             self._idle.append(box)

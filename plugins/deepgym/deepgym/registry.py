@@ -43,7 +43,9 @@ def list_environments() -> list[dict[str, Any]]:
 
 
 def _built_in() -> list[str]:
-    return [name for name in rewardbox.list_environments() if not name.startswith("triton_")]
+    """DeepGym's suites hold Python alone, which needs no extra."""
+    tasks = {name: rewardbox.load_environment(name) for name in rewardbox.list_environments()}
+    return [name for name, env in tasks.items() if env.task_family == "code" or env.own_steps]
 
 
 def _own_folders() -> dict[str, Path]:

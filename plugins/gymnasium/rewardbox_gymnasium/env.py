@@ -8,16 +8,8 @@ from typing import Any, Literal
 
 import gymnasium
 
-from rewardbox import (
-    Action,
-    Episode,
-    InvalidTask,
-    MultiTurnEnvironment,
-    RewardFunction,
-    Scorer,
-    load_tasks,
-)
-from rewardbox.plugin import NeutralRewards, fill_unscored, record_episode, start_episode
+from rewardbox import Action, Environment, Episode, InvalidTask, RewardFunction, Scorer, load_tasks
+from rewardbox.plugin import NeutralRewards, fill_unscored
 
 Step = tuple[str, float, bool, bool, dict[str, Any]]
 
@@ -93,7 +85,7 @@ class RewardboxEnv(gymnasium.Env[str, str]):
         drawn = self._ids[self.np_random.integers(len(self._ids))]
         self._task_id, self._paid = str((options or {}).get("task_id", drawn)), 0.0
         task = self._reward.lookup.find_id(self._task_id)
-        self._episode = start_episode(self._reward, task, **self._settings)
+        self._episode = self._reward.start_episode(task, **self._settings)
         if self._episode.observation.done:
             raise InvalidTask(self._episode.result().feedback)
         return self._episode.observation.content, {"task_id": self._task_id}
@@ -106,14 +98,14 @@ class RewardboxEnv(gymnasium.Env[str, str]):
         """
         episode = self._started()
         seen = episode.step(action)
-        is_workspace = isinstance(episode.env, MultiTurnEnvironment)
+        keeps_state = isinstance(episode.env, Environment) and episode.env.own_steps
         info: dict[str, Any] = {"task_id": self._task_id, **(seen.metadata or {})}
         reward = episode.trajectory.step_rewards[-1] or 0.0
-        if seen.done or self._pays_gain or not is_workspace:
+        if seen.done or self._pays_gain or not keeps_state:
             if (result := episode.result()).score is None and not seen.done:
                 episode.step(Action(action_type="done"))
             if episode.observation.done:
-                record_episode(self._reward, episode)
+                self._reward.record_episode(episode)
             score = self._as_number(result.score)
             info |= {"status": result.status, "result": result.model_copy(deep=True)}
             is_fixed = result.score is None and self._reward.unscored_reward is not None
@@ -121,7 +113,7 @@ class RewardboxEnv(gymnasium.Env[str, str]):
                 reward = score
             elif self._pays_gain:
                 reward, self._paid = score - self._paid, score
-            elif is_workspace or result.score is None:
+            elif keeps_state or result.score is None:
                 reward += score
         truncated = info["status"] == "unscored" or episode.truncated
         return seen.content, float(reward), seen.done and not truncated, truncated, info
@@ -150,7 +142,7 @@ class RewardboxEnv(gymnasium.Env[str, str]):
         episode = self._started()
         if score is not None and not episode.observation.done:
             return score
-        pending = self._neutral.expect([self._reward.lookup.identify(episode.env)], [None])
+        pending = self._neutral.expect([episode.found], [None])
         pending.report([score])
         if self._pays_gain:  # with nothing to go by, what was gained so far stands
             return pending.means([self._paid])[0] or 0.0

@@ -9,6 +9,7 @@ from rewardbox.plugin import (
     add_reasoning_option,
     add_scorer_options,
     given_options,
+    scorer_options,
 )
 from rewardbox_lm_eval.registration import write_tasks
 
@@ -30,6 +31,6 @@ def _path(arguments: argparse.Namespace) -> int:
         dict([text.split("=", 1)]) if "=" in text and not os.path.exists(text) else text
         for text in arguments.datasets
     ]
-    names = ("timeout", "memory_mb", "workers", "isolation", "starts_in_reasoning", "prefix")
-    print(write_tasks(*datasets, **given_options(arguments, *names)))
+    options = given_options(arguments, "timeout", "memory_mb", "prefix")
+    print(write_tasks(*datasets, **options, **scorer_options(arguments)))
     return 0

@@ -28,7 +28,7 @@ def score_all(responses: list[list[str]], docs: list[dict[str, Any]]) -> list[li
     # Generations are costly, so a high rate of unscored is reported and never raised.
     reward = reward_from_config({**json.loads(docs[0]["scorer"]), "max_unscored_rate": 1})
     completions = [text for texts in responses for text in texts]
-    batch = reward.run_batch(reward.find_tasks(len(tasks), environment=tasks), completions)
+    batch = reward.run_batch(reward.find_rows(len(tasks), {"environment": tasks}), completions)
     verdicts = (
         result.model_dump(include={"status", "score", "feedback"}) for result in batch.results
     )
@@ -43,4 +43,4 @@ def metrics(doc: dict[str, Any], results: list[list[dict[str, Any]]]) -> dict[st
     if scored:
         found["score"] = fmean(verdict["score"] for verdict in scored)
         found["pass"] = fmean(verdict["status"] == "passed" for verdict in scored)
-    return {f"{doc.get('prefix', 'rewardbox')}_{name}": value for name, value in found.items()}
+    return {f"{doc['prefix']}_{name}": value for name, value in found.items()}

@@ -12,6 +12,7 @@ from rewardbox.plugin import (
     add_scorer_options,
     given_options,
     require,
+    scorer_options,
 )
 from rewardbox_openrlhf.router import create_openrlhf_router
 
@@ -57,9 +58,7 @@ def _serve(arguments: argparse.Namespace) -> int:
     if not 0 <= arguments.port < 1 << 16:
         raise ValueError(f"--port must be from 0 to 65535, not {arguments.port}")
     names = ("timeout", "memory_mb", "log_dir", "unscored_reward", "max_unscored_rate")
-    with Scorer(
-        **given_options(arguments, "workers", "isolation", "starts_in_reasoning")
-    ) as scorer:
+    with Scorer(**scorer_options(arguments)) as scorer:
         router = create_openrlhf_router(arguments.tasks, scorer, **given_options(arguments, *names))
         server.serve(router, arguments.host, arguments.port, credentials)
     return 0

@@ -4,16 +4,8 @@ import asyncio
 import copy
 from typing import Any
 
-from rewardbox import Episode, RewardboxError, RewardFunction, Scorer, TaskSpec
-from rewardbox.plugin import (
-    NeutralRewards,
-    installed_if_older,
-    opens_reasoning,
-    record_episode,
-    reply_to,
-    start_episode,
-    status_flags,
-)
+from rewardbox import RewardboxError, RewardFunction, Scorer, TaskSpec
+from rewardbox.plugin import NeutralRewards, installed_if_older, status_flags
 
 # Older releases have no `MultiTurnAgentExecutor`.
 if version := installed_if_older("openrlhf", "0.9.1"):
@@ -65,9 +57,11 @@ class EpisodeExecutor(AgentExecutorBase):
     ) -> dict[str, Any]:
         task = await asyncio.to_thread(self._reward.lookup.find_label, label)
         with self._neutral.expect([task], [hash(prompt)]) as pending:
-            episode = await asyncio.to_thread(start_episode, self._reward, task, **self._settings)
+            episode = await asyncio.to_thread(self._reward.start_episode, task, **self._settings)
             engine = _TurnLimit(llm_engine, sampling_params.max_tokens)
-            executor = MultiTurnAgentExecutor(self._agent_class(episode, hf_tokenizer, engine))
+            # OpenRLHF builds its agent with no arguments, so they go in the class.
+            given = {"episode": episode, "tokenizer": hf_tokenizer, "engine": engine}
+            executor = MultiTurnAgentExecutor(type("Agent", (_Agent,), given))
             # It writes to these, and all the rollouts of a prompt are given the same object.
             sampling_params = copy.copy(sampling_params)
             # Releases before 0.10 have no such argument.
@@ -76,19 +70,13 @@ class EpisodeExecutor(AgentExecutorBase):
                 prompt, label, sampling_params, max_length, hf_tokenizer, engine, **pictures
             )
             # It adds up the turns, which would pay for stalling. It may also run out of tokens.
-            result = await asyncio.to_thread(record_episode, self._reward, episode)
+            result = await asyncio.to_thread(self._reward.record_episode, episode)
             pending.report([result.score])
         while not pending.is_ready():  # not in a thread, since the others need those
             await asyncio.sleep(pending.poll_seconds)
         [reward] = pending.rewards()
         logs = status_flags(result) | {"steps": float(episode.observation.step)}
         return rollout | {"reward": reward, "scores": reward, "extra_logs": logs}
-
-    def _agent_class(self, episode: Episode, tokenizer: Any, engine: "_TurnLimit") -> type:
-        """OpenRLHF builds its agent with no arguments, so they go in the class."""
-        attributes = {"episode": episode, "tokenizer": tokenizer, "engine": engine}
-        attributes["follows_prompt"] = self._reward.starts_in_reasoning is None
-        return type("Agent", (_Agent,), attributes)
 
 
 class _TurnLimit:
@@ -113,26 +101,22 @@ class _Agent(AgentInstanceBase):
     engine: _TurnLimit
     episode: Any
     tokenizer: Any
-    follows_prompt: bool
 
     def __init__(self) -> None:
-        self._last_prompt = ""
+        self._prompt = ""
 
     async def reset(self, states: dict[str, Any], **_: Any) -> dict[str, Any]:
-        first, self._last_prompt = self.episode.observation, states["observation"]
-        if first.metadata["setup_output"]:
+        first, self._prompt = self.episode.observation, states["observation"]
+        if self.episode.setup_output:
             prompt = self.episode.env.prompt
             return {"observation": states["observation"].replace(prompt, first.content, 1)}
         return states
 
     async def step(self, states: dict[str, Any], **_: Any) -> dict[str, Any]:
-        is_open = self.follows_prompt and opens_reasoning(self._last_prompt)
-        text = await asyncio.to_thread(
-            reply_to, self.episode, states["action_text"], starts_in_reasoning=is_open or None
-        )
+        text = await asyncio.to_thread(self.episode.reply_to, states["action_text"], self._prompt)
         done = self.episode.observation.done
         feedback = "" if done else self._as_next_message(text)
-        self._last_prompt = feedback
+        self._prompt = feedback
         return {"rewards": torch.tensor(0.0), "environment_feedback": feedback, "done": done}
 
     def _as_next_message(self, text: str) -> str:

@@ -4,16 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rewardbox import AsyncScorer, InvalidTask, RewardFunction, Scorer, TaskSpec
-from rewardbox.plugin import Found, NeutralRewards, installed_if_older, status_flags
+from rewardbox.plugin import NeutralRewards, installed_if_older, status_flags
 from rewardbox_openrlhf.query import response_in
 
 
 def make_openrlhf_reward_func(
-    env: TaskSpec = None,
-    scorer: Scorer | AsyncScorer | None = None,
-    *,
-    unscored_reward: float | None = None,
-    **options: Any,
+    env: TaskSpec = None, scorer: Scorer | AsyncScorer | None = None, **options: Any
 ) -> Callable[..., Any]:
     """Make the `reward_func` for a `.py` file, in the form that the installed OpenRLHF takes.
 
@@ -21,10 +17,9 @@ def make_openrlhf_reward_func(
         env: One task; a set, from which each label picks; or `None`, when each label holds a task
             or names a built-in one.
         scorer: Where and how to score. By default, locally.
-        unscored_reward: What an unscored sample gets. By default, the mean of its group.
-        options: As for `RewardFunction`, such as `timeout=`, `log_dir=` and `max_unscored_rate=`.
+        options: As for `RewardFunction`, such as `timeout=`, `log_dir=` and `unscored_reward=`.
     """
-    reward = OpenRlhfReward(RewardFunction(env, scorer, unscored_reward=unscored_reward, **options))
+    reward = OpenRlhfReward(RewardFunction(env, scorer, **options))
     if installed_if_older("openrlhf", "0.9.1"):
         return _as_ray_task(reward, rewards_alone=bool(installed_if_older("openrlhf", "0.8.3")))
     return reward
@@ -68,23 +63,16 @@ class OpenRlhfReward:
     ) -> dict[str, Any]:
         """Score queries, each of which is its prompt and a response. The reply holds lists."""
         responses = [response_in(*pair) for pair in zip(queries, prompts, strict=True)]
-        return self._score(self._tasks(labels, len(queries)), responses, prompts)
+        return self.score_responses(responses, labels, prompts)
 
     def score_responses(
         self,
-        responses: Sequence[str],
-        labels: Sequence[Any] | None = None,
-        prompts: Sequence[str] | None = None,
-    ) -> dict[str, Any]:
-        return self._score(self._tasks(labels, len(responses)), responses, prompts)
-
-    def _tasks(self, labels: Sequence[Any] | None, count: int) -> list[Found]:
-        return [self._reward.lookup.find_label(label) for label in labels or [None] * count]
-
-    def _score(
-        self, tasks: Sequence[Found], responses: Sequence[str | None], prompts: Sequence[str] | None
+        responses: Sequence[str | None],
+        labels: Sequence[Any] | None,
+        prompts: Sequence[str] | None,
     ) -> dict[str, Any]:
         """A response is `None` if its query does not start with its prompt."""
+        tasks = [*map(self._reward.lookup.find_label, labels or [None] * len(responses))]
         mismatch = InvalidTask("the query does not start with its prompt")
         judged = [
             found._replace(task=mismatch) if response is None else found

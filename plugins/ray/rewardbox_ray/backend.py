@@ -10,7 +10,7 @@ from typing import Any
 from cachetools import LRUCache
 
 from rewardbox import Environment, IsolationUnavailable, Result, RewardboxError
-from rewardbox.plugin import RemoteBackend, TryAgain, read_result, require
+from rewardbox.plugin import RemoteBackend, TryAgain, Verdicts, require
 from rewardbox_ray.node import Node
 
 _SURVEY_SECONDS = 5.0
@@ -85,7 +85,8 @@ class RayBackend(RemoteBackend):
         place.answers += len(items)
         reply = actor.judge.remote(tasks, [(env.digest, answer) for env, answer in items])
         try:
-            return [*map(read_result, await reply)]
+            verdicts: Verdicts = await reply
+            return verdicts.read()
         except asyncio.CancelledError:
             self._ray.cancel(reply)
             raise

@@ -13,6 +13,8 @@ from rewardbox.plugin import (
     require,
 )
 
+_COUNT: dict[str, Any] = {"metavar": "N", "type": positive_integer}
+
 
 def add_serve_command(commands: Any) -> None:
     parser = commands.add_parser(
@@ -36,13 +38,7 @@ def add_serve_command(commands: Any) -> None:
     add(
         "--library", metavar="NAME", help="what a client's task may import, besides numpy", **listed
     )
-    add(
-        "--max-queue",
-        metavar="N",
-        type=positive_integer,
-        default=4096,
-        help="answers (default: 4096)",
-    )
+    add("--max-queue", default=4096, help="answers (default: 4096)", **_COUNT)
     add("--drain-seconds", metavar="S", type=float, default=30, help="on SIGTERM (default: 30)")
     add("--log-file", metavar="FILE", help="log here as well")
     add_task_options(parser)
@@ -61,30 +57,13 @@ def add_eval_command(commands: Any) -> None:
     add("--base-url", metavar="URL", required=True, help="such as http://127.0.0.1:8000/v1")
     add("--api-key-var", metavar="NAME", help="the variable that holds the endpoint's key")
     add("--use-env-server", action="store_true", help="run each TASKS on a server of its own")
-    add(
-        "--rollouts",
-        metavar="N",
-        type=positive_integer,
-        default=1,
-        help="for each task (default: 1)",
-    )
-    add("--limit", metavar="N", type=positive_integer, help="the most tasks of each TASKS")
-    add(
-        "--max-steps",
-        metavar="N",
-        type=positive_integer,
-        help="(default: 1, or a multi-turn task's own)",
-    )
-    add("--max-tokens", metavar="N", type=positive_integer, default=1024, help="(default: 1024)")
+    add("--rollouts", default=1, help="for each task (default: 1)", **_COUNT)
+    add("--limit", help="the most tasks of each TASKS", **_COUNT)
+    add("--max-steps", help="(default: 1, or a multi-turn task's own)", **_COUNT)
+    add("--max-tokens", default=1024, help="(default: 1024)", **_COUNT)
     add("--temperature", metavar="T", type=float)
     add("--sampling-args", metavar="JSON", type=_object, default={}, help="more for each request")
-    add(
-        "--concurrency",
-        metavar="N",
-        type=positive_integer,
-        default=32,
-        help="rollouts at once (default: 32)",
-    )
+    add("--concurrency", default=32, help="rollouts at once (default: 32)", **_COUNT)
     add("--out", metavar="RESULTS", type=Path, default="eval.jsonl", help="(default: %(default)s)")
     add("--overwrite", action="store_true", help="replace RESULTS")
     add_task_options(parser)

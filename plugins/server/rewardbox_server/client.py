@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from rewardbox import AccessDenied, BatchResult, Environment, Result
-from rewardbox.plugin import RemoteBackend, Retries, Sender, TryAgain, Verdicts, Work, require
+from rewardbox.plugin import Chunk, RemoteBackend, Retries, Sender, TryAgain, Verdicts, require
 from rewardbox_server.messages import ClientConfig, Rollout, Rollouts, ServerError
 
 _DEADLINE = 3600.0
@@ -25,7 +25,7 @@ class EnvClient:
     def __init__(
         self, url: str, *, api_key: str | None = None, deadline: float = _DEADLINE
     ) -> None:
-        self._connections = require("rewardbox_server.connections", extra="server")
+        self._connections = require("rewardbox_server.transports.connections", extra="server")
         self._connections.check_url(url)
         self._url, self._key = url, (api_key or os.environ.get("REWARDBOX_API_KEY", "")).strip()
         self._connections.check_key(self._key)
@@ -146,5 +146,5 @@ class ServerBackend(RemoteBackend):
     async def exchange(self, items: Sequence[tuple[Environment, str]]) -> list[Result]:
         return await self._sender.exchange(items, self._send)
 
-    async def _send(self, work: Work) -> Verdicts:
-        return Verdicts.model_construct(**await self._client._attempt("judge", dict(work)))
+    async def _send(self, chunk: Chunk) -> Verdicts:
+        return Verdicts.model_construct(**await self._client._attempt("judge", dict(chunk)))

@@ -12,12 +12,12 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from rewardbox import EnvGroup, RewardboxError, Scorer
-from rewardbox.plugin import Tally, TaskLookup, given_options, open_group
+from rewardbox import AsyncScorer, EnvGroup, RewardboxError
+from rewardbox.plugin import Tally, given_options, open_group, scorer_options
 from rewardbox_server.client import EnvClient
-from rewardbox_server.connections import check_url
 from rewardbox_server.messages import MAX_ROLLOUTS, ClientConfig, Rollout, RolloutRequest
 from rewardbox_server.rollouts import roll_out
+from rewardbox_server.transports.connections import check_url
 
 Play = Callable[[RolloutRequest], Awaitable[list[Rollout]]]
 
@@ -91,9 +91,8 @@ async def _evaluate(
 
 @contextlib.asynccontextmanager
 async def _here(arguments: argparse.Namespace, group: EnvGroup) -> AsyncIterator[Play]:
-    scorer = Scorer(**given_options(arguments, "workers", "isolation", "starts_in_reasoning"))
-    lookup = TaskLookup(group)
-    yield lambda asked: roll_out(lookup.find_id(asked.task_id, asked.task).task, asked, scorer)
+    scorer = AsyncScorer(**scorer_options(arguments))
+    yield lambda asked: roll_out(group.members[str(asked.task)][str(asked.task_id)], asked, scorer)
 
 
 @contextlib.asynccontextmanager
@@ -122,12 +121,10 @@ async def _on_servers(arguments: argparse.Namespace, group: EnvGroup) -> AsyncIt
 
 
 def _passed_on(arguments: argparse.Namespace) -> list[str]:
-    names = ["timeout", "memory_mb", "max_cases", "workers", "isolation"]
-    names += ["split", "config", "revision"]
-    flags = [f"--{k.replace('_', '-')}={v}" for k, v in given_options(arguments, *names).items()]
+    names = "timeout", "memory_mb", "max_cases", "split", "config", "revision"
+    options = given_options(arguments, *names) | scorer_options(arguments)
+    flags = [f"--{k.replace('_', '-')}{'' if v is True else f'={v}'}" for k, v in options.items()]
     flags += [f"--{k}={a}={b}" for k in ("set", "column") for a, b in getattr(arguments, k) or ()]
-    if arguments.starts_in_reasoning:
-        flags.append("--starts-in-reasoning")
     endpoint = "=".join(filter(None, [arguments.base_url, arguments.api_key_var]))
     return [*flags, f"--endpoint={endpoint}", "--drain-seconds=0"]
 

@@ -1,12 +1,11 @@
 """The requests and replies, which are the same on both transports."""
 
-from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_serializer
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from rewardbox import BatchResult, Result, RewardboxError
-from rewardbox.plugin import Verdicts, Work
+from rewardbox.plugin import Chunk, Verdicts
 
 VERSION = 1
 MAX_BODY_BYTES = 64 << 20
@@ -106,15 +105,11 @@ class RolloutRequest(WhichTask):
 
 
 class Rollout(Message):
-    """`stopped_by` says why the endpoint gave no completion. Otherwise it is not sent."""
+    """`stopped_by` says why the endpoint gave no completion, if it gave none."""
 
     messages: list[dict[str, str]]
     result: Result
     stopped_by: Literal["failure", "rate_limit"] | None = None
-
-    @model_serializer(mode="wrap")
-    def _without_defaults(self, serialize: Callable[[Self], dict[str, Any]]) -> Any:
-        return {name: value for name, value in serialize(self).items() if value is not None}
 
 
 class Rollouts(Message):
@@ -182,6 +177,6 @@ METHODS = {
     "run": Method("/v1/run", RunRequest, Result),
     "run_batch": Method("/v1/run/batch", BatchRequest, BatchResult),
     "rollouts": Method("/v1/rollouts", RolloutRequest, Rollouts),
-    "judge": Method("/v1/judge", Work, Verdicts),
+    "judge": Method("/v1/judge", Chunk, Verdicts),
     "run_code": Method("/run_code", RunCodeRequest, RunCodeReply),
 }

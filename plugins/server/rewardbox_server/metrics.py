@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable
 
 import prometheus_client as prometheus
 
-from rewardbox import Result
-
 _SECONDS = (0.005, 0.02, 0.1, 0.5, 2, 10, 60, 300)
 
 
@@ -32,8 +30,8 @@ class Metrics:
             "rewardbox_request_seconds", "Latency", ["method"], buckets=_SECONDS, registry=registry
         )
 
-    def results(self, results: Iterable[Result]) -> None:
-        for status, count in Counter(result.status for result in results).items():
+    def results(self, statuses: Iterable[str]) -> None:
+        for status, count in Counter(statuses).items():
             self._results.labels(status).inc(count)
 
     def program(self, status: str) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 
 from cachetools import LRUCache
 
-from rewardbox import InvalidTask, IsolationUnavailable, Result, Scorer
+from rewardbox import AsyncScorer, InvalidTask, IsolationUnavailable, Result
 from rewardbox.plugin import judge_answers
 from rewardbox_envs.code import ProgramResult, ProgramTask
 from rewardbox_server.messages import CommandResult, RunCodeReply, RunCodeRequest, ServerError
@@ -20,7 +20,7 @@ _REMEMBERED_BUILDS = 4096
 
 
 class CodeRunner:
-    def __init__(self, scorer: Scorer, libraries: Collection[str]) -> None:
+    def __init__(self, scorer: AsyncScorer, libraries: Collection[str]) -> None:
         self._scorer, self._libraries = scorer, tuple(sorted(libraries))
         self._turns = weakref.WeakValueDictionary[str, asyncio.Lock]()
         self._compiled = LRUCache[str, ProgramResult](_REMEMBERED_BUILDS)

@@ -12,11 +12,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from rewardbox import RewardboxError, setup_logging
-from rewardbox.plugin import given_options, open_group, task_options
-from rewardbox_server.connections import check_key, check_url, is_loopback
-from rewardbox_server.over_http import HttpServer
-from rewardbox_server.over_zmq import ZmqServer
+from rewardbox.plugin import open_group, scorer_options, task_options
 from rewardbox_server.service import Service
+from rewardbox_server.transports.connections import check_key, check_url, is_loopback
+from rewardbox_server.transports.over_http import HttpServer
+from rewardbox_server.transports.over_zmq import ZmqServer
 
 logger = logging.getLogger("rewardbox.server")
 
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     service = Service(
         open_group(arguments) if arguments.tasks else None,
-        given_options(arguments, "workers", "isolation", "starts_in_reasoning"),
+        scorer_options(arguments),
         key=key,
         max_queue=arguments.max_queue,
         libraries={"numpy", *arguments.library},

@@ -18,18 +18,9 @@ from rewardbox import (
     InvalidTask,
     MachineUnfit,
     Result,
-    Scorer,
     list_environments,
 )
-from rewardbox.plugin import (
-    Receiver,
-    TaskLookup,
-    Verdicts,
-    Work,
-    describe_invalid,
-    on_behalf_of,
-    write_result,
-)
+from rewardbox.plugin import Chunk, Receiver, TaskLookup, Verdicts, describe_invalid, on_behalf_of
 from rewardbox_server import messages as m
 from rewardbox_server.health import Probe
 from rewardbox_server.load import Load
@@ -67,12 +58,11 @@ class Service:
     ) -> None:
         self._group, self._key = group, key
         self._libraries, self._overrides, self._endpoints = libraries, overrides, endpoints
-        self._scorer = Scorer(mode="local", **scoring)
-        self._async_scorer = AsyncScorer(mode="local", **scoring)
+        self._scorer = AsyncScorer(mode="local", **scoring)
         self._receiver = Receiver(self._scorer, self._admit)
         self._served = TaskLookup(group) if group else None
         self._built_in = TaskLookup(None, overrides=overrides)
-        self._probe = Probe(self._async_scorer)
+        self._probe = Probe(self._scorer)
         self._code_runner = CodeRunner(self._scorer, libraries)
         self.load = Load(max_queue)
         self._calls: set[asyncio.Task[Any]] = set()
@@ -156,18 +146,16 @@ class Service:
     async def _score(self, request: m.WhichTask, outputs: Sequence[str]) -> BatchResult:
         env = await asyncio.to_thread(self._find, request)
         try:
-            batch = await self._async_scorer.run_batch(env, outputs)
+            batch = await self._scorer.run_batch(env, outputs)
         except MachineUnfit as refusal:  # other kinds of task still work here
             batch = BatchResult(results=[Result.from_failure(str(refusal))] * len(outputs))
-        self.metrics.results(batch.results)
+        self.metrics.results(result.status for result in batch.results)
         return batch
 
-    async def _judge(self, work: Work) -> Verdicts:
-        results = await self._receiver.judge(work)
-        if isinstance(results, set):
-            return Verdicts(missing=sorted(results))
-        self.metrics.results(results)
-        return Verdicts.model_construct(results=[write_result(result) for result in results])
+    async def _judge(self, chunk: Chunk) -> Verdicts:
+        verdicts = await self._receiver.judge(chunk)
+        self.metrics.results(row["status"] for row in verdicts.results)
+        return verdicts
 
     async def _rollouts(self, request: m.RolloutRequest) -> m.Rollouts:
         config = request.client_config
@@ -180,7 +168,7 @@ class Service:
         rollouts = await roll_out(
             await asyncio.to_thread(self._find, request), request, self._scorer
         )
-        self.metrics.results(rollout.result for rollout in rollouts)
+        self.metrics.results(rollout.result.status for rollout in rollouts)
         return m.Rollouts(rollouts=rollouts)
 
     async def _run_code(self, request: m.RunCodeRequest) -> m.RunCodeReply:
@@ -218,7 +206,7 @@ def _answers_in(request: BaseModel) -> int:
         return request.count
     if isinstance(request, m.BatchRequest):
         return len(request.outputs) or 1
-    if isinstance(request, Work):
+    if isinstance(request, Chunk):
         return len(request.answers) or 1
     return 1
 

@@ -9,14 +9,7 @@ from typing import Any
 from skyrl_gym.envs.base_text_env import BaseTextEnv
 
 from rewardbox import Environment, Result, RewardFunction
-from rewardbox.plugin import (
-    NeutralRewards,
-    opening_chat,
-    record_episode,
-    reply_to,
-    start_episode,
-    status_flags,
-)
+from rewardbox.plugin import NeutralRewards, status_flags
 
 Chat = list[dict[str, Any]]
 
@@ -48,11 +41,11 @@ class RewardboxEnv(BaseTextEnv):
         found = self.reward.lookup.find_label(spec.get("ground_truth"), {**info, **row})
         options = {"max_steps": self.max_turns, "safe_mode": self.safe_mode}
         self._pending = self.neutral.expect([found], [hash(repr(prompt))])
-        self._episode = start_episode(self.reward, found, **options)
-        return opening_chat(self._episode, prompt), {}
+        self._episode = self.reward.start_episode(found, **options)
+        return self._episode.opening_chat(prompt), {}
 
     def step(self, action: str) -> dict[str, Any]:
-        feedback = reply_to(self._episode, action)
+        feedback = self._episode.reply_to(action)
         done, task = self._episode.observation.done, self._episode.env
         if done:
             due = self._final_reward()
@@ -80,7 +73,7 @@ class RewardboxEnv(BaseTextEnv):
 
     def _final_reward(self) -> float:
         with self._pending as pending:
-            self._result = record_episode(self.reward, self._episode)
+            self._result = self.reward.record_episode(self._episode)
             pending.report([self._result.score])
         if not pending.is_ready() and not _is_on_event_loop() and _waiting_threads.acquire(False):
             try:

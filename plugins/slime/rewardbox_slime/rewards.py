@@ -7,7 +7,7 @@ import json
 import math
 import warnings
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cachetools import LRUCache
@@ -18,8 +18,8 @@ from rewardbox.plugin import (
     Found,
     NeutralRewards,
     PendingRewards,
-    async_reward_from_config,
     fill_unscored,
+    is_surely_ours,
 )
 
 _HANDED_OVER = (
@@ -93,7 +93,7 @@ class _Scoring:
 
 @functools.cache
 def _scoring_for(options: str) -> _Scoring:
-    return _Scoring(async_reward_from_config(json.loads(options)))
+    return _Scoring(AsyncRewardFunction.from_config(json.loads(options)))
 
 
 def _find_ours(
@@ -113,11 +113,17 @@ def _find_ours(
 
 
 def _is_for_us(found: Found, label: object) -> bool:
-    """Any short label can be read as a maths task, so that is no sign unless a route says so."""
     if isinstance(found.task, Environment):
-        is_bare = found.task.kind == "maths" and not str(label).startswith("{")
-        return not is_bare or found.member is not None
+        return is_surely_ours(found) or _is_a_record(label)
     return not found.is_absent and not isinstance(found.task, ForeignRow)
+
+
+def _is_a_record(label: object) -> bool:
+    """A stored task or a dataset's row, as against a final answer such as `{1, 2}`."""
+    try:
+        return isinstance(json.loads(label) if isinstance(label, str) else label, Mapping)
+    except (ValueError, RecursionError):
+        return False
 
 
 async def _score_by_slime(args: Namespace, sample: Any) -> Any:

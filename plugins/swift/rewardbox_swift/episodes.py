@@ -6,7 +6,7 @@ from typing import Any
 from swift.rollout.multi_turn import MultiTurnScheduler
 
 from rewardbox import Episode, RewardFunction
-from rewardbox.plugin import ForeignRow, opening_chat, reply_to, start_episode
+from rewardbox.plugin import ForeignRow
 from rewardbox_swift.rewards import episode_key, prompt_in
 
 
@@ -30,7 +30,7 @@ class EpisodeScheduler(MultiTurnScheduler):
         if episode is None:
             return self._ending({})  # the row is for another reward
         reply = choice.message.content
-        feedback = await asyncio.to_thread(reply_to, episode, reply)
+        feedback = await asyncio.to_thread(episode.reply_to, reply)
         if not episode.observation.done and not self.check_finished(request, choice, turn):
             self._feedback[request.uuid] = feedback
             return {"done": False}
@@ -49,5 +49,5 @@ class EpisodeScheduler(MultiTurnScheduler):
         found = self._reward.find_task({"prompt": prompt_in(request.messages), **request.data_dict})
         if not isinstance(found.task, ForeignRow):
             options = {"max_steps": self.max_turns, "safe_mode": self._safe_mode}
-            episode = self._episodes[request.uuid] = start_episode(self._reward, found, **options)
-            request.messages[:] = opening_chat(episode, request.messages)
+            episode = self._episodes[request.uuid] = self._reward.start_episode(found, **options)
+            request.messages[:] = episode.opening_chat(request.messages)

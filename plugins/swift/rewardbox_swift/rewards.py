@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rewardbox import Result, RewardboxError, RewardFunction
-from rewardbox.plugin import ForeignWatch, Found, Share, SplitBatch, record_result
+from rewardbox.plugin import Found, SplitBatch
 
 # What ms-swift passes besides the dataset's columns.
 NOT_COLUMNS = {
@@ -23,7 +23,7 @@ NOT_COLUMNS = {
 
 class SwiftReward:
     def __init__(self, reward: RewardFunction, args: object = None) -> None:
-        self._reward, self._watch = reward, ForeignWatch()
+        self._reward = reward
 
     def __call__(self, completions: Sequence[str], **kwargs: Any) -> list[float | None]:
         reward, state = self._reward, kwargs.get("trainer_state")
@@ -31,26 +31,18 @@ class SwiftReward:
         with SplitBatch(
             reward.__name__, reward.unscored_reward, step=step, in_every_process=state is not None
         ) as split:
-            share, scores = self._score(completions, step, kwargs)
+            prompts = [prompt_in(chat) for chat in kwargs["messages"]]
+            columns = {name: values for name, values in kwargs.items() if name not in NOT_COLUMNS}
+            found = reward.find_rows(len(completions), {"prompt": prompts, **columns})
+            ours, key = reward.ours_among(found, prompts), episode_key(reward)
+            played = [(infos or {}).get(key) for infos in ours.of(kwargs["rollout_infos"])]
+            if any(episode is not None for episode in played):
+                pairs = zip(ours.found, played, strict=True)
+                scores = [self._score_of(task, episode, step) for task, episode in pairs]
+            else:
+                scores = reward.run_batch(ours.found, ours.of(completions), step=step).scores
             # ms-swift counts `None` as 0. Rows whose prompts are alike share a `prompt_id`.
-            return share.spread(split.fill(share.found, share.of(kwargs["prompt_id"]), scores))
-
-    def _score(
-        self, completions: Sequence[str], step: Any, kwargs: Mapping[str, Any]
-    ) -> tuple[Share, list[float | None]]:
-        prompts = [prompt_in(chat) for chat in kwargs["messages"]]
-        columns = {name: values for name, values in kwargs.items() if name not in NOT_COLUMNS}
-        found = self._reward.find_rows(len(completions), {"prompt": prompts, **columns})
-        self._watch.add(found, prompts)
-        share = Share(found)
-        key = episode_key(self._reward)
-        played = [(infos or {}).get(key) for infos in share.of(kwargs["rollout_infos"])]
-        if any(episode is not None for episode in played):
-            pairs = zip(share.found, played, strict=True)
-            scores = [self._score_of(task, episode, step) for task, episode in pairs]
-        else:
-            scores = self._reward.run_batch(share.found, share.of(completions), step=step).scores
-        return share, scores
+            return ours.spread(split.fill(ours.found, ours.of(kwargs["prompt_id"]), scores))
 
     def _score_of(self, task: Found, played: Mapping[str, str] | None, step: Any) -> float | None:
         if not played:
@@ -59,7 +51,7 @@ class SwiftReward:
                 "With a rollout server, pass --vllm_server_pass_dataset true."
             )
         result = Result.model_validate_json(played["result"])
-        return record_result(self._reward, task, played["reply"], result, step).score
+        return self._reward.record(task, played["reply"], result, step).score
 
 
 def episode_key(reward: RewardFunction) -> str:

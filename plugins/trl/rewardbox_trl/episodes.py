@@ -7,13 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rewardbox import RewardboxError, RewardFunction, Scorer, TaskSpec
-from rewardbox.plugin import (
-    fill_unscored,
-    installed_if_older,
-    record_episode,
-    reply_to,
-    start_episode,
-)
+from rewardbox.plugin import fill_unscored, installed_if_older
 
 _USE_THE_TOOL = "Pass it to the `submit` tool. Only what you submit counts."
 
@@ -47,8 +41,6 @@ def make_trl_environment_factory(
             'Run: pip install "trl>=1.8". make_trl_reward_fn works as it is.'
         )
     reward = RewardFunction(env, scorer, **options)
-    if reward.starts_in_reasoning:
-        raise ValueError("a tool's argument holds no reasoning: leave out starts_in_reasoning")
     return functools.partial(RewardboxEpisode, reward, max_steps=max_steps, safe_mode=safe_mode)
 
 
@@ -59,12 +51,13 @@ class RewardboxEpisode:
         self._reward, self._settings = reward, settings
 
     def reset(self, **row: Any) -> str:
-        self._episode = start_episode(self._reward, self._reward.find_task(row), **self._settings)
+        self._episode = self._reward.start_episode(self._reward.find_task(row), **self._settings)
         self._group = self._reward, self._episode.env, row.get("prompt")
         if threading.current_thread() is threading.main_thread():
             _on_main_thread.add(self)
-        output = (self._episode.observation.metadata or {}).get("setup_output")
-        return "".join(f"\n\n{part}" for part in (output, _USE_THE_TOOL) if part)
+        return "".join(
+            f"\n\n{part}" for part in (self._episode.setup_output, _USE_THE_TOOL) if part
+        )
 
     def submit(self, answer: str) -> str:
         """Run your code or your answer, and see what happens.
@@ -72,10 +65,10 @@ class RewardboxEpisode:
         Args:
             answer: The code, or the answer in the form that the task asks for.
         """
-        return reply_to(self._episode, str(answer), starts_in_reasoning=False)
+        return self._episode.submit(str(answer))
 
     def get_reward(self) -> float | None:
-        score = record_episode(self._reward, self._episode).score
+        score = self._reward.record_episode(self._episode).score
         if score is not None:
             return score
         # Beside a second reward TRL counts `None` as 0, which would punish this episode.

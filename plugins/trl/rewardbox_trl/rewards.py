@@ -1,13 +1,8 @@
-"""The translation between TRL's calls and a rewardbox reward function."""
+"""The functions for `reward_funcs`."""
 
 import asyncio
-import functools
-import threading
-import time
-from collections import defaultdict
 from collections.abc import Sequence
-from statistics import fmean
-from typing import Any, get_args
+from typing import Any
 
 from rewardbox import (
     AsyncRewardFunction,
@@ -19,17 +14,12 @@ from rewardbox import (
     RewardboxError,
     RewardFunction,
     Scorer,
-    Status,
     TaskSpec,
 )
-from rewardbox.plugin import ForeignWatch, Found, Share, SplitBatch, installed_if_older
+from rewardbox.plugin import OurRows, installed_if_older
+from rewardbox_trl.call import Call
 from rewardbox_trl.components import USUAL, ComponentCheck, own_components
 from rewardbox_trl.templates import with_template_read
-
-Reward = RewardFunction | AsyncRewardFunction
-
-# What TRL passes besides the dataset's columns.
-_NOT_COLUMNS = {"completion_ids", "environments", "log_extra", "log_metric", "trainer_state"}
 
 
 def make_trl_reward_fn(
@@ -95,32 +85,29 @@ def make_trl_component_reward_fns(
 class TrlReward:
     def __init__(self, reward: RewardFunction) -> None:
         self._reward, self.__name__ = reward, reward.__name__
-        self._watch = ForeignWatch()
 
     def __call__(self, completions: Sequence[Completion], **kwargs: Any) -> list[float | None]:
-        started, reward = time.perf_counter(), self._reward
-        with _split_batch(self.__name__, reward, kwargs) as split:
-            share = _share(reward, self._watch, len(completions), kwargs)
-            batch = reward.run_batch(share.found, share.of(completions), **_call(share, kwargs))
-            _report(reward, share, batch, started, kwargs)
-            return _fill_unscored(split, batch.scores, share, kwargs)
+        call = Call(self._reward, completions, kwargs)
+        with call.split(self.__name__) as split:
+            call.find_ours()
+            batch = self._reward.run_batch(**call.to_score())
+            call.report(batch)
+            return call.rewards(split, batch.scores)
 
 
 class AsyncTrlReward:
     def __init__(self, reward: AsyncRewardFunction) -> None:
         self._reward, self.__name__ = reward, reward.__name__
-        self._watch = ForeignWatch()
 
     async def __call__(
         self, completions: Sequence[Completion], **kwargs: Any
     ) -> list[float | None]:
-        started, reward = time.perf_counter(), self._reward
-        with _split_batch(self.__name__, reward, kwargs) as split:
-            share = await asyncio.to_thread(_share, reward, self._watch, len(completions), kwargs)
-            ours = share.of(completions)
-            batch = await reward.run_batch(share.found, ours, **_call(share, kwargs))
-            _report(reward, share, batch, started, kwargs)
-            return await asyncio.to_thread(_fill_unscored, split, batch.scores, share, kwargs)
+        call = Call(self._reward, completions, kwargs)
+        with call.split(self.__name__) as split:
+            await asyncio.to_thread(call.find_ours)
+            batch = await self._reward.run_batch(**call.to_score())
+            call.report(batch)
+            return await asyncio.to_thread(call.rewards, split, batch.scores)
 
     # Older releases of TRL await only what `inspect.iscoroutinefunction` accepts. It never looks
     # at `__call__`, but takes an object for a function if that has a function's attributes.
@@ -135,30 +122,25 @@ class SharedScoring:
 
     def __init__(self, reward: RewardFunction, check: ComponentCheck) -> None:
         self.reward, self._check = reward, check
-        self._watch = ForeignWatch()
-        self._last: tuple[object, BatchResult] | None = None
+        self._last: tuple[object, OurRows, BatchResult] | None = None
 
-    def score(
-        self, completions: Sequence[Completion], kwargs: dict[str, Any]
-    ) -> tuple[Share, BatchResult]:
-        started = time.perf_counter()
-        rows = self.reward.find_rows(len(completions), _columns(kwargs))
-        share = Share([each.shaped for each in rows])
-        tasks = share.tasks
-        ids = [task.digest if isinstance(task, Environment) else None for task in tasks]
-        call = _step(kwargs), repr(completions), repr(kwargs.get("prompts")), ids
-        if (last := self._last) and last[0] == call:
-            return share, last[1]
-        self._watch.add(rows, kwargs.get("prompts"))
-        batch = self.reward.run_batch(share.found, share.of(completions), **_call(share, kwargs))
-        self._last = call, batch
-        _report(self.reward, share, batch, started, kwargs)
-        passes = [result for result in batch.results if result.passed]
+    def score(self, call: Call) -> BatchResult:
+        rows = [each.shaped for each in call.find_rows()]
+        tasks = [each.task for each in rows]
+        ids = [task.digest if isinstance(task, Environment) else type(task) for task in tasks]
+        key = call.step, repr(call.completions), repr(call.prompts), ids
+        if (last := self._last) and last[0] == key:
+            _, call.ours, batch = last
+            return batch
+        call.ours = self.reward.ours_among(rows, call.prompts)
+        batch = self.reward.run_batch(**call.to_score())
+        self._last = key, call.ours, batch
+        call.report(batch)
         self._check.see_passes(
             [task for task in tasks if isinstance(task, Environment)],
-            (name for result in passes for name in result.reward_components),
+            (name for each in batch.results if each.passed for name in each.reward_components),
         )
-        return share, batch
+        return batch
 
 
 class ComponentReward:
@@ -167,10 +149,10 @@ class ComponentReward:
         self.__name__ = f"{shared.reward.__name__}_{component}"
 
     def __call__(self, completions: Sequence[Completion], **kwargs: Any) -> list[float | None]:
-        with _split_batch(self.__name__, self._shared.reward, kwargs) as split:
-            share, batch = self._shared.score(completions, kwargs)
-            values = [self._value(result) for result in batch.results]
-            return _fill_unscored(split, values, share, kwargs)
+        call = Call(self._shared.reward, completions, kwargs)
+        with call.split(self.__name__) as split:
+            batch = self._shared.score(call)
+            return call.rewards(split, [self._value(result) for result in batch.results])
 
     def _value(self, result: Result) -> float | None:
         """Where a kind has no `correctness` of its own, as a patch has not, that is its score."""
@@ -178,72 +160,3 @@ class ComponentReward:
             return None
         fallback = result.score if self._component == "correctness" else 0.0
         return result.reward_components.get(self._component, fallback)
-
-
-def _columns(kwargs: dict[str, Any]) -> dict[str, Any]:
-    """The dataset's columns under their own names. TRL has renamed `prompt`."""
-    kept = {name: value for name, value in kwargs.items() if name not in _NOT_COLUMNS}
-    return {"prompt": kept.pop("prompts", None), **kept}
-
-
-def _share(reward: Reward, watch: ForeignWatch, count: int, kwargs: dict[str, Any]) -> Share:
-    found = reward.find_rows(count, _columns(kwargs))
-    watch.add(found, kwargs.get("prompts"))
-    return Share(found)
-
-
-def _call(share: Share, kwargs: dict[str, Any]) -> dict[str, Any]:
-    prompts = kwargs.get("prompts")
-    return {"step": _step(kwargs), "prompts": share.of(prompts) if prompts else None}
-
-
-def _step(kwargs: dict[str, Any]) -> Any:
-    return getattr(kwargs.get("trainer_state"), "global_step", None)
-
-
-def _report(
-    reward: Reward, share: Share, batch: BatchResult, started: float, kwargs: dict[str, Any]
-) -> None:
-    statuses = [result.status for result in batch.results]
-    if share.size and (log_metric := kwargs.get("log_metric")):
-        metrics: dict[str, float] = {}
-        if statuses or not _ranks_may_log_apart():
-            metrics = {s: statuses.count(s) / max(len(statuses), 1) for s in get_args(Status)}
-        if _ranks_may_log_apart():
-            metrics |= _means_by_family(share.found, batch)
-        for name, value in {**metrics, "seconds": time.perf_counter() - started}.items():
-            log_metric(f"{reward.__name__}/{name}", value)
-    if log_extra := kwargs.get("log_extra"):
-        log_extra(f"{reward.__name__}/status", [status or "" for status in share.spread(statuses)])
-
-
-@functools.cache
-def _ranks_may_log_apart() -> bool:
-    """Older releases gather metrics name by name, and hang if the ranks' names differ."""
-    return not installed_if_older("trl", "1.20")
-
-
-def _means_by_family(found: Sequence[Found], batch: BatchResult) -> dict[str, float]:
-    scores = defaultdict(list)
-    for each, score in zip(found, batch.scores, strict=True):
-        if score is not None:
-            scores[each.family].append(score)
-    return {f"score/{family}": fmean(values) for family, values in scores.items()}
-
-
-def _split_batch(name: str, reward: Reward, kwargs: dict[str, Any]) -> SplitBatch:
-    """`AsyncGRPOTrainer` and a user's own code may call a reward in one process alone.
-
-    The other trainers pass their state, or in TRL 0.19 the tokens, from the main thread.
-    """
-    is_main_thread = threading.current_thread() is threading.main_thread()
-    in_all = "trainer_state" in kwargs or ("completion_ids" in kwargs and is_main_thread)
-    return SplitBatch(name, reward.unscored_reward, step=_step(kwargs), in_every_process=in_all)
-
-
-def _fill_unscored(
-    split: SplitBatch, scores: list[float | None], share: Share, kwargs: dict[str, Any]
-) -> list[float | None]:
-    """Beside a second reward TRL counts `None` as 0, which would punish an unscored completion."""
-    prompts = share.of(kwargs.get("prompts") or kwargs.get("prompt") or [None] * share.size)
-    return share.spread(split.fill(share.found, prompts, scores))

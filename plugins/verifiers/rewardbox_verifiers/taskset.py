@@ -11,7 +11,6 @@ from verifiers.v1.envs.single_agent.env import SingleAgentEnvConfig
 from rewardbox import (
     Environment,
     Episode,
-    MultiTurnEnvironment,
     Result,
     RewardboxError,
     RewardFunction,
@@ -19,14 +18,14 @@ from rewardbox import (
     load_environment,
     load_tasks,
 )
-from rewardbox.plugin import record_episode, reply_to, start_episode, status_flags
+from rewardbox.plugin import status_flags
 
 _RESULT = "rewardbox_result"
 
 
 class Config(vf.TasksetConfig):
     tasks: str = ""
-    """A built-in task, a task folder or a dataset. By default, the built-in function tasks."""
+    """A built-in task, a task folder or a dataset. By default, the built-in tasks of code."""
     max_steps: int | None = None
     """By default 1, or a multi-turn task's own."""
     safe_mode: bool = True
@@ -46,14 +45,13 @@ class Data(vf.TaskData):
 
 class RewardboxTask(vf.Task[Data]):
     def start(self) -> Episode:
-        task = _reward().find_task({"environment": self.data.environment})
-        limits = {"max_steps": self.data.max_steps, "safe_mode": self.data.safe_mode}
-        return start_episode(_reward(), task, **limits)
+        data, reward = self.data, _reward(self.data.starts_in_reasoning)
+        task = reward.find_task({"environment": data.environment})
+        return reward.start_episode(task, max_steps=data.max_steps, safe_mode=data.safe_mode)
 
     def play(self, episode: Episode, message: Any) -> str:
-        """Step with a message. An endpoint that gives the reasoning apart has closed it."""
-        is_open = self.data.starts_in_reasoning and not message.reasoning_content
-        return reply_to(episode, message.content or "", starts_in_reasoning=is_open)
+        reasoning = message.reasoning_content or None
+        return episode.reply_to({"content": message.content, "reasoning": reasoning})
 
     @vf.metric
     async def status(self, trace: vf.Trace) -> dict[str, float]:
@@ -76,22 +74,22 @@ class RewardboxTask(vf.Task[Data]):
         return Result.model_validate_json(trace.info[_RESULT])
 
     async def keep(self, episode: Episode, trace: vf.Trace) -> None:
-        result = await asyncio.to_thread(record_episode, _reward(), episode)
+        reward = _reward(self.data.starts_in_reasoning)
+        result = await asyncio.to_thread(reward.record_episode, episode)
         trace.info[_RESULT] = result.model_dump_json()
 
 
 class RewardboxTaskset(vf.Taskset[RewardboxTask, Config]):
     def load(self) -> Iterator[RewardboxTask]:
         config = self.config
-        tasks = load_tasks(config.tasks or _function_tasks(), **config.overrides).valid()
+        tasks = load_tasks(config.tasks or _code_tasks(), **config.overrides).valid()
         for task_id, env in tasks.items():
-            usual = env.max_steps if isinstance(env, MultiTurnEnvironment) else 1
             data = Data(
                 id=task_id,
                 name=task_id,
                 prompt=Episode(env).observation.content,
                 environment=env.to_json(),
-                max_steps=config.max_steps or usual,
+                max_steps=config.max_steps or env.own_steps or 1,
                 safe_mode=config.safe_mode,
                 starts_in_reasoning=config.starts_in_reasoning,
             )
@@ -115,9 +113,11 @@ class RewardboxEnv(vf.Env[SingleAgentEnvConfig]):
 
 
 @functools.cache
-def _reward() -> RewardFunction:
-    return RewardFunction(max_unscored_rate=1)  # each is an error already
+def _reward(starts_in_reasoning: bool) -> RewardFunction:
+    # Each unscored episode is an error already.
+    return RewardFunction(max_unscored_rate=1, starts_in_reasoning=starts_in_reasoning)
 
 
-def _function_tasks() -> list[Environment]:
-    return [env for env in map(load_environment, list_environments()) if env.kind == "function"]
+def _code_tasks() -> list[Environment]:
+    built_in = map(load_environment, list_environments())
+    return [env for env in built_in if env.task_family == "code" and not env.own_steps]

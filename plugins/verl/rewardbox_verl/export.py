@@ -13,7 +13,7 @@ def to_row(number: int, task_id: str, env: Environment) -> dict[str, Any]:
     return {
         "data_source": "rewardbox",
         "prompt": [{"role": "user", "content": env.prompt}],
-        "ability": "math" if env.kind == "maths" else "code",
+        "ability": env.task_family or env.kind,
         # As text: a struct would gain every field that any other row's task has.
         "reward_model": {"style": "rule", "ground_truth": env.to_json()},
         "extra_info": {"index": number, "task_id": task_id},

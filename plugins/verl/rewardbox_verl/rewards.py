@@ -1,20 +1,19 @@
 """The translation between verl's calls and a rewardbox reward function."""
 
 import functools
-import threading
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from rewardbox import Environment, Result, RewardFunction, Scorer, TaskSpec
+from rewardbox import Result, RewardFunction, Scorer, TaskSpec
 from rewardbox.plugin import (
     Found,
     NeutralRewards,
+    Once,
     is_stored_task,
-    record_result,
+    is_surely_ours,
     reward_from_config,
     status_flags,
 )
-from rewardbox_envs.maths import MathsTask
 from rewardbox_verl.shared_ledger import SharedLedger
 
 Score = float | dict[str, float]
@@ -30,6 +29,8 @@ _ROLLOUT_KEYS |= {"global_steps", "min_global_steps", "max_global_steps"}
 _ROLLOUT_KEYS |= {"tools_kwargs", EPISODE_RESULT}
 _REWARD_MODEL_KEYWORDS = {"reward_router_address", "reward_model_tokenizer"}
 
+_ready = Once["ComputeScore"]()
+
 
 def make_verl_compute_score(
     env: TaskSpec = None,
@@ -37,7 +38,6 @@ def make_verl_compute_score(
     *,
     details: bool = False,
     delegate: bool | None = None,
-    unscored_reward: float | None = None,
     **options: Any,
 ) -> "ComputeScore":
     """Make a function for verl's `custom_reward_function`. Its `.batch` suits the `batch` manager.
@@ -49,22 +49,16 @@ def make_verl_compute_score(
         details: Return a dict with `score`, `acc` and a flag for each status, not just the score.
         delegate: Let verl's default scorer have the data sources that it knows, such as maths. By
             default it does only if `env` is `None`.
-        unscored_reward: What an unscored sample gets. By default, the mean of its group.
-        options: As for `RewardFunction`, such as `timeout=`, `log_dir=` and `max_unscored_rate=`.
+        options: As for `RewardFunction`, such as `timeout=`, `log_dir=` and `unscored_reward=`.
     """
-    reward = RewardFunction(env, scorer, unscored_reward=unscored_reward, **options)
-    return ComputeScore(reward, details, delegate)
+    return ComputeScore(RewardFunction(env, scorer, **options), details, delegate)
 
 
 def make_verl_reward_fn(
-    env: TaskSpec = None,
-    scorer: Scorer | None = None,
-    *,
-    unscored_reward: float | None = None,
-    **options: Any,
+    env: TaskSpec = None, scorer: Scorer | None = None, **options: Any
 ) -> "BatchReward":
     """Make a function that scores a dict's `responses`, whose other lists are the rows' columns."""
-    return BatchReward(RewardFunction(env, scorer, unscored_reward=unscored_reward, **options))
+    return BatchReward(RewardFunction(env, scorer, **options))
 
 
 def compute_score(
@@ -97,18 +91,12 @@ def compute_score_batch(
 
 def _ready_for(reward_kwargs: Mapping[str, Any]) -> "ComputeScore":
     settings = {k: _plain(v) for k, v in reward_kwargs.items() if k not in _REWARD_MODEL_KEYWORDS}
-    key = repr(sorted(settings.items()))
-    if key not in _ready:
-        with _ready_lock:
-            if key not in _ready:
-                details, delegate = settings.pop("details", True), settings.pop("delegate", None)
-                reward = reward_from_config(settings)
-                _ready[key] = ComputeScore(reward, details, delegate)
-    return _ready[key]
 
+    def make() -> ComputeScore:
+        details, delegate = settings.pop("details", True), settings.pop("delegate", None)
+        return ComputeScore(reward_from_config(settings), details, delegate)
 
-_ready: dict[str, "ComputeScore"] = {}
-_ready_lock = threading.Lock()
+    return _ready.get(repr(sorted(settings.items())), make)
 
 
 # These are classes because verl's `remote` manager pickles its function.
@@ -168,9 +156,7 @@ class ComputeScore:
     def _may_delegate(self, sample: "_Sample", found: Found) -> bool:
         if is_stored_task(sample.ground_truth):  # whatever source it was exported from
             return False
-        # A label is no sign that the row was made for us, unless the user has routed it here.
-        is_label = isinstance(found.task, MathsTask) and found.member is None
-        has_task = self._rows_hold_tasks and isinstance(found.task, Environment) and not is_label
+        has_task = self._rows_hold_tasks and is_surely_ours(found)
         return self._delegate and sample.source not in _CODE_SOURCES and not has_task
 
     def _results(self, samples: Sequence["_Sample"], tasks: Sequence[Found]) -> list[Result]:
@@ -179,7 +165,7 @@ class ComputeScore:
         for place, (sample, task) in enumerate(zip(samples, tasks, strict=True)):
             if played := (sample.extra_info or {}).get(EPISODE_RESULT):
                 results[place] = Result.model_validate_json(played)
-                record_result(self._reward, task, sample.response, results[place], sample.step)
+                self._reward.record(task, sample.response, results[place], sample.step)
         if places := [place for place in range(len(samples)) if place not in results]:
             batch = self._reward.run_batch(
                 [tasks[place] for place in places],

@@ -5,19 +5,17 @@ verl sends each sample to any one of them, so none would see enough of a group b
 
 import logging
 import sys
-import threading
 from collections.abc import Sequence
 from typing import Any
 
-from rewardbox.plugin import GroupKey, ScoreLedger, require
+from rewardbox.plugin import Once, ScoreLedger, require
 
 logger = logging.getLogger("rewardbox.verl")
 
 _SECONDS_TO_ANSWER = 60
 
 # Ray ends an actor when the handle that made it is dropped, so only one thread may make it.
-_actors: dict[str, Any] = {}
-_actors_lock = threading.Lock()
+_actors = Once[Any]()
 
 
 class SharedLedger(ScoreLedger):
@@ -33,24 +31,24 @@ class SharedLedger(ScoreLedger):
     def __reduce__(self) -> tuple[Any, ...]:
         return SharedLedger, self._settings
 
-    def begin(self, keys: Sequence[GroupKey]) -> None:
+    def begin(self, keys: Sequence[Any]) -> None:
         if actor := self._actor():
             actor.begin.remote(keys)
         else:
             super().begin(keys)
 
-    def finish(self, keys: Sequence[GroupKey], scores: Sequence[float | None]) -> None:
+    def finish(self, keys: Sequence[Any], scores: Sequence[float | None]) -> None:
         if actor := self._actor():
             actor.finish.remote(keys, scores)
         else:
             super().finish(keys, scores)
 
-    def is_busy(self, keys: Sequence[GroupKey]) -> bool:
+    def is_busy(self, keys: Sequence[Any]) -> bool:
         if actor := self._actor():
             return bool(self._answer(actor.is_busy.remote(keys), otherwise=False))
         return super().is_busy(keys)
 
-    def mean(self, key: GroupKey, default: float | None) -> float | None:
+    def mean(self, key: Any, default: float | None) -> float | None:
         if actor := self._actor():
             mean: float | None = self._answer(actor.mean.remote(key, default), otherwise=default)
             return mean
@@ -63,20 +61,15 @@ class SharedLedger(ScoreLedger):
         except ray.exceptions.RayError as error:
             logger.warning("An unscored sample could not be given its group's mean: %s", error)
             if isinstance(error, ray.exceptions.RayActorError):  # it ended with its maker
-                _actors.pop(self._settings[0], None)
+                _actors.forget(self._settings[0])
             return otherwise
 
     def _actor(self) -> Any:
         # Another thread may be halfway through importing Ray.
         is_on_ray = getattr(sys.modules.get("ray"), "is_initialized", None)
-        return _actor_for(*self._settings) if is_on_ray and is_on_ray() else None
-
-
-def _actor_for(reward_name: str, pause: float) -> Any:
-    with _actors_lock:
-        if reward_name not in _actors:
-            _actors[reward_name] = _find_or_start(reward_name, pause)
-        return _actors[reward_name]
+        if is_on_ray and is_on_ray():
+            return _actors.get(self._settings[0], lambda: _find_or_start(*self._settings))
+        return None
 
 
 def _find_or_start(reward_name: str, pause: float) -> Any:

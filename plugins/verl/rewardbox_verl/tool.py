@@ -5,7 +5,7 @@ import weakref
 from typing import Any
 
 from rewardbox import Episode, RewardboxError
-from rewardbox.plugin import installed_if_older, reply_to, reward_from_config, start_episode
+from rewardbox.plugin import installed_if_older, reward_from_config
 from rewardbox_verl.rewards import EPISODE_RESULT
 
 # Older releases lack these classes, or drop what a tool leaves for the reward function.
@@ -47,8 +47,6 @@ class SubmitTool(BaseTool):
         options = {name: value for name, value in config.items() if name != "type"}
         self._settings = {k: options.pop(k) for k in {"max_steps", "safe_mode"} & {*options}}
         self._reward = reward_from_config(options)
-        if self._reward.starts_in_reasoning:
-            raise ValueError("a tool's argument holds no reasoning: leave out starts_in_reasoning")
         self._rollouts: weakref.WeakKeyDictionary[Any, tuple[asyncio.Lock, list[Episode]]] = (
             weakref.WeakKeyDictionary()
         )
@@ -71,10 +69,10 @@ class SubmitTool(BaseTool):
         if not started:
             given = (rollout.tools_kwargs.get(self.name) or {}).get("create_kwargs") or {}
             task = self._reward.lookup.find_label(given.get("task"))
-            started.append(start_episode(self._reward, task, **self._settings))
-            output = (started[0].observation.metadata or {}).get("setup_output", "")
+            started.append(self._reward.start_episode(task, **self._settings))
+            output = started[0].setup_output
         [episode] = started
         taken = episode.observation.step
-        text = output + reply_to(episode, answer, starts_in_reasoning=False)
+        text = output + episode.submit(answer)
         rollout.extra_fields[EPISODE_RESULT] = episode.result().model_dump_json()
         return text, sum(filter(None, episode.trajectory.step_rewards[taken:]), 0.0)

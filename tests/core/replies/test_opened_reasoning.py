@@ -124,6 +124,20 @@ def test_a_log_is_rescored_as_it_was_scored(tmp_path, capsys):
     assert "0 of 2 verdicts moved" in capsys.readouterr().out
 
 
+def test_the_switch_of_rescore_overrules_the_log(tmp_path, capsys):
+    chat = [{"content": load_environment("two_sum").reference}, {"content": "That is all."}]
+    assert RewardFunction("two_sum", log_dir=tmp_path)([chat]) == [1]
+    main(["rescore", str(tmp_path), "two_sum", "--starts-in-reasoning"])
+    assert "1 of 1 verdicts moved" in capsys.readouterr().out
+
+
+def test_each_turn_of_an_episode_follows_its_own_prompt():
+    for switch, done in (None, [False, True]), (False, [True, True]):
+        episode = Episode(ADD, starts_in_reasoning=switch)
+        replies = [episode.reply_to(CUT, prompt) for prompt in (OPENED, PLAIN)]
+        assert [text.endswith("The episode is over.") for text in replies] == done
+
+
 def test_the_switch_is_refused_in_a_call():
     with pytest.raises(TypeError, match="when making the reward function"):
         RewardFunction(ADD)([RIGHT], starts_in_reasoning=True)

@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rewardbox import InvalidTask
-from rewardbox.plugin import Found, GroupKey, NeutralRewards, ScoreLedger
+from rewardbox.plugin import Found, NeutralRewards, ScoreLedger
 from rewardbox.rewards import neutral as neutral_module
+from rewardbox.rewards.ledger import GroupKey
 from support import ADD, PATCH
 
 SUM, OTHER_SUM = Found(ADD), Found(ADD.replace(name="other"))

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from rewardbox import RewardboxError
+from rewardbox.plugin import Once
 from support import ADD_TESTS, HALF_RIGHT, REWARDBOX, RIGHT, ROOT, read_jsonl, run, write_jsonl
 from support.frameworks import export, verl_config
 
@@ -49,7 +50,7 @@ def test_the_documented_settings(changes, tmp_path, monkeypatch):
     import datasets
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rewardbox_verl.rewards._ready", {})  # they log to another test's folder
+    monkeypatch.setattr("rewardbox_verl.rewards._ready", Once())  # they log to other folders
     tasks = write_jsonl(
         tmp_path / "t.jsonl", [{"task_id": n, "test_list": ADD_TESTS} for n in "abc"]
     )

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from rewardbox import load_environment, log_level, logs, setup_logging
+from rewardbox import Scorer, load_environment, log_level, logs, setup_logging
 from rewardbox_server import ClientConfig, EnvClient, ServerError
 from rewardbox_server.messages import RolloutRequest
 from rewardbox_server.retry_after import retry_after
@@ -167,6 +167,18 @@ def test_what_waiting_will_not_mend_fails_quickly(refusal, config, wanted, clock
     result, requests = play(lambda: refusal, scorer, **config)
     assert (result.status, requests) == ("unscored", wanted) and clock.now < 5
     assert str(refusal[1]) in result.feedback
+
+
+def test_a_limit_whose_message_only_mentions_credit_is_waited_for(clock, scorer):
+    refusals = [({"error": {"code": "rate_limit", "message": "Not insufficient_quota."}}, 429)]
+    assert play(lambda: refusals and refusals.pop(), scorer)[0].passed
+
+
+@pytest.mark.parametrize(("reasoning", "status"), [(None, "no_answer"), ("", "passed")])
+def test_reasoning_that_an_endpoint_gives_apart_is_closed(reasoning, status):
+    message = {"content": TWO_SUM.reference, "reasoning_content": reasoning}
+    scorer = Scorer(starts_in_reasoning=True)
+    assert play(lambda: ({"choices": [{"message": message}]}, 200), scorer)[0].status == status
 
 
 def test_a_closed_port_fails_quickly(clock, scorer):

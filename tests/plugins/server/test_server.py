@@ -21,7 +21,8 @@ from deepgym import load_environment as deepgym_task
 from rewardbox import AccessDenied, AsyncScorer, Episode, Scorer, load_environment
 from rewardbox.plugin import Sender, Verdicts
 from rewardbox.remote import retries
-from rewardbox_server import EnvClient, ServerError, frames
+from rewardbox_server import EnvClient, ServerError
+from rewardbox_server.transports import frames
 from rewardbox_trl import make_trl_reward_fn
 from support import ADD, HALF_RIGHT, REWARDBOX, RIGHT, WRONG, children, run, wait_until
 from support.contract import outcomes
@@ -60,7 +61,7 @@ def test_a_client_outlives_its_event_loop_and_names_mistakes(url):
 
 
 def test_http_to_the_zeromq_port_is_unscored_and_does_not_hang(server, monkeypatch):
-    monkeypatch.setattr("rewardbox_server.connections._FIRST_REPLY_SECONDS", 0.1)
+    monkeypatch.setattr("rewardbox_server.transports.connections._FIRST_REPLY_SECONDS", 0.1)
     monkeypatch.setattr(retries, "_FIRST_CONTACT_SECONDS", 0.2)
     result = Scorer(api_url=server.tcp.replace("tcp", "http"), deadline=30).run(ADD, RIGHT)
     assert result.status == "unscored" and "deadline" not in result.feedback

@@ -10,8 +10,9 @@ import httpx
 import pytest
 import zmq
 
-from rewardbox_server import EnvClient, ServerError, frames
+from rewardbox_server import EnvClient, ServerError
 from rewardbox_server.load import Load
+from rewardbox_server.transports import frames
 from support import ADD, RIGHT, descendants, wait_until
 from support.serving import served
 

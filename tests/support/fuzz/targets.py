@@ -18,9 +18,9 @@ from rewardbox_envs.patch import PatchTask
 from rewardbox_envs.python.proxy import values
 from rewardbox_envs.python.proxy.codec import Exchange, Malformed
 from rewardbox_envs.python.proxy.objects import AnswerObjects, JudgeObjects
-from rewardbox_server import frames
 from rewardbox_server.messages import METHODS, ServerError, as_problem
 from rewardbox_server.service import _parse
+from rewardbox_server.transports import frames
 from support import ADD, block, stdio_task
 
 CODE = [ADD, ADD.replace(starter="def add(a, b):\n"), stdio_task(("1", "1"))]

@@ -17,8 +17,8 @@ import zmq.asyncio
 from zmq.utils.monitor import parse_monitor_message
 
 from rewardbox.plugin import TryAgain
-from rewardbox_server import frames
 from rewardbox_server.messages import CLIENT_HEADER, MAX_BODY_BYTES, METHODS, Nothing, ServerError
+from rewardbox_server.transports import frames
 
 _CONNECT_SECONDS = 2.0
 _FIRST_REPLY_SECONDS = 20.0

@@ -10,9 +10,9 @@ import zmq
 import zmq.asyncio
 from zmq.utils.monitor import parse_monitor_message
 
-from rewardbox_server import frames
 from rewardbox_server.messages import MAX_BODY_BYTES, ServerError, as_problem
 from rewardbox_server.service import Service
+from rewardbox_server.transports import frames
 
 _MAX_ID_BYTES = 64
 

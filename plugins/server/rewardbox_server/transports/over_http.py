@@ -16,7 +16,6 @@ from fastapi.security import HTTPBearer
 from pydantic.json_schema import models_json_schema
 from starlette.requests import ClientDisconnect
 
-from rewardbox_server.connections import is_loopback
 from rewardbox_server.load import Load
 from rewardbox_server.messages import (
     CLIENT_HEADER,
@@ -29,6 +28,7 @@ from rewardbox_server.messages import (
     as_problem,
 )
 from rewardbox_server.service import Service
+from rewardbox_server.transports.connections import is_loopback
 
 _SCHEMAS = "#/components/schemas/{model}"
 # verl tries a request again after this status only. After any other, the case counts as failed.
