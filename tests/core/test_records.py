@@ -3,7 +3,7 @@ import math
 import pytest
 
 from rewardbox import Result
-from rewardbox.plugin import read_result, write_result
+from rewardbox.plugin import Verdicts
 
 
 @pytest.mark.parametrize(
@@ -23,6 +23,6 @@ def test_a_result_refuses_nan_and_contradictions(fields):
 
 def test_a_failure_of_the_machine_crosses_the_wire_and_is_never_stored():
     failed = Result.from_failure("a worker died")
-    assert read_result(write_result(failed)).machine_failed
+    assert Verdicts.of([failed]).read()[0].machine_failed
     assert failed == Result.unscored("a worker died")
-    assert failed.model_dump() == write_result(Result.unscored("a worker died"))
+    assert [failed.model_dump()] == Verdicts.of([Result.unscored("a worker died")]).results

@@ -108,6 +108,11 @@ def add_reasoning_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def scorer_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """What the user gave of `add_scorer_options` and `add_reasoning_option`, for `Scorer`."""
+    return given_options(arguments, "workers", "isolation", "starts_in_reasoning")
+
+
 def load_extractor(name: str | None) -> Extractor:
     """The function that `MODULE:NAME` names, or with no name the default."""
     if not name:

@@ -20,8 +20,8 @@ from rewardbox.cli.terminal import complain
 from rewardbox.environment import TaskOrError
 from rewardbox.errors import InvalidTask, MachineUnfit
 from rewardbox.files import tables
-from rewardbox.records import Completion
-from rewardbox.replies.messages import as_chat, assistant_messages, opens_reasoning
+from rewardbox.replies.messages import Reply
+from rewardbox.replies.template import Template
 from rewardbox.scoring.scorer import Scorer, with_results
 from rewardbox.tasks.lookup import TaskLookup
 
@@ -30,14 +30,14 @@ class Sample(NamedTuple):
     place: str
     task_id: object
     task: TaskOrError
-    completion: Completion
+    completion: Reply
     extractor: str
 
     @property
     def fingerprint(self) -> str:
         """What `--resume` knows this row by."""
         task = "" if isinstance(self.task, InvalidTask) else self.task.digest
-        text = "\0".join(message.marked_text for message in assistant_messages(self.completion))
+        text = "\0".join(message.whole for message in self.completion)
         return hashlib.sha256(
             (task + self.extractor + text).encode(errors="surrogatepass")
         ).hexdigest()[:16]
@@ -100,11 +100,11 @@ def _sample(
     found = tasks.find_id(row.get("task_id"))
     task_id = row.get("task_id", found.task_id) if row else None
     problem = line.problem
-    starts_in_reasoning = arguments.starts_in_reasoning or opens_reasoning(row.get("prompt"))
+    template = Template(arguments.starts_in_reasoning)
     try:
-        completion = as_chat(row.get("completion"), starts_in_reasoning)
+        completion = template.read(row.get("completion"), row.get("prompt"))
     except TypeError as error:
-        completion, problem = [], str(error)
+        completion, problem = template.read(None), str(error)
     if not problem and (task_id is None or "completion" not in row):
         problem = f"it needs task_id and {text_column}, and has {', '.join(row) or 'nothing':.200}"
     task = InvalidTask(f"{line.place}: {problem}") if problem else found.task

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import TextIO
 
 from rewardbox import (
-    Completion,
     EnvGroup,
     Environment,
     InvalidTask,
@@ -19,10 +18,10 @@ from rewardbox import (
 from rewardbox.plugin import (
     Found,
     TaskLookup,
-    given_options,
     load_extractor,
     open_group,
     print_lines,
+    scorer_options,
     with_results,
 )
 from rewardbox_insight.outputs import check_outputs, progress, replacing
@@ -39,16 +38,13 @@ def run(arguments: argparse.Namespace) -> int:
     check_outputs([arguments.out], [*rows.files, *sources], arguments.overwrite)
     matcher, moves = Matcher(open_group(arguments)), Moves()
     extractor = load_extractor(arguments.extractor)
-    scorer = Scorer(
-        **given_options(arguments, "workers", "isolation", "starts_in_reasoning"),
-        extractor=extractor,
-    )
+    scorer = Scorer(**scorer_options(arguments), extractor=extractor)
     with contextlib.ExitStack() as stack:
         stack.enter_context(scorer)
         partial = arguments.out and stack.enter_context(replacing(arguments.out))
         file = partial and stack.enter_context(partial.open("w"))
         matched = matcher.match(rows)
-        scored = with_results(scorer, matched, lambda pair: (pair[1], _completion(pair[0], scorer)))
+        scored = with_results(scorer, matched, lambda m: (m[1], m[0].replies or m[0].completion))
         for (row, _), result in progress(scored, "Scoring"):
             if moves.add(row, result) and file:
                 _write(file, row, result)
@@ -59,13 +55,6 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.out:
         print_lines(f"Each move is in {arguments.out}.")
     return 0
-
-
-def _completion(row: Scored, scorer: Scorer) -> Completion:
-    """What was scored. The switch overrules what the log says of the reasoning."""
-    if row.replies and scorer.starts_in_reasoning:
-        return [{"content": reply.get("content")} for reply in row.replies]
-    return row.replies or row.completion
 
 
 class Matcher:

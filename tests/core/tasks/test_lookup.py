@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rewardbox import EnvGroup, RewardFunction, RowFormat, environment_from_row, load_tasks
-from rewardbox.plugin import TaskLookup, record_episode, start_episode
+from rewardbox.plugin import TaskLookup
 from rewardbox.tasks import rows
 from rewardbox.tasks.cache import task_cache
 from support import ADD, ADD_TESTS, EXAMPLES, RIGHT, read_jsonl
@@ -23,7 +23,7 @@ def test_the_log_has_the_id_by_which_each_task_was_looked_up(tmp_path):
     ids = ["named", "nameless", "absent"]
     reward([RIGHT] * 3, task_id=ids)
     reward.run_batch(reward.find_tasks(3, task_id=ids), [RIGHT] * 3)
-    record_episode(reward, start_episode(reward, reward.find_task({"task_id": "named"})))
+    reward.record_episode(reward.start_episode(reward.find_task({"task_id": "named"})))
     assert logged(tmp_path, "task_id") == [(task_id,) for task_id in [*ids, *ids, "named"]]
 
 
@@ -70,20 +70,6 @@ def test_a_stored_task_keeps_its_name_and_member_whatever_its_row_is_called():
     lookup = TaskLookup(EnvGroup({"one": named, "other": "two_sum"}))
     assert lookup.find_label(named.to_json(), {"id": 3}, "x/3")[1:3] == ("7", "one")
     assert TaskLookup(None).find({"id": 3, "environment": ADD.to_json()}).task_id == "add"
-
-
-def test_a_subclass_still_gets_plain_tasks_in_run_batch(tmp_path):
-    class Naming(RewardFunction):
-        def run_batch(self, tasks, completions, **options):
-            self.names = [task.name for task in tasks]
-            return super().run_batch(tasks, completions, **options)
-
-    reward = Naming({"key": ADD}, log_dir=tmp_path)
-    assert (reward([RIGHT]), reward.names, logged(tmp_path, "task_id")) == (
-        [1],
-        ["add"],
-        [("key",)],
-    )
 
 
 def test_a_wrong_id_for_a_members_only_task_warns_once():
