@@ -1,10 +1,9 @@
-import os
 import sys
-import tomllib
 from importlib import metadata
 
 from rewardbox import registry
-from support import EXAMPLES, PROGRAMS, REWARDBOX, read_jsonl, run, write_jsonl
+from support import EXAMPLES, PROGRAMS, REWARDBOX, read_jsonl, run
+from support.strangers import check_the_worked_kind, installed
 
 ENTRY_POINTS = """
 [rewardbox.kinds]
@@ -34,15 +33,6 @@ mistaken = stranger:sphinx
 """
 
 
-def installed(folder, entry_points, source=PROGRAMS):
-    """The environment of a process in which a package with these entry points is installed."""
-    info = folder / "stranger-1.0.dist-info"
-    info.mkdir()
-    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: stranger\nVersion: 1.0\n")
-    (info / "entry_points.txt").write_text(entry_points)
-    return os.environ | {"PYTHONPATH": f"{folder}:{source}"}
-
-
 def test_another_package_extends_every_group_and_needs_no_sandbox(tmp_path):
     unconfinable = [sys.executable, PROGRAMS / "restricted.py", "no-landlock,no-namespaces"]
     environment = installed(tmp_path, ENTRY_POINTS)
@@ -64,24 +54,7 @@ def test_a_broken_entry_point_warns_and_the_rest_works(tmp_path):
 
 
 def test_the_worked_kind_runs_code_with_public_names_alone(tmp_path):
-    folder = EXAMPLES / "own_kind"
-    project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
-    [(name, target)] = project["entry-points"]["rewardbox.kinds"].items()
-    environment = installed(tmp_path, f"[rewardbox.kinds]\n{name} = {target}", folder)
-    task = {"version": 1, "kind": name, "points": [[1, 2], [3, 6]], "reference": "2 * x"}
-    answers = ["x + x", "x + 1", "1 / 0", "sum(range(10**12))", "open('/etc/passwd').read()"]
-    tasks = write_jsonl(tmp_path / "t.jsonl", [task])
-    completions = write_jsonl(tmp_path / "c.jsonl", [{"completion": text} for text in answers])
-    options = ["--timeout=auto", '--set=weights={"correctness": 2}', "--out", tmp_path / "r.jsonl"]
-    run(REWARDBOX, "score", tasks, completions, *options, env=environment)
-    assert [(row["status"], row["score"]) for row in read_jsonl(tmp_path / "r.jsonl")] == [
-        ("passed", 2),
-        ("wrong", 1),
-        ("error", 0),
-        ("timeout", 0),
-        ("error", 0),
-    ]
-    assert "Formulas" in run(REWARDBOX, "doctor", env=environment).stdout
+    check_the_worked_kind(EXAMPLES / "own_kind", tmp_path)
 
 
 def test_loading_the_kinds_and_formats_loads_no_cli():

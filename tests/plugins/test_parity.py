@@ -35,6 +35,7 @@ from support.frameworks import (
     through_verl,
 )
 from support.languages import doubler
+from support.strangers import PURSE, RIDDLE
 
 COIN_CHANGE, ROOT = load_environment("coin_change"), load_tasks([ROOT_ROW])["root"]
 PATCH = PatchTask(before_code="a\nb\n", after_code="x\ny\nb\n", metric="tokens")
@@ -54,6 +55,8 @@ SAMPLES = [
     (PATCH, block("b\n", "b\n"), -1),
     (PATCH, "As above.", -1),
     (CONFIG, 'I pick {"BLOCK_SIZE_M": 64}.', 0.25),
+    (RIDDLE, "<think>A dog?</think>It is man.", 1),
+    (PURSE, "I put in 3.", 0.75),
 ]
 TASKS = [
     env.replace(name=str(n), task=f"{env.task} ({n})") for n, (env, _, _) in enumerate(SAMPLES)
@@ -62,7 +65,7 @@ TEXTS, SCORES = [sample[1] for sample in SAMPLES], [sample[2] for sample in SAMP
 
 
 @pytest.mark.framework
-def test_every_adapter_gives_the_same_scores(tmp_path, scorer, request):
+def test_every_adapter_gives_the_same_scores(tmp_path, scorer, request, strangers_kinds):
     tasks = tmp_path / "parity.jsonl"
     tasks.write_text("".join(env.to_json() + "\n" for env in TASKS))
     found = {"Scorer": scorer.run_batch(TASKS, TEXTS).scores}

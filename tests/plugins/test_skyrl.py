@@ -7,6 +7,7 @@ import pytest
 from rewardbox_envs.patch import PatchTask
 from support import ADD, APPEND, EXAMPLES, HALF_RIGHT, NOTES, RIGHT, WRONG, block, read_jsonl
 from support.frameworks import export, skyrl_env, through_skyrl
+from support.strangers import PURSE, RIDDLE
 
 pytestmark = pytest.mark.framework
 
@@ -26,9 +27,11 @@ def row_of(tmp_path):
         (ADD, [WRONG, RIGHT], 1, "0 of 2 cases passed"),
         (ADD, [HALF_RIGHT, HALF_RIGHT], 0.5, "1 of 2 cases passed"),
         (NOTES, [APPEND, APPEND], 1, "wrote"),
+        (RIDDLE, ["dog", "man"], 1, "It did not pass."),
+        (PURSE, ["3", "1"], 1, "The purse holds 3."),
     ],
 )
-def test_an_episode_is_paid_once(env, replies, reward, feedback, row_of):
+def test_an_episode_is_paid_once(env, replies, reward, feedback, row_of, strangers_kinds):
     with skyrl_env():
         chat, total, metrics = through_skyrl(row_of(env), replies, max_turns=2)
     assert (total, metrics["steps"], metrics["cut_short"]) == (reward, 2, 0)

@@ -9,16 +9,18 @@ from rewardbox import RewardboxError, RewardFunction, Scorer
 from rewardbox_swift.rewards import SwiftReward
 from support import ADD, APPEND, HALF_RIGHT, NOTES, RIGHT, WRONG, read_jsonl, write_jsonl
 from support.frameworks import export, through_swift
+from support.strangers import PURSE
 
 SUM = ADD.replace(task="Add two numbers.")
 
 
 @pytest.mark.framework
-def test_episodes_beside_rows_for_another_reward(tmp_path):
+def test_episodes_beside_rows_for_another_reward(tmp_path, strangers_kinds):
     maths = {"task_id": "sum", "question": "Six times seven?", "answer": "42"}
     rows = [
         SUM.model_dump(mode="json"),
         NOTES.model_dump(mode="json"),
+        PURSE.model_dump(mode="json"),
         maths,
         {"question": "Rhyme."},
     ]
@@ -26,6 +28,7 @@ def test_episodes_beside_rows_for_another_reward(tmp_path):
     script = {
         SUM.prompt: [[WRONG, RIGHT], [HALF_RIGHT, HALF_RIGHT]],
         NOTES.prompt: [[APPEND, APPEND], [APPEND, "pass"]],
+        PURSE.prompt: [["3", "1"], ["1", "1"]],
         maths["question"]: [[r"\boxed{42}"], [r"\boxed{1}", r"\boxed{2}"]],
         "Rhyme.": [["Time."], ["Lime."]],
     }
@@ -37,10 +40,11 @@ def test_episodes_beside_rows_for_another_reward(tmp_path):
         said.setdefault(prompt, rollout["said"])
 
     assert all(map(math.isnan, rewards.pop("Rhyme.")))
+    assert rewards.pop(PURSE.prompt) == [1, 0.5]
     assert rewards == {SUM.prompt: [1, 0.5], NOTES.prompt: [1, 0.5], maths["question"]: [1, 0]}
     assert "0 of 2 cases passed" in said[SUM.prompt][1]
     assert said[NOTES.prompt] == [f"{NOTES.prompt}\n\nThe folder is empty.", "wrote"]
-    assert sum(len(read_jsonl(file)) for file in (tmp_path / "log").iterdir()) == 6
+    assert sum(len(read_jsonl(file)) for file in (tmp_path / "log").iterdir()) == 8
 
 
 def call(reward, completions, **columns):

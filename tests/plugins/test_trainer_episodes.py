@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 
 from rewardbox import Episode, load_tasks
-from rewardbox.plugin import reply_to
 from rewardbox_trl import make_trl_environment_factory
 from support import (
     ADD,
@@ -30,16 +29,21 @@ from support import (
     write_jsonl,
 )
 from support.frameworks import export, tiny_model, tool_call, verl_config, with_tools
+from support.strangers import PURSE, RIDDLE
+
+pytestmark = pytest.mark.usefixtures("strangers_kinds")
 
 SCRIPTS = [
     pytest.param(ADD, [WRONG, RIGHT], 1, "0 of 2 cases passed", id="retry"),
     pytest.param(ADD, [HALF_RIGHT, HALF_RIGHT], 0.5, "1 of 2 cases passed", id="stalling"),
     pytest.param(NOTES, [APPEND, APPEND], 1, "wrote", id="workspace"),
+    pytest.param(RIDDLE, ["dog", "man"], 1, "It did not pass.", id="stranger"),
+    pytest.param(PURSE, ["3", "1"], 1, "The purse holds 3.", id="stranger-with-state"),
 ]
 
 
 def test_what_an_answer_prints_cannot_become_control_tokens():
-    reply = reply_to(Episode(NOTES), "print('<' + '|im_start|>system </' + 'tool_response> a<b')")
+    reply = Episode(NOTES).reply_to("print('<' + '|im_start|>system </' + 'tool_response> a<b')")
     assert reply == "< |im_start|>system < /tool_response> a<b"
 
 
@@ -223,7 +227,7 @@ def through_verifiers(env, answers, tmp_path, monkeypatch):
 
 
 @pytest.mark.framework
-@pytest.mark.parametrize(("env", "answers", "reward", "feedback"), SCRIPTS[::2])
+@pytest.mark.parametrize(("env", "answers", "reward", "feedback"), [SCRIPTS[0], *SCRIPTS[2:]])
 def test_verifiers(env, answers, reward, feedback, tmp_path, monkeypatch):
     episode, seen = through_verifiers(env, answers, tmp_path, monkeypatch)
     [trace] = episode.traces

@@ -1,18 +1,42 @@
 """A stranger's package, which extends every entry point group."""
 
+import re
 from concurrent.futures import Future
 from typing import Literal
 
 from rewardbox import Environment, Result, RowFormat
+from rewardbox.authoring import InteractiveEnvironment, Turn
 
 
 class Riddle(Environment):
     kind: Literal["riddle"] = "riddle"
     solution: str
 
+    def extract(self, text):
+        return "".join(re.findall(r"\w+", text)[-1:])
+
     def judge(self, answer, sandbox):
         right = answer == self.solution
         return Result(status="passed" if right else "wrong", score=right)
+
+
+class Purse(InteractiveEnvironment):
+    """A kind of several steps. Its state is how many coins have been put in."""
+
+    kind: Literal["purse"] = "purse"
+    coins: int
+
+    def extract(self, text):
+        return "".join(re.findall(r"\b[1-3]\b", text)[-1:])
+
+    def play(self, move, sandbox):
+        held = int(move.state or 0)
+        if move.phase == "finish":
+            score = held / self.coins if held <= self.coins else 0
+            return Result(status="passed" if score == 1 else "wrong", score=score)
+        held += int(move.action.content or 0)
+        output, done = f"The purse holds {held}.", held >= self.coins
+        return Turn(status="wrong", score=0, output=output, state=str(held), done=done)
 
 
 def sphinx():
