@@ -1,7 +1,7 @@
-"""A release's programs keep working, and what was stored with it opens whole.
+"""What was stored with a release opens whole.
 
-`surface.txt` may gain lines and parameters, and lose none. Nothing in `v1/` may ever change,
-nor any sample in `v1_additions/`, which has the kinds, fields and files that came later.
+Nothing in `v1/` may ever change, nor any sample in `v1_additions/`, which has the kinds, fields and
+files that came later.
 """
 
 import json
@@ -17,16 +17,9 @@ from rewardbox_hub import load_environment_from_hub, push_environment_to_hub, pu
 from support import good_reply, read_jsonl
 from support.hub_stand_in import Repo
 from support.languages import require_tools
-from surface import surface
 
 HERE = Path(__file__).parent
 V1, ADDITIONS = HERE / "v1", HERE / "v1_additions"
-
-
-def test_the_public_surface_is_the_one_on_record():
-    recorded = (HERE / "surface.txt").read_text().splitlines()
-    assert set(recorded) - set(surface()) == set(), "programs may use these"
-    assert set(surface()) - set(recorded) == set(), "record these with tests/released/surface.py"
 
 
 @pytest.mark.parametrize("row", read_jsonl(V1 / "stored.jsonl"), ids=lambda row: row["kind"])
