@@ -25,6 +25,7 @@ from support.strangers import check_the_worked_kind
 MANUAL = Path(__file__).with_name("manual")
 PAGES = sorted(MANUAL.rglob("*.md"))
 NAMES = (MANUAL / "names.txt").read_text().splitlines()
+NEED_A_TRAINER = r"rewardbox_verl\.tool|rewardbox_openrlhf\.episodes"
 
 # What no longer works on purpose: a line of names.txt, a command or a page's file name, with words
 # from the entry in CHANGELOG.md that gives its upgrade step.
@@ -123,17 +124,20 @@ def names_like(pattern):
     return unbroken(line for line in NAMES if re.match(pattern, line))
 
 
-@pytest.mark.parametrize("line", names_like("rewardbox"))
+@pytest.mark.parametrize("line", names_like(f"(?!{NEED_A_TRAINER})rewardbox"))
 def test_a_name_and_its_keywords(line):
     path, *keywords = re.findall(r"[\w.]+", line)
-    if path.startswith(("rewardbox_verl.tool", "rewardbox_openrlhf.episodes")):
-        pytest.importorskip(path.split(".")[0].removeprefix("rewardbox_"))  # they subclass its own
-    if path.startswith("rewardbox_gymnasium"):
-        pytest.importorskip("gymnasium")
     owner, _, name = path.rpartition(".")
     if name not in getattr(pkgutil.resolve_name(owner), "model_fields", ()):
         found = pkgutil.resolve_name(path)
         assert not keywords or set(keywords) <= inspect.signature(found).parameters.keys()
+
+
+@pytest.mark.framework
+@pytest.mark.parametrize("line", names_like(NEED_A_TRAINER))
+def test_a_name_that_subclasses_a_trainers(line):
+    pytest.importorskip(re.match(r"rewardbox_(\w+)", line)[1])
+    test_a_name_and_its_keywords(line)
 
 
 @pytest.mark.parametrize("line", names_like(r"\$ "))

@@ -1,4 +1,4 @@
-"""What a sandbox runs for each chunk: it reads it from a file, and prints the verdicts."""
+"""What a sandbox runs for each chunk, which it reads from a file. It prints the verdicts."""
 
 import asyncio
 import json
