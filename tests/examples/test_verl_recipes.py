@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from rewardbox import load_tasks
-from rewardbox.plugin import Once
+from rewardbox.authoring import Once
 from support import EXAMPLES, good_reply, read_jsonl
 from support.frameworks import pretend_installed, through_verl, verl_config
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rewardbox import load_tasks
-from rewardbox.plugin import SplitFiles, add_split_options, complain
+from rewardbox.commands import SplitFiles, add_split_options, complain
 from rewardbox.sandbox import Sandbox
 from rewardbox_envs.kernel.task import KernelTask
 from rewardbox_envs.launch_config.tuned import FORMAT_VERSION

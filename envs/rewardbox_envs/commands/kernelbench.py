@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from rewardbox.plugin import SplitFiles, add_split_options
+from rewardbox.commands import SplitFiles, add_split_options
 from rewardbox_envs.kernel.kernelbench_files import read_rows
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from rewardbox.plugin import SplitFiles, add_split_options, positive_integer, print_lines
+from rewardbox.commands import SplitFiles, add_split_options, positive_integer, print_lines
 from rewardbox_envs.commands.mining.history import History
 from rewardbox_envs.commands.mining.rows import PatchMiner, RepositoryMiner
 

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from rewardbox import InvalidTask
-from rewardbox.plugin import (
+from rewardbox.authoring import require
+from rewardbox.commands import (
     add_scorer_options,
     add_task_options,
     complain,
     open_tasks,
     print_lines,
-    require,
 )
 from rewardbox_envs.repository import cache
 from rewardbox_envs.repository.preparing.environments import Choices

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rewardbox import environment_from_row
-from rewardbox.plugin import SplitFiles, add_split_options
+from rewardbox.commands import SplitFiles, add_split_options
 from rewardbox_envs.launch_config.tuned import read_rows, shape_of
 
 

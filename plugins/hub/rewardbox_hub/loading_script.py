@@ -14,7 +14,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from rewardbox import InvalidTask
-from rewardbox.plugin import parse_python
+from rewardbox.authoring import parse_python
 
 _SUFFIXES = (".jsonl", ".json", ".parquet", ".arrow", ".csv")
 _SPLITS = ("train", "test", "validation", "valid", "dev")

@@ -5,7 +5,7 @@ import importlib
 from pathlib import Path
 from typing import Any
 
-from rewardbox.plugin import add_reasoning_option, add_scorer_options, add_task_options
+from rewardbox.commands import add_reasoning_option, add_scorer_options, add_task_options
 
 _TASKS = "a built-in task, a task folder or a dataset"
 

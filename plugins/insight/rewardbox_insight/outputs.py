@@ -10,7 +10,7 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import track
 
-from rewardbox.plugin import complain
+from rewardbox.commands import complain
 
 T = TypeVar("T")
 

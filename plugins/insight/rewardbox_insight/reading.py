@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from rewardbox import Status
-from rewardbox.plugin import describe_invalid, read_lines
+from rewardbox.commands import read_lines
+from rewardbox.plugin import describe_invalid
 from rewardbox_insight.audit.findings import Audited
 
 logger = logging.getLogger("rewardbox.insight")

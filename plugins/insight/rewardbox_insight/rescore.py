@@ -14,16 +14,9 @@ from rewardbox import (
     Result,
     Scorer,
 )
-from rewardbox.plugin import (
-    Found,
-    InteractiveEnvironment,
-    TaskLookup,
-    load_extractor,
-    open_group,
-    print_lines,
-    scorer_options,
-    with_results,
-)
+from rewardbox.authoring import InteractiveEnvironment
+from rewardbox.commands import load_extractor, open_group, print_lines, scorer_options, with_results
+from rewardbox.plugin import Found, TaskLookup
 from rewardbox_insight.outputs import check_outputs, progress, replacing
 from rewardbox_insight.reading import Rows, Scored
 

@@ -4,7 +4,7 @@ import argparse
 import os
 from typing import Any
 
-from rewardbox.plugin import (
+from rewardbox.commands import (
     add_limit_options,
     add_reasoning_option,
     add_scorer_options,

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from rewardbox import Scorer
-from rewardbox.plugin import (
+from rewardbox.commands import (
     add_limit_options,
     add_reasoning_option,
     add_scorer_options,
     given_options,
-    require,
     scorer_options,
 )
+from rewardbox.plugin import require
 from rewardbox_openrlhf.router import create_openrlhf_router
 
 # A variable and not an option, since any user can read a command line.

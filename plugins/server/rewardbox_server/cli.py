@@ -5,13 +5,13 @@ import json
 from pathlib import Path
 from typing import Any
 
-from rewardbox.plugin import (
+from rewardbox.commands import (
     add_reasoning_option,
     add_scorer_options,
     add_task_options,
     positive_integer,
-    require,
 )
+from rewardbox.plugin import require
 
 _COUNT: dict[str, Any] = {"metavar": "N", "type": positive_integer}
 

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from rewardbox import AsyncScorer, EnvGroup, RewardboxError
-from rewardbox.plugin import Tally, given_options, open_group, scorer_options
+from rewardbox.commands import Tally, given_options, open_group, scorer_options
 from rewardbox_server.client import EnvClient
 from rewardbox_server.messages import MAX_ROLLOUTS, ClientConfig, Rollout, RolloutRequest
 from rewardbox_server.rollouts import roll_out

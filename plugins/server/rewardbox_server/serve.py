@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from rewardbox import RewardboxError, setup_logging
-from rewardbox.plugin import open_group, scorer_options, task_options
+from rewardbox.commands import open_group, scorer_options, task_options
 from rewardbox_server.service import Service
 from rewardbox_server.transports.connections import check_key, check_url, is_loopback
 from rewardbox_server.transports.over_http import HttpServer

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 
 from rewardbox import Environment
-from rewardbox.plugin import suggest
+from rewardbox.authoring import suggest
 
 USUAL = ("correctness", "efficiency")
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rewardbox import Result, RewardFunction, Scorer, TaskSpec
+from rewardbox.authoring import Once
 from rewardbox.plugin import (
     Found,
     NeutralRewards,
-    Once,
     is_stored_task,
     is_surely_ours,
     reward_from_config,

@@ -8,7 +8,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from rewardbox.plugin import Once, ScoreLedger, require
+from rewardbox.authoring import Once
+from rewardbox.plugin import ScoreLedger, require
 
 logger = logging.getLogger("rewardbox.verl")
 

@@ -3,7 +3,7 @@ import csv
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rewardbox.plugin import read_lines, write_csv
+from rewardbox.commands import read_lines, write_csv
 
 texts = st.text("'=+-@\t\r\n x", min_size=1).filter(str.strip)
 

@@ -15,7 +15,8 @@ import pytest
 import support
 from rewardbox import AsyncScorer, Environment, Result, Scorer, environment_from_row
 from rewardbox.authoring import in_helper
-from rewardbox.plugin import on_behalf_of, with_results
+from rewardbox.commands import with_results
+from rewardbox.plugin import on_behalf_of
 from rewardbox.sandbox import Sandbox
 from rewardbox.sandbox.warm_parent import WarmParent
 from rewardbox.scoring import helpers

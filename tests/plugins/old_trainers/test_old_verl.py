@@ -4,7 +4,7 @@ import re
 import pytest
 
 from rewardbox import RewardboxError
-from rewardbox.plugin import Once
+from rewardbox.authoring import Once
 from support import ADD_TESTS, HALF_RIGHT, REWARDBOX, RIGHT, ROOT, read_jsonl, run, write_jsonl
 from support.frameworks import export, verl_config
 

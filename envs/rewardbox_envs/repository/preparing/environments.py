@@ -16,7 +16,7 @@ from importlib import metadata as installed
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from rewardbox.plugin import require
+from rewardbox.authoring import require
 from rewardbox_envs.repository import cache
 from rewardbox_envs.repository.cache import Venv
 from rewardbox_envs.repository.preparing import interpreter_facts, metadata

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from rewardbox import InvalidTask, SandboxError
 from rewardbox.authoring import Once
-from rewardbox.plugin import complain
+from rewardbox.commands import complain
 from rewardbox.sandbox import Sandbox
 from rewardbox_envs.patch.edits.parsing import BadEdit
 from rewardbox_envs.repository import cache

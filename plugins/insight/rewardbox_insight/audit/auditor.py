@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 
 from rewardbox import Environment, InvalidTask, Scorer, TaskSet
-from rewardbox.plugin import Lazy, Probes
+from rewardbox.authoring import Lazy, Probes
 from rewardbox_insight.audit import checks
 from rewardbox_insight.audit.findings import Audited, Finding
 

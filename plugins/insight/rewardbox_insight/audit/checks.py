@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from rewardbox import Environment, MachineUnfit, Result
-from rewardbox.plugin import Lazy, Probes
+from rewardbox.authoring import Lazy, Probes
 from rewardbox_insight.audit.findings import Audited
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from rewardbox import Environment, Scorer, TaskSet, list_environments, load_tasks
-from rewardbox.plugin import given_options, open_tasks, print_lines, shared_cause, task_options
+from rewardbox.commands import given_options, open_tasks, print_lines, shared_cause, task_options
 from rewardbox_insight.audit import keep
 from rewardbox_insight.audit.auditor import Auditor
 from rewardbox_insight.audit.findings import Audited, Kind, Totals

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, FiniteFloat
 
-from rewardbox.plugin import LazyKind
+from rewardbox.authoring import LazyKind
 
 Kind = Literal[
     "broken",

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from rewardbox.plugin import require, write_csv
+from rewardbox.commands import write_csv
+from rewardbox.plugin import require
 
 Rows = Callable[[], Iterator[Mapping[str, Any]]]
 

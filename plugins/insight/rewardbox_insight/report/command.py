@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from rewardbox.plugin import print_lines
+from rewardbox.commands import print_lines
 from rewardbox_insight.audit.findings import Audited
 from rewardbox_insight.outputs import check_outputs, progress, replacing
 from rewardbox_insight.reading import Rows
