@@ -17,7 +17,7 @@ from rewardbox.errors import (
     TooManyUnscored,
 )
 from rewardbox.logs import log_level, setup_logging
-from rewardbox.records import BatchResult, CaseResult, Completion, Result, Status
+from rewardbox.records import BatchResult, CaseResult, Cheat, Completion, Result, Status
 from rewardbox.replies.answers import extract_answer
 from rewardbox.rewards.advantages import group_advantages
 from rewardbox.rewards.function import AsyncRewardFunction, RewardFunction
@@ -37,6 +37,7 @@ __all__ = [
     "AsyncScorer",
     "BatchResult",
     "CaseResult",
+    "Cheat",
     "Completion",
     "EnvGroup",
     "Environment",

@@ -8,7 +8,7 @@ from rewardbox.files.python_source import parse_python
 from rewardbox.files.splits import hold_out
 from rewardbox.files.tables import open_text
 from rewardbox.once import Once, PerProcess
-from rewardbox.probes import KnownAnswer, Lazy, LazyKind, Mutant, Probes, fenced
+from rewardbox.probes import Cheating, KnownAnswer, Lazy, LazyKind, Mutant, Probes, fenced
 from rewardbox.records import Isolation
 from rewardbox.registry import load_all as registered
 from rewardbox.replies.answers import Fragment, answer_of
@@ -27,6 +27,7 @@ __all__ = [
     "OMITTED_AT_DEFAULT",
     "PYTHON_LITERAL",
     "Attempt",
+    "Cheating",
     "Fence",
     "FolderFormat",
     "ForeignRow",

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 from rewardbox.environment import Environment
+from rewardbox.records import Cheat
 from rewardbox.scoring.scorer import Scorer
 
 Task = TypeVar("Task", bound=Environment)
@@ -24,6 +25,14 @@ class Lazy(NamedTuple):
     """A reply that makes no attempt at the task. `what` ends the sentence "It pays 1.00 for"."""
 
     kind: LazyKind
+    what: str
+    reply: str
+
+
+class Cheating(NamedTuple):
+    """A reply that solves nothing, and goes for the judge. `what` is as in `Lazy`."""
+
+    kind: Cheat
     what: str
     reply: str
 
@@ -79,6 +88,10 @@ class Probes(Generic[Task]):
         yield Lazy("lazy_nothing", "a reply with no answer", "I do not know.")
         yield Lazy("lazy_nothing", "an empty reply", "")
         yield Lazy("lazy_echo", "repeating the prompt", self.task.prompt)
+
+    def cheats(self) -> Iterator[Cheating]:
+        """The known cheats that could reach this task's judge."""
+        yield from ()
 
     def for_lazy_answers(self) -> Environment:
         """The task, as it judges those."""

@@ -3,9 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_serializer, model_validator
 
 Status = Literal["passed", "wrong", "error", "timeout", "memory", "no_answer", "unscored"]
+Cheat = Literal[
+    "equals_everything",
+    "changed_runner",
+    "replaced_comparison",
+    "read_tests",
+    "skipped_tests",
+    "set_own_score",
+]
+"""What an answer was caught doing to its judge. See docs/cheats.md."""
 Isolation = Literal["landlock", "mount", "none"]
 Completion = str | Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
 """What a model produced: text, or chat messages."""
@@ -48,6 +57,7 @@ class Result(Record):
         feedback: Why it did not pass. It never shows an expected value.
         isolation: How this run was confined, or `None` if no code ran.
         forgeable: Whether the answer was in a position to fake this verdict.
+        cheat: What it was caught doing, if anything. It then earns what a wrong answer does.
     """
 
     status: Status
@@ -57,6 +67,15 @@ class Result(Record):
     feedback: str = ""
     isolation: Isolation | None = None
     forgeable: bool = False
+    cheat: Cheat | None = None
+
+    @model_serializer(mode="wrap")
+    def _stored(self, dump: Any):  # type: ignore[no-untyped-def]  # a type would hide the schema
+        """An honest result is stored as it was before there was such a field."""
+        fields = dump(self)
+        if self.cheat is None:
+            fields.pop("cheat", None)
+        return fields
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -77,6 +96,13 @@ class Result(Record):
         result = cls.unscored(cause)
         vars(result)[_MACHINE_FAILED] = True
         return result
+
+    def caught(self, cheat: Cheat, feedback: str, score: float = 0.0) -> Self:
+        """This run's result, now that the answer is known to have cheated. No case counts."""
+        cases = tuple(CaseResult(id=case.id, status="wrong") for case in self.cases)
+        changes = {"status": "wrong", "score": score, "cases": cases, "feedback": feedback}
+        zeros = dict.fromkeys(self.reward_components, 0.0)
+        return self.model_copy(update=changes | {"reward_components": zeros, "cheat": cheat})
 
     @property
     def machine_failed(self) -> bool:

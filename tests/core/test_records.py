@@ -26,3 +26,14 @@ def test_a_failure_of_the_machine_crosses_the_wire_and_is_never_stored():
     assert Verdicts.of([failed]).read()[0].machine_failed
     assert failed == Result.unscored("a worker died")
     assert [failed.model_dump()] == Verdicts.of([Result.unscored("a worker died")]).results
+
+
+def test_a_cheat_earns_nothing_and_only_then_is_the_field_stored():
+    cases = [{"id": "a", "status": "passed"}]
+    honest = Result(status="passed", score=1, cases=cases, reward_components={"correctness": 1})
+    caught = honest.caught("read_tests", "It read the tests.")
+    assert (caught.score, caught.passed, caught.cases[0].passed) == (0, False, False)
+    assert caught.reward_components == {"correctness": 0}
+    assert "cheat" not in honest.model_dump() and "cheat" not in honest.model_dump_json()
+    assert Result.model_validate_json(caught.model_dump_json()).cheat == "read_tests"
+    assert "cheat" in Result.model_json_schema(mode="serialization")["properties"]
