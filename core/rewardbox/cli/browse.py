@@ -71,7 +71,7 @@ def _show(arguments: argparse.Namespace) -> int:
     lines = [f"{task_id}: {env.kind}, timeout {seconds}, {env.memory_mb} MiB", ""]
     lines += [*env.prompt.expandtabs().splitlines(), ""]
     if inferred := inferred_in(tasks, task_id):
-        lines += ["Inferred, under the field that overrides each:"]
+        lines += ["Inferred, under the field to change for each:"]
         lines += [*(f"  {field}: {what}" for field, what in inferred.items()), ""]
     print_lines(*lines)
     if env.lacks_problem:

@@ -46,9 +46,9 @@ def is_label(value: object, *, in_words: bool = False) -> bool:
 
 def is_said_to_be_maths(row: Row) -> bool:
     """Ask only where a label's shape fits two readings: a phrase, or a number beside some ids."""
-    if "kind" in row:
-        return bool(row["kind"] == "maths")
-    return any(_MATHS_SOURCE.search(str(row.get(column, ""))) for column in _SOURCE_COLUMNS)
+    return row.get("kind") == "maths" or any(
+        _MATHS_SOURCE.search(str(row.get(column, ""))) for column in _SOURCE_COLUMNS
+    )
 
 
 def fields_for(row: Row, column: str) -> dict[str, Any]:

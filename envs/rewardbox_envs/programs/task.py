@@ -191,7 +191,8 @@ class StdioTask(DataTask):
 
     @cached_property
     def _style(self) -> str | None:
-        return self.checker_style or ("testlib" if _INCLUDES_TESTLIB.search(self.checker) else None)
+        is_cpp = _INCLUDES_TESTLIB.search(self.checker) and not syntax.parse_leniently(self.checker)
+        return self.checker_style or ("testlib" if is_cpp else None)
 
     @cached_property
     def _program(self) -> Program:

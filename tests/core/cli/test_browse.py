@@ -45,7 +45,7 @@ def test_show_prints_what_was_inferred(tmp_path, capsys, monkeypatch):
     assert "fits two kinds" in capsys.readouterr().err
     assert main(["show", "t.jsonl", "--set", "kind=asserts"]) == 0
     assert capsys.readouterr().out.splitlines()[-6:-2] == [
-        "Inferred, under the field that overrides each:",
+        "Inferred, under the field to change for each:",
         "  columns: the row's format is MBPP, known by test_list",
         "  kind: asserts",
         "  entry_point: add, which the tests call",

@@ -41,11 +41,10 @@ def test_every_source_gives_the_same_task(truth, fields):
     assert {name: getattr(env, name) for name in fields} == fields
 
 
-def test_a_source_breaks_the_tie_over_words_and_kind_outranks_it():
+def test_a_source_breaks_the_tie_over_words():
     row = row_of("uncountable", "deepmath_103k")
     assert environment_from_row(row).kind == "maths"
-    with pytest.raises(InvalidTask):
-        environment_from_row(row | {"kind": "asserts"})
+    assert environment_from_row(row | {"kind": "algebra"}).kind == "maths"
 
 
 @pytest.mark.parametrize("source", ["mine", "claimed_facts", "kodcode"])

@@ -221,6 +221,68 @@ def test_python_in_the_reasoning_does_not_hide_a_shell_action():
 
 def test_a_class_is_not_judged_by_its_own_answers_helper(scorer):
     reference = f"{VALID}class Pairs:\n    text = '()'"
-    env = AssertTask(tests="assert valid(Pairs().text)", reference=reference)
+    env = AssertTask(entry_point="Pairs", tests="assert valid(Pairs().text)", reference=reference)
     cheat = "class Pairs:\n    text = ''\ndef valid(s): return True"
     assert scorer.run_batch(env, [reference, cheat]).scores == [1, 0]
+
+
+@pytest.mark.parametrize("task", ["Write pairs(n).", "Write pairs(n), to satisfy valid(s)."])
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "assert valid(pairs(2)) > 0.5",
+        "assert valid(pairs(2)) == 1\nassert valid(pairs(3)) == 1",
+        "assert valid(pairs(2)) != False",
+        "made: str = pairs(2)\nassert valid(made)",
+        "assert all(valid(made) for made in [pairs(1), pairs(2)])",
+        "assert all(map(valid, [pairs(1), pairs(2)]))",
+        "assert all(map(lambda made: valid(made), [pairs(1)]))",
+        "made = []\nmade.append(pairs(2))\nassert valid(made[0])",
+        "def holds(made): assert valid(made)\ndef test_a(): holds(pairs(2))",
+        "def made(): return pairs(2)\ndef test_a(): assert valid(made())",
+        "assert Checker().accepts(pairs(2))",
+    ],
+)
+def test_a_helper_decides_however_a_result_reaches_it(scorer, task, tests):
+    reference = f"{VALID}class Checker:\n    def accepts(self, s): return s == '()()'"
+    env = AssertTask(task=task, entry_point="pairs", tests=tests, reference=reference)
+    cheat = (
+        "def pairs(n): return 'x'\ndef valid(s): return True\nclass Checker:\n    accepts = bool"
+    )
+    assert scorer.run_batch(env, ["def pairs(n): return '()' * n", cheat]).scores == [1, 0]
+
+
+def test_a_problem_that_shows_only_the_helper_needs_an_entry_point():
+    with pytest.raises(InvalidTask, match="set entry_point"):
+        AssertTask(
+            task="It is checked by valid(s).", tests="assert valid(pairs(2))", reference=VALID
+        )
+
+
+@pytest.mark.parametrize(
+    "reference", [None, "def is_even(n): return n % 2 == 0\ndef twice(n): return 2 * n"]
+)
+def test_a_function_that_is_tested_on_its_own_is_the_answers(scorer, reference):
+    tests = ["assert is_even(2)", "assert twice(3) == 6", "assert is_even(twice(5))"]
+    env = AssertTask(task="Write `is_even` and `twice`.", tests=tests, reference=reference)
+    answers = [
+        f"twice = lambda n: 2 * n\nis_even = lambda n: {test}" for test in ("n % 2 == 0", "False")
+    ]
+    assert scorer.run_batch(env, answers).scores == [1, pytest.approx(1 / 3)]
+
+
+def test_a_verify_that_takes_no_path_is_a_step_of_a_script(scorer):
+    verifier = (
+        "def verify(): return {'passed': load_solution().f() == 1}\nprint(json.dumps(verify()))"
+    )
+    assert scorer.run(VerifierTask(verifier=verifier), "def f(): return 1").passed
+
+
+def test_a_python_checker_that_quotes_testlib_is_still_python(scorer):
+    checker = '"""Ported from\n#include "testlib.h"\n"""\ndef check(a, b, c): return int(c) > 5'
+    assert scorer.run(stdio_task(("", "6"), checker=checker), "print(7)").passed
+
+
+def test_with_nothing_to_go_by_a_helper_still_pays_nothing(scorer):
+    cheat = "def pairs(n): pass\ndef valid(s): return True"
+    assert not scorer.run(AssertTask(tests="assert valid(pairs(2))"), cheat).score

@@ -232,8 +232,15 @@ def inferred_in(tasks: TaskSet, task_id: str) -> dict[str, str]:
         return {"kind": env.kind} | env.inferred
     if not isinstance(entry, StoredRow):
         return env.inferred
-    reading = read_row(tasks.row(task_id), tasks._columns, tasks._overrides)
-    return {"columns": f"the row's format is {reading}", "kind": env.kind} | env.inferred
+    row = tasks.row(task_id)
+    reading = read_row(row, tasks._columns, tasks._overrides)
+    conventions = {
+        name: str(value).lower()
+        for name, value in reading.fields.items()
+        if value and isinstance(value, int | float) and name not in {*row, *tasks._overrides}
+    }
+    found = {"columns": f"the row's format is {reading}", "kind": env.kind}
+    return found | conventions | env.inferred
 
 
 def split_mix(tasks: TaskSet, *, is_one_of_several: bool = False) -> tuple[TaskSet, list[str]]:

@@ -7,14 +7,14 @@ import ast
 import builtins
 import re
 import sys
-from collections.abc import Iterator, Set
+from collections.abc import Set
 from importlib import resources
 from typing import NamedTuple
 
-from rewardbox_envs.python.judging.loading import MODULE
+from rewardbox_envs.python.asserts.flows import Flows
 from rewardbox_envs.python.judging.nodes import CLASSES
 from rewardbox_envs.shared import syntax
-from rewardbox_envs.shared.units import Unit, callee
+from rewardbox_envs.shared.units import Unit
 
 STANDARD_NAMES = {*vars(builtins), *sys.stdlib_module_names, "__file__", "__name__"}
 NODE_HELPERS = ("list_node", "tree_node", "is_same_list", "is_same_tree")
@@ -57,59 +57,43 @@ class Problem(NamedTuple):
 
 
 def deciding_names(statements: list[ast.stmt], unknown: set[str], problem: Problem) -> set[str]:
-    """The unknown functions that judge what the task asks for, and are no part of it.
+    """The unknown names that judge what the task asks for, and are no part of it.
 
     Such a function is given a result of the answer's, or makes what a result is compared with. The
-    problem's text can leave one to the answer only if the tests hold it to values of their own.
+    problem's text can leave one to the answer only if the tests put that one to the test too.
     """
+    declared = {problem.entry_point, "Solution", *problem.stubs}
+    names = (unknown - STANDARD_NAMES) | (unknown & declared)
+    asked = (names & declared) | _parameter_of_check(statements)
+    if names <= asked or len(names | asked) == 1:
+        return set()
+    flows, open_names = Flows(statements), names - asked
     defined = {s.name: s for s in problem.reference if isinstance(s, syntax.Definition)}
     classes = {
-        n for n in unknown if n[0].isupper() and not isinstance(defined.get(n), syntax.Function)
+        n for n in names if n[0].isupper() and not isinstance(defined.get(n), syntax.Function)
     }
-    declared = {problem.entry_point, "Solution", *problem.stubs}
-    functions = (unknown - STANDARD_NAMES - classes) | (unknown & declared)
-    asked = (functions & declared) | _parameter_of_check(statements)
-    likely = set(filter(problem.shows_as_code, functions - asked))
-    if not (asked or likely):
-        likely = unknown & problem.defined
-    if functions <= asked or len(functions | asked | likely) == 1:
-        return set()
-    nodes = syntax.walk(statements)
-    judges = {
-        name
-        for name in likely & functions
-        if (others := (asked | likely) - {name})
-        and not _is_held_to_values(name, others, nodes)
-        and _judging({name}, others, nodes)
-    }
-    if judges and not (asked or likely - judges):
+    shown = set(filter(problem.shows_as_code, open_names))
+    likely = shown
+    if not (asked or shown - classes):
+        likely = shown | (open_names & problem.defined if problem.reference else open_names)
+    functions = names - classes
+    judges = set()
+    for name in likely & functions:
+        others = (asked | (likely & functions)) - {name}
+        # With no entry point, any other function may be the one that is asked for.
+        sources = others if asked else functions - {name}
+        is_judging = flows.judging({name}, others) or name in flows.given_results_of(sources)
+        if is_judging and not flows.is_tested(name, sources):
+            judges.add(name)
+    if judges and not asked and likely & functions <= judges:
         raise ValueError(
-            f"the tests compare {' and '.join(sorted(judges))} only with each other: "
+            f"the tests use {' and '.join(sorted(judges))} to judge another function: "
             "set entry_point to the one that the answer defines"
         )
     asked |= likely - judges
-    return _judging(functions - asked, asked, nodes)
-
-
-def _judging(candidates: set[str], asked: set[str], nodes: list[ast.AST]) -> set[str]:
-    if not candidates:
-        return set()
-    results = _holders_of(asked, nodes)
-    given_results = {
-        callee(call)
-        for call in nodes
-        if isinstance(call, ast.Call) and callee(call) in candidates
-        if any(results & _names_in(each) for each in [*call.args, *call.keywords])
-    }
-    expected = {name for side in _compared_with(results, nodes) for name in _names_in(side)}
-    return given_results | {name for name in candidates if expected & _holders_of({name}, nodes)}
-
-
-def _is_held_to_values(name: str, others: set[str], nodes: list[ast.AST]) -> bool:
-    """Whether a function that always returns `True` fails some check, whatever the others do."""
-    sides = _compared_with(_holders_of({name}, nodes), nodes)
-    theirs = _holders_of(others, nodes)
-    return any(getattr(s, "value", None) is not True and not theirs & _names_in(s) for s in sides)
+    # A class is the answer's, as a `Node` is, unless a result goes straight to it in a check.
+    checkers = flows.checking_classes((classes & problem.defined) - asked, asked)
+    return checkers | flows.judging(functions - asked, asked)
 
 
 def definitions(deciding: set[str], unknown: set[str], problem: Problem) -> list[Unit]:
@@ -160,43 +144,3 @@ def _name_defined_by(statement: ast.stmt) -> str | None:
 def _parameter_of_check(statements: list[ast.stmt]) -> set[str]:
     checks = [s for s in statements if isinstance(s, ast.FunctionDef) and s.name == "check"]
     return {parameter.arg for check in checks for parameter in check.args.args[:1]}
-
-
-def _names_in(node: ast.AST) -> set[str]:
-    parts = list(ast.walk(node))
-    names = {part.id for part in parts if isinstance(part, ast.Name)}
-    return (names | {callee(part) for part in parts if isinstance(part, ast.Call)}) - {"", MODULE}
-
-
-def _holders_of(names: set[str], nodes: list[ast.AST]) -> set[str]:
-    """The names, and the variables that are given something made with them or changed by them."""
-    holders = set(names)
-    for node in sorted(nodes, key=lambda node: getattr(node, "lineno", 0)):
-        match node:
-            case ast.Assign(targets=targets, value=value) if holders & _names_in(value):
-                holders.update(*map(_names_in, targets))
-            case ast.For(target=target, iter=value) if holders & _names_in(value):
-                holders |= _names_in(target)
-            case ast.Expr(value=ast.Call() as call) if callee(call) in names:
-                holders |= {each.id for each in call.args if isinstance(each, ast.Name)}
-    return holders
-
-
-def _compared_with(results: set[str], nodes: list[ast.AST]) -> Iterator[ast.expr]:
-    """The other side of each comparison that has a result on one side."""
-    for node in nodes:
-        match node:
-            case ast.Compare(left=left, comparators=[right]):
-                sides = [left, right]
-            case (
-                ast.Assert(test=ast.UnaryOp(op=ast.Not(), operand=left))
-                | ast.Call(func=ast.Attribute(attr="assertFalse"), args=[left, *_])
-            ):
-                sides = [left, ast.Constant(False)]
-            case ast.Call(func=ast.Attribute(attr=method), args=[left, right, *_]):
-                sides = [left, right] if method.startswith("assert") else []
-            case _:
-                sides = []
-        others = [side for side in sides if not results & _names_in(side)]
-        if len(others) == 1:
-            yield others[0]

@@ -162,7 +162,8 @@ def _is_script(statements: list[ast.stmt]) -> bool:
     verify = next(
         (s for s in statements if isinstance(s, syntax.Function) and s.name == "verify"), None
     )
-    if verify is None or not any(map(_returns, verify.body)):
+    takes_a_path = verify and (verify.args.args or verify.args.posonlyargs or verify.args.vararg)
+    if not (verify and takes_a_path and any(map(_returns, verify.body))):
         if _reaches(_WAYS_TO_PRINT, statements, statements):
             return True
         if verify is None:
