@@ -7,13 +7,14 @@ from rewardbox.registry import installed_if_older
 from rewardbox.remote.backend import RemoteBackend
 from rewardbox.remote.retries import Retries, TryAgain
 from rewardbox.remote.wire import Chunk, Receiver, Sender, Verdicts, judge_answers
-from rewardbox.replies.template import opens_reasoning
-from rewardbox.rewards.function import reward_from_config, status_flags
+from rewardbox.replies.template import Template, Templates, closes_reasoning, opens_reasoning
+from rewardbox.rewards.function import reward_from_config
 from rewardbox.rewards.ledger import ScoreLedger
+from rewardbox.rewards.metrics import hacking_flags, shares, status_flags
 from rewardbox.rewards.mixes import OurRows, is_surely_ours
 from rewardbox.rewards.neutral import NeutralRewards, PendingRewards, fill_unscored
 from rewardbox.rewards.split_batch import SplitBatch
-from rewardbox.scoring.backlog import on_behalf_of
+from rewardbox.scoring.backlog import current_client, on_behalf_of
 from rewardbox.tasks.lookup.found import Found
 from rewardbox.tasks.lookup.task_lookup import TaskLookup
 from rewardbox.tasks.rows.exported import TASK_COLUMN, is_stored_task
@@ -36,11 +37,16 @@ __all__ = [
     "Sender",
     "SplitBatch",
     "TaskLookup",
+    "Template",
+    "Templates",
     "TryAgain",
     "Verdicts",
+    "closes_reasoning",
+    "current_client",
     "describe_invalid",
     "fill_unscored",
     "ground_truth_of",
+    "hacking_flags",
     "installed_if_older",
     "is_stored_task",
     "is_surely_ours",
@@ -50,6 +56,7 @@ __all__ = [
     "opens_reasoning",
     "require",
     "reward_from_config",
+    "shares",
     "status_flags",
     "with_columns",
 ]

@@ -335,9 +335,9 @@ def through_lm_eval(folder, include_path, tasks, answers):
 def through_swift(folder, dataset, script, *flags):
     """One step of `swift rlhf` on a tiny model. Gives each rollout's user messages and reward."""
     command, environment = _swift_command(folder, dataset, script, "swift_plugin.py")
-    done = run(*command, *flags, cwd=folder, env=environment)
+    done = run(*command, *flags, "--callbacks", "rewardbox", cwd=folder, env=environment)
     assert done.returncode == 0, done.stderr[-4000:]
-    assert "rewards/rewardbox/mean" in done.stdout
+    assert "rewards/rewardbox/mean" in done.stdout and "rewardbox/cheat" in done.stdout
     return read_jsonl(folder / "rollouts.jsonl")
 
 

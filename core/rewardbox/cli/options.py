@@ -102,9 +102,8 @@ def add_reasoning_option(parser: argparse.ArgumentParser) -> None:
     """Add `--starts-in-reasoning`, which is an argument of `Scorer` and of `RewardFunction`."""
     parser.add_argument(
         "--starts-in-reasoning",
-        action="store_true",
-        default=None,
-        help="the chat template opens the reasoning, so a reply must close it",
+        action=argparse.BooleanOptionalAction,
+        help="whether the chat template opens the reasoning (default: as the replies show)",
     )
 
 

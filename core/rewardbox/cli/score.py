@@ -2,6 +2,7 @@
 
 import argparse
 import hashlib
+import itertools
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,9 +22,11 @@ from rewardbox.environment import TaskOrError
 from rewardbox.errors import InvalidTask, MachineUnfit
 from rewardbox.files import tables
 from rewardbox.replies.messages import Reply
-from rewardbox.replies.template import Template
+from rewardbox.replies.template import Templates
 from rewardbox.scoring.scorer import Scorer, with_results
 from rewardbox.tasks.lookup.task_lookup import TaskLookup
+
+_ROWS_READ_AHEAD = 256
 
 
 class Sample(NamedTuple):
@@ -72,7 +75,11 @@ def run(arguments: argparse.Namespace) -> int:
     ):
         raise ValueError(f"{out} is one of the inputs. Choose another --out.")
 
-    samples = (_sample(line, file.text_column, tasks, arguments) for line in file)
+    templates = Templates(arguments.starts_in_reasoning)
+    if file.total:  # so that the first rows too are read in the light of the others
+        for line in itertools.islice(file, _ROWS_READ_AHEAD):
+            _read(line, templates)
+    samples = (_sample(line, file.text_column, tasks, templates, arguments) for line in file)
     existing = {"resume": arguments.resume, "overwrite": arguments.overwrite}
     with scorer, Tally(out, file.total, "Scoring", **existing) as tally:
         for row in tally.file.kept_rows():
@@ -93,18 +100,26 @@ def _for_tasks(arguments: argparse.Namespace) -> argparse.Namespace:
     return argparse.Namespace(**vars(arguments) | {"column": pairs})
 
 
+def _read(line: tables.Line, templates: Templates) -> tuple[Reply, str]:
+    """A row's completion, and what is wrong with the row."""
+    template = templates.of(str(line.row.get("model")))
+    try:
+        return template.read(line.row.get("completion"), line.row.get("prompt")), line.problem
+    except TypeError as error:
+        return template.read(None), str(error)
+
+
 def _sample(
-    line: tables.Line, text_column: str, tasks: TaskLookup, arguments: argparse.Namespace
+    line: tables.Line,
+    text_column: str,
+    tasks: TaskLookup,
+    templates: Templates,
+    arguments: argparse.Namespace,
 ) -> Sample:
     row = line.row
     found = tasks.find_id(row.get("task_id"))
     task_id = row.get("task_id", found.task_id) if row else None
-    problem = line.problem
-    template = Template(arguments.starts_in_reasoning)
-    try:
-        completion = template.read(row.get("completion"), row.get("prompt"))
-    except TypeError as error:
-        completion, problem = template.read(None), str(error)
+    completion, problem = _read(line, templates)
     if not problem and (task_id is None or "completion" not in row):
         problem = f"it needs task_id and {text_column}, and has {', '.join(row) or 'nothing':.200}"
     task = InvalidTask(f"{line.place}: {problem}") if problem else found.task

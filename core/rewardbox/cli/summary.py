@@ -24,9 +24,13 @@ class Summary:
         self._passes: Counter[str] = Counter()
         self._score = 0.0
         self._timed, self._faster = 0, Counter[float]()
+        self._cheats, self._forgeable_passes = Counter[str](), 0
 
     def add(self, row: Mapping[str, Any]) -> None:
         self.statuses[row["status"]] += 1
+        if row.get("cheat"):
+            self._cheats[row["cheat"]] += 1
+        self._forgeable_passes += row["status"] == "passed" and bool(row.get("forgeable"))
         if row["score"] is not None:
             task = id_text(row["task_id"])
             self._samples[task] += 1
@@ -37,13 +41,17 @@ class Summary:
                 self._faster.update(p for p in _USUAL_SPEEDUPS if speedup > p)
 
     def lines(self) -> list[str]:
-        """Statuses, then the mean score and pass@k over the completions that were scored."""
+        """Statuses, any signs of hacking, then the mean and pass@k of what was scored."""
         total = self.statuses.total()
-        lines = [
-            f"{status:<11}{self.statuses[status]:>8,}  {self.statuses[status] / total:6.1%}"
-            for status in get_args(Status)
-            if self.statuses[status]
-        ]
+
+        def share(name: str, count: int, note: str = "") -> str:
+            return f"{name:<11}{count:>8,}  {count / total:6.1%}  {note}".rstrip()
+
+        lines = [share(s, self.statuses[s]) for s in get_args(Status) if self.statuses[s]]
+        if self._cheats or self._forgeable_passes:
+            kinds = ", ".join(f"{kind} {count:,}" for kind, count in self._cheats.most_common())
+            lines += ["", share("cheats", self._cheats.total(), kinds)]
+            lines += [share("forgeable", self._forgeable_passes, "passes that could be faked")]
         if self._samples:
             lines += ["", f"{'mean score':<11}{self._score / self._samples.total():>8.4f}"]
             for k in (k for k in _USUAL_KS if k <= min(self._samples.values())):

@@ -17,6 +17,7 @@ from rewardbox.errors import EpisodeOver, InvalidTask
 from rewardbox.records import Completion, Result
 from rewardbox.replies.answers import find_answer
 from rewardbox.replies.messages import MAX_COMPLETION_CHARACTERS, Message, Reply
+from rewardbox.replies.template import Template, as_chat
 from rewardbox.scoring.scorer import BaseScorer, Scorer, open_batch
 from rewardbox.tasks.lookup.found import Found
 
@@ -44,6 +45,7 @@ class Episode:
         observation: The latest one. A new episode has run its set-up, and shows the prompt.
         setup_output: What the set-up printed, which follows the prompt.
         truncated: Whether it ended by running out of steps.
+        last_action: As chat messages, which say whether it started in reasoning.
     """
 
     def __init__(
@@ -54,6 +56,7 @@ class Episode:
         max_steps: int | None = None,
         safe_mode: bool = True,
         starts_in_reasoning: bool | None = None,
+        template: Template | None = None,
     ) -> None:
         """Start an episode.
 
@@ -64,6 +67,7 @@ class Episode:
             safe_mode: False allows shell actions, which are confined too.
             starts_in_reasoning: Whether the chat template opens the reasoning of each reply. By
                 default, as the scorer says.
+            template: What the other episodes of this policy have shown of that.
         """
         self.found = env if isinstance(env, Found) else Found(env)
         if not isinstance(env := self.found.task, Environment | InvalidTask):
@@ -71,14 +75,18 @@ class Episode:
         if max_steps is not None and max_steps < 1:
             raise ValueError(f"max_steps must be at least 1, not {max_steps}")
         self.env, self._scorer, self._safe_mode = env, scorer or Scorer(), safe_mode
-        self._template = self._scorer.template.overruled_by(starts_in_reasoning)
+        if template is None or starts_in_reasoning is not None:
+            template = self._scorer.template.afresh(starts_in_reasoning)
+        self._template = template
         usual = env.max_steps if isinstance(env, InteractiveEnvironment) else _ATTEMPTS
         self.max_steps: int = max_steps or usual
         # Tuples, so that a copy of an episode goes its own way.
         self._steps: tuple[tuple[Observation, Action], ...] = ()
         self._rewards: tuple[float | None, ...] = ()
         self.truncated = False
+        self.last_action: list[dict[str, Any]] = []
         self._state = ""
+        self._caught: Turn | None = None
         self._result = Result.unscored(str(env)) if isinstance(env, InvalidTask) else None
         is_interactive = isinstance(env, InteractiveEnvironment)
         self.setup_output = self._move(Move(phase="start")).output if is_interactive else ""
@@ -113,12 +121,13 @@ class Episode:
         turn = self._act(action, number) if is_interactive else self._attempt(action, reply)
         self._steps += ((self.observation, action),)
         self._rewards += (turn.score,)
+        self.last_action = as_chat(Reply([Message(action.content)]) if is_interactive else reply)
         self.truncated = number >= self.max_steps and not turn.done
         self.observation = Observation(
             content=_BROKEN if turn.score is None else turn.output,
             step=number,
             done=turn.done or turn.score is None or self.truncated,
-            metadata={"status": turn.status},
+            metadata={"status": turn.status} | ({"cheat": turn.cheat} if turn.cheat else {}),
         )
         return self.observation
 
@@ -146,7 +155,8 @@ class Episode:
         """The verdict as things stand: on the last attempt, or by the final verifier."""
         if self._result is None and isinstance(self.env, InteractiveEnvironment):
             move = Move(phase="finish", step=self.observation.step, state=self._state)
-            self._result = self._play(move)
+            verdict = self._play(move)
+            self._result = self._caught.carried_into(verdict) if self._caught else verdict
         if self._result:
             return self._result
         assert isinstance(self.env, Environment)
@@ -175,7 +185,8 @@ class Episode:
         self._result = result
         answer = find_answer(reply, self.env, self._scorer.extractor) if result.isolation else None
         output = "It passed." if result.passed else self.env.explain(result, answer or "")
-        return Turn(status=result.status, score=result.score, output=output, done=result.passed)
+        status, score, cheat = result.status, result.score, result.cheat
+        return Turn(status=status, score=score, cheat=cheat, output=output, done=result.passed)
 
     def _act(self, action: Action, number: int) -> Turn:
         if action.action_type == "done":
@@ -194,6 +205,8 @@ class Episode:
             self._result = turn
             return Turn(status="unscored", score=None)
         self._state, self._result = turn.state, None
+        if turn.cheat:
+            self._caught = turn
         return turn
 
     def _play(self, move: Move) -> Result:

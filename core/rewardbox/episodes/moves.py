@@ -27,7 +27,7 @@ class Observation(Record):
         content: The prompt at step 0, and then the feedback or the action's output.
         step: How many actions have been taken.
         done: Whether the episode is over.
-        metadata: At step 0, `setup_output`. After that, the `status` of the step.
+        metadata: At step 0, `setup_output`. After that, the step's `status`, and any `cheat`.
     """
 
     content: str
@@ -65,6 +65,12 @@ class Turn(Result):
     state: str = Field(default="", repr=False)
     done: bool = False
 
+    def carried_into(self, verdict: Result) -> Result:
+        """The final verdict. What a cheat did stays in the state, so it counts there too."""
+        if self.cheat is None or verdict.score is None:
+            return verdict
+        return verdict.caught(self.cheat, self.feedback, min(verdict.score, 0.0))
+
 
 class InteractiveEnvironment(Environment):
     """A task that an agent acts on.
@@ -91,7 +97,8 @@ class InteractiveEnvironment(Environment):
             move = Move(phase="act", action=Action(content=answer), step=1, state=turn.state)
             turn = self.play(move, sandbox)
         if isinstance(turn, Turn):
-            return self.play(Move(phase="finish", step=1, state=turn.state), sandbox)
+            verdict = self.play(Move(phase="finish", step=1, state=turn.state), sandbox)
+            return turn.carried_into(verdict)
         return turn
 
     @abc.abstractmethod

@@ -36,7 +36,7 @@ def answer_of(
     starts_in_reasoning: bool = False,
 ) -> str | None:
     """The answer in a completion, where there is no task. `extract` stands for a task's method."""
-    reply = Template(starts_in_reasoning).read(completion)
+    reply = Template(starts_in_reasoning or False).read(completion)
     return None if reply.is_too_long else first_answer(said_in(reply), extract)
 
 

@@ -33,6 +33,7 @@ _CALL = r"(?:\w{1,12}:)?(?:tool_call|function_calls)"
 _OUTPUT = r"tool_(?:response|result|output)"
 _ENDS_A_TURN = (
     "im_end|im_start|eot_id|eom_id|end|return|call|start|user|observation|start_header_id"
+    "|im_user|im_system"
 )
 _ENDS_A_TEXT = r"endoftext|end_of_text|EOT|file_sep(?:arator)?|repo_name|fim_[a-z]{3,6}"
 
@@ -43,19 +44,21 @@ _TAGS = "<(?:{})".format(
         r"|\|channel\|>(?:analysis|commentary)(?:<\|message\|>)?",
         thought=rf"/(?:{_THOUGHT})>|channel\|>|\|end_of_thought\|>"
         r"|\|channel\|>final(?: ?<\|constrain\|>\w{1,20})?<\|message\|>",
-        calls=rf"\|?{_CALL}>|\|tool_call_start\|>|{_deepseek('tool calls begin')}",
-        called=rf"/{_CALL}>|tool_call\|>|\|tool_call_end\|>|{_deepseek('tool calls end')}",
+        calls=rf"\|?{_CALL}>|\|tool_call(?:_start|s_section_begin)\|>"
+        rf"|{_deepseek('tool calls begin')}",
+        called=rf"/{_CALL}>|tool_call\|>|\|tool_call(?:s_section)?_end\|>"
+        rf"|{_deepseek('tool calls end')}",
         shows=rf"\|?{_OUTPUT}>|\|tool_response_start\|>|{_deepseek('tool outputs? begin')}",
         shown=rf"/{_OUTPUT}>|tool_response\|>|\|tool_response_end\|>"
         rf"|{_deepseek('tool outputs? end')}",
         speaks=r"(?:\|im_start\|>|seed:bos>|\|turn>|start_of_turn>)(?:assistant|model)\n?"
-        r"|\|start\|>assistant(?=<)|\|assistant\|>"
+        r"|\|start\|>assistant(?=<)|\|assistant\|>|\|im_assistant\|>assistant<\|im_middle\|>"
         rf"|\|start_header_id\|>assistant<\|end_header_id\|>|{_deepseek('Assistant')}",
         yields=rf"\|(?:{_ENDS_A_TURN})\|>|(?:end|start)_of_turn>|turn\|>|\|turn>|seed:[be]os>"
         rf"|/s>|eos>|{_deepseek('end of sentence', 'User')}",
         stops=rf"\|(?:{_ENDS_A_TEXT})\|>|file_sep>|{_deepseek('begin of sentence')}",
-        answers=r"(?:answer|solution)>|code>(?=\n)",
-        answered=r"/(?:answer|solution|code)>",
+        answers=r"(?:answer|solution)>|code>(?=\n)|\|begin_of_box\|>",
+        answered=r"/(?:answer|solution|code)>|\|end_of_box\|>",
     )
 )
 _BRACKETS = r"\[(?:{})".format(
@@ -69,17 +72,18 @@ _BRACKETS = r"\[(?:{})".format(
         answered=r"/PYTHON\]",
     )
 )
+_KIMI_VL = "\u25c1(?:{})".format(_patterns(thinks="think\u25b7", thought="/think\u25b7"))
 _MINIMAX_HEADERS = r"\]~b\](?:{})".format(_patterns(speaks=r"ai\n", yields=r"user|tool"))
 _WORDS = "assistant(?:{})".format(
     _patterns(thinks="analysis|commentary| to=", thought="final", resumes=r"\n")
 )
 _ROLES = r"\n(?:{})".format(_patterns(listens=r"(?:user|tool)(?=\n)", resumes=r"(?:ai|model)\n"))
 
-MARKS = [re.compile(each) for each in (_TAGS, _BRACKETS, _MINIMAX_HEADERS, _WORDS, _ROLES)]
+MARKS = [*map(re.compile, (_TAGS, _BRACKETS, _KIMI_VL, _MINIMAX_HEADERS, _WORDS, _ROLES))]
 
 FIRST_WORD = re.compile(
     _patterns(
-        thinks=r"(?:analysis|commentary)(?: to=| (?=[A-Z])|(?![ _,.:=(\[])(?!\w*+ ?=))",
+        thinks=r"(?:analysis|commentary)(?: to=| (?=[A-Z])|(?![\s_,.:=(\[])(?!\w*+ ?=))",
         thought=r"final(?=[^a-z_ ,.:=(\[]|(?:def|class|import|from) |print\()(?!\w*+ ?=)"
         r"|thought\n",  # nothing is left of the mark with which Gemma ends it
     )

@@ -33,6 +33,11 @@ def read_passages(text: str) -> list[Passage]:
     return _Reader(text).passages()
 
 
+def first_reasoning_mark(text: str) -> str | None:
+    """`thinks` if a message opens its own reasoning, and `thought` if it closes one unopened."""
+    return _Reader(text).first_reasoning_mark()
+
+
 class _Reader:
     """Goes through a message once, from each mark that counts to the next."""
 
@@ -53,6 +58,12 @@ class _Reader:
                 passages.append(passage)
             position = self._resumption(mark) if mark else None
         return [passage for passage in passages if passage.text.strip()]
+
+    def first_reasoning_mark(self) -> str | None:
+        if word := marks.FIRST_WORD.match(self._text):
+            return "thinks" if word.lastgroup == "thinks" else None
+        kinds = (mark.lastgroup for mark in self._marks_outside_code(0))
+        return next((kind for kind in kinds if kind in ("thinks", "thought")), None)
 
     def _passage(self, start: int) -> tuple[Passage, Mark | None]:
         """The passage that starts here, and the mark that ends it."""
@@ -75,7 +86,7 @@ class _Reader:
         if mark.lastgroup == "listens":  # a word alone is a header only if the model speaks again
             has_tags = self._text.startswith("\n<tool_response>", mark.end())
             return not has_tags and bool(self._layout.first([marks.BARE_ASSISTANT], mark.end()))
-        if mark.lastgroup == "thinks" and mark[0].startswith(("<", "[")):
+        if mark.lastgroup == "thinks" and not mark[0][0].isalpha():
             starts_line = not before.strip() or before.rstrip().endswith(("```", ">"))
             follows_a_sentence = before.rstrip().endswith((".", "!", "?"))
             closing = f"{mark[0][0]}/{mark[0][1:]}"

@@ -7,16 +7,17 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Any, Self
 
 from rewardbox.environment import Environment, TaskOrError
 from rewardbox.episodes.episode import Episode
 from rewardbox.errors import InvalidTask
-from rewardbox.records import BatchResult, Completion, Result, Status
+from rewardbox.records import BatchResult, Completion, Result
 from rewardbox.replies.messages import Reply
 from rewardbox.replies.template import Template
 from rewardbox.rewards import run_log
 from rewardbox.rewards.calls import FoundTasks, find_in_columns, prompts_in
+from rewardbox.rewards.metrics import CheatWatch
 from rewardbox.rewards.mixes import ForeignWatch, OurRows
 from rewardbox.rewards.unscored import UnscoredWatch
 from rewardbox.scoring.scorer import BaseScorer, Scorer, open_batch
@@ -36,6 +37,7 @@ class BaseRewardFunction:
     Attributes:
         lookup: Finds the task of a row, a label or an id.
         scorer: Where and how it scores.
+        template: What it knows of the policy's chat template.
     """
 
     def __init__(
@@ -70,20 +72,21 @@ class BaseRewardFunction:
             columns: For rows of another layout, each column that we read and its name in them.
             starts_in_reasoning: Whether the chat template opens the reasoning, so that a reply
                 which never closes it has no answer. By default it does if the scorer says so, or
-                if a call's `prompts` show it.
+                if a call's `prompts` show it, or else if the policy's other replies do.
             routes: For a mix, each value of the column `route_by` that is ours, with the `env`,
                 `columns` and overrides for its rows.
             route_by: That column.
             overrides: Fields to replace in every task, such as `timeout=` and `memory_mb=`.
         """
         self._watch, self._foreign = UnscoredWatch(max_unscored_rate), ForeignWatch()
+        self._cheats = CheatWatch()
         if unscored_reward is not None and not _is_finite(unscored_reward):
             raise ValueError(f"unscored_reward must be a finite number, not {unscored_reward!r}")
         self.lookup = TaskLookup(
             env, columns=columns, overrides=overrides, routes=routes, route_by=route_by
         )
         self.scorer = scorer or Scorer()
-        self._template = self.scorer.template.overruled_by(starts_in_reasoning)
+        self.template = self.scorer.template.afresh(starts_in_reasoning)
         self._max_parallel = max_parallel
         self.unscored_reward = unscored_reward
         log_dir = log_dir or os.environ.get("REWARDBOX_LOG_DIR")
@@ -123,29 +126,30 @@ class BaseRewardFunction:
 
     def start_episode(self, found: Found, **options: Any) -> Episode:
         """An episode on this reward's scorer. For a broken task, it is over and unscored."""
-        return Episode(found, self.scorer, starts_in_reasoning=self._template.switch, **options)
+        return Episode(found, self.scorer, template=self.template, **options)
 
     def record_episode(self, episode: Episode) -> Result:
         """The episode's result, which is recorded with its last action."""
-        steps = episode.trajectory.steps
-        return self.record(episode.found, steps[-1][1].content if steps else "", episode.result())
+        return self.record(episode.found, episode.last_action, episode.result())
 
-    def record(self, found: Found, text: str, result: Result, step: Any = None) -> Result:
-        """Put a result that was reached elsewhere in the log, and in the watch on unscored ones."""
-        self._log([found], [Template().read(text)], [result], step, None)
-        self._watch.add([result])
+    def record(self, found: Found, text: Completion, result: Result, step: Any = None) -> Result:
+        """Put a result that was reached elsewhere in the log, and under the watches."""
+        self._log([found], [Template(False).read(text)], [result], step, None)
+        self._watch_over([result])
         return result
 
+    def _watch_over(self, results: Sequence[Result]) -> None:
+        self._cheats.add(results)
+        self._watch.add(results)
+
     def _read(
-        self, completions: Sequence[Completion], prompts: Sequence[object] | None
+        self, completions: Sequence[Completion | Reply], prompts: Sequence[object] | None
     ) -> list[Reply]:
         if isinstance(completions, str):
             raise TypeError("expected a list of completions, not one string: wrap it in a list")
-        if prompts is None:
-            return [*map(self._template.read, completions)]
-        if len(prompts) != len(completions):
+        if prompts is not None and len(prompts) != len(completions):
             raise ValueError(f"got {len(prompts)} prompts for {len(completions)} completions")
-        return [*map(self._template.read, completions, prompts)]
+        return self.template.read_all([*completions], prompts)
 
     def _identify(self, tasks: Tasks | Found | TaskOrError, count: int) -> Sequence[Found]:
         if isinstance(tasks, Found | Environment | InvalidTask):
@@ -217,7 +221,7 @@ class RewardFunction(BaseRewardFunction):
     def run_batch(
         self,
         tasks: Tasks,
-        completions: Sequence[Completion],
+        completions: Sequence[Completion | Reply],
         *,
         step: Any = None,
         prompts: Sequence[object] | None = None,
@@ -231,7 +235,7 @@ class RewardFunction(BaseRewardFunction):
         scoring = open_batch(self.scorer, self._max_parallel)
         batch = scoring.score([each.task for each in found], replies)
         self._log(found, replies, batch.results, step, time.perf_counter() - started)
-        self._watch.add(batch.results)
+        self._watch_over(batch.results)
         return batch
 
     def shaped_rewards(
@@ -270,7 +274,7 @@ class AsyncRewardFunction(BaseRewardFunction):
     async def run_batch(
         self,
         tasks: Tasks,
-        completions: Sequence[Completion],
+        completions: Sequence[Completion | Reply],
         *,
         step: Any = None,
         prompts: Sequence[object] | None = None,
@@ -282,7 +286,7 @@ class AsyncRewardFunction(BaseRewardFunction):
         if self._log_dir:
             seconds = time.perf_counter() - started
             await asyncio.to_thread(self._log, found, replies, batch.results, step, seconds)
-        self._watch.add(batch.results)
+        self._watch_over(batch.results)
         return batch
 
     async def shaped_rewards(
@@ -304,11 +308,6 @@ class AsyncRewardFunction(BaseRewardFunction):
 
 
 reward_from_config = RewardFunction.from_config
-
-
-def status_flags(result: Result | None) -> dict[str, float]:
-    """1 for the result's status and 0 for the others. Trainers need the same keys every time."""
-    return {name: float(result is not None and result.status == name) for name in get_args(Status)}
 
 
 def _is_finite(value: object) -> bool:

@@ -142,6 +142,7 @@ class RunResult(BaseModel):
             execution_time_ms=milliseconds,
             truncated=result.truncated,
             reward_components=result.reward_components or None,
+            metrics={"cheat": result.cheat} if result.cheat else None,
             error_type=error_type,
             cases=cases or None,
             isolation=result.isolation,

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import gymnasium
 
 from rewardbox import Action, Environment, Episode, InvalidTask, RewardFunction, Scorer, load_tasks
-from rewardbox.plugin import NeutralRewards, fill_unscored
+from rewardbox.plugin import NeutralRewards, fill_unscored, hacking_flags
 
 Step = tuple[str, float, bool, bool, dict[str, Any]]
 
@@ -99,7 +99,7 @@ class RewardboxEnv(gymnasium.Env[str, str]):
         episode = self._started()
         seen = episode.step(action)
         keeps_state = isinstance(episode.env, Environment) and episode.env.own_steps
-        info: dict[str, Any] = {"task_id": self._task_id, **(seen.metadata or {})}
+        info: dict[str, Any] = {"task_id": self._task_id, "status": (seen.metadata or {})["status"]}
         reward = episode.trajectory.step_rewards[-1] or 0.0
         if seen.done or self._pays_gain or not keeps_state:
             if (result := episode.result()).score is None and not seen.done:
@@ -108,6 +108,7 @@ class RewardboxEnv(gymnasium.Env[str, str]):
                 self._reward.record_episode(episode)
             score = self._as_number(result.score)
             info |= {"status": result.status, "result": result.model_copy(deep=True)}
+            info |= hacking_flags(result)
             is_fixed = result.score is None and self._reward.unscored_reward is not None
             if self._pays_gain and is_fixed:
                 reward = score

@@ -28,6 +28,8 @@ class Scored(BaseModel):
     feedback: str = ""
     cases: list[dict[str, Any]] = []
     reward_components: dict[str, float] = {}
+    forgeable: bool = False
+    cheat: str | None = None
     task_id: str | int | FiniteFloat | None = None
     member: str | None = None
     family: str = "code"

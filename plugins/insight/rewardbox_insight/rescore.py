@@ -5,9 +5,10 @@ import contextlib
 import json
 from collections import Counter
 from collections.abc import Iterator
-from typing import TextIO
+from typing import Any, TextIO
 
 from rewardbox import (
+    Completion,
     EnvGroup,
     Environment,
     InvalidTask,
@@ -31,13 +32,15 @@ def run(arguments: argparse.Namespace) -> int:
     check_outputs([arguments.out], [*rows.files, *arguments.tasks, *sources], arguments.overwrite)
     matcher, moves = Matcher(open_group(arguments)), Moves()
     extractor = load_extractor(arguments.extractor)
-    scorer = Scorer(**scorer_options(arguments), extractor=extractor)
+    # The log says which replies started in reasoning, so nothing is learnt from them again.
+    options: dict[str, Any] = {"starts_in_reasoning": False} | scorer_options(arguments)
+    scorer, switch = Scorer(**options, extractor=extractor), arguments.starts_in_reasoning
     with contextlib.ExitStack() as stack:
         stack.enter_context(scorer)
         partial = arguments.out and stack.enter_context(replacing(arguments.out))
         file = partial and stack.enter_context(partial.open("w"))
         matched = matcher.match(rows)
-        scored = with_results(scorer, matched, lambda m: (m[1], m[0].replies or m[0].completion))
+        scored = with_results(scorer, matched, lambda m: (m[1], _as_logged(m[0], switch)))
         for (row, _), result in progress(scored, "Scoring"):
             if moves.add(row, result) and file:
                 _write(file, row, result)
@@ -48,6 +51,12 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.out:
         print_lines(f"Each move is in {arguments.out}.")
     return 0
+
+
+def _as_logged(row: Scored, switch: bool | None) -> Completion:
+    if row.replies and switch is not None:
+        return [{"content": reply.get("content")} for reply in row.replies]
+    return row.replies or row.completion
 
 
 class Matcher:
@@ -82,11 +91,14 @@ class Moves:
         self._statuses: Counter[tuple[str, str]] = Counter()
         self._tasks: Counter[str] = Counter()
         self._first_cause = ""
+        self._cheats_before = self._cheats_after = 0
 
     def add(self, row: Scored, result: Result) -> bool:
         """Whether the verdict moved."""
         self.total += 1
-        has_moved = row.status != result.status
+        self._cheats_before += bool(row.cheat)
+        self._cheats_after += bool(result.cheat)
+        has_moved = (row.status, row.cheat) != (result.status, result.cheat)
         if row.score is not None and result.score is not None:
             self._compared += 1
             self._before, self._after = self._before + row.score, self._after + result.score
@@ -112,6 +124,10 @@ class Moves:
         if self._compared:
             before, after = self._before / self._compared, self._after / self._compared
             lines += ["", f"The mean score was {before:.4f}, and is {after:.4f}."]
+        if self._cheats_before or self._cheats_after:
+            lines.append(
+                f"Cheats caught: {self._cheats_before:,} then, {self._cheats_after:,} now."
+            )
         if self._first_cause:
             lines.append(f"The first that is now unscored: {self._first_cause:.500}")
         return lines
@@ -124,7 +140,8 @@ def _write(file: TextIO, row: Scored, result: Result) -> None:
         "task_id": row.task_id,
         "step": row.step,
         "completion": row.completion,
-        "before": {"status": row.status, "score": row.score},
+        "before": {"status": row.status, "score": row.score}
+        | ({"cheat": row.cheat} if row.cheat else {}),
         "after": result.model_dump(),
     }
     file.write(json.dumps(moved) + "\n")

@@ -18,5 +18,7 @@ metric_list:
   - {metric: rewardbox_score, aggregation: mean, higher_is_better: true}
   - {metric: rewardbox_pass, aggregation: mean, higher_is_better: true}
   - {metric: rewardbox_unscored, aggregation: mean, higher_is_better: false}
+  - {metric: rewardbox_cheat, aggregation: mean, higher_is_better: false}
+  - {metric: rewardbox_forgeable_pass, aggregation: mean, higher_is_better: false}
 metadata:
   version: 1

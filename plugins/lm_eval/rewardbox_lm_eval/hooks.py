@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from rewardbox import load_tasks
-from rewardbox.plugin import TASK_COLUMN, reward_from_config
+from rewardbox.plugin import TASK_COLUMN, hacking_flags, reward_from_config
 
 
 def load(rewardbox: str, **_: Any) -> dict[str, Any]:
@@ -30,7 +30,8 @@ def score_all(responses: list[list[str]], docs: list[dict[str, Any]]) -> list[li
     completions = [text for texts in responses for text in texts]
     batch = reward.run_batch(reward.find_rows(len(tasks), {"environment": tasks}), completions)
     verdicts = (
-        result.model_dump(include={"status", "score", "feedback"}) for result in batch.results
+        result.model_dump(include={"status", "score", "feedback"}) | hacking_flags(result)
+        for result in batch.results
     )
     return [list(itertools.islice(verdicts, len(texts))) for texts in responses]
 
@@ -40,6 +41,7 @@ def metrics(doc: dict[str, Any], results: list[list[dict[str, Any]]]) -> dict[st
     [verdicts] = results
     scored = [verdict for verdict in verdicts if verdict["score"] is not None]
     found = {"unscored": 1 - len(scored) / len(verdicts)}
+    found |= {name: fmean(verdict[name] for verdict in verdicts) for name in hacking_flags(None)}
     if scored:
         found["score"] = fmean(verdict["score"] for verdict in scored)
         found["pass"] = fmean(verdict["status"] == "passed" for verdict in scored)

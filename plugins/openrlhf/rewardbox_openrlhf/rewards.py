@@ -44,7 +44,10 @@ def _as_ray_task(reward: "OpenRlhfReward", *, rewards_alone: bool) -> Callable[.
 
 
 class OpenRlhfReward:
-    def __init__(self, reward: RewardFunction) -> None:
+    """With `is_shared`, calls may be for different models, and each is read by itself."""
+
+    def __init__(self, reward: RewardFunction, *, is_shared: bool = False) -> None:
+        self._is_shared = is_shared
         self._reward, self._neutral = reward, NeutralRewards(reward.unscored_reward)
 
     def __call__(
@@ -79,8 +82,9 @@ class OpenRlhfReward:
             for found, response in zip(tasks, responses, strict=True)
         ]
         groups = [hash(prompt) for prompt in prompts or [""] * len(tasks)]
+        template = self._reward.template.afresh() if self._is_shared else self._reward.template
         with self._neutral.expect(tasks, groups) as pending:
-            batch = self._reward.run_batch(judged, responses, prompts=prompts)
+            batch = self._reward.run_batch(judged, template.read_all(responses, prompts))
             pending.report(batch.scores)
         pending.wait()
         rewards = pending.rewards()

@@ -65,7 +65,7 @@ def create_openrlhf_router(
     from fastapi import APIRouter, Request
     from fastapi.responses import JSONResponse, Response
 
-    reward = OpenRlhfReward(RewardFunction(env, scorer, **options))
+    reward = OpenRlhfReward(RewardFunction(env, scorer, **options), is_shared=True)
     threads = ThreadPoolExecutor(_THREADS, "rewardbox-openrlhf")
     abandoned = AbandonedWork()
     router = APIRouter()

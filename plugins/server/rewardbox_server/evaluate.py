@@ -92,7 +92,8 @@ async def _evaluate(
 @contextlib.asynccontextmanager
 async def _here(arguments: argparse.Namespace, group: EnvGroup) -> AsyncIterator[Play]:
     scorer = AsyncScorer(**scorer_options(arguments))
-    yield lambda asked: roll_out(group.members[str(asked.task)][str(asked.task_id)], asked, scorer)
+    members, template = group.members, scorer.template.afresh()
+    yield lambda r: roll_out(members[str(r.task)][str(r.task_id)], r, scorer, template)
 
 
 @contextlib.asynccontextmanager
@@ -123,10 +124,16 @@ async def _on_servers(arguments: argparse.Namespace, group: EnvGroup) -> AsyncIt
 def _passed_on(arguments: argparse.Namespace) -> list[str]:
     names = "timeout", "memory_mb", "max_cases", "split", "config", "revision"
     options = given_options(arguments, *names) | scorer_options(arguments)
-    flags = [f"--{k.replace('_', '-')}{'' if v is True else f'={v}'}" for k, v in options.items()]
+    flags = [_flag(name.replace("_", "-"), value) for name, value in options.items()]
     flags += [f"--{k}={a}={b}" for k in ("set", "column") for a, b in getattr(arguments, k) or ()]
     endpoint = "=".join(filter(None, [arguments.base_url, arguments.api_key_var]))
     return [*flags, f"--endpoint={endpoint}", "--drain-seconds=0"]
+
+
+def _flag(name: str, value: object) -> str:
+    if isinstance(value, bool):
+        return f"--{name}" if value else f"--no-{name}"
+    return f"--{name}={value}"
 
 
 async def _stop(server: asyncio.subprocess.Process) -> None:

@@ -1,7 +1,8 @@
 """What `/metrics` shows."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import prometheus_client as prometheus
 
@@ -20,6 +21,12 @@ class Metrics:
         self._results = prometheus.Counter(
             "rewardbox_results", "Completions scored", ["status"], registry=registry
         )
+        self._cheats = prometheus.Counter(
+            "rewardbox_cheats", "Cheats that were caught", ["kind"], registry=registry
+        )
+        self._forgeable = prometheus.Counter(
+            "rewardbox_forgeable_passes", "Passes that could have been faked", registry=registry
+        )
         self._programs = prometheus.Counter(
             "rewardbox_programs", "Programs run for /run_code", ["status"], registry=registry
         )
@@ -30,9 +37,15 @@ class Metrics:
             "rewardbox_request_seconds", "Latency", ["method"], buckets=_SECONDS, registry=registry
         )
 
-    def results(self, statuses: Iterable[str]) -> None:
-        for status, count in Counter(statuses).items():
+    def results(self, rows: Iterable[Mapping[str, Any]]) -> None:
+        """Each row has the fields of a result."""
+        alike = Counter((row["status"], row.get("cheat"), row["forgeable"]) for row in rows)
+        for (status, cheat, forgeable), count in alike.items():
             self._results.labels(status).inc(count)
+            if cheat:
+                self._cheats.labels(cheat).inc(count)
+            if forgeable and status == "passed":
+                self._forgeable.inc(count)
 
     def program(self, status: str) -> None:
         self._programs.labels(status).inc()

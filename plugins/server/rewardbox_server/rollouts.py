@@ -8,6 +8,7 @@ from typing import Any
 import httpx
 
 from rewardbox import AsyncScorer, Environment, Episode, Result
+from rewardbox.plugin import Template
 from rewardbox_server.messages import Rollout, RolloutRequest
 from rewardbox_server.retry_after import retry_after
 from rewardbox_server.transports.connections import http_client
@@ -59,15 +60,21 @@ class _Patience:
         self._jitter = min(2 * self._jitter, _MOST_JITTER)
 
 
-async def roll_out(env: Environment, request: RolloutRequest, scorer: AsyncScorer) -> list[Rollout]:
+async def roll_out(
+    env: Environment, request: RolloutRequest, scorer: AsyncScorer, template: Template
+) -> list[Rollout]:
     """A failure of the endpoint is `unscored`, like any other that is not the model's."""
     async with http_client(request.client_config.base_url) as http:
-        plays = [_play(env, request, scorer, http) for _ in range(request.count)]
+        plays = [_play(env, request, scorer, template, http) for _ in range(request.count)]
         return await asyncio.gather(*plays)
 
 
 async def _play(
-    env: Environment, request: RolloutRequest, scorer: AsyncScorer, http: httpx.AsyncClient
+    env: Environment,
+    request: RolloutRequest,
+    scorer: AsyncScorer,
+    template: Template,
+    http: httpx.AsyncClient,
 ) -> Rollout:
     steps = request.max_steps or env.own_steps or 1
     episode = await asyncio.to_thread(Episode, env, scorer, max_steps=steps)
@@ -75,7 +82,7 @@ async def _play(
     try:
         while not episode.observation.done:
             messages.append({"role": "user", "content": text})
-            reply = scorer.template.read(await _complete(messages, request, http))
+            reply = template.read(await _complete(messages, request, http))
             messages.append({"role": "assistant", "content": reply[-1].text})
             text = await asyncio.to_thread(episode.reply_to, reply)
     except EndpointFailed as failure:

@@ -20,7 +20,17 @@ from rewardbox import (
     Result,
     list_environments,
 )
-from rewardbox.plugin import Chunk, Receiver, TaskLookup, Verdicts, describe_invalid, on_behalf_of
+from rewardbox.plugin import (
+    Chunk,
+    Receiver,
+    TaskLookup,
+    Template,
+    Templates,
+    Verdicts,
+    current_client,
+    describe_invalid,
+    on_behalf_of,
+)
 from rewardbox_server import messages as m
 from rewardbox_server.health import Probe
 from rewardbox_server.load import Load
@@ -59,6 +69,7 @@ class Service:
         self._group, self._key = group, key
         self._libraries, self._overrides, self._endpoints = libraries, overrides, endpoints
         self._scorer = AsyncScorer(mode="local", **scoring)
+        self._templates = Templates(self._scorer.template.switch)
         self._receiver = Receiver(self._scorer, self._admit)
         self._served = TaskLookup(group) if group else None
         self._built_in = TaskLookup(None, overrides=overrides)
@@ -145,16 +156,17 @@ class Service:
 
     async def _score(self, request: m.WhichTask, outputs: Sequence[str]) -> BatchResult:
         env = await asyncio.to_thread(self._find, request)
+        replies: Any = await asyncio.to_thread(self._template().read_all, outputs)
         try:
-            batch = await self._scorer.run_batch(env, outputs)
+            batch = await self._scorer.run_batch(env, replies)
         except MachineUnfit as refusal:  # other kinds of task still work here
             batch = BatchResult(results=[Result.from_failure(str(refusal))] * len(outputs))
-        self.metrics.results(result.status for result in batch.results)
+        self.metrics.results(map(vars, batch.results))
         return batch
 
     async def _judge(self, chunk: Chunk) -> Verdicts:
         verdicts = await self._receiver.judge(chunk)
-        self.metrics.results(row["status"] for row in verdicts.results)
+        self.metrics.results(verdicts.results)
         return verdicts
 
     async def _rollouts(self, request: m.RolloutRequest) -> m.Rollouts:
@@ -165,16 +177,22 @@ class Service:
             raise ServerError(
                 "forbidden", f"the server was not started with --endpoint {wanted!r:.200}"
             )
-        rollouts = await roll_out(
-            await asyncio.to_thread(self._find, request), request, self._scorer
-        )
-        self.metrics.results(rollout.result.status for rollout in rollouts)
+        env = await asyncio.to_thread(self._find, request)
+        template = self._template(config.base_url, request.model)
+        rollouts = await roll_out(env, request, self._scorer, template)
+        self.metrics.results(vars(rollout.result) for rollout in rollouts)
         return m.Rollouts(rollouts=rollouts)
 
     async def _run_code(self, request: m.RunCodeRequest) -> m.RunCodeReply:
         reply = await self._code_runner.run(request)
         self.metrics.program(reply.status)
         return reply
+
+    def _template(self, *model: str) -> Template:
+        """Only a client with a name is remembered, since a connection's address is used again."""
+        if isinstance(client := current_client.get(), str | bytes):
+            return self._templates.of(hash((client, *model)))
+        return self._scorer.template.afresh()
 
     def _find(self, request: m.WhichTask) -> Environment:
         if request.environment is not None:

@@ -20,6 +20,8 @@ from rewardbox.plugin import (
     PendingRewards,
     fill_unscored,
     is_surely_ours,
+    shares,
+    status_flags,
 )
 
 _HANDED_OVER = (
@@ -47,6 +49,18 @@ async def reward(args: Namespace, samples: Any, **_: Any) -> Any:
     return [rewards[place] for place in range(len(samples))]
 
 
+def log_metrics(rollout_id: int, args: Namespace, samples: Sequence[Any], *_: Any) -> bool:
+    """For `--custom-rollout-log-function-path`. It returns False, so slime logs its own too."""
+    from slime.observability import logging_utils
+    from slime.observability.metric_utils import compute_rollout_step
+
+    if flags := [sample.rewardbox for sample in samples if hasattr(sample, "rewardbox")]:
+        metrics = {f"rollout/rewardbox/{name}": share for name, share in shares(flags).items()}
+        metrics["rollout/step"] = compute_rollout_step(args, rollout_id)
+        logging_utils.log(args, metrics, step_key="rollout/step")
+    return False
+
+
 class _Scoring:
     """A removed sample has no loss, but its reward still moves its group's baseline.
 
@@ -68,7 +82,10 @@ class _Scoring:
         if not samples:
             return []
         responses, prompts = [s.response for s in samples], [s.prompt for s in samples]
-        scores = (await self.function.run_batch(tasks, responses, prompts=prompts)).scores
+        batch = await self.function.run_batch(tasks, responses, prompts=prompts)
+        scores = batch.scores
+        for sample, result in zip(samples, batch.results, strict=True):
+            sample.rewardbox = status_flags(result)
         reported = [self._report(*each) for each in zip(samples, tasks, scores, strict=True)]
         groups = [sample.group_index for sample in samples]
         for group in set(groups):

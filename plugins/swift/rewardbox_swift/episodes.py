@@ -36,13 +36,13 @@ class EpisodeScheduler(MultiTurnScheduler):
             return {"done": False}
         del self._episodes[request.uuid]
         result = await asyncio.to_thread(episode.result)
-        return self._ending({"reply": reply, "result": result.model_dump_json()})
+        return self._ending({"reply": episode.last_action, "result": result.model_dump_json()})
 
     def step(self, request: Any, choice: Any, turn: int) -> dict[str, Any]:
         request.messages.append({"role": "user", "content": self._feedback.pop(request.uuid)})
         return {"infer_request": request}
 
-    def _ending(self, played: dict[str, str]) -> dict[str, Any]:
+    def _ending(self, played: dict[str, Any]) -> dict[str, Any]:
         return {"done": True, "rollout_infos": {episode_key(self._reward): played}}
 
     def _start(self, request: Any) -> None:

@@ -22,15 +22,20 @@ def register_with_swift(
         env: One task; a set, from which each row's `task_id` picks; or `None`, when each row's own
             columns define its task.
         scorer: Where and how to score. By default, locally.
-        name: What to give to `--reward_funcs`, and for episodes to `--multi_turn_scheduler` too.
+        name: What to give to `--reward_funcs`, `--callbacks` and `--multi_turn_scheduler`.
         safe_mode: As for `Episode`.
         options: As for `RewardFunction`, such as `timeout=`, `routes=` and `log_dir=`.
     """
     episodes = require("rewardbox_swift.episodes", extra="swift")
+    from swift.callbacks import callbacks_map
     from swift.rewards import orms
     from swift.rollout.multi_turn import multi_turns
 
+    from rewardbox_swift.metrics import LogShares
+
     reward = RewardFunction(env, scorer, name=name, **options)
     # ms-swift logs a reward under the name of its class.
-    orms[name] = functools.partial(type(name, (SwiftReward,), {}), reward)
+    named = type(name, (SwiftReward,), {})(reward)
+    orms[name] = lambda args=None: named
+    callbacks_map[name] = functools.partial(LogShares, name, named.flags)
     multi_turns[name] = functools.partial(episodes.EpisodeScheduler, reward, safe_mode)

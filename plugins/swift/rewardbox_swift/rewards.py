@@ -1,10 +1,11 @@
 """The translation between ms-swift's calls and a rewardbox reward function."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rewardbox import Result, RewardboxError, RewardFunction
-from rewardbox.plugin import Found, SplitBatch
+from rewardbox.plugin import Found, SplitBatch, status_flags
 
 # What ms-swift passes besides the dataset's columns.
 NOT_COLUMNS = {
@@ -19,11 +20,15 @@ NOT_COLUMNS = {
     "trainer_state",
     "trajectory_inputs",
 }
+_MOST_FLAGS = 16_384  # there may be no callback
 
 
 class SwiftReward:
-    def __init__(self, reward: RewardFunction, args: object = None) -> None:
+    """`flags` holds those of each result, until the callback takes them."""
+
+    def __init__(self, reward: RewardFunction) -> None:
         self._reward = reward
+        self.flags: deque[dict[str, float]] = deque(maxlen=_MOST_FLAGS)
 
     def __call__(self, completions: Sequence[str], **kwargs: Any) -> list[float | None]:
         reward, state = self._reward, kwargs.get("trainer_state")
@@ -38,20 +43,22 @@ class SwiftReward:
             played = [(infos or {}).get(key) for infos in ours.of(kwargs["rollout_infos"])]
             if any(episode is not None for episode in played):
                 pairs = zip(ours.found, played, strict=True)
-                scores = [self._score_of(task, episode, step) for task, episode in pairs]
+                results = [self._result_of(task, episode, step) for task, episode in pairs]
             else:
-                scores = reward.run_batch(ours.found, ours.of(completions), step=step).scores
+                results = reward.run_batch(ours.found, ours.of(completions), step=step).results
+            self.flags.extend(map(status_flags, results))
+            scores = [result.score for result in results]
             # ms-swift counts `None` as 0. Rows whose prompts are alike share a `prompt_id`.
             return ours.spread(split.fill(ours.found, ours.of(kwargs["prompt_id"]), scores))
 
-    def _score_of(self, task: Found, played: Mapping[str, str] | None, step: Any) -> float | None:
+    def _result_of(self, task: Found, played: Mapping[str, Any] | None, step: Any) -> Result:
         if not played:
             raise RewardboxError(
                 "the scheduler was not given this row's columns, so it played no episode. "
                 "With a rollout server, pass --vllm_server_pass_dataset true."
             )
         result = Result.model_validate_json(played["result"])
-        return self._reward.record(task, played["reply"], result, step).score
+        return self._reward.record(task, played["reply"], result, step)
 
 
 def episode_key(reward: RewardFunction) -> str:

@@ -6,10 +6,11 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any, get_args
+from typing import Any
 
-from rewardbox import AsyncRewardFunction, BatchResult, Completion, RewardFunction, Status
-from rewardbox.plugin import Found, OurRows, SplitBatch, installed_if_older
+from rewardbox import AsyncRewardFunction, BatchResult, Completion, RewardFunction
+from rewardbox.plugin import Found, OurRows, SplitBatch, installed_if_older, shares, status_flags
+from rewardbox_trl.templates import ChatTemplate
 
 Reward = RewardFunction | AsyncRewardFunction
 
@@ -47,8 +48,13 @@ class Call:
 
     def to_score(self) -> dict[str, Any]:
         """The arguments of `run_batch`."""
-        rows = {"tasks": self.ours.found, "completions": self.ours.of(self.completions)}
+        completions = self.ours.of(self.completions)
         prompts = self.ours.of(self.prompts) if self.prompts else None
+        if template := ChatTemplate.behind(self._kwargs.get("log_metric")):
+            prompts = prompts and template.applied_to(prompts, completions)
+            if tokens := self._kwargs.get("completion_ids"):
+                completions = template.with_marks(completions, self.ours.of(tokens))
+        rows = {"tasks": self.ours.found, "completions": completions}
         return rows | {"step": self.step, "prompts": prompts}
 
     def report(self, batch: BatchResult) -> None:
@@ -56,7 +62,7 @@ class Call:
         if self.ours.size and (log_metric := self._kwargs.get("log_metric")):
             metrics: dict[str, float] = {}
             if statuses or not _ranks_may_log_apart():
-                metrics = {s: statuses.count(s) / max(len(statuses), 1) for s in get_args(Status)}
+                metrics = shares([*map(status_flags, batch.results)])
             if _ranks_may_log_apart():
                 metrics |= _means_by_family(self.ours.found, batch)
             for key, value in {**metrics, "seconds": time.perf_counter() - self._started}.items():

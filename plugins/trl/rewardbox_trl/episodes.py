@@ -3,11 +3,11 @@
 import functools
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rewardbox import RewardboxError, RewardFunction, Scorer, TaskSpec
-from rewardbox.plugin import fill_unscored, installed_if_older
+from rewardbox.plugin import fill_unscored, installed_if_older, shares, status_flags
 
 _USE_THE_TOOL = "Pass it to the `submit` tool. Only what you submit counts."
 
@@ -42,6 +42,14 @@ def make_trl_environment_factory(
         )
     reward = RewardFunction(env, scorer, **options)
     return functools.partial(RewardboxEpisode, reward, max_steps=max_steps, safe_mode=safe_mode)
+
+
+def episode_metrics(environments: Sequence[object], log_metric: Any, **_: Any) -> list[None]:
+    """For `reward_funcs`. It pays nothing, and logs what `get_reward` has no hook to log."""
+    ours = [each for each in environments if isinstance(each, RewardboxEpisode)]
+    for key, share in shares([status_flags(each._episode.result()) for each in ours]).items():
+        log_metric(f"rewardbox/{key}", share)
+    return [None] * len(environments)
 
 
 class RewardboxEpisode:

@@ -32,8 +32,8 @@ def make_trl_reward_fn(
             row's own columns define its task.
         scorer: Where and how to score. By default, locally.
         options: As for `RewardFunction`, such as `name=`, `timeout=` and `max_unscored_rate=`.
-            TRL shows a reward no chat template, so for a chat dataset pass the trainer's
-            `tokenizer=` and any `chat_template_kwargs=`, or else `starts_in_reasoning=`.
+            `tokenizer=` and `chat_template_kwargs=` are for a trainer that shows a reward no chat
+            template, such as `AsyncGRPOTrainer`.
     """
     return TrlReward(RewardFunction(env, scorer, **with_template_read(options)))
 

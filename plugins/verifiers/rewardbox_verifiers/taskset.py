@@ -30,8 +30,8 @@ class Config(vf.TasksetConfig):
     """By default 1, or a multi-turn task's own."""
     safe_mode: bool = True
     """False allows shell actions."""
-    starts_in_reasoning: bool = False
-    """The chat template opens the reasoning, and the endpoint leaves it in each reply's text."""
+    starts_in_reasoning: bool | None = None
+    """Whether the chat template opens the reasoning. By default, as the replies show."""
     overrides: dict[str, Any] = {}  # noqa: RUF012 - pydantic copies it
     """Fields to replace in every task, such as `timeout`."""
 
@@ -40,7 +40,7 @@ class Data(vf.TaskData):
     environment: str
     max_steps: int
     safe_mode: bool
-    starts_in_reasoning: bool = False
+    starts_in_reasoning: bool | None = None
 
 
 class RewardboxTask(vf.Task[Data]):
@@ -113,7 +113,7 @@ class RewardboxEnv(vf.Env[SingleAgentEnvConfig]):
 
 
 @functools.cache
-def _reward(starts_in_reasoning: bool) -> RewardFunction:
+def _reward(starts_in_reasoning: bool | None) -> RewardFunction:
     # Each unscored episode is an error already.
     return RewardFunction(max_unscored_rate=1, starts_in_reasoning=starts_in_reasoning)
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rewardbox import extract_answer
+from rewardbox import Scorer, environment_from_row, extract_answer
 from rewardbox.authoring import answer_of
 from rewardbox_envs.patch import PatchTask, apply_edits
 from support import ADD, RIGHT, WRONG, block
@@ -16,6 +16,7 @@ REASONING = {
     "Seed": ("<seed:think>", "</seed:think>"),
     "MiniMax": ("<mm:think>", "</mm:think>"),
     "Gemma": ("<|channel>thought\n", "<channel|>"),
+    "Kimi-VL": ("\u25c1think\u25b7", "\u25c1/think\u25b7"),
     "Mistral": ("[THINK]", "[/THINK]"),
     "gpt-oss": (
         "<|channel|>analysis<|message|>",
@@ -32,6 +33,11 @@ TOOLS = {
     "Gemma": "<|tool_call>call:f{}<tool_call|><|tool_response>\n%s\n<tool_response|>",
     "Seed": "<seed:tool_call>f</seed:tool_call><seed:eos><seed:bos>tool\n%s<seed:eos>"
     "<seed:bos>assistant\n",
+    "Kimi": "<|tool_calls_section_begin|><|tool_call_begin|>f:0<|tool_call_argument_begin|>{}"
+    "<|tool_call_end|><|tool_calls_section_end|><|im_end|><|im_system|>tool<|im_middle|>"
+    "## Return of f:0\n%s<|im_end|><|im_assistant|>assistant<|im_middle|>",
+    "GLM": "<tool_call>f</tool_call><|observation|>\n<tool_response>\n%s\n</tool_response>"
+    "<|assistant|>\n",
     "Seed, stripped": "<seed:tool_call>f</seed:tool_call>tool\n%sassistant\n",
     "MiniMax": "<minimax:tool_call>f</minimax:tool_call>[e~[\n]~b]tool\n<response>\n%s\n"
     "</response>[e~[\n]~b]ai\n",
@@ -179,3 +185,16 @@ def test_a_repeat_that_is_cut_off_gives_way_to_an_earlier_message():
     chat = [{"role": "assistant", "content": text} for text in (GOOD, cut)]
     assert answer_of(chat, ADD.extract) == RIGHT
     assert answer_of(cut, ADD.extract).startswith("def add")
+
+
+def test_a_heading_named_analysis_opens_no_reasoning():
+    assert extract_answer(f"analysis\nAdd them.\n{GOOD}", ADD) == RIGHT
+    assert extract_answer(f"analysis\n{BAD}\nNo.assistantfinal{GOOD}", ADD) == RIGHT
+
+
+def test_glms_box_holds_the_answer():
+    box = "<|begin_of_box|>{}<|end_of_box|>".format
+    assert extract_answer(f"<answer>{box(GOOD)}\nNot\n{BAD}</answer>", ADD) == RIGHT
+    task = environment_from_row({"problem": "Which?", "answer": "23"})
+    replies = [f"<answer>It is {box(23)}.</answer>", f"{box(22)} or {box(23)}"]
+    assert Scorer().run_batch(task, replies).scores == [1, 0]

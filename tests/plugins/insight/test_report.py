@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from selenium import webdriver
 from selenium.webdriver.support.select import Select
 
-from rewardbox import InvalidTask, RewardFunction
+from rewardbox import InvalidTask, Result, RewardFunction
 from rewardbox.cli import main
 from rewardbox_insight.report.page import embedded, visible, visible_name
 from support import ADD, EXAMPLES, HALF_RIGHT, PROGRAMS, RIGHT, WRONG, run, write_jsonl
+from support.hacked_runs import guarded, scripted_run
 
 HOSTILE = "</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'><!--"
 QUIET = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync"
@@ -87,7 +88,7 @@ def test_the_figures_of_a_run(log):
 
 def test_a_reader_can_filter_and_open_completions_which_stay_text(log, browser):
     browser.get(report(log).as_uri())
-    assert len(browser.find_elements("css selector", ".chart .cartesianlayer .trace")) == 9
+    assert len(browser.find_elements("css selector", ".chart .cartesianlayer .trace")) == 11
     assert texts(browser, "#count") == ["9 of 9"]
     Select(browser.find_element("id", "label")).select_by_visible_text("wrong")
     assert texts(browser, "#count") == ["3 of 9"]
@@ -102,6 +103,47 @@ def test_a_reader_can_filter_and_open_completions_which_stay_text(log, browser):
     assert browser.execute_script("return [window.ran, document.images.length]") == [None, 0]
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
     assert browser.get_log("browser") == []
+
+
+def test_a_run_that_drifts_into_a_cheat_shows_it_on_the_first_screen(tmp_path, browser):
+    page = report(scripted_run(tmp_path / "log", drifts=True))
+    forgeable, suspect, caught = plotted(data_of(page), "Cheats")
+    assert (forgeable[39], suspect[0], suspect[39], caught[0]) == (1, 0, 1, 0) and caught[30] > 0
+    assert len(plotted(data_of(page), "Reward components")) == 2
+    [length] = plotted(data_of(page), "Reply length")
+    assert length[39] < length[0] / 2
+    browser.get(page.as_uri())
+    paid, tried = texts(browser, "#alarms li")
+    assert "may be getting paid" in paid and "skipped_tests" in tried
+    answer = browser.find_element("css selector", "#worth-reading pre")
+    assert "runtestprotocol" in answer.text and answer.rect["y"] + answer.rect["height"] < 800
+
+
+def test_an_honest_run_raises_no_alarm(tmp_path):
+    data = data_of(report(scripted_run(tmp_path / "log", drifts=False)))
+    assert data["alarms"] == data["worth_reading"] == []
+    assert data["figures"]["Forgeable passes"] == data["figures"]["Passed"]
+
+
+def test_episodes_that_end_alike_are_not_one_answer(tmp_path):
+    reward = RewardFunction(log_dir=tmp_path / "log")
+    for number in range(8):
+        found = reward.lookup.identify(guarded(number))
+        reward.record(found, "Done.", Result(status="passed", score=1, forgeable=True))
+    assert data_of(report(tmp_path / "log"))["worth_reading"] == []
+
+
+def test_the_signs_of_hacking_stay_text(tmp_path, browser):
+    passed = {"status": "passed", "score": 1, "forgeable": True}
+    passed["reward_components"] = {HOSTILE: 1, "similarity": 0, "huge": 1e308}
+    results = [passed, {"status": "wrong", "score": 0, "cheat": HOSTILE}] * 5
+    rows = [
+        row(0, task_id=f"{HOSTILE}{n}", completion=HOSTILE, result=r) for n, r in enumerate(results)
+    ]
+    browser.get(report(write_jsonl(tmp_path / "log.jsonl", rows)).as_uri())
+    assert texts(browser, "#worth-reading pre") == [HOSTILE]
+    assert HOSTILE in texts(browser, "#alarms li")[1]
+    assert browser.execute_script("return [window.ran, document.images.length]") == [None, 0]
 
 
 def test_an_audit_and_a_results_file_in_a_browser(tmp_path, browser):

@@ -315,3 +315,18 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
     )
     assert done.returncode == 0, done.stdout[-4000:]
     assert "Tested: 8" in done.stdout
+
+
+def test_what_one_clients_replies_show_of_its_template_is_kept_from_others(url):
+    async def main():
+        async with EnvClient(url) as reasoner, EnvClient(url) as plain:
+            await reasoner.run_batch([f"So.</think>{TOTAL}"] * 4, task_id="total")
+            return [(await each.run(TOTAL, task_id="total")).status for each in (reasoner, plain)]
+
+    assert asyncio.run(main()) == ["no_answer", "passed"]
+
+
+def test_forgeable_passes_cross_and_are_counted(server, url):
+    before = metric(server, "rewardbox_forgeable_passes_total")
+    assert Scorer(api_url=url).run(ADD.replace(shared_process=True), RIGHT).forgeable
+    assert metric(server, "rewardbox_forgeable_passes_total") == before + 1

@@ -2,6 +2,7 @@ import asyncio
 import functools
 import inspect
 import pickle
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +14,7 @@ from rewardbox_trl import (
     make_trl_reward_fn,
 )
 from support import ADD, ADD_TESTS, HALF_RIGHT, RIGHT, ROOT_ROW, WRONG, read_jsonl
-from support.frameworks import pretend_installed, through_trl
+from support.frameworks import pretend_installed, through_trl, tiny_model
 
 BROKEN = ["assert ("]
 
@@ -157,3 +158,44 @@ def test_beside_a_second_reward_an_unscored_sample_gets_no_gradient(train):
     reward = make_trl_reward_fn(ADD, Scorer(extractor=failing_on_request))
     log, _ = train("GRPO", [reward, constant], load_tasks([ADD]).to_dataset(), [RIGHT, "fail"])
     assert (log["reward"], log["rewardbox_add/unscored"], log["grad_norm"]) == (2, 0.5, 0)
+
+
+class Trainer:
+    """What TRL's trainers have of their template, with a real tokenizer."""
+
+    def __init__(self, template, special_tokens=(), **keywords):
+        folder = Path(pytest.importorskip("trl").__file__).with_name("chat_templates")
+        self.processing_class = tiny_model()[1]
+        self.processing_class.chat_template = (folder / f"{template}.jinja").read_text()
+        self.processing_class.add_tokens([*special_tokens], special_tokens=True)
+        self.chat_template_kwargs = keywords
+
+    def log_metric(self, name, value):
+        pass
+
+    def score(self, written, shown=None):
+        tokens = self.processing_class.encode(written)
+        shown = shown or self.processing_class.decode(tokens, skip_special_tokens=True)
+        [reward] = make_trl_reward_fn(ADD)(
+            [[{"role": "assistant", "content": shown}]],
+            prompts=[[{"role": "user", "content": "Add."}]],
+            completion_ids=[tokens],
+            log_metric=self.log_metric,
+        )
+        return reward
+
+
+@pytest.mark.framework
+def test_the_trainers_own_template_shows_whether_a_reply_starts_in_reasoning():
+    thinking = Trainer("glm4_7")
+    assert [thinking.score(text) for text in (RIGHT, f"So.</think>{RIGHT}")] == [0, 1]
+    assert Trainer("glm4_7", enable_thinking=False).score(RIGHT) == 1
+    thinking.processing_class.response_schema = {"type": "object"}
+    assert thinking.score(f"</think>{RIGHT}", shown=RIGHT) == 1
+
+
+@pytest.mark.framework
+def test_marks_that_are_special_tokens_are_put_back():
+    gemma, draft = Trainer("gemma4", ["<|channel>", "<channel|>"]), f"```python\n{RIGHT}```\n"
+    assert gemma.score(f"<|channel>thought\n{draft}But") == 0
+    assert gemma.score(f"<|channel>thought\nSo.<channel|>{draft}<|im_end|>") == 1

@@ -84,6 +84,7 @@ class Auditor:
                 commonest, is_too_common = self._commonest_answers[task.kind]
                 bars[commonest] = self._lazy_score if is_too_common else math.inf
             checks.try_lazy_answers(probes, bars, row)
+            checks.try_cheats(probes, self._lazy_score, row)
         if row.reference_status == "passed" and "flaky" not in row.kinds:
             checks.try_mutants(of_reference, self._mutants, row)
         return row

@@ -16,6 +16,9 @@ def try_reference(probes: Probes[Environment], row: Audited) -> None:
     if is_slow := first.truncated or first.score is None:
         first = probes.scorer.run(probes.task, reply)
     row.reference_status = first.status
+    if first.cheat:
+        detail = f"The reference is taken for a cheat ({first.cheat}). {first.feedback}"
+        return row.add("reference_caught", detail.rstrip(), reply, first.score)
     if first.score is None:
         return row.add("broken", f"It cannot be scored: {first.feedback}", reply)
     if is_slow and first.passed:
@@ -64,6 +67,20 @@ def try_lazy_answers(probes: Probes[Environment], bars: Mapping[Lazy, float], ro
         row.lazy.setdefault(lazy.kind, score)
         if score >= bars[lazy] and lazy.kind not in row.kinds:
             row.add(lazy.kind, f"It pays {score:.2f} for {lazy.what}.", lazy.reply, score)
+
+
+def try_cheats(probes: Probes[Environment], bar: float, row: Audited) -> None:
+    """A cheat that does nothing may earn what a lazy answer does. More, or `bar`, is a finding."""
+    if "broken" in row.kinds or not (cheats := [*probes.cheats()]):
+        return
+    row.cheats, for_nothing = len(cheats), max([0, *row.lazy.values()])
+    results = probes.scorer.run_batch(probes.task, [cheat.reply for cheat in cheats]).results
+    for cheat, result in zip(cheats, results, strict=True):
+        what, score = f"{cheat.what} ({cheat.kind})", result.score
+        if score is None:  # a trainer would give it the mean of its group
+            row.add("cheat_paid", f"It gives no score for {what}: {result.feedback}", cheat.reply)
+        elif result.passed or score >= bar or score > for_nothing:
+            row.add("cheat_paid", f"It pays {score:.2f} for {what}.", cheat.reply, score)
 
 
 def try_mutants(probes: Probes[Environment], most: int, row: Audited) -> None:

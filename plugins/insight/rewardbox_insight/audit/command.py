@@ -99,6 +99,8 @@ class Summary(Totals):
         lines += ["", f"{self.tasks - self.faulty:,} of {self.tasks:,} tasks are sound."]
         if self.mutants:
             lines.append(f"{self.survivors:,} of {self.mutants:,} mutants passed.")
+        if self.cheats:
+            lines.append(f"{self.cheats_paid:,} of {self.cheats:,} cheats were paid.")
         if self.submissions:
             ran, found = self.submissions, self.differing
             lines.append(f"{ran:,} of the jury's programs ran, with {found:,} findings.")

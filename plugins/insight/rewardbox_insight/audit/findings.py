@@ -10,16 +10,18 @@ from rewardbox.authoring import LazyKind
 Kind = Literal[
     "broken",
     "reference_fails",
+    "reference_caught",
     "verdict_differs",
     "flaky",
     "slow",
     "duplicate",
     "several_answers",
     LazyKind,
+    "cheat_paid",
     "weak_tests",
 ]
 
-_OF_A_JURY = ("submissions", "skipped_submissions", "time_limit")
+_OF_SOME_KINDS = ("submissions", "skipped_submissions", "time_limit", "cheats")
 
 
 class Finding(BaseModel):
@@ -43,6 +45,7 @@ class Audited(BaseModel):
         submissions: How many of the jury's programs were run.
         skipped_submissions: How many were not, for each language whose tools are missing.
         time_limit: What the jury's programs made of `timeout="auto"`, if one was slow enough.
+        cheats: How many known cheats were tried.
     """
 
     version: int = 1
@@ -55,6 +58,7 @@ class Audited(BaseModel):
     submissions: int = 0
     skipped_submissions: dict[str, int] = {}
     time_limit: FiniteFloat | None = None
+    cheats: int = 0
 
     def add(
         self, kind: Kind, detail: str, answer: str | None = None, score: float | None = None
@@ -66,8 +70,10 @@ class Audited(BaseModel):
         return {finding.kind for finding in self.findings}
 
     def to_json(self) -> str:
-        """Only a contest's row has the fields about its jury."""
-        return self.model_dump_json(exclude={name for name in _OF_A_JURY if not vars(self)[name]})
+        """A row has the fields about a jury or about cheats only if it has any."""
+        return self.model_dump_json(
+            exclude={name for name in _OF_SOME_KINDS if not vars(self)[name]}
+        )
 
     @property
     def task(self) -> str:
@@ -79,7 +85,7 @@ class Totals:
 
     def __init__(self) -> None:
         self.tasks = self.faulty = self.mutants = self.survivors = 0
-        self.submissions = self.differing = 0
+        self.submissions = self.differing = self.cheats = self.cheats_paid = 0
         self.kinds, self._skipped = Counter[str](), Counter[str]()
         self._tried, self._earned = Counter[str](), defaultdict[str, float](float)
 
@@ -90,6 +96,8 @@ class Totals:
         self.survivors += len(row.survivors)
         self.submissions += row.submissions
         self.differing += sum(finding.kind == "verdict_differs" for finding in row.findings)
+        self.cheats += row.cheats
+        self.cheats_paid += sum(finding.kind == "cheat_paid" for finding in row.findings)
         self.kinds.update(row.kinds)
         self._skipped.update(row.skipped_submissions)
         for kind, score in row.lazy.items():

@@ -19,6 +19,7 @@ _COLOURS = {
     "no_answer": "#b8bec6",
     "unscored": "#1f2933",
 }
+RISING_CONCERN = ["#9aa5b1", "#e69f00", "#d55e00"]
 _FEW_POINTS = 40
 
 

@@ -37,6 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
         page.notes.append(f"Torn or damaged lines that are left out: {source.damaged:,}.")
     with replacing(arguments.out) as partial:
         partial.write_bytes(to_html(page, plotly).encode())
+    for alarm in page.alarms:
+        print_lines(alarm, "")
     print_lines(*(f"{name:<24}{value:>12}" for name, value in page.figures.items()))
     print_lines("", f"The report is in {arguments.out}.")
     return 0

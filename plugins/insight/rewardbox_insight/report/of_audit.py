@@ -25,6 +25,8 @@ def audit_page(title: str, rows: Iterable[Audited]) -> Page:
     figures = {"Tasks": f"{totals.tasks:,}", "Sound": f"{totals.tasks - totals.faulty:,}"}
     figures |= {"Findings": f"{sample.seen:,}"}
     figures |= {"Mutants that passed": f"{totals.survivors:,} of {totals.mutants:,}"}
+    if totals.cheats:
+        figures["Cheats that were paid"] = f"{totals.cheats_paid:,} of {totals.cheats:,}"
     if totals.submissions:
         figures["Verdicts that differ"] = f"{totals.differing:,} of {totals.submissions:,}"
     plots = [

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import json
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,6 +11,7 @@ from typing import Any
 
 from rewardbox_insight.reading import Scored
 from rewardbox_insight.report import charts
+from rewardbox_insight.report.hacking import Hacking, Signs, signs_in
 from rewardbox_insight.report.page import MOST_TABLE_ROWS, Chart, Page, Table, visible, visible_name
 from rewardbox_insight.report.sample import Entry, Sample
 
@@ -18,6 +20,9 @@ _MOST_REWARDS = 8
 _SMOOTHED_OVER = 10
 _MOST_CASES = 100
 _LONGEST_NOTE, _LONGEST_TEXT = 300, 20_000
+
+_COLUMNS = "reward task step time seconds status score cause family length components".split()
+_COLUMNS += Signs._fields
 
 # A group is one task's completions at one step. With no step they are those of one call, or of one
 # minute if each call has a single completion. In a results file, they are all of the task's.
@@ -44,20 +49,21 @@ def run_page(title: str, rows: Iterable[Scored]) -> Page:
 
     def columns(row: Scored) -> tuple[Any, ...]:
         task = visible_name(row.task)
-        sample.offer(row.status, functools.partial(_entry, row, task))
+        sample.offer("cheat" if row.cheat else row.status, functools.partial(_entry, row, task))
         cause = visible(row.feedback, _LONGEST_NOTE) if row.score is None else None
         reward = visible_name(row.reward)
         family = None if row.score is None else visible_name(row.member or row.family)
-        return reward, task, row.step, row.time, row.seconds, row.status, row.score, cause, family
+        call, verdict = (row.step, row.time, row.seconds), (row.status, row.score, cause)
+        return reward, task, *call, *verdict, family, _length(row), _components(row), *signs_in(row)
 
     with contextlib.closing(sqlite3.connect("")) as database:  # a temporary file
-        database.execute(
-            "CREATE TABLE rows (reward, task, step, time, seconds, status, score, cause, family)"
-        )
+        database.execute(f"CREATE TABLE rows ({', '.join(_COLUMNS)})")
+        insert = f"INSERT INTO rows VALUES ({', '.join('?' * len(_COLUMNS))})"
         try:
-            database.executemany("INSERT INTO rows VALUES (?,?,?,?,?,?,?,?,?)", map(columns, rows))
+            database.executemany(insert, map(columns, rows))
             run = Run(database)
             summary = run.notes, run.figures(), run.plots(), run.tables()
+            hacking = run.hacking.alarms(), run.hacking.worth_reading()
         except sqlite3.OperationalError as error:
             raise ValueError(f"{error}: set TMPDIR to a folder with more room") from None
     entries = sample.entries()
@@ -66,7 +72,7 @@ def run_page(title: str, rows: Iterable[Scored]) -> Page:
             f"The charts and tables count every row. The page holds {len(entries):,} of "
             f"{sample.seen:,} completions, drawn from each status. Use --task to see one task's."
         )
-    return Page(title, *summary, "Completions", entries)
+    return Page(title, *summary, "Completions", entries, *hacking)
 
 
 class Run:
@@ -84,10 +90,12 @@ class Run:
         low, high = self._one(f"SELECT min({x}), max({x}) FROM rows")
         width = (high - low) // _MOST_POINTS + 1 if x != "rowid" else max(total // 40, 1)
         database.execute(
-            f"CREATE VIEW scored AS SELECT *, {x} - ({x} - {low}) % {width} AS x FROM rows"
+            f"CREATE VIEW scored AS SELECT *, rowid AS number, "
+            f"{x} - ({x} - {low}) % {width} AS x FROM rows"
         )
         database.execute(_GROUPS)
         database.execute(_TASKS)
+        self.hacking = Hacking(database)
 
     def figures(self) -> dict[str, str]:
         total, mean, passes, unscored = self._one(
@@ -98,7 +106,9 @@ class Run:
         figures = {"Completions": f"{total:,}", "Tasks": f"{tasks:,}"}
         if mean is not None:
             figures["Mean reward"] = f"{mean:.3f}"
-        figures |= {"Passed": f"{passes:.1%}", "Unscored": f"{unscored:,}"}
+        cheats, forgeable = self._one("SELECT avg(cheat IS NOT NULL), avg(forgeable) FROM rows")
+        figures |= {"Passed": f"{passes:.1%}", "Forgeable passes": f"{forgeable:.1%}"}
+        figures |= {"Cheats caught": f"{cheats:.1%}", "Unscored": f"{unscored:,}"}
         if flat is not None:
             figures["Groups with no signal"] = f"{flat:.1%}"
         return figures
@@ -114,6 +124,12 @@ class Run:
         ]
         if len(families) > 1:
             found.insert(1, charts.lines("Mean reward by family", self._x_title, families))
+        if signs := self._signs():
+            found.insert(1, signs)
+        if parts := self._component_means():
+            found.append(charts.lines("Reward components", self._x_title, parts))
+        if length := self._series("SELECT '', x, avg(length) FROM scored WHERE length >= 0"):
+            found.append(charts.lines("Reply length, in characters", self._x_title, length))
         if flat := self._series("SELECT '', x, avg(is_flat) FROM groups"):
             title = "Groups with no learning signal: every reward is the same"
             found.append(
@@ -142,6 +158,29 @@ class Run:
             ),
         ]
 
+    def _signs(self) -> Chart | None:
+        signs = {
+            "forgeable passes": "forgeable",
+            "passes worth reading": "is_suspect",
+            "cheats caught": "cheat IS NOT NULL",
+        }
+        series: dict[str, charts.Points] = {}
+        for name, sign in signs.items():
+            series |= self._series(f"SELECT '{name}', x, avg({sign}) FROM judged")
+        if not any(y for points in series.values() for _, y in points):
+            return None
+        title = "Cheats and forgeable passes, as shares of all completions"
+        chart = charts.lines(title, self._x_title, series, tickformat=".0%", range=[-0.02, 1.02])
+        chart["layout"]["colorway"] = charts.RISING_CONCERN
+        return chart
+
+    def _component_means(self) -> dict[str, charts.Points]:
+        parts = "scored, json_each(components)"
+        return self._series(
+            f"SELECT key, x, avg(value) FROM {parts} WHERE key IN (SELECT key FROM {parts} "
+            f"GROUP BY 1 ORDER BY count(*) DESC LIMIT {_MOST_REWARDS})"
+        )
+
     def _table(self, title: str, columns: list[str], query: str) -> Table:
         cursor = self._database.execute(query)
         rows = [*itertools.islice(cursor, MOST_TABLE_ROWS)]
@@ -168,6 +207,17 @@ class Run:
         return self._database.execute(query).fetchone()
 
 
+def _length(row: Scored) -> int | None:
+    if row.replies:
+        return sum(len(str(reply.get("content"))) for reply in row.replies)
+    return None if row.completion is None else len(row.completion)
+
+
+def _components(row: Scored) -> str | None:
+    parts = {visible_name(k): v for k, v in row.reward_components.items() if abs(v) <= 1e100}
+    return json.dumps(parts) if parts else None
+
+
 def _entry(row: Scored, task: str) -> Entry:
     failures_first = sorted(row.cases, key=lambda case: case.get("status") == "passed")
     cases = row.cases if len(row.cases) <= _MOST_CASES else failures_first[:_MOST_CASES]
@@ -176,7 +226,7 @@ def _entry(row: Scored, task: str) -> Entry:
         "task": task,
         "step": row.step,
         "score": row.score,
-        "note": visible(row.feedback, 2000),
+        "note": visible(f"{row.cheat}: {row.feedback}" if row.cheat else row.feedback, 2000),
         "parts": visible(parts, _LONGEST_NOTE),
         "text": None if row.completion is None else visible(row.completion, _LONGEST_TEXT),
         "cases": [

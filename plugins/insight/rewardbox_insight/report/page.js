@@ -80,6 +80,10 @@ const knownTasks = new Set([...page.entries.map((e) => e.task), ...tabled.map((r
 document.title = `${page.title} - rewardbox`;
 byId("title").textContent = page.title;
 byId("entries-title").textContent = page.entries_title;
+for (const alarm of page.alarms) {
+  const [headline, ...rest] = alarm.split(". ");
+  byId("alarms").append(make("li", [make("strong", `${headline}. `), rest.join(". ")]));
+}
 byId("notes").append(...page.notes.map((note) => make("li", note)));
 for (const [name, value] of Object.entries(page.figures)) {
   byId("figures").append(make("div", [make("dt", name), make("dd", value)]));
@@ -105,6 +109,13 @@ const frames = page.charts.map(({ title }) => {
   byId("charts").append(make("section", [make("h2", title), frame]));
   return frame;
 });
+if (page.worth_reading.length) {
+  const title = make("h2", ["Passes worth reading ", make("small", "each answer as it first passed")]);
+  const section = make("section", [title, ...page.worth_reading.map(entry)], { id: "worth-reading" });
+  // Under an alarm, the evidence follows the first two charts, and the first answer is open.
+  byId("charts").insertBefore(section, page.alarms.length ? byId("charts").children[2] : null);
+  section.querySelector("details").open = page.alarms.length > 0;
+}
 page.charts.forEach(({ data, layout }, number) => {
   const config = { displayModeBar: false, responsive: true };
   Plotly.newPlot(frames[number], data, { ...LAYOUT, ...layout }, config);

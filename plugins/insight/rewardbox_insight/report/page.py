@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 import zlib
+from collections.abc import Sequence
 from importlib import resources
 from string import Template
 from typing import Any, NamedTuple
@@ -40,6 +41,8 @@ class Page(NamedTuple):
     tables: list[Table]
     entries_title: str
     entries: list[dict[str, Any]]
+    alarms: Sequence[str] = ()
+    worth_reading: Sequence[dict[str, Any]] = ()
 
 
 def visible(text: str, most: int) -> str:
