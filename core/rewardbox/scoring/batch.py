@@ -161,7 +161,7 @@ class Batch:
             raise ValueError(f"got {len(given)} tasks for {len(completions)} completions")
         order = _longest_first(given)
         tasks = [given[number] for number in order]
-        replies = [self._template.read(completions[number]) for number in order]
+        replies = self._template.afresh().read_all([completions[number] for number in order])
         is_usual = self._extractor is extract_answer
         readings = read_ahead(tasks, replies) if is_usual else itertools.repeat(None)
         futures = dict(zip(order, map(self.add, tasks, replies, readings), strict=True))

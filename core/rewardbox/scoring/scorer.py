@@ -40,7 +40,7 @@ class BaseScorer:
         isolation: Literal["auto", "landlock", "mount", "none"] = "auto",
         extractor: Extractor = extract_answer,
         retries: int = 2,
-        starts_in_reasoning: bool = False,
+        starts_in_reasoning: bool | None = None,
         **options: Any,
     ) -> None:
         """Nothing starts until the first completion arrives.
@@ -53,7 +53,7 @@ class BaseScorer:
             extractor: Finds the answer in a completion.
             retries: How often to try again after a failure of ours, before giving `unscored`.
             starts_in_reasoning: The chat template opens the reasoning, so a reply that never
-                closes it has no answer.
+                closes it has no answer. By default, the replies of each call show whether it does.
             options: For a remote backend, such as `api_key=` and `deadline=`.
         """
         if api_url and mode not in (None, "server"):
@@ -74,8 +74,8 @@ class BaseScorer:
             )
         if retries < 0:
             raise ValueError(f"retries must be 0 or more, not {retries}")
-        # False is only the default here, so it overrules no prompt that a reward function sees.
-        self.template = Template(None if starts_in_reasoning is False else starts_in_reasoning)
+        # A scorer may serve several models, so only fresh copies of this read any reply.
+        self.template = Template(starts_in_reasoning)
         self._mode, self._options = mode, {"workers": workers, "isolation": isolation, **options}
         self.extractor, self._retries = extractor, retries
         self._backend: Backend | None = self._open_backend()  # bad options show now
@@ -117,12 +117,12 @@ class Scorer(BaseScorer):
 
     def stream(self, pairs: Iterable[Pair]) -> Iterator[Result]:
         """Score any number of (task, completion) pairs in bounded memory, yielding in order."""
-        batch = open_batch(self)
+        batch, template = open_batch(self), self.template.afresh()
         usual = usable_cores() if self._mode == "local" else _WORKERS_ASSUMED_ELSEWHERE
         pending = Lookahead(int(self._options["workers"] or usual))
         try:
             for env, completion in pairs:
-                reply = self.template.read(completion)
+                reply = template.read(completion)
                 pending.add(batch.add(env, reply), env, reply.length)
                 while pending.must_give():
                     yield pending.pop()

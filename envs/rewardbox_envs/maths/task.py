@@ -78,6 +78,8 @@ class MathsTask(Environment):
         return _label_in(self.answer)
 
     def extract(self, text: str) -> str | None:
+        # GLM writes its box as two tokens.
+        text = text.replace("<|begin_of_box|>", "\\boxed{").replace("<|end_of_box|>", "}")
         answers = final_answers(text)
         if len(answers) > 1:
             return "\n".join(f"\\boxed{{{answer}}}" for answer in answers)
