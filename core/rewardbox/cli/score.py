@@ -100,7 +100,7 @@ def _for_tasks(arguments: argparse.Namespace) -> argparse.Namespace:
     return argparse.Namespace(**vars(arguments) | {"column": pairs})
 
 
-def _read(line: tables.Line, templates: Templates) -> tuple[Reply, str]:
+def _read(line: tables.Line, templates: Templates) -> tuple[Reply, str | None]:
     """A row's completion, and what is wrong with the row."""
     template = templates.of(str(line.row.get("model")))
     try:

@@ -33,6 +33,7 @@ _REASONING = ("reasoning_content", "reasoning", "thinking", "reasoning_text")
 # A reply with no mark has no vote, since early in a run most replies may be cut off.
 _VOTES = {"thought": 1, "thinks": -1, None: 0}
 _REPLIES_REMEMBERED, _VOTERS_IN_A_CALL, _VOTING_CHARACTERS = 256, 64, 500_000
+_REPLIES_BETWEEN_COUNTS = 8
 # The second is lower, so that a stretch of hard tasks does not get its drafts paid.
 _SHARE_TO_SETTLE, _SHARE_TO_STAY = 1 / 4, 1 / 16
 _MODELS_REMEMBERED = 1024
@@ -55,7 +56,7 @@ class Template:
             raise TypeError(f"{SWITCH} must be True or False, not {switch!r}")
         self.switch = switch
         self._votes: deque[int] = deque(maxlen=_REPLIES_REMEMBERED)
-        self._replies_show_it = False
+        self._replies_show_it, self._uncounted = False, 0
 
     def afresh(self, switch: bool | None = None) -> "Template":
         """One that has read no replies. `switch` overrules this one's."""
@@ -78,8 +79,12 @@ class Template:
 
     def _learn_from(self, completions: Sequence[Completion]) -> bool:
         """Whether enough of the recent replies close a reasoning that they never opened."""
-        if not completions:
-            return False
+        self._uncounted += len(completions)
+        # Counting reads a reply twice, which a trainer that sends them singly would notice.
+        is_full = len(self._votes) == _REPLIES_REMEMBERED
+        if not completions or (is_full and self._uncounted < _REPLIES_BETWEEN_COUNTS):
+            return self._replies_show_it
+        self._uncounted = 0
         if len(completions) > _VOTERS_IN_A_CALL:
             completions = random.Random(0).sample(completions, _VOTERS_IN_A_CALL)
         firsts = [_made_whole(each, opens=True)[0] for each in completions]
