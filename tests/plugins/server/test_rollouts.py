@@ -116,7 +116,7 @@ def clock(monkeypatch):
 
 def result_at(url, scorer, **config):
     request = RolloutRequest(client_config=ClientConfig(base_url=url, **config), model="m")
-    [rollout] = asyncio.run(roll_out(TWO_SUM, request, scorer))
+    [rollout] = asyncio.run(roll_out(TWO_SUM, request, scorer, scorer.template.afresh()))
     return rollout.result
 
 
