@@ -1,11 +1,13 @@
 """One worker's sandbox."""
 
 import contextlib
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Hashable, Sequence
 
 from rewardbox.errors import RewardboxError
 from rewardbox.sandbox.job import Job, Outcome
 from rewardbox.sandbox.self_test import SelfTest, standing_of
+from rewardbox.sandbox.shortages import machine
 from rewardbox.sandbox.slot import Slot
 from rewardbox.sandbox.warm_parent import IsWanted, Preload
 
@@ -23,15 +25,24 @@ class Sandbox:
 
     Attributes:
         is_wanted: It is asked now and then during a long run, which ends if it says no.
+        controls: What `confirm` asks besides the machine, such as whether a compiler still works.
+            A kind adds to them as it judges an answer. Each raises `SandboxError` to say no.
+        has_run: Whether a job has run for this answer.
     """
 
     def __init__(self, isolation: str = "auto") -> None:
         self.isolation = isolation
         self.is_wanted: IsWanted = _always
+        self.controls: dict[Hashable, Callable[[], None]] = {}
+        self.has_run, self._ended_at = False, 0.0
         self._slots: dict[Preload, Slot] = {}  # the least recently used is first
         self._is_testing = False
         self._job_ahead: Job | None = None
         self._ahead: dict[str | bytes, Outcome] = {}
+
+    def begin(self, is_wanted: IsWanted) -> None:
+        """Turn to another answer."""
+        self.is_wanted, self.controls, self.has_run = is_wanted, {}, False
 
     def run(self, job: Job) -> Outcome:
         """Judge one answer.
@@ -43,6 +54,7 @@ class Sandbox:
             MachineUnfit: The judge's module refuses this machine.
             InvalidTask: The job needs a library that is not installed.
         """
+        self.has_run = True
         if (outcome := self._ahead.pop(job.answer, None)) and self._is_the_job_ahead(job):
             return outcome
         if test := self._still_to_pass(job):
@@ -50,7 +62,19 @@ class Sandbox:
             self.require(test)
         # Others wait for a self-test, and would lose a parent for a device.
         is_wanted = _always if self._is_testing or job.profile.devices else self.is_wanted
-        return self._slot_for(job).use(lambda parent: parent.run(job, is_wanted))
+        outcome = self._slot_for(job).use(lambda parent: parent.run(job, is_wanted))
+        self._ended_at = time.monotonic()
+        return outcome
+
+    def confirm(self) -> None:
+        """Raise `SandboxError` if a failure that has just been seen here may be the machine's.
+
+        A scorer calls it for each answer that falls short. Call it before you store a failure.
+        """
+        if self.has_run:
+            machine().check(unless_since=self._ended_at)
+            for control in list(self.controls.values()):
+                control()
 
     def run_ahead(self, job: Job, answers: Sequence[str | bytes]) -> int:
         """Run a job with each of several answers, and keep the outcomes for `run` to give.
@@ -67,6 +91,7 @@ class Sandbox:
                     lambda parent: parent.run_series(job, answers[:_LONGEST_SERIES])
                 )
                 self._ahead = dict(zip(answers, outcomes, strict=False))
+                self._ended_at = time.monotonic()
                 return len(outcomes)
         return 0
 

@@ -14,6 +14,7 @@ import socket
 import struct
 import subprocess
 import sys
+import time
 import weakref
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -26,7 +27,6 @@ from rewardbox.sandbox.inside import boot, protocol
 from rewardbox.sandbox.job import Ending, Job, Outcome
 from rewardbox.sandbox.libraries import library_paths
 from rewardbox.sandbox.profile import Profile
-from rewardbox.sandbox.shortages import shortage_behind
 
 _ENDINGS: dict[bytes, Ending] = {
     protocol.FINISHED: "finished",
@@ -52,6 +52,7 @@ _VARIABLES = {
 _PATIENCE_SECONDS, _PATIENCE_RUNS = 300, 50
 _GLANCE_SECONDS = 0.25  # how often a waiting owner asks whether a run is still wanted
 _QUICK_SECONDS = 0.04
+_CLEAN_UP_SECONDS = 5.0
 _START_OF_A_RUN = re.compile(b"^" + protocol.READY, re.M)
 
 IsWanted = Callable[[], bool]
@@ -113,8 +114,6 @@ class WarmParent:
         times = self._read_times() if job.timed else (0.0, 0.0)
         if ending == protocol.OUT_OF_MEMORY_SOMEWHERE:
             return self.run(job, is_wanted, stepwise=True)
-        if shortage := shortage_behind(written, str(self._folder)):
-            raise SandboxError(shortage)
         records = _parse_records(written)
         self._note_judge(job, ending)
         return Outcome(records, _ENDINGS[ending], self.isolation, *times, limits[:2])
@@ -128,8 +127,7 @@ class WarmParent:
         # Answers that pass leave the same records, though not always as many to a line.
         keys = [run.replace(b", ", b"\n") for run in finished]
         distinct = dict(zip(keys, finished, strict=True))
-        is_sound = not before and len(runs) == begun
-        if not is_sound or shortage_behind(b"".join(distinct.values()), str(self._folder)):
+        if before or len(runs) != begun:
             return []
         outcomes = {
             key: Outcome(_parse_records(protocol.READY + run), "finished", self.isolation)
@@ -148,6 +146,7 @@ class WarmParent:
     ) -> tuple[bytes, int, bytes]:
         """How the last run ended, how many were begun, and what they added to the journal."""
         self.has_served = True
+        _between_runs.discard(self._folder)
         new_judge, self._loaded = _judge_of(job) != self._loaded, None
         task = job.task if new_judge else b""
         packed = marshal.dumps((*job.judge.split(":"), task, list(reversed(answers))))
@@ -162,6 +161,7 @@ class WarmParent:
         while reply[:1] == protocol.ASKED and job.on_question:
             self._socket.sendall(protocol.NUMBER.pack(job.on_question(reply[1])), _NO_SIGPIPE)
             reply = self._receive(protocol.ENDED.size, patience, is_wanted)
+        _between_runs.add(self._folder)
         if reply[:1] not in _ENDINGS:
             raise SandboxError("a sandbox process was killed" if reply else "a worker died")
         ending, begun = protocol.ENDED.unpack(reply)
@@ -253,6 +253,18 @@ class WarmParent:
         self._socket.close()
         self._journal.close()
         _live.discard(self)
+        _between_runs.discard(self._folder)
+
+
+def await_clean_up() -> None:
+    """Wait until the runs that have ended take up no disk. A parent reports before it clears up."""
+    deadline = time.monotonic() + _CLEAN_UP_SECONDS
+    for folder in list(_between_runs):
+        with contextlib.suppress(OSError):
+            while folder in _between_runs and os.listdir(f"{folder}/scratch"):
+                if time.monotonic() > deadline:
+                    return
+                time.sleep(0.002)
 
 
 def _judge_of(job: Job) -> tuple[str, bytes, int]:
@@ -307,6 +319,7 @@ def _close_all() -> None:
 
 def _disown_all() -> None:
     """A forked copy of the owner must neither use its parents nor keep them alive."""
+    _between_runs.clear()
     for parent in list(_live):
         if parent._process:
             parent._process.returncode = 0
@@ -316,5 +329,6 @@ def _disown_all() -> None:
 
 _NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
 _live: weakref.WeakSet[WarmParent] = weakref.WeakSet()
+_between_runs: set[str | None] = set()  # the folders of those parents
 atexit.register(_close_all)
 os.register_at_fork(after_in_child=_disown_all)

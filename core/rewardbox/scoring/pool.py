@@ -13,10 +13,12 @@ from typing import NamedTuple
 from rewardbox.environment import Environment
 from rewardbox.errors import SandboxError
 from rewardbox.records import Result
-from rewardbox.sandbox import Sandbox
+from rewardbox.sandbox import Sandbox, check_machine
+from rewardbox.sandbox.shortages import machine
 from rewardbox.scoring import durations
 from rewardbox.scoring.backlog import Backlog, Queued, current_client
 from rewardbox.scoring.cores import CoreBudget, CoreShare
+from rewardbox.scoring.turns import Turns
 
 _REVIEW_SECONDS = 0.1
 _SLOW_SECONDS = 0.25
@@ -58,6 +60,7 @@ class Pool:
         # The last to fall asleep is woken first, so the warm stay in use and the spare retire.
         self._sleepers: list[threading.Condition] = []
         self._backlog = Backlog()
+        self._turns = Turns()
         self._workers: set[threading.Thread] = set()
         self._running: dict[threading.Thread, _Turn] = {}
         self._dismissed: set[threading.Thread] = set()
@@ -146,6 +149,8 @@ class Pool:
                 self._slow, self._slow_clients = len(slow), set(slow)
                 self._staff()
                 unstaffed = 0 if self._workers else unstaffed + 1
+            if self._running:
+                machine().glance()
             if unstaffed > _REVIEWS_WITH_NO_WORKER:
                 unstaffed = 0
                 self._fail_queue(SandboxError("no worker can start: the machine is out of threads"))
@@ -174,18 +179,30 @@ class Pool:
         if len(series) > 1:
             series = self._run_ahead(series, sandbox)
         for work in series[:-1]:
-            _settle(work, _outcome_of(work, sandbox))
-        outcome = _outcome_of(series[-1], sandbox)
+            _settle(work, self._outcome_of(work, sandbox, started))
+        outcome = self._outcome_of(series[-1], sandbox, started)
         durations.note(series[-1].env, (time.monotonic() - started) / len(series))
         # The caller's next submission should find this worker free, not start another.
         with self._lock:
             del self._running[threading.current_thread()]
         _settle(series[-1], outcome)
 
+    def _outcome_of(self, work: Queued, sandbox: Sandbox, started: float) -> Result | BaseException:
+        with self._turns:
+            outcome = _judged(work, sandbox)
+        if _is_in_doubt(outcome, sandbox) and machine().was_short_since(started):
+            # Answers may have caused that shortage. Alone, none can spoil another's run, and none
+            # can have its own failure excused by another's.
+            with self._turns.alone():
+                outcome = _shortage() or _judged(work, sandbox)
+        if isinstance(outcome, BaseException):
+            time.sleep(_PAUSE_AFTER_FAILURE)  # a shortage may pass before the retry
+        return outcome
+
     def _run_ahead(self, series: list[Queued], sandbox: Sandbox) -> list[Queued]:
         """Keep what has been run, and the next. That one may be slow, so the rest go back."""
         count = 0
-        with contextlib.suppress(Exception):  # `judge` meets it again, and reports it
+        with self._turns, contextlib.suppress(Exception):  # `judge` meets it again, and reports it
             count = series[0].env.run_ahead([work.answer for work in series], sandbox)
         if rest := series[count + 1 :]:
             with self._lock:
@@ -221,14 +238,31 @@ class Pool:
             self._sleepers.remove(bell)
 
 
-def _outcome_of(work: Queued, sandbox: Sandbox) -> Result | BaseException:
+def _judged(work: Queued, sandbox: Sandbox) -> Result | BaseException:
     future = work.future
-    sandbox.is_wanted = lambda: not future.cancelled()
+    sandbox.begin(is_wanted=lambda: not future.cancelled())
     try:
-        return work.env.judge(work.answer, sandbox)
+        result = work.env.judge(work.answer, sandbox)
+        if _is_in_doubt(result, sandbox):
+            sandbox.confirm()
+        return result
     except BaseException as error:
-        time.sleep(_PAUSE_AFTER_FAILURE)  # a shortage may pass before the retry
+        return (_shortage() or error) if _is_in_doubt(error, sandbox) else error
+
+
+def _is_in_doubt(outcome: Result | BaseException, sandbox: Sandbox) -> bool:
+    """Whether a better machine could have given a better one. A move passes with a score of 0."""
+    if isinstance(outcome, Result):
+        return sandbox.has_run and not (outcome.passed and outcome.score)
+    return sandbox.has_run and isinstance(outcome, SandboxError | OSError)
+
+
+def _shortage() -> Exception | None:
+    try:
+        check_machine()
+    except Exception as error:
         return error
+    return None
 
 
 def _settle(work: Queued, outcome: Result | BaseException) -> None:

@@ -3,7 +3,7 @@
 Read in this order:
 
 1. `language`, `builtin` and `catalogue`: a language's record, ours, and their names.
-2. `toolchain`: what that record comes to on this machine.
+2. `toolchain` and `caches`: what that record comes to on this machine.
 3. `building`: from a source to a command, by way of `settings` and the confined `judges/`.
 4. `sources`: finding a source in a reply. `java` and `precompiled` read what a compiler must know.
 """

@@ -6,11 +6,9 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from cachetools import LRUCache
-
 from rewardbox import Result, SandboxError
-from rewardbox.authoring import Isolation, Once
-from rewardbox.sandbox import Job, Outcome, Sandbox, SelfTest
+from rewardbox.authoring import Isolation
+from rewardbox.sandbox import Job, Outcome, Remembered, Sandbox, SelfTest
 from rewardbox.sandbox.judging import Command, pack
 from rewardbox_envs.languages.language import Language
 from rewardbox_envs.languages.messages import first_error
@@ -61,7 +59,9 @@ class Build:
         return Command(argv, variables, others | self.files, self.packed)
 
 
-_builds = Once[tuple[Build, int]](lambda: LRUCache(_CACHE_BYTES, lambda weighed: weighed[1]))
+_builds = Remembered[tuple[Build, int]](
+    lambda weighed: weighed[0].succeeded, lambda weighed: weighed[1], _CACHE_BYTES
+)
 
 
 def build(
@@ -73,7 +73,8 @@ def build(
 ) -> Build:
     """Compile a source, beside further files. Workers that ask for the same share one build.
 
-    Builds are kept in this process's memory, where no answer can read a reference or a checker.
+    Builds are kept in this process's memory, where no answer can read a reference or a checker. If
+    one fails, or the answer then falls short, the sandbox confirms that the tools still work.
 
     Raises:
         MachineUnfit: The language's tools are missing.
@@ -82,12 +83,16 @@ def build(
     sandbox.require(self_test_of(language))
     toolchain, files = toolchain_of(language), dict(files or {})
     key = toolchain, sandbox.isolation, source, tuple(files.items()), seconds
+    sandbox.controls[toolchain] = functools.partial(_confirm, sandbox, toolchain)
 
     def compile_and_weigh() -> tuple[Build, int]:
         made = _compile(sandbox, toolchain, source, files, seconds)
+        toolchain.check()
+        if not made.succeeded:
+            sandbox.confirm()
         contents = [*files.values(), *(made.files | made.packed).values()]
         size = _BYTES_FOR_EACH_BUILD + sum(map(len, [source, made.messages, *contents]))
-        return made, min(size, _CACHE_BYTES)
+        return made, size
 
     return _builds.get(key, compile_and_weigh)[0]
 
@@ -110,17 +115,10 @@ def run_once(sandbox: Sandbox, built: Build, seconds: float, memory_mb: int) -> 
 @functools.cache
 def self_test_of(language: Language) -> SelfTest:
     def run(sandbox: Sandbox) -> Result:
-        built = _compile(sandbox, toolchain_of(language), language.example, {}, _EXAMPLE_SECONDS)
-        if not built.succeeded:
-            return Result(status="error", score=0, feedback=first_error(built.messages))
-        outcome = run_once(sandbox, built, _EXAMPLE_SECONDS, _EXAMPLE_MEMORY_MB)
-        if outcome.failure:
-            return Result(status="error", score=0, feedback=outcome.failure[1])
-        ran = Ran(*outcome.records[0])
-        if ran.exit_code == 0 and ran.output.strip() == "ok":
-            return Result(status="passed", score=1)
-        said = ran.errors + ran.output
-        return Result(status="error", score=0, feedback=said[-500:] or "it printed nothing")
+        fault = _fault_in_example(sandbox, toolchain_of(language))
+        return Result(
+            status="error" if fault else "passed", score=0 if fault else 1, feedback=fault
+        )
 
     advice = (
         "See that the tools work by hand, that the language's `reads` has what they need, and that "
@@ -128,6 +126,30 @@ def self_test_of(language: Language) -> SelfTest:
     )
     tool = shutil.which(language.tools[0]) or language.tools[0]
     return SelfTest(f"{language.title} programs ({tool})", run, advice)
+
+
+def _confirm(sandbox: Sandbox, toolchain: Toolchain) -> None:
+    def try_example() -> None:
+        if fault := _fault_in_example(sandbox, toolchain):
+            raise SandboxError(f"a known-good {toolchain.language.title} program fails: {fault}")
+
+    toolchain.check()
+    toolchain.control.require(try_example)
+
+
+def _fault_in_example(sandbox: Sandbox, toolchain: Toolchain) -> str:
+    """It is empty if the language's example compiles and runs."""
+    toolchain.check()
+    built = _compile(sandbox, toolchain, toolchain.language.example, {}, _EXAMPLE_SECONDS)
+    if not built.succeeded:
+        return first_error(built.messages) or "it does not compile"
+    outcome = run_once(sandbox, built, _EXAMPLE_SECONDS, _EXAMPLE_MEMORY_MB)
+    if outcome.failure:
+        return outcome.failure[1]
+    ran = Ran(*outcome.records[0])
+    if ran.exit_code == 0 and ran.output.strip() == "ok":
+        return ""
+    return (ran.errors + ran.output)[-500:] or "it printed nothing"
 
 
 def _compile(
@@ -159,8 +181,7 @@ def _compile(
     )
     outcome = sandbox.run(job)
     made = functools.partial(Build, toolchain, of_source=of_source, isolation=outcome.isolation)
-    has_failed = outcome.failure or Compiled(*outcome.records[0]).exit_code
-    if outcome.ending == "crashed" or (has_failed and not toolchain.check_cache()):
+    if outcome.ending == "crashed":
         raise SandboxError(f"compiling {language.title} was interrupted")
     if outcome.failure:
         status, feedback = outcome.failure

@@ -1,14 +1,12 @@
 """A language's tools on this machine: where they are, what they read, and their cache."""
 
-import fcntl
 import glob
 import hashlib
 import os
 import shlex
 import shutil
-import signal
+import stat
 import subprocess
-import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -16,13 +14,12 @@ from string import Template
 
 from rewardbox import MachineUnfit, SandboxError
 from rewardbox.authoring import Once
-from rewardbox.sandbox import Profile
+from rewardbox.sandbox import Control, Profile, check_machine
+from rewardbox_envs.languages import caches
 from rewardbox_envs.languages.language import Language
 
 _DISK_FACTOR = 4  # an array with initial values is stored in the program whole
 _SYSTEM_FOLDERS = ("/usr/bin", "/bin")
-_CONTENTS = "contents.txt"
-_KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)  # the shell itself, or its last command
 
 
 class Toolchain:
@@ -33,10 +30,12 @@ class Toolchain:
 
     Attributes:
         profile: Lets a job run the tools, and read the cache.
+        control: Says when the language's example must be tried again.
+        is_intact: False once `check` has failed.
     """
 
     def __init__(self, language: Language) -> None:
-        self.language, self._is_whole = language, True
+        self.language, self.control, self.is_intact = language, Control(), True
         found = [self._find(tool) for tool in language.tools]
         homes = [Path(os.path.realpath(tool)).parents[1] for tool in found]
         if language.locate:
@@ -51,25 +50,32 @@ class Toolchain:
         self._variables["TOOLCHAIN"] = str(homes[0])
         # Where there is no /proc, this is how a tool finds the libraries that it came with.
         self._variables["LD_ORIGIN_PATH"] = str(homes[0] / "bin")
-        self._cache = self._prepare(tools) if language.prepare else None
 
         libraries = [home / "lib/*.so*" for home in (*homes, *(t.parents[1] for t in found))]
         patterns = [*libraries, *(home / pattern for home in homes for pattern in language.reads)]
         paths = {*tools, *(path for pattern in patterns for path in glob.glob(str(pattern)))}
-        paths |= {*map(os.path.realpath, paths), *filter(None, [self._cache])}
+        self._watched = sorted({*map(os.path.realpath, paths)})
+        paths |= {*self._watched}
+        if language.prepare:
+            cache = self._variables["CACHE"] = str(self._prepare(tools))
+            paths.add(cache)
+            self._watched += [cache, *caches.files_in(cache)]
+        self._stamps = self._stamps_now()
         self.profile = Profile(
-            programs=True, readable=tuple(sorted(paths)), disk_factor=_DISK_FACTOR
+            programs=True,
+            readable=tuple(sorted(paths)),
+            disk_factor=_DISK_FACTOR,
+            generation=hash(self._stamps),
         )
 
-    @property
-    def is_intact(self) -> bool:
-        """False once someone has removed the cache, or `check_cache` has found a gap in it."""
-        return self._cache is None or (self._is_whole and os.path.isdir(self._cache))
+    def check(self) -> None:
+        """Raise `SandboxError` if a tool or the cache has changed. The next try starts afresh."""
+        if self._stamps_now() != self._stamps:
+            self.is_intact = False
+            raise SandboxError(f"the tools or the cache of {self.language.title} have changed")
 
-    def check_cache(self) -> bool:
-        """Whether it still has every file. Some machines remove files that have grown old."""
-        self._is_whole = self._cache is None or _has_its_files(Path(self._cache))
-        return self._is_whole
+    def _stamps_now(self) -> tuple[tuple[int, ...], ...]:
+        return tuple(map(_stamp, self._watched))
 
     def variables(self, memory_mb: int, of_source: Mapping[str, str]) -> dict[str, str]:
         """The whole environment of one of the language's commands."""
@@ -94,46 +100,25 @@ class Toolchain:
         done = _shell(self.language.locate, os.environ, "/")
         if done.returncode:
             # A shim that finds nothing behind it is a missing tool.
-            failure = SandboxError if done.returncode in _KILLED else MachineUnfit
+            check_machine()
+            failure = SandboxError if _was_killed(done) else MachineUnfit
             raise failure(f"the tools of {self.language.title} were not found: {_cause(done)}")
         return Path(done.stdout.strip()).resolve()
 
-    def _prepare(self, tools: list[str]) -> str:
-        """The cache, which the first process to need it fills while the others wait."""
-        versions = [(tool, os.stat(tool).st_size, os.stat(tool).st_mtime) for tool in tools]
+    def _prepare(self, tools: list[str]) -> Path:
+        # An image keeps only the whole seconds of a file's time.
+        versions = [(tool, os.stat(tool).st_size, int(os.stat(tool).st_mtime)) for tool in tools]
         recipe = repr((replace(self.language, read_source=None), versions))
-        root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
         name = f"{self.language.name}-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
-        place = root / "rewardbox" / "toolchains" / name
-        try:
-            place.mkdir(parents=True, exist_ok=True)
-            with open(place / "lock", "w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                if not _has_its_files(place / "ready"):
-                    self._fill(place)
-        except OSError as error:
-            raise MachineUnfit(
-                f"the cache for {self.language.title} cannot be written ({error}): "
-                "set XDG_CACHE_HOME to a folder that can."
-            ) from None
-        self._variables["CACHE"] = os.path.realpath(place / "ready")
-        return self._variables["CACHE"]
+        return caches.find_or_fill(name, self._fill)
 
-    def _fill(self, place: Path) -> None:
-        for unfinished in place.glob("cache-*"):
-            shutil.rmtree(unfinished)
-        # A new name each time, since a parent's right to read a folder ends with that folder.
-        cache = os.path.realpath(tempfile.mkdtemp(prefix="cache-", dir=place))
+    def _fill(self, cache: str) -> None:
         variables = self.variables(4096, {"CACHE": cache, "HOME": cache})
         done = _shell(self.language.prepare, variables, cache)
         if done.returncode:
             raise SandboxError(
                 f"filling the cache for {self.language.title} failed: {_cause(done)}"
             )
-        names = [str(path.relative_to(cache)) for path in Path(cache).rglob("*") if path.exists()]
-        Path(cache, _CONTENTS).write_text("\n".join(names))
-        (place / "ready").unlink(missing_ok=True)
-        (place / "ready").symlink_to(os.path.basename(cache))
 
 
 def _shell(
@@ -150,24 +135,33 @@ def _shell(
     )
 
 
+def _was_killed(done: subprocess.CompletedProcess[str]) -> bool:
+    """The shell itself, or its last command."""
+    return not 0 <= done.returncode <= 128
+
+
 def _cause(done: subprocess.CompletedProcess[str]) -> str:
-    if done.returncode in _KILLED:
+    if _was_killed(done):
         return "a process was killed"
     return (done.stderr or done.stdout).strip()[-500:] or f"exit code {done.returncode}"
 
 
-def _has_its_files(cache: Path) -> bool:
+def _stamp(path: str) -> tuple[int, ...]:
+    """What changes if a file is written or replaced, or a folder is replaced."""
     try:
-        return all((cache / name).exists() for name in (cache / _CONTENTS).read_text().split("\n"))
-    except FileNotFoundError:
-        return False
+        found = os.stat(path)
+    except OSError:
+        return ()
+    if stat.S_ISREG(found.st_mode):
+        return found.st_ino, found.st_size, found.st_ctime_ns
+    return (found.st_ino,)
 
 
 _toolchains = Once[Toolchain]()
 
 
 def toolchain_of(language: Language) -> Toolchain:
-    """The same one each time, for as long as its cache lasts."""
+    """The same one each time, for as long as its files last."""
     if (known := _toolchains.find(language)) and not known.is_intact:
         _toolchains.forget(language)
     return _toolchains.get(language, lambda: Toolchain(language))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from rewardbox.environment import Environment
 from rewardbox.once import Once
 from rewardbox.records import Result
-from rewardbox.sandbox import Outcome
+from rewardbox.sandbox import Outcome, Remembered
 from rewardbox.scoring.grading import timing
 from rewardbox.scoring.grading.blame import Attempt, settle
 
@@ -15,7 +15,7 @@ Run = Callable[[str, float, bool], Attempt]
 
 
 class Referee:
-    """Runs a task's reference only when an answer's verdict depends on it, and remembers that.
+    """Runs a task's reference only when an answer's verdict depends on it, and remembers a pass.
 
     Keep one for each task, as a `cached_property`. Workers may share it.
     """
@@ -24,8 +24,9 @@ class Referee:
         self._reference, self._timeout = env.reference, env.timeout
         self._run_timeout = env.run_timeout
         self._usual_timeout = type(env).model_fields["timeout"].default
-        self._attempt, self._limit = Once[Attempt](), Once[float]()
-        self._cost = Once[Outcome | None]()
+        self._attempt = Remembered[Attempt](lambda attempt: attempt.result.passed)
+        self._cost = Remembered[Outcome | None](bool)
+        self._limit, self._has_failed = Once[float](), False
 
     def judge(
         self,
@@ -83,13 +84,17 @@ class Referee:
         limit = self.first_limit
         attempt = run(answer, limit, timed)
         may_need_more = self._timeout == "auto" and attempt.result.truncated
-        if may_need_more and (scaled := self._limit.get(None, find_limit)) > limit:
-            return run(answer, scaled, timed), scaled
-        return attempt, limit
+        if not may_need_more:
+            return attempt, limit
+        if self._has_failed:  # the limit was only a guess, and the reference may pass now
+            self._limit.forget(None)
+        scaled = self._limit.get(None, find_limit)
+        return (run(answer, scaled, timed), scaled) if scaled > limit else (attempt, limit)
 
     def scaled_limit(self, run: Run) -> float:
         """What `timeout="auto"` comes to, by the reference's slowest case."""
         cost = self._reference_cost(run)
+        self._has_failed = bool(self._reference) and cost is None
         limit = timing.auto_timeout(cost) if cost else self._usual_timeout
         return float(min(limit, self._run_timeout))
 

@@ -9,7 +9,10 @@ from rewardbox_envs.programs.judging.word_rules import NUMBER
 from rewardbox_envs.python.judging.verdicts import PASSED, trouble
 
 _INPUT, _OUTPUT, _EXPECTED, _FEEDBACK = "input.txt", "output.txt", "expected.txt", "feedback/"
-_MESSAGE_BYTES = 2000
+_MESSAGE_BYTES = 80_000  # its second half holds testlib's longest message, with the verdict
+_FULL_MARKS = re.compile(rb"^ok ", re.M)
+_PARTIAL = re.compile(rb"partially correct \(\d+\) ")
+_POINTS = re.compile(rb"^(?:points (-?[\d.]++)(?: .*)?|[ \t]*+(-?[\d.]++(?:e-\d++)?)\s*?)$", re.M)
 _WORD_OR_SPACE = re.compile(rb"\S+|\s+")
 
 
@@ -47,13 +50,24 @@ class ContestChecker(NamedTuple):
         command = self.command._replace(argv=argv, files=self.command.files | texts)
         checker = run.start_assistant(command, stdin=style.stdin)
         exit_code, said = checker.finish(_MESSAGE_BYTES)
-        if exit_code == style.accepts:
+        if exit_code == style.accepts and not (self.style == "testlib" and _withholds_points(said)):
             return PASSED
         if exit_code in style.refuses:
             return None
         message = clip(said.decode(errors="replace").strip())
         run.record(trouble(f"the checker gave no verdict: {death(exit_code)[1]}. {message}"))
         return "wrong", "the checker gave no verdict"
+
+
+def _withholds_points(said: bytes) -> bool:
+    """Whether a checker that has exited with 0 says that the output earns less than one point.
+
+    testlib exits with `n` for `_pc(n)`. Others, as for CMS, print a score and always exit with 0.
+    """
+    if _PARTIAL.search(said):
+        return True
+    scores = [] if _FULL_MARKS.search(said) else map(b"".join, _POINTS.findall(said))
+    return any(NUMBER.fullmatch(score) and float(score) < 1 for score in scores)
 
 
 class KattisRules(NamedTuple):

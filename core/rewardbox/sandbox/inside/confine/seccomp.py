@@ -125,16 +125,18 @@ def child_filter(*, judge: bool) -> Filter:
     return Filter(
         _within_itself()
         + _if_call(["clone"], _if_argument(0, [_CLONE_THREAD], _ALLOW, mask=_CLONE_THREAD) + _DENY)
-        + _if_call(
-            ["fork", "prctl", "setpgid", *([] if judge else ["memfd_create", "sendmsg"])], _DENY
-        )
+        + _if_call(["fork", "prctl", "setpgid", "ptrace"], _DENY)
+        + _if_call([] if judge else ["memfd_create", "sendmsg"], _DENY)
         + _ALLOW
     )
 
 
 def executable_filter() -> Filter:
-    """Of all that a parent gains by allowing programs, a child keeps only `execve`."""
-    denied = ["vfork", *syscalls.FOR_TRACING, *syscalls.FOR_A_VIEW]
+    """Of all that a parent gains by allowing programs, a child keeps only `execve`.
+
+    A launcher also traces its programs, which lose `ptrace` with `child_filter`.
+    """
+    denied = ["vfork", "timer_create", *syscalls.FOR_A_VIEW]
     return Filter(
         _LOAD_NUMBER
         + _if_call(["mmap"], _if_shared_memory(_DENY))

@@ -88,7 +88,7 @@ FOR_PROGRAMS: Numbers = {
     "set_tid_address": (218, 96), "timer_settime": (223, 110), "timer_delete": (226, 111),
 }
 
-# A parent that allows shells traces them. Only a shell keeps timers, and no child keeps ptrace.
+# A parent that allows shells traces them. Only a shell keeps timers, and only a launcher ptrace.
 FOR_TRACING: Numbers = {"ptrace": (101, 117), "timer_create": (222, 107)}
 
 # Programs do without these, if told that they are not supported.

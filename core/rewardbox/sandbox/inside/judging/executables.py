@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from rewardbox.sandbox.inside.confine.confinement import limit
 from rewardbox.sandbox.inside.confine.view import STDIN_COPY
 from rewardbox.sandbox.inside.protocol import CHANNEL, MAX_FILE_BYTES, write_all
+from rewardbox.sandbox.inside.signals import shield_program
 
 _PIECE_BYTES = 4096
 
@@ -38,6 +39,7 @@ def become_program(*fields: Any) -> None:
 
 def become_assistant(stdin: str | None, *fields: Any) -> None:
     """All of its streams are `CHANNEL`, unless it reads the file `stdin`."""
+    shield_program()
     os.dup2(CHANNEL, 0)
     os.dup2(CHANNEL, 1)
     _become(Command(*fields), stdin)

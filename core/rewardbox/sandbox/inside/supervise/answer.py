@@ -9,7 +9,7 @@ from typing import Any
 from rewardbox.sandbox.inside import linux, protocol
 from rewardbox.sandbox.inside.confine.confinement import Confinement
 from rewardbox.sandbox.inside.protocol import CHANNEL, LAUNCHER, NUMBER, read_exactly, read_number
-from rewardbox.sandbox.inside.supervise import memory
+from rewardbox.sandbox.inside.supervise import memory, tracing
 
 
 def answer_main() -> None:
@@ -17,16 +17,16 @@ def answer_main() -> None:
     function(*args)
 
 
-def launcher_main(confinement: Confinement, ceiling: int) -> None:
+def launcher_main(confinement: Confinement, ceiling: int, is_traced: bool) -> None:
     """Fork a program for each case, which is cheaper than going back to the parent each time.
 
     The launcher is confined, except that it may fork. So it never runs the answer itself.
     """
     function, args = _read_call(LAUNCHER)
-    launcher = os.getpid()
+    launcher, fork = os.getpid(), tracing.fork if is_traced else linux.fork
     while os.read(LAUNCHER, 1):
         try:
-            if not (program := linux.fork()):
+            if not (program := fork()):
                 confinement.seal(launcher)
                 os.close(LAUNCHER)
         except OSError:
@@ -34,13 +34,23 @@ def launcher_main(confinement: Confinement, ceiling: int) -> None:
         if not program:
             function(*args)
             os._exit(0)
-        _, status, peak = memory.wait(program)
+        status, peak = _follow(program) if is_traced else memory.wait(program)[1:]
         if peak > ceiling:
             os._exit(1)  # the parent finds that peak as it waits for the launcher
         code = os.waitstatus_to_exitcode(status)
         if code == -signal.SIGKILL:
             _die_blamelessly()
         os.write(LAUNCHER, NUMBER.pack(code))
+
+
+def _follow(program: int) -> tuple[int, int]:
+    """Keep a traced program's threads running. Returns its status and its peak."""
+    while True:
+        thread, status, peak = memory.wait(-1, tracing.ALL_TASKS)
+        if os.WIFSTOPPED(status):
+            tracing.resume(thread, status, [program])
+        elif thread == program:
+            return status, peak
 
 
 def _die_blamelessly() -> None:

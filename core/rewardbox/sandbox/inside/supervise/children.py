@@ -52,14 +52,8 @@ class Forker:
     def fork_shell(self, descriptors: list[int], memory: int, judge: Process) -> Process:
         if self._confinement.name == "none":
             return self.fork("shell", descriptors, memory, protocol.MAX_FILE_BYTES)
-        gate, latch = os.pipe()
-        if not (pid := linux.fork()):
-            os.close(latch)
-            os.read(gate, 1)  # it must start nothing before it is traced
+        if not (pid := tracing.fork()):
             self._become("shell", descriptors, memory, protocol.MAX_FILE_BYTES)
-        tracing.seize(pid)
-        os.close(gate)
-        os.close(latch)
         return Shell(pid, self.resident_bytes + memory, judge)
 
     def _ceiling(self, role: Role, memory: int) -> int:
@@ -100,7 +94,8 @@ class Forker:
             if role == "judge":
                 judge_main()
             elif role in LAUNCHERS:
-                launcher_main(self._confinement, self._ceiling(role, memory))
+                is_traced = role == "runner" and self._confinement.name != "none"
+                launcher_main(self._confinement, self._ceiling(role, memory), is_traced)
             else:
                 answer_main()
             os._exit(0)

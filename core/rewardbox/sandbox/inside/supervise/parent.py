@@ -7,7 +7,7 @@ import signal
 import struct
 import time
 
-from rewardbox.sandbox.inside import protocol
+from rewardbox.sandbox.inside import protocol, signals
 from rewardbox.sandbox.inside.confine.confinement import Confinement
 from rewardbox.sandbox.inside.supervise import procfs, scratch
 from rewardbox.sandbox.inside.supervise.assistant import Assistant
@@ -58,6 +58,8 @@ class Parent:
         signal.signal(signal.SIGALRM, self._tick)
         # gVisor hangs up on the whole group if a judge ends while its answer has stopped itself.
         signal.signal(signal.SIGHUP, lambda *_: None)
+        if self._is_confined:  # otherwise an answer may have children, and need to stop them
+            signals.shield_forks()
         try:
             while True:
                 signal.setitimer(signal.ITIMER_REAL, _IDLE_TICK, _IDLE_TICK)

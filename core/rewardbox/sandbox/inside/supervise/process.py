@@ -4,6 +4,7 @@ import os
 import signal
 from typing import Literal
 
+from rewardbox.sandbox.inside.signals import STOPS
 from rewardbox.sandbox.inside.supervise import memory, procfs
 
 Role = Literal["judge", "answer", "launcher", "runner", "assistant", "shell", "device"]
@@ -11,6 +12,7 @@ Role = Literal["judge", "answer", "launcher", "runner", "assistant", "shell", "d
 LAUNCHERS: tuple[Role, ...] = ("launcher", "runner")
 
 _SIGKILL = int(signal.SIGKILL)
+_send = os.kill  # as it is before `shield_forks`
 
 
 class Process:
@@ -28,7 +30,9 @@ class Process:
 
     @property
     def was_killed(self) -> bool:
-        """Whether it died of a SIGKILL that it did not bring on itself."""
+        """Whether it died of a signal that it did not bring on itself."""
+        if self.role == "assistant" and -(self.exit_code or 0) in STOPS:
+            return True  # it is the task's own, and its runtime has undone `shield_program`
         return self.exit_code == -_SIGKILL
 
     def measure(self) -> bool:
@@ -71,7 +75,7 @@ class Process:
 
 def kill(pid: int) -> bool:
     try:
-        os.kill(pid, _SIGKILL)
+        _send(pid, _SIGKILL)
     except (ProcessLookupError, PermissionError):
         return False
     return True

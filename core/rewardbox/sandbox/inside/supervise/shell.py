@@ -25,6 +25,7 @@ class Shell(Process):
         self._judge = judge
         self._may_send_sigkill = self._has_lost_one = False
         self._stopped: set[int] = set()
+        self._family = {pid}  # all that there have been, since a signal can outlive its sender
 
     @property
     def was_killed(self) -> bool:
@@ -79,12 +80,13 @@ class Shell(Process):
         thread, status = self._reap(options)
         self._stopped.discard(thread)
         if thread and os.WIFSTOPPED(status):
+            self._family.add(thread)
             try:
                 if tracing.is_referral(status):
                     self._rule_on(tracing.Referral(thread))
             except OSError:
                 return True  # a call that was not ruled on must not go ahead
-            if not tracing.resume(thread, status):
+            if not tracing.resume(thread, status, self._family):
                 self._stopped.add(thread)
         return bool(thread)
 
