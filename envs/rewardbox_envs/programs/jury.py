@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from rewardbox import InvalidTask, MachineUnfit
 from rewardbox.authoring import Attempt, Once
+from rewardbox.sandbox import check_machine
 from rewardbox_envs.languages.catalogue import LanguageName
 from rewardbox_envs.shared.task_files import Files
 
@@ -76,6 +77,8 @@ def _slowest(submissions: Sequence[Submission], attempt: Callable[[Submission], 
         with contextlib.suppress(MachineUnfit):
             if submission.verdict == "accepted" and (run := attempt(submission)).result.passed:
                 times.append(run.outcome.slowest_case_seconds)
+    if len(times) < sum(submission.verdict == "accepted" for submission in submissions):
+        check_machine()  # or a shortage would lower the limit for good
     if not times:
         raise InvalidTask("no accepted submission passes here to give a time limit: set `timeout`")
     return max(times)

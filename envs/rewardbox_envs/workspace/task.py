@@ -20,7 +20,7 @@ from rewardbox.authoring import (
     answer_of,
     settle,
 )
-from rewardbox.sandbox import Job, Profile, Sandbox, SelfTest
+from rewardbox.sandbox import Job, Profile, Remembered, Sandbox, SelfTest
 from rewardbox.sandbox.judging import pack
 from rewardbox_envs.python.libraries import OUR_OWN
 from rewardbox_envs.python.self_tests import python_self_test
@@ -239,9 +239,9 @@ class MultiTurnEnvironment(InteractiveEnvironment):
         return Once()
 
     @cached_property
-    def _controls(self) -> Once[Attempt]:
+    def _controls(self) -> Remembered[Attempt]:
         """How each verifier fares on the reference."""
-        return Once()
+        return Remembered(lambda attempt: attempt.result.passed)
 
 
 class _Verifier(NamedTuple):

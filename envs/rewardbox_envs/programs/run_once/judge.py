@@ -36,7 +36,6 @@ class ExecutionJudge:
                 "exit_code": exit_code,
                 "seconds": seconds,
                 "output": _as_base64(_cut(output, "stdout", _OUTPUT_MIB, omissions)),
-                # As text, in which the sandbox can see a complaint that the disk is full.
                 "errors": _cut(errors, "stderr", _ERRORS_MIB, omissions).decode(errors="replace"),
                 "files": _fetch(request.fetch_files, omissions),
                 "omissions": omissions,

@@ -90,6 +90,8 @@ class OracleTask(DataTask):
         )
         outcome = sandbox.run(job)
         results = [ReferenceResult(*record) for record in outcome.records]
+        if outcome.failure or any(result.form == RAISED for result in results):
+            sandbox.confirm()  # since this is kept
         if results and results[-1].form == MISTYPED:
             case_id = self._case_ids()[len(results) - 1]
             return f"the task's case {case_id} is broken: {results[-1].kept}"
