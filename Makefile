@@ -95,7 +95,8 @@ endif
 # COMPLETIONS=1000000 makes it ten times as long.
 soak: $(BASE)/installed-dev
 	PYTHONPATH=tests $(BASE)/bin/python -m benchmarks.reliability.soak
-	$(BASE)/bin/python -m pytest -qs tests/core/sandbox/test_machines.py tests/plugins/server/test_load.py -k "shortage or load"
+	PYTHONPATH=tests $(BASE)/bin/python -m benchmarks.reliability.faults
+	$(BASE)/bin/python -m pytest -qs tests/plugins/server/test_load.py
 
 fuzz: $(BASE)/installed-dev
 	$(BASE)/bin/python -m pip install -qq atheris

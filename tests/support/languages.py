@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from rewardbox_envs.languages import Language
 from rewardbox_envs.languages.catalogue import known_languages
 
 # Each reads `n`, runs BODY, and prints twice `n`.
@@ -26,11 +27,43 @@ _FRAMES = {
 }
 NAMES = list(_FRAMES)
 
+# It stands for a language that a user adds. Its "compiler" needs processes and disk.
+COPIED = Language(
+    name="copied",
+    file="main.sh",
+    tools=("sh",),
+    compile='sleep 0.05; cat "$1" | cat > built',
+    run="sh built",
+    example="echo ok",
+)
+
+# A starter, the rest of a right answer, and tests.
+FUNCTIONS = {
+    "cpp": ("int two() {", "return 2; }", "#include <cassert>\nint main() { assert(two() == 2); }"),
+    "java": (
+        "class Solution { int two() {",
+        "return 2; } }",
+        "public class Main { public static void main(String[] x) { "
+        "if (new Solution().two() != 2) throw new AssertionError(); } }",
+    ),
+    "javascript": ("function two() {", "return 2; }", "console.assert(two() === 2);"),
+    "go": (
+        "package main\nfunc Two() int {",
+        "return 2 }",
+        'import "testing"\nfunc TestTwo(t *testing.T) { if Two() != 2 { t.Fail() } }',
+    ),
+    "rust": ("fn two() -> i32 {", "2 }", "fn main() { assert_eq!(two(), 2); }"),
+}
+
+
+def doubler_source(language, body="", top=""):
+    frame = "read n; BODY echo $((2 * n));" if language == COPIED.name else _FRAMES[language]
+    return frame.replace("TOP", top).replace("BODY", body)
+
 
 def doubler(language, body="", top=""):
     """A reply with a program that prints twice its input, if `body` lets it."""
-    source = _FRAMES[language].replace("TOP", top).replace("BODY", body)
-    return f"```{language}\n{source}\n```"
+    return f"```{language}\n{doubler_source(language, body, top)}\n```"
 
 
 def require_tools(language):

@@ -169,7 +169,8 @@ def _use_disk_and_processes() -> None:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise _full_disk() from None
         raise
-    done, threads = threading.Event(), []
+    done = threading.Event()
+    threads: list[threading.Thread] = []
     try:
         while len(threads) < _LEAST.processes:
             (thread := threading.Thread(target=done.wait, daemon=True)).start()

@@ -10,6 +10,7 @@ import pytest
 
 from rewardbox import Scorer, load_environment
 from support import PROGRAMS, REWARDBOX, RIGHT, ROOT, function_task, read_jsonl, run, write_jsonl
+from support.faults import TROUBLES, installed_languages, short_of
 
 CANNOT_ARRANGE = 77
 NOTHING = "no-landlock,no-namespaces"
@@ -60,17 +61,14 @@ def test_confinement_holds(user, denial, isolation):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("what", ["disk", "descriptors", "processes"])
-def test_a_shortage_never_lowers_a_score(what, tmp_path):
-    command = [sys.executable, PROGRAMS / "short_of.py", what]
-    if what == "disk":
-        if not host_offers("mount", "root"):
-            pytest.skip("this machine has no user namespaces")
-        done = run("unshare", "-Urm", *command, env=os.environ | {"TMPDIR": str(tmp_path)})
-    else:
-        done = restricted("ordinary-user", *command)
+@pytest.mark.parametrize("what", TROUBLES)
+def test_a_shortage_or_a_signal_never_lowers_a_score(what):
+    if what == "disk" and not host_offers("mount", "root"):
+        pytest.skip("this machine has no user namespaces")
+    done = short_of(what, ["copied", *{"c"}.intersection(installed_languages())])
+    if done.returncode == CANNOT_ARRANGE:
+        pytest.skip("an ordinary user cannot be arranged on this machine")
     assert done.returncode == 0, done.stderr[-3000:]
-    print(f"\nShort of {what}: {done.stdout}", end="")
 
 
 def test_with_no_confinement_code_runs_only_on_request(tmp_path):

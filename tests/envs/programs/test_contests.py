@@ -78,6 +78,36 @@ def test_a_checker_that_fails_is_blamed_only_if_the_reference_breaks_it_too(scor
     assert scorer.run(checked(reference=answer), answer).status == "unscored"
 
 
+def says(text):
+    """A checker that exits with 0, and prints this for any output but 2."""
+    checker = f"import sys\nprint('ok ' if open(sys.argv[2]).read() == '2\\n' else {text!r})"
+    style = {"checker_style": "testlib", "checker_language": "python"}
+    return StdioTask(cases=CASES[:1], checker=checker, **style)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "partially correct (0) no luck",
+        "partially correct (256) the exit code wraps round",
+        "partially correct (0) it printed\nok ",
+        "points 0 no luck",
+        "points 0.5",
+        "translate:wrong\n0.0",
+        "0",
+    ],
+)
+def test_a_checker_that_exits_with_0_and_gives_no_points_is_no_pass(scorer, text):
+    assert scorer.run_batch(says(text), ["print(2)", "print(3)"]).scores == [1, 0]
+    assert scorer.run(says(text).replace(reference=DOUBLE), "print(3)").score == 0
+    assert scorer.run(says(text).replace(reference="print(4)"), "print(3)").score is None
+
+
+@pytest.mark.parametrize("text", ["", "1.0", "100", "0\nok 1 number(s): 0", "0 errors", "..."])
+def test_other_things_that_a_checker_prints_change_nothing(scorer, text):
+    assert scorer.run(says(text), "print(3)").passed
+
+
 def test_a_checker_that_hangs_is_stopped(scorer):
     assert scorer.run(checked(reference=DOUBLE, timeout=0.2), "print(-4)").score == 0
 

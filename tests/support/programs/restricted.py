@@ -108,7 +108,10 @@ def main():
     if "ordinary-user" in restrictions and os.geteuid() == 0:
         os.umask(0o022)
         project = Path(__file__).resolve().parents[3]
-        open_the_way_to([Path(sys.base_prefix).resolve(), Path(sys.prefix).resolve(), project])
+        others = filter(None, os.environ.get("ALSO_OPEN", "").split(":"))
+        open_the_way_to(
+            [Path(p).resolve() for p in (sys.base_prefix, sys.prefix, project, *others)]
+        )
         os.setgroups([])
         os.setgid(NOBODY)
         os.setuid(NOBODY)

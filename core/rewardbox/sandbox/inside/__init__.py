@@ -1,5 +1,6 @@
 """Code that runs in the sandbox's own processes.
 
 Read `startup`, and then `supervise`, `confine` and `judging`. `protocol` is what they say to each
-other. Everything here keeps to the standard library: each import makes every fork slower.
+other, and `signals` shields them from outside. Everything here keeps to the standard library: each
+import makes every fork slower.
 """
