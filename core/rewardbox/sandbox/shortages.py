@@ -35,17 +35,17 @@ _LEAST = Room(disk_mb=8, disk_entries=64, processes=32)
 _AMPLE = Room(disk_mb=1024, disk_entries=40_000, processes=512)  # more is no better
 _NOISE = Room(disk_mb=2, disk_entries=32, processes=8)
 _LEAST_DESCRIPTORS = 128
-_REST_FACTOR = 25
+_REST_FACTOR = 100  # trying the machine holds the caller's GIL
 
 
 class Control:
     """Known-good work, whose failure shows that an answer's failure may be ours.
 
-    A pass stands for 25 times as long as it took, unless the machine comes to have less room.
+    A pass stands for `rest_factor` times as long as it took, unless the machine's room shrinks.
     """
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
+    def __init__(self, rest_factor: float = 25) -> None:
+        self._lock, self._rest_factor = threading.Lock(), rest_factor
         self._enough, self._stands_until = _AMPLE, 0.0
 
     def require(self, work: Callable[[], None]) -> None:
@@ -58,14 +58,14 @@ class Control:
                 self._stands_until = 0.0
                 work()
                 self._enough = Room(*map(min, room, self._enough))
-                self._stands_until = monotonic() + _REST_FACTOR * (monotonic() - started)
+                self._stands_until = monotonic() + self._rest_factor * (monotonic() - started)
 
 
 class Machine:
     """What this process has seen of the machine. Times are those of `time.monotonic`."""
 
     def __init__(self) -> None:
-        self._control = Control()
+        self._control = Control(_REST_FACTOR)
         self._short_at = self._sound_at = -math.inf
 
     def check(self, unless_since: float = math.inf) -> None:
