@@ -58,6 +58,8 @@ class Environment(Record, abc.ABC):
         lists_all_components: Whether `components` has every name that a result can have.
         applies_own_weights: Whether the kind declares `weights` itself. If so, it stores them as
             any other field, and its `judge` does with them what it likes.
+        judges_no_answer: Whether `judge` is given "" for a reply with no answer, in place of a call
+            of `no_answer`. That is for a kind that must run something to know its lowest score.
         task_family: What the figures of a mix are split by. By default it is the kind.
         fits_any_label: Whether almost any short label can be read as such a task. A trainer's
             own reward may then be meant for the row.
@@ -78,6 +80,7 @@ class Environment(Record, abc.ABC):
 
     lists_all_components: ClassVar[bool] = False
     applies_own_weights: ClassVar[bool] = False
+    judges_no_answer: ClassVar[bool] = False
     task_family: ClassVar[str] = ""
     fits_any_label: ClassVar[bool] = False
     audit_probes: ClassVar[str] = ""

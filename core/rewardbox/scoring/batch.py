@@ -175,7 +175,7 @@ class Batch:
                 f"expected a task, such as load_environment(name) gives, not {env!r:.60}"
             )
         if reply.is_too_long:
-            return env.no_answer(f"The reply is over {MAX_COMPLETION_CHARACTERS:,} characters.")
+            return _no_answer(env, f"The reply is over {MAX_COMPLETION_CHARACTERS:,} characters.")
         try:
             if reading is None:
                 answer = find_answer(reply, env, self._extractor)
@@ -185,7 +185,7 @@ class Batch:
             return Result.unscored(f"the extractor raised {error!r}")
         if not isinstance(answer, str | None):
             return Result.unscored(f"the extractor returned {type(answer).__name__}, not text")
-        return answer or env.no_answer("No answer was found in the reply.")
+        return answer or _no_answer(env, "No answer was found in the reply.")
 
     def _submit_waiting(self) -> None:
         # One thread submits at a time, so a backend that answers at once causes no recursion.
@@ -238,6 +238,10 @@ def _finished(env: Environment, result: Result) -> Result:
     if not isinstance(result, Result):
         return Result.unscored(f"the judge of {env.kind!r} gave a {type(result).__name__}")
     return result if env.applies_own_weights else env.weigh(result)
+
+
+def _no_answer(env: Environment, reason: str) -> str | Result:
+    return "" if env.judges_no_answer else env.no_answer(reason)
 
 
 def _settled(result: Result) -> Future[Result]:
