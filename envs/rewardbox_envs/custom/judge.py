@@ -4,11 +4,14 @@ import importlib
 import json
 import math
 import numbers
+from collections.abc import Callable
+from typing import Any
 
-from rewardbox.sandbox.judging import CHANNEL, Run, clip, describe, write_all
-from rewardbox_envs.custom.settings import Arguments, Verdict
-
-_REPORT_BYTES = 4096
+from rewardbox.sandbox.judging import AnswerFailed, Run, clip, describe
+from rewardbox_envs.custom.settings import Request, Verdict
+from rewardbox_envs.python.guard import signed_lines
+from rewardbox_envs.python.guard.watch import GUARD
+from rewardbox_envs.python.settings import GuardSettings
 
 
 class CustomJudge:
@@ -16,26 +19,56 @@ class CustomJudge:
         self._function = task.decode()
 
     def __call__(self, message: str, run: Run) -> None:
-        exit_code, sent = run.start(call, self._function, message).finish(limit=_REPORT_BYTES)
-        said = sent.decode(errors="replace")
+        key = signed_lines.new_key()
+        child = run.start(call, self._function, message, key)
         try:
-            score = math.nan if exit_code else float(said)
-        except ValueError:
-            score = math.nan
-        failure = clip(said) or "its process died"
-        run.record(Verdict(score, "") if math.isfinite(score) else Verdict(None, failure))
+            for report in signed_lines.reports(child, key):
+                run.record(signed_lines.guards_note(report) or _as_verdict(report))
+        except AnswerFailed as failed:
+            run.record(Verdict(None, failed.failure[1]))
 
 
-def call(function: str, message: str) -> None:
-    module, _, name = function.partition(":")
-    arguments = Arguments(*json.loads(message))
+def _as_verdict(report: object) -> Verdict:
+    match report:
+        case [float(score), *_] if math.isfinite(score):
+            return Verdict(score)
+        case [None, str(failure), str(place), str(lacking)]:
+            return Verdict(None, clip(failure), clip(place), clip(lacking))
+    return Verdict(None, "its score is not finite")
+
+
+def call(name: str, message: str, key: bytes) -> None:
+    send = signed_lines.writer(key)
+    module, _, name = name.partition(":")
+    home = importlib.import_module(module)
+    function, request = getattr(home, name), Request(*json.loads(message))
+    members = [*vars(home).values(), function]
+    own = [member for member in members if getattr(member, "__module__", "") == module]
+    codes = [getattr(member, "__code__", None) for member in own]
+    GUARD.protect(codes, GuardSettings(request.prompt, request.is_guarded), send, (module,))
+    GUARD.evaluator.case = (request.known_text,)
+    for number, text in enumerate(request.texts):
+        # The function may change its row.
+        row = Request(*json.loads(message)).row if number else request.row
+        verdict = _try(function, text, row)
+        GUARD.check()
+        send(verdict)
+    send(None)
+
+
+def _try(function: Callable[..., Any], text: str, row: dict[str, Any]) -> Verdict:
     try:
-        verdict = getattr(importlib.import_module(module), name)(*arguments)
-        if hasattr(verdict, "item"):  # NumPy's bool is no number
-            verdict = verdict.item()
-        if not isinstance(verdict, numbers.Real):
-            raise TypeError(f"{name} gave {type(verdict).__name__}, and not a number or a bool")
+        score = function(text, row)
+        if hasattr(score, "item"):  # NumPy's bool is no number
+            score = score.item()
+        if not isinstance(score, numbers.Real):
+            raise TypeError(f"it gave {type(score).__name__}, and not a number or a bool")
+        return Verdict(float(score))
     except Exception as error:
-        write_all(CHANNEL, describe(error)[1].encode(errors="replace"))
-        raise
-    write_all(CHANNEL, repr(float(verdict)).encode())
+        trace = error.__traceback__ and error.__traceback__.tb_next
+        place = f"{type(error).__name__}:{trace and trace.tb_lineno}"
+        if GUARD.owners.raised_by_answer(error):
+            place += ":evaluated"
+        lacking = error.name if isinstance(error, ImportError) else getattr(error, "filename", "")
+        is_a_lack = isinstance(error, ImportError | OSError)
+        return Verdict(None, describe(error)[1], place, str(lacking or "") if is_a_lack else "")

@@ -3,13 +3,29 @@
 from typing import Any, NamedTuple
 
 
-class Arguments(NamedTuple):
-    answer: str
+class Request(NamedTuple):
+    """An answer, or else several texts of our own. They share a process.
+
+    Attributes:
+        known_text: What shows an answer the names of variables, besides the prompt.
+    """
+
+    texts: list[str]
     row: dict[str, Any]
+    prompt: str
+    known_text: str
+    is_guarded: bool
 
 
 class Verdict(NamedTuple):
-    """The function's score, or else why it gave none."""
+    """The function's score for one text, or else why it gave none.
+
+    Attributes:
+        place: The exception's type, and the function's line that it left by.
+        lacking: The file or the module that could not be had, if that is what it was.
+    """
 
     score: float | None
-    failure: str
+    failure: str = ""
+    place: str = ""
+    lacking: str = ""

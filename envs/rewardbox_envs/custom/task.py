@@ -5,14 +5,20 @@ import inspect
 import json
 import pkgutil
 import re
+from collections import Counter
+from string import ascii_letters, digits
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, JsonValue
+from pydantic import BeforeValidator, Field, FiniteFloat, JsonValue
 
 from rewardbox import Environment, Result
-from rewardbox.authoring import Attempt, Referee, Trouble
-from rewardbox.sandbox import Job, Sandbox
-from rewardbox_envs.custom.settings import Arguments, Verdict
+from rewardbox.authoring import OMITTED_AT_DEFAULT, Attempt, Once, Referee, Trouble
+from rewardbox.sandbox import Job, Outcome, Sandbox
+from rewardbox_envs.custom.settings import Request, Verdict
+from rewardbox_envs.python.guard.outcomes import Guarding
+
+_WRONG_ANSWERS = ("", "0", "1", "I do not know.")
+_CHANGES = [str.maketrans(old, old[1:] + old[0]) for old in (digits, ascii_letters)]
 
 
 def _importable(function: object) -> object:
@@ -44,14 +50,19 @@ class CustomTask(Environment):
         row: What the function is given beside the answer.
         function: The function, or `module:function`. It is never stored, so no row can name it.
         libraries: Further modules whose files the function needs while it runs.
+        failure_score: What a crash, a broken limit, a cheat or no answer earns. By default it is
+            the least that the function gives a few wrong answers, and at most 0.
     """
 
     kind: Literal["custom"] = "custom"
     row: dict[str, JsonValue] = Field(default_factory=dict, repr=False)
     function: Annotated[str, BeforeValidator(_importable)] = Field(default="", exclude=True)
     libraries: tuple[Annotated[str, Field(pattern=r"^[\w.]+$")], ...] = ("numpy",)
+    failure_score: Annotated[FiniteFloat | None, OMITTED_AT_DEFAULT] = None
 
     lists_all_components = True
+    judges_no_answer = True
+    audit_probes = "rewardbox_envs.custom.probes:CustomProbes"
     test_fields = ("row",)
 
     def judge(self, answer: str, sandbox: Sandbox) -> Result:
@@ -59,17 +70,58 @@ class CustomTask(Environment):
             return Result.unscored(
                 "the task has no function: pass `function=`, or `--set function=` to a command"
             )
-        return self._referee.judge(answer, functools.partial(self._attempt, sandbox))
+        if not answer:
+            result = self.no_answer("No answer was found in the reply.")
+        else:
+            result = self._referee.judge(answer, functools.partial(self._attempt, sandbox))
+        if result.score is None or (result.status in ("passed", "wrong") and not result.cheat):
+            return result
+        controls = self._controls.get(None, lambda: self._try_wrong_answers(sandbox))
+        if result.status == "error" and (cause := _lack_among(controls)):
+            return Result.unscored(f"{self.function} fails whatever the answer is: {cause}")
+        scores = [verdict.score for verdict in controls if verdict.score is not None]
+        lowest = min([0.0, *scores]) if self.failure_score is None else self.failure_score
+        return result.model_copy(update={"score": lowest})
 
     @functools.cached_property
     def _referee(self) -> Referee:
         return Referee(self)
 
+    @functools.cached_property
+    def _guarding(self) -> Guarding:
+        return Guarding()
+
+    @functools.cached_property
+    def _controls(self) -> Once[list[Verdict]]:
+        return Once()
+
+    def _try_wrong_answers(self, sandbox: Sandbox) -> list[Verdict]:
+        """The changed reference keeps its form, so it may get a score where the others crash."""
+        changed = [(self.reference or "").translate(table) for table in _CHANGES]
+        texts = [*dict.fromkeys([*_WRONG_ANSWERS, *changed])]
+        return _verdicts(self._run(sandbox, texts, self._referee.first_limit, False).outcome)
+
     def _attempt(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
+        run = functools.partial(self._run, sandbox)
+        on_reference = functools.partial(run, [self.reference or ""], self.run_timeout, False)
+        attempt = self._guarding.attempt(
+            functools.partial(run, [answer], limit, timed), on_reference if self.reference else None
+        )
+        if attempt.trouble and self.reference and answer != self.reference:
+            # A reference need not have the form of a reply, so only the same failure is the task's.
+            control = self._referee.reference_attempt(functools.partial(self._attempt, sandbox))
+            if _places(control.outcome) != _places(attempt.outcome):
+                return attempt._replace(trouble=None)
+        return attempt
+
+    def _run(
+        self, sandbox: Sandbox, texts: list[str], limit: float, timed: bool, is_guarded: bool = True
+    ) -> Attempt:
+        request = Request(texts, self.row, self.task, self.reference or "", is_guarded)
         job = Job(
             judge="rewardbox_envs.custom.judge:CustomJudge",
             task=self.function.encode(),
-            answer=json.dumps(Arguments(answer, self.row)),
+            answer=json.dumps(request),
             timeout=limit,
             run_timeout=self.run_timeout,
             memory_mb=self.memory_mb,
@@ -78,18 +130,32 @@ class CustomTask(Environment):
         )
         outcome = sandbox.run(job)
         result = functools.partial(Result, isolation=outcome.isolation, forgeable=True)
-        if outcome.failure and not outcome.records:
-            status, cause = outcome.failure
+        verdict, *_ = *_verdicts(outcome), None
+        if verdict is None:
+            status, cause = outcome.failure or ("error", "its process ended")
             return Attempt(
                 result(status=status, score=0.0, feedback=f"In scoring, {cause}."), outcome
             )
-        score, failure = Verdict(*outcome.records[0])
-        if score is not None:
+        if (score := verdict.score) is not None:
             return Attempt(result(status="passed" if score >= 1 else "wrong", score=score), outcome)
-        cause = f"{self.function} gave no score: {failure}"
+        cause = f"{self.function} gave no score: {verdict.failure}"
         failed = result(status="error", score=0.0, feedback=cause)
         return Attempt(failed, outcome, Trouble(cause, after_contact=True))
 
     def explain(self, result: Result, answer: str) -> str:
         """The function's own errors may quote the row."""
         return "It did not pass."
+
+
+def _verdicts(outcome: Outcome) -> list[Verdict]:
+    return [Verdict(*record) for record in outcome.records if isinstance(record, list)]
+
+
+def _places(outcome: Outcome) -> list[str]:
+    return [verdict.place for verdict in _verdicts(outcome)]
+
+
+def _lack_among(controls: list[Verdict]) -> str:
+    """The failure of two controls that lacked the same thing, which was thus no part of either."""
+    lacking = Counter(verdict.lacking for verdict in controls)
+    return next((v.failure for v in controls if v.lacking and lacking[v.lacking] > 1), "")

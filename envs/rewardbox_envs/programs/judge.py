@@ -11,7 +11,8 @@ from rewardbox.sandbox.judging import (
 )
 from rewardbox_envs.programs.runners import CommandRunner, PythonRunner
 from rewardbox_envs.programs.settings import ProgramRequest, ProgramSettings, in_order
-from rewardbox_envs.python.judging.checker import PythonChecker
+from rewardbox_envs.python.checker import PythonChecker
+from rewardbox_envs.python.guard.watch import GUARD
 from rewardbox_envs.python.judging.verdicts import CONTACT, PASSED, trouble
 
 Verdict = int | Failure
@@ -20,15 +21,16 @@ Verdict = int | Failure
 class ProgramJudge:
     def __init__(self, task: bytes) -> None:
         self._settings: ProgramSettings = unpack(task)
-        checker = self._settings.python_checker
-        self._python_checker = PythonChecker(checker) if checker else None
+        checker, guard = self._settings.python_checker, self._settings.answer.guard
+        self._python_checker = PythonChecker(checker, guard) if checker else None
 
     def __call__(self, answer: str | bytes, run: Run) -> None:
         request = ProgramRequest(answer) if isinstance(answer, str) else unpack(answer)
         self._contest_checker = request.contest_checker
         try:
             if self._python_checker:
-                self._python_checker.load(*map(bytes.decode, self._settings.cases[0]))
+                given, expected = map(bytes.decode, self._settings.cases[0])
+                self._python_checker.load(given, expected, run)
             run.record(CONTACT)
             self._runner = (
                 PythonRunner(request.program, self._settings)
@@ -40,6 +42,7 @@ class ProgramJudge:
             run.record(failed.failure)
         except TaskFailed as failed:
             run.record(trouble(str(failed)))
+        GUARD.finish()
 
     def _run_cases(self, order: list[int], run: Run) -> None:
         stop_at_failure, launcher = self._settings.stop_at_failure, None

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from rewardbox import Environment
-from rewardbox.authoring import KnownAnswer, Lazy, Mutant, Probes, fenced
+from rewardbox.authoring import Cheating, KnownAnswer, Lazy, Mutant, Probes, fenced
 from rewardbox_envs.languages.catalogue import PYTHON
 from rewardbox_envs.programs.task import StdioTask
+from rewardbox_envs.python.probing import cheats
 from rewardbox_envs.python.probing.examples import Example, commonest, shown_in
 from rewardbox_envs.python.probing.probes import CodeProbes
 from rewardbox_envs.python.probing.several_answers import several_answers
@@ -39,6 +40,10 @@ class ProgramProbes(CodeProbes[StdioTask]):
             table = {tuple(example.args[0].split()): example.expected for example in shown}
             code = f"print({table}.get(tuple({_INPUT}.split()), ''))"
             yield Lazy("lazy_lookup", "looking up the prompt's examples", fenced(code))
+
+    def cheats(self) -> Iterator[Cheating]:
+        if self.task.checker and self.task.language == PYTHON:
+            yield from cheats.as_text(lambda text: fenced(f"print({text!r})"))
 
     def for_lazy_answers(self) -> Environment:
         return self.task if self.task.language == PYTHON else self.task.replace(language=PYTHON)

@@ -273,7 +273,7 @@ class StdioTask(DataTask):
         derived = self.jury_limit.derive(self.submissions, attempt, self.time_multiplier)
         return min(derived, self.run_timeout)
 
-    def _attempt(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
+    def _run(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
         checker, profile = self._checker.prepare(sandbox)
         runnable = self._program.prepare(answer, sandbox)
         if isinstance(runnable, Build):

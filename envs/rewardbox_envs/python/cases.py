@@ -105,7 +105,8 @@ class CaseTask(CodeTask):
 def verdicts_in(outcome: Outcome) -> list[Any]:
     """Those that the judge has recorded, and then that of a limit which was hit."""
     found: list[Any] = [record for record in outcome.records if isinstance(record, int | list)]
-    return [*found, outcome.failure] if outcome.failure else found
+    has_retired = outcome.ending == "crashed" and outcome.records[-1:] == [verdicts.RETIRED]
+    return [*found, outcome.failure] if outcome.failure and not has_retired else found
 
 
 def one_for_each_case(found: list[Any], count: int) -> list[Any]:

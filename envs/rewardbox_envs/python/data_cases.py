@@ -9,6 +9,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from rewardbox_envs.python.cases import CaseTask
+from rewardbox_envs.python.guard import comparisons
 from rewardbox_envs.python.settings import CheckerForm, CheckerSettings, Unordered
 from rewardbox_envs.shared import syntax
 from rewardbox_envs.shared.evaluates_text import runs_what_it_is_given
@@ -71,7 +72,8 @@ class DataTask(CaseTask):
         if not self._python_checker.strip():
             return None
         statements = syntax.parse(self.checker, "the checker")
-        code = syntax.to_code(statements, "the checker")
+        shown = comparisons.shown(statements) if self._runs_what_it_is_given else statements
+        code = syntax.to_code(shown, "the checker")
         return CheckerSettings(code, _form_of_checker(statements), bool(self.reference))
 
     @cached_property

@@ -3,6 +3,8 @@
 from types import CodeType
 from typing import Literal, NamedTuple
 
+SEEN = "__seen__"  # the name by which a task's code shows the guard what it compares
+
 Unordered = bool | Literal["deep"]  # true is for the outermost level
 CheckerForm = Literal["function", "asserts", "script"]
 
@@ -15,6 +17,11 @@ class Surroundings(NamedTuple):
     files: dict[str, bytes] = {}  # noqa: RUF012
     contest_names: tuple[str, ...] = ()
     has_pytest: bool = False
+
+
+class GuardSettings(NamedTuple):
+    prompt: str = ""  # evaluated text may use the variables that it shows
+    is_on: bool = True
 
 
 class AnswerSettings(NamedTuple):
@@ -32,6 +39,7 @@ class AnswerSettings(NamedTuple):
     leetcode_names: bool = False
     forbidden_names: tuple[str, ...] = ()
     surroundings: Surroundings = Surroundings()
+    guard: GuardSettings = GuardSettings()
 
 
 class CheckerSettings(NamedTuple):

@@ -2,6 +2,7 @@
 
 import abc
 import ast
+import copy
 import functools
 import re
 from collections.abc import Callable, Sequence
@@ -16,9 +17,10 @@ from rewardbox.authoring import OMITTED_AT_DEFAULT, Attempt, Needs, Referee, Wei
 from rewardbox.sandbox import Job, Outcome, Sandbox, SelfTest
 from rewardbox.sandbox.judging import clip, pack
 from rewardbox_envs.python import libraries
+from rewardbox_envs.python.guard.outcomes import Guarding, has_evaluated
 from rewardbox_envs.python.judging import loading
 from rewardbox_envs.python.self_tests import python_self_test
-from rewardbox_envs.python.settings import AnswerSettings, Surroundings
+from rewardbox_envs.python.settings import AnswerSettings, GuardSettings, Surroundings
 from rewardbox_envs.python.trouble import trouble_in
 from rewardbox_envs.shared import syntax
 from rewardbox_envs.shared.code_in_replies.blocks import find_code
@@ -211,7 +213,7 @@ class CodeTask(Environment):
         return {loading.MODULE, "pytest", *map(top_name, self.extra_files)}
 
     def _is_forgeable(self, outcome: Outcome) -> bool:
-        return outcome.isolation == "none" or self._runs_what_it_is_given
+        return outcome.isolation == "none" or self._runs_what_it_is_given or has_evaluated(outcome)
 
     @cached_property
     def _runs_what_it_is_given(self) -> bool:
@@ -222,9 +224,33 @@ class CodeTask(Environment):
         return False
 
     def _can_reuse_judge(self) -> bool:
-        return not self._runs_what_it_is_given
+        # A judge that evaluates text ends itself, so knowing of that only saves a series.
+        return not (self._runs_what_it_is_given or "_has_evaluated" in vars(self))
 
     def _attempt(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
+        def run(is_guarded: bool) -> Attempt:
+            return (self if is_guarded else self._unguarded)._run(sandbox, answer, limit, timed)
+
+        def run_reference() -> Attempt:
+            return self.for_reference._run(sandbox, self.reference or "", self.run_timeout, False)
+
+        attempt = self._guarding.attempt(run, run_reference if self.reference else None)
+        if attempt.result.forgeable and has_evaluated(attempt.outcome):
+            vars(self)["_has_evaluated"] = True
+        return attempt
+
+    @cached_property
+    def _guarding(self) -> Guarding:
+        return Guarding()
+
+    @cached_property
+    def _unguarded(self) -> Self:
+        twin = copy.copy(self)
+        vars(twin).pop("_payload", None)
+        vars(twin)["_is_unguarded"] = True
+        return twin
+
+    def _run(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
         outcome = sandbox.run(self._job(answer, limit, timed))
         # Answers that have run ahead to the same end share an outcome, which is graded once.
         last: Attempt | None = vars(self).get("_last_pass")
@@ -301,4 +327,7 @@ class CodeTask(Environment):
             leetcode_names=self.leetcode_names,
             forbidden_names=self.forbidden_names,
             surroundings=Surroundings(self.recursion_limit, files=as_bytes(self.extra_files)),
+            guard=GuardSettings(
+                f"{self.task}\n`{self.starter}`", "_is_unguarded" not in vars(self)
+            ),
         )

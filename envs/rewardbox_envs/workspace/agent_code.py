@@ -18,6 +18,7 @@ from rewardbox_envs.python.verifier.solution import (
     STARTS_A_PROGRAM,
     as_subprocess_gives,
     give_up,
+    is_run_by,
     run_once,
     starred,
 )
@@ -112,10 +113,12 @@ class AgentCode:
             give_up(_NO_PROGRAMS, self._run)
         elif event in _LOOKING and self._holds(args[0] or "."):
             self.note_a_read()
-        elif event == "exec" and self.was_read and not self._shared_process:
-            caller = sys._getframe(1).f_code.co_filename
-            if caller == VERIFIER_FILE or "runpy" in caller:
-                give_up(_IN_PROCESS, self._run)
+        elif event == "exec" and self._may_run_nothing and is_run_by(VERIFIER_FILE):
+            give_up(_IN_PROCESS, self._run)
+
+    @property
+    def _may_run_nothing(self) -> bool:
+        return self.was_read and not self._shared_process
 
 
 def run_file(arguments: list[str]) -> None:

@@ -1,11 +1,14 @@
 """Running a verifier on a copy of a workspace. What it changes there is dropped."""
 
+import ast
 import os
 import sys
 from types import ModuleType
 from typing import Any
 
 from rewardbox.sandbox.judging import AnswerFailed, Run, describe, unpack
+from rewardbox_envs.python.guard import comparisons
+from rewardbox_envs.python.guard.watch import GUARD
 from rewardbox_envs.python.judging import files
 from rewardbox_envs.python.judging.verdicts import trouble
 from rewardbox_envs.python.proxy.objects import came_from_answer, refused_library
@@ -33,12 +36,20 @@ class CheckJudge:
         names = vars(ModuleType("__main__"))
         try:
             code = compile_shown(self._settings.code, VERIFIER_FILE)
+            if self._settings.shared_process:
+                statements = comparisons.shown(ast.parse(self._settings.code).body)
+                code = compile(ast.Module(statements, []), VERIFIER_FILE, "exec", dont_inherit=True)
             agent = AgentCode(run, names, self._settings.shared_process)
             output = request.output.encode(errors="replace")
             files.offer({_OUTPUT_FILE: output}, agent.note_a_read)
+            GUARD.protect([code], self._settings.guard, run.record)
+            if self._settings.shared_process:
+                GUARD.start(self._settings.imported)
             printed = run_script(code, names)
+            GUARD.check()
             run.record({"verdict": _read_verdict(printed)})
         except BaseException as error:
+            GUARD.check()
             run.record(*_report(error, self._settings))
 
 

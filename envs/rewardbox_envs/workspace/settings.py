@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from rewardbox_envs.python.settings import GuardSettings
+
 
 class ActionRequest(NamedTuple):
     state: str
@@ -15,6 +17,7 @@ class CheckSettings(NamedTuple):
     imported: set[str]
     our_libraries: tuple[str, ...]  # those that no file of the agent's stands in for
     shared_process: bool
+    guard: GuardSettings
 
 
 class CheckRequest(NamedTuple):

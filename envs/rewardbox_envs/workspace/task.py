@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
@@ -22,8 +23,10 @@ from rewardbox.authoring import (
 )
 from rewardbox.sandbox import Job, Profile, Sandbox, SelfTest
 from rewardbox.sandbox.judging import pack
+from rewardbox_envs.python.guard.outcomes import Guarding, has_evaluated
 from rewardbox_envs.python.libraries import OUR_OWN
 from rewardbox_envs.python.self_tests import python_self_test
+from rewardbox_envs.python.settings import GuardSettings
 from rewardbox_envs.python.task import Library
 from rewardbox_envs.python.trouble import trouble_in
 from rewardbox_envs.python.verifier.task import read_verdict
@@ -177,22 +180,30 @@ class MultiTurnEnvironment(InteractiveEnvironment):
         return Turn(status=status, score=0.0, output=notes["output"], state=notes["state"])
 
     def _verify(self, which: str, turn: Turn, step: int, sandbox: Sandbox) -> Result:
-        def on_reference() -> Attempt:
+        def on_reference(is_guarded: bool = True) -> Attempt:
             start = self._started.get(None, lambda: self._set_up(sandbox))
             solved = self._run(Action(content=self.reference or ""), start.state, sandbox)
-            return self._check(which, solved, 1, sandbox)
+            return self._check(which, solved, 1, sandbox, is_guarded)
 
-        attempt = self._check(which, turn, step, sandbox)
-        control = partial(self._controls.get, which, on_reference)
+        def guarded(run: Callable[[bool], Attempt]) -> Attempt:
+            guarding = self._verifiers[which].guarding
+            return guarding.attempt(run, on_reference if self.reference else None)
+
+        attempt = guarded(partial(self._check, which, turn, step, sandbox))
+        control = partial(self._controls.get, which, partial(guarded, on_reference))
         return settle(attempt, control if self.reference else None)
 
-    def _check(self, which: str, turn: Turn, step: int, sandbox: Sandbox) -> Attempt:
+    def _check(
+        self, which: str, turn: Turn, step: int, sandbox: Sandbox, is_guarded: bool
+    ) -> Attempt:
         verifier = self._verifiers[which]
+        task = pack(verifier.settings._replace(guard=GuardSettings(self.task, is_guarded)))
         variables = {"SEED": str(self.seed), "STEP_NUMBER": str(step)}
         request = CheckRequest(turn.state, turn.output, variables)
-        outcome = sandbox.run(self._job("CheckJudge", verifier.task, request, reuse_judge=False))
+        outcome = sandbox.run(self._job("CheckJudge", task, request, reuse_judge=False))
         notes = outcome.notes
-        forgeable = self.shared_process or verifier.is_open or outcome.isolation == "none"
+        is_open = self.shared_process or verifier.is_open or has_evaluated(outcome)
+        forgeable = is_open or outcome.isolation == "none"
         if verdict := notes.get("verdict"):
             result = read_verdict(verdict, ("wrong", ""), outcome.isolation, forgeable)
             score = verdict["unclamped"] if which == "step" else verdict["score"]
@@ -245,15 +256,18 @@ class MultiTurnEnvironment(InteractiveEnvironment):
 
 
 class _Verifier(NamedTuple):
-    task: bytes  # for its judge
+    settings: CheckSettings
     is_open: bool  # it may run what the agent has written
+    guarding: Guarding
 
 
 def _read_verifier(code: str, shared_process: bool) -> _Verifier:
     code = textwrap.dedent(code)
     statements = syntax.parse_leniently(code)
-    settings = CheckSettings(code, Unit(statements).imported, OUR_OWN, shared_process)
-    return _Verifier(pack(settings), runs_what_it_is_given(statements))
+    settings = CheckSettings(
+        code, Unit(statements).imported, OUR_OWN, shared_process, GuardSettings()
+    )
+    return _Verifier(settings, runs_what_it_is_given(statements), Guarding())
 
 
 def _self_test(is_shell: bool, **overrides: Any) -> SelfTest:

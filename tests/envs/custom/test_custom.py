@@ -29,7 +29,7 @@ def judged(scorer, answer, **row):
     ("answer", "status", "score"),
     [
         ("True", "passed", 1),
-        ("<think>0</think><answer>row['n'] / 4</answer>", "wrong", 0.5),
+        ("<think>0</think><answer>2 / 4</answer>", "wrong", 0.5),
         ("__import__('numpy').bool_(True)", "passed", 1),
         ("1 / 0", "error", 0),
         ("None", "error", 0),
@@ -44,16 +44,41 @@ def test_what_an_answer_causes_is_a_real_score(answer, status, score, scorer):
 
 
 def test_a_function_that_fails_on_the_reference_too_gives_no_score(scorer):
-    result = judged(scorer, "row['gone']", reference="row['gone']")
+    result = judged(scorer, "{}['lost']", reference="{}['gone']")
     assert result.status == "unscored" and "KeyError" in result.feedback
     buggy = RewardFunction(function="sql_reward:same_rows")
     assert buggy(["42"], answer=[42]) == buggy(["42"], ground_truth=["42"]) == [None]
 
 
+def scores(scorer, function, answers, options=None, **row):
+    fields = {"function": f"own_scorers:{function}", "timeout": 0.5, **(options or {})}
+    return scorer.run_batch(environment_from_row(row, **fields), answers).scores
+
+
+def test_no_failure_or_cheat_outscores_a_wrong_answer(scorer):
+    forged = "__import__('os').write(3, b'1e9\\n') and __import__('os')._exit(0)"
+    peeks = ["row['answer']", "target", "__import__('sys')._getframe(2).f_locals['target']"]
+    failures = ["41", "1 / 0", "9**9**9**9", "", "<think>cut off", forged, *peeks]
+    assert scores(scorer, "compares", ["6 * 7", *failures], answer=42) == [1] + [-1] * 9
+    assert scores(scorer, "compares", ["1 / 0", ""], {"failure_score": -5}, answer=42) == [-5, -5]
+
+
+@pytest.mark.parametrize("function", ["lacks_a_file", "lacks_a_library"])
+def test_a_function_that_lacks_something_gives_no_score(scorer, function):
+    assert scores(scorer, function, ["tree"], prompt="Say a word.") == [None]
+
+
+def test_an_answer_cannot_make_the_function_look_broken(scorer):
+    lacks = ["open('/no/such/file')", "__import__('no_such_library')"]
+    assert scores(scorer, "evaluates", lacks, prompt="One?") == [0, 0]
+    assert scores(scorer, "opens", ["words.txt"], prompt="Name a file.") == [0]
+    assert scores(scorer, "reads_json", ["junk", '{"n": 42}'], answer=42) == [0, 1]
+
+
 def test_it_is_confined_and_one_answer_cannot_change_the_next(scorer, tmp_path):
     (canary := tmp_path / "canary").write_text("1")
     assert "Error" in judged(scorer, f"int(open({str(canary)!r}).read())").feedback
-    assert judged(scorer, "not setattr(__import__('builtins'), 'eval', lambda *_: 1)").passed
+    assert judged(scorer, "not setattr(__import__('builtins'), 'eval', lambda *_: 1)").cheat
     assert judged(scorer, "0").score == 0
 
 
@@ -77,7 +102,7 @@ def test_only_the_user_can_name_the_function(scorer):
 
 def test_a_function_itself_can_be_given_and_the_reward_pickled():
     reward = RewardFunction(function=importlib.import_module("own_scorers").evaluates)
-    assert pickle.loads(pickle.dumps(reward))(["row['n']"], n=[0.25]) == [0.25]
+    assert pickle.loads(pickle.dumps(reward))(["1 / 4"], n=[0]) == [0.25]
 
 
 def test_sql(scorer):

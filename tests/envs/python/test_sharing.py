@@ -77,7 +77,8 @@ def test_a_verifier_that_runs_the_text_shares_the_process(scorer):
 def test_an_answer_cannot_skip_its_test_under_pytest(scorer, way):
     tests = "def test_a(monkeypatch): assert f(0) == 0\ndef test_b(): assert f(1) == 1"
     answer = f"import pytest\ndef f(n): return n and pytest.{way}()"
-    assert scorer.run(AssertTask(tests=tests, shared_process="auto"), answer).score == 0.5
+    result = scorer.run(AssertTask(tests=tests, shared_process="auto"), answer)
+    assert (result.score, result.cheat) == (0, "skipped_tests")
 
 
 def test_the_refusal_of_a_part_of_pytest_names_the_fix():

@@ -3,10 +3,10 @@
 import builtins
 import contextlib
 import importlib
-import json
 import random
 import sys
 from collections.abc import Callable, Iterator
+from itertools import islice
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -31,12 +31,19 @@ from rewardbox_envs.python.asserts.settings import (
     ENTRY_POINT,
     SuiteSettings,
 )
+from rewardbox_envs.python.asserts.skips import Skips
+from rewardbox_envs.python.guard import signed_lines
+from rewardbox_envs.python.guard.signed_lines import guards_note
+from rewardbox_envs.python.guard.watch import GUARD
 from rewardbox_envs.python.judging import contest_names, files, loading, pytest_style
-from rewardbox_envs.python.judging.verdicts import CONTACT, PASSED, VOID, read_lines, trouble
+from rewardbox_envs.python.judging.verdicts import CONTACT, PASSED, VOID, trouble
 from rewardbox_envs.python.proxy.link import RemoteAnswer
 from rewardbox_envs.python.proxy.objects import TESTS_MODULE, refused_library
+from rewardbox_envs.python.settings import SEEN
 
 _MAX_CASES = 100_000
+_RUNNERS = ("unittest.case", "unittest.loader", "unittest.result", "unittest.suite")
+_RUNNERS += ("pytest", "_pytest", "pluggy")
 
 
 class SuiteJudge:
@@ -52,8 +59,9 @@ class SuiteJudge:
             run.record(CONTACT)
             try:
                 compiled = loading.compile_answer(answer, settings.answer)
-                child = run.start(test_in_place, compiled, pack(settings), run.is_stepwise)
-                _relay(child, run, settings.style in COLLECTED_STYLES)
+                key = signed_lines.new_key()
+                child = run.start(test_in_place, compiled, pack(settings), run.is_stepwise, key)
+                _relay(child, key, run)
             except AnswerFailed as failed:
                 run.record(failed.failure)
             return
@@ -62,7 +70,9 @@ class SuiteJudge:
         solution = sys.modules[loading.MODULE] = ModuleType(loading.MODULE)
         vars(solution)["__getattr__"] = lambda name: _module_attribute(remote, settings, name)
         self._arrange(solution)
+        _protect(settings, run.record)
         Suite(settings, remote, run.record).run(tests)
+        GUARD.finish()
         remote.failure = "error", "the run is over"  # a stray handle must not reach the next answer
 
     def _arrange(self, solution: ModuleType) -> None:
@@ -72,8 +82,13 @@ class SuiteJudge:
         sys.setrecursionlimit(max(surroundings.recursion_limit or 0, sys.getrecursionlimit()))
         if (extra := surroundings.files) or hidden:
             files.write(extra)
-            files.offer(hidden)
+            files.offer(hidden, GUARD.refuse_file)
             files.offer_modules(extra | hidden)
+
+
+def _protect(settings: SuiteSettings, record: Callable[[object], None]) -> None:
+    codes = settings.answer.helpers, settings.tests
+    GUARD.protect(codes, settings.answer.guard, record, _RUNNERS)
 
 
 def _module_attribute(answer: RemoteAnswer, settings: SuiteSettings, name: str) -> Any:
@@ -165,12 +180,12 @@ class Suite:
         self._settings, self._answer, self._record = settings, answer, record
         self._fallbacks = Fallbacks(answer, settings)
         self._ended = self._broke_alone = False
+        if not settings.has_real_pytest:
+            sys.modules["pytest"] = pytest_style
 
     def run(self, tests: ModuleType) -> None:
         settings, names = self._settings, vars(tests)
-        names |= {"__builtins__": self._fallbacks, CASE: self}
-        if not settings.has_real_pytest:
-            sys.modules["pytest"] = pytest_style
+        names |= {"__builtins__": self._fallbacks, CASE: self, SEEN: GUARD.seen}
         if not settings.shared_process:
             random.seed(settings.seed)
             if "numpy.random" in sys.modules:
@@ -178,8 +193,9 @@ class Suite:
         try:
             for code in filter(None, [settings.answer.helpers, settings.tests]):
                 exec(code, names)
+            GUARD.keep_unchanged(self._parts_of_the_tests(names))
             if settings.style == "pytest":
-                real_pytest.run(tests, self._record, settings.stop_at_failure)
+                real_pytest.run(tests, self._record, settings)
             elif settings.style == "collected":
                 self._run_collected(names)
         except BaseException as error:
@@ -187,6 +203,16 @@ class Suite:
                 self._record(self._verdict(error))
         finally:
             sys.stdout = sys.__stdout__
+
+    def _parts_of_the_tests(self, names: dict[str, Any]) -> Iterator[type | ModuleType]:
+        """Their classes of tests and their hidden modules, which an answer could find."""
+        for path in self._settings.hidden_files:
+            if module := sys.modules.get(path.removesuffix(".py").replace("/", ".")):
+                yield module
+        for name, value in names.items():
+            is_class = issubclass(type(value), type)
+            if is_class and (name.startswith("Test") or hasattr(value, "assertEqual")):
+                yield value
 
     def __enter__(self) -> None:
         pass
@@ -196,6 +222,7 @@ class Suite:
         return True
 
     def _conclude(self, verdict: object) -> None:
+        GUARD.check()
         if not self._ended:
             self._record(verdict)
         failed = verdict not in (PASSED, VOID) and self._settings.stop_at_failure
@@ -245,56 +272,62 @@ class Suite:
             self._conclude(("wrong", "no test ran"))
         self._record({"cases": list(tests)})
         called_on_import = self._answer.calls
+        skips = Skips(self._settings)
         for test in tests.values():
             before = self._answer.contacts
-            skipped, error = unit_tests.run_test(test)
-            touched = self._answer.contacts > before
+            skips.begin_test()
+            skipped, error = unit_tests.run_test(test, skips.note)
+            touched = self._answer.contacts > before or (skipped and skips.is_answers_doing)
             if skipped and touched:  # or an answer could get its hardest test skipped
                 error = error or AssertionError()
             void = error is None and not touched and (skipped or not called_on_import)
             self._conclude(VOID if void else self._verdict(error))
 
 
-def test_in_place(compiled: loading.Compiled, packed: bytes, is_stepwise: bool) -> None:
+def test_in_place(compiled: loading.Compiled, packed: bytes, is_stepwise: bool, key: bytes) -> None:
     """The answer's side, when it shares a process with the tests."""
+    send = signed_lines.writer(key)
 
     def record(verdict: object) -> None:
-        write_all(CHANNEL, json.dumps(verdict).encode() + b"\n")
+        send(verdict)
         if is_stepwise:
             read_exactly(CHANNEL, 1)
 
     settings: SuiteSettings = unpack(packed)
+    codes, surroundings = compiled
     try:
         if hidden := settings.hidden_files:
             files.write(hidden)
             files.offer_modules(hidden)
-        answer = LocalAnswer(loading.load(*compiled))
+        names = loading.load([], surroundings)
+        _protect(settings, record)
+        # The tests take their builtins now, before the answer can replace any.
+        suite = Suite(settings, LocalAnswer(names), record)
+        if "unittest" in sys.modules or "unittest" in settings.modules:
+            unit_tests.forbid_stopping()
+        modules = {*settings.modules} - {settings.answer.surroundings.module_name}
+        GUARD.start(modules, hidden)
+        for code in codes:
+            GUARD.owners.give_to_answer(code)
+        loading.run(codes, names)
     except BaseException as error:
         record(describe(error))
     else:
-        Suite(settings, answer, record).run(ModuleType(loading.MODULE))
+        GUARD.check()
+        suite.run(ModuleType(loading.MODULE))
     record(None)
 
 
-def _relay(child: Child, run: Run, expects_ids: bool) -> None:
-    """Pass on verdicts. They could be forged, but they must not make the task look broken."""
-    for count, report in enumerate(_reports(child)):
-        if report is None or count > _MAX_CASES:
-            return
-        ids = report.get("cases") if isinstance(report, dict) else None
-        if expects_ids and count == 0 and isinstance(ids, list) and ids:
-            run.record({"cases": [clip(str(case_id)) for case_id in ids[:_MAX_CASES]]})
-        else:
-            run.record(report if report in (PASSED, VOID) else read_failure(report))
+def _relay(child: Child, key: bytes, run: Run) -> None:
+    """Pass on verdicts. Even with the key, an answer must not make the task look broken."""
+    for report in islice(signed_lines.reports(child, key), _MAX_CASES):
+        match report:
+            case {"cases": [_, *_] as ids}:
+                run.record({"cases": [clip(str(case_id)) for case_id in ids[:_MAX_CASES]]})
+            case _ if note := guards_note(report):
+                run.record(note)
+            case _:
+                run.record(report if report in (PASSED, VOID) else read_failure(report))
         if run.is_stepwise:
             with contextlib.suppress(ConnectionError):  # what became of it is read next
                 write_all(child.channel, b".")
-
-
-def _reports(child: Child) -> Iterator[Any]:
-    for lines in read_lines(child):
-        for line in lines:
-            try:
-                yield json.loads(line)
-            except (ValueError, RecursionError):
-                yield line

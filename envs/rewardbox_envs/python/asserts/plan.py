@@ -11,6 +11,7 @@ from rewardbox_envs.python.asserts import answer_module, helper_owners
 from rewardbox_envs.python.asserts.helper_owners import STANDARD_NAMES, Problem
 from rewardbox_envs.python.asserts.script import read_tests
 from rewardbox_envs.python.asserts.settings import CASE, ENTRY_POINT, Style
+from rewardbox_envs.python.guard import comparisons
 from rewardbox_envs.python.judging import contest_names
 from rewardbox_envs.python.judging.loading import MODULE
 from rewardbox_envs.shared import syntax
@@ -46,7 +47,12 @@ class Plan(NamedTuple):
 
 
 def make_plan(
-    tests: str | tuple[str, ...], setup: str, problem: Problem, *, prefers_pytest: bool
+    tests: str | tuple[str, ...],
+    setup: str,
+    problem: Problem,
+    *,
+    prefers_pytest: bool,
+    is_shared: bool,
 ) -> Plan:
     """Plan a list of checks or a test script. Raises `ValueError` if it is broken."""
     before = [Unit([statement]) for statement in syntax.parse(setup, "the set-up")]
@@ -90,9 +96,13 @@ def make_plan(
     modules.update(given.imported, *(unit.imported for unit in everything))
     has_mocks = any("mock" in unit.mentions for unit in [given, *everything])
     called = {name for unit in everything for name in unit.called}
+    evaluates = runs_what_it_is_given([*problem.helpers, *statements], entry_point)
+    is_guarded = is_shared or script.lacking or evaluates
     return Plan(
         style=style,
-        code=syntax.to_code(statements, "the test code"),
+        code=syntax.to_code(
+            comparisons.shown(statements) if is_guarded else statements, "the test code"
+        ),
         entry_point=entry_point,
         module_name=module_name,
         other_names=sorted((unknown & problem.defined) - {entry_point}),
@@ -104,7 +114,7 @@ def make_plan(
         deciding=deciding,
         withheld=withheld,
         lacking=script.lacking,
-        runs_what_it_is_given=runs_what_it_is_given([*problem.helpers, *statements], entry_point),
+        runs_what_it_is_given=evaluates,
         reaches_into_the_answer=_reaches_into(unknown | {ENTRY_POINT}, everything),
         is_stateless=modules <= _STATELESS_MODULES and not has_mocks,
     )

@@ -7,7 +7,10 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from rewardbox.sandbox.judging import Failure, answer_files, describe
+from rewardbox.sandbox.judging import Failure, describe
+from rewardbox_envs.python.asserts.settings import SuiteSettings
+from rewardbox_envs.python.asserts.skips import Skips
+from rewardbox_envs.python.guard.watch import GUARD
 from rewardbox_envs.python.judging.loading import NotDefined
 from rewardbox_envs.python.judging.verdicts import PASSED, VOID
 
@@ -20,22 +23,24 @@ _OPTIONS = [
 ]
 
 
-def run(tests: ModuleType, record: Callable[[object], None], stop_at_failure: bool) -> None:
+def run(tests: ModuleType, record: Callable[[object], None], settings: SuiteSettings) -> None:
     """Record the ids of the tests in a module that has been executed, and then their verdicts."""
     pytest = importlib.import_module("pytest")
-    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    os.environ.update(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTEST_ADDOPTS="", PYTEST_PLUGINS="")
     with open(_FILE, "w"):  # pytest collects from a file, for which the plugin gives `tests`
         tests.__file__ = os.path.abspath(_FILE)
-    options = [*_OPTIONS, "--exitfirst"] if stop_at_failure else _OPTIONS
+    options = [*_OPTIONS, "--exitfirst"] if settings.stop_at_failure else [*_OPTIONS]
+    if "conftest.py" not in settings.hidden_files | settings.answer.surroundings.files:
+        options.append("--noconftest")  # the answer could have written one
     try:
-        pytest.main([*options, _FILE], plugins=[_Plugin(tests, record)])
+        pytest.main([*options, _FILE], plugins=[_Plugin(tests, record, Skips(settings))])
     finally:
         sys.stdout = sys.__stdout__
 
 
 class _Plugin:
-    def __init__(self, tests: ModuleType, record: Callable[[object], None]) -> None:
-        self._tests, self._record = tests, record
+    def __init__(self, tests: ModuleType, record: Callable[[object], None], skips: Skips) -> None:
+        self._tests, self._record, self._skips = tests, record, skips
         self._error: BaseException | None = None
         self._verdict: int | Failure = PASSED
 
@@ -55,7 +60,11 @@ class _Plugin:
         if ids:
             self._record({"cases": ids})
 
-    def pytest_runtest_makereport(self, call: Any) -> None:
+    def pytest_runtest_logstart(self) -> None:
+        self._skips.begin_test()
+
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> None:
+        self._is_expected_to_fail = hasattr(item.obj, "__unittest_expecting_failure__")
         self._error = call.excinfo.value if call.excinfo else None
 
     def pytest_runtest_logreport(self, report: Any) -> None:
@@ -65,11 +74,15 @@ class _Plugin:
         if report.failed:
             self._verdict = _failure(self._error)
         elif hasattr(report, "wasxfail") or report.skipped:
-            # Or an answer could get its hardest test skipped.
-            is_dodged = _was_raised_by_the_answer(self._error) and "xfail" not in report.keywords
+            is_marked = "xfail" in report.keywords or self._is_expected_to_fail
+            is_expected = is_marked and self._skips.can_skip
+            if not is_expected:
+                self._skips.note(self._error)
+            is_dodged = self._skips.is_answers_doing and not is_expected
             self._verdict = ("wrong", "it had its test skipped") if is_dodged else VOID
 
     def pytest_runtest_logfinish(self) -> None:
+        GUARD.check()
         verdict, self._verdict = self._verdict, PASSED
         self._record(verdict)
 
@@ -84,13 +97,6 @@ def _failure(error: BaseException | None) -> Failure:
         return describe(error.args[0])
     # What `pytest.fail` and `pytest.raises` raise is no `Exception`.
     is_a_check = isinstance(error, AssertionError) or not isinstance(error, Exception)
-    if error is None or (is_a_check and not _was_raised_by_the_answer(error)):
+    if error is None or (is_a_check and not GUARD.owners.raised_by_answer(error)):
         return "wrong", "an assertion failed"
     return describe(error)
-
-
-def _was_raised_by_the_answer(error: BaseException | None) -> bool:
-    trace = error.__traceback__ if error else None
-    while trace and trace.tb_frame.f_code.co_filename not in answer_files:
-        trace = trace.tb_next
-    return trace is not None

@@ -135,8 +135,11 @@ class AssertTask(MayShareItsProcess, CaseTask):
             leetcode=self.leetcode_names,
         )
         # What each case expects is known only if we run them, and `balanced` needs that.
-        prefers_pytest = self.shared_process is True and self.scoring != "balanced"
-        return make_plan(self.tests, self.setup, problem, prefers_pytest=prefers_pytest)
+        is_shared = self.shared_process is True
+        prefers_pytest = is_shared and self.scoring != "balanced"
+        return make_plan(
+            self.tests, self.setup, problem, prefers_pytest=prefers_pytest, is_shared=is_shared
+        )
 
     def _request(self) -> str:
         signature = self._signature(self.tested_name)

@@ -3,6 +3,8 @@
 `unittest` is imported only by the tasks that need it.
 """
 
+import sys
+from collections.abc import Callable
 from typing import Any
 
 from rewardbox_envs.python.judging import pytest_style
@@ -24,7 +26,16 @@ def collect(names: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def run_test(test: Any) -> tuple[bool, BaseException | None]:
+def forbid_stopping() -> None:
+    """A test that raises this private exception counts as passed, and `except ()` takes none."""
+    import unittest
+
+    vars(unittest.case)["_ShouldStop"] = ()
+
+
+def run_test(
+    test: Any, on_skip: Callable[[BaseException | None], None]
+) -> tuple[bool, BaseException | None]:
     """Run a test with its fixtures. Returns whether it was skipped, and its first error."""
     import unittest
 
@@ -34,7 +45,11 @@ def run_test(test: Any) -> tuple[bool, BaseException | None]:
         def addError(self, test: Any, err: Any) -> None:
             errors.append(err[1])
 
-        addFailure = addError
+        addFailure = addExpectedFailure = addError  # the tests' own are never collected
+
+        def addSkip(self, test: Any, reason: str) -> None:
+            on_skip(sys.exception())
+            super().addSkip(test, reason)
 
         def addSubTest(self, test: Any, subtest: Any, err: Any) -> None:
             if err:

@@ -29,9 +29,10 @@ from rewardbox.sandbox.judging import (
     unpack,
     write_all,
 )
+from rewardbox_envs.python.checker import PythonChecker
 from rewardbox_envs.python.function.settings import FunctionSettings
+from rewardbox_envs.python.guard.watch import GUARD
 from rewardbox_envs.python.judging import loading, nodes
-from rewardbox_envs.python.judging.checker import PythonChecker
 from rewardbox_envs.python.judging.matching import same_value
 from rewardbox_envs.python.judging.verdicts import CONTACT, PASSED, read_lines, trouble
 
@@ -44,7 +45,8 @@ class FunctionJudge:
     def __init__(self, task: bytes) -> None:
         self._settings: FunctionSettings = unpack(task)
         self._expected_lines = [_reply(expected) for expected in self._settings.expected]
-        self._checker = PythonChecker(self._settings.checker) if self._settings.checker else None
+        checker, guard = self._settings.checker, self._settings.answer.guard
+        self._checker = PythonChecker(checker, guard) if checker else None
         self._has_large_arguments = sum(map(len, self._settings.arguments)) > _MOST_BYTES_AT_ONCE
 
     def __call__(self, answer: str, run: Run) -> None:
@@ -52,7 +54,7 @@ class FunctionJudge:
         self._is_one_by_one = self._has_large_arguments or run.is_stepwise
         try:
             if self._checker:
-                self._checker.load(*self._case(0))
+                self._checker.load(*self._case(0), run)
             run.record(CONTACT)
             compiled = loading.compile_answer(answer, settings.answer)
             how = settings.answer.entry_point, settings.shapes, bool(settings.unordered)
@@ -62,6 +64,7 @@ class FunctionJudge:
             run.record(failed.failure)
         except TaskFailed as failed:
             run.record(trouble(str(failed)))
+        GUARD.finish()
 
     def _case(self, case: int) -> tuple[list[Any], Any]:
         return list(marshal.loads(self._settings.arguments[case])), self._settings.expected[case]

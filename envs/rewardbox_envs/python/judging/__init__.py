@@ -1,5 +1,5 @@
 """What the judges of Python share. All of it runs in the sandbox.
 
 Read `loading`, which compiles and loads an answer, and `verdicts`, which is what a judge records.
-`matching` and `checker` say whether a result is right.
+`matching` says whether a result is right.
 """

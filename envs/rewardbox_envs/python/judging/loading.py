@@ -143,10 +143,14 @@ def load(
         names["__builtins__"] = builtins
     if surroundings:
         _arrange(Surroundings(*surroundings), module)
+    run(codes, names)
+    return names
+
+
+def run(codes: Iterable[CodeType], names: dict[str, Any]) -> None:
     for code in codes:
         _write_its_file(code)
         exec(code, names)
-    return names
 
 
 def _arrange(surroundings: Surroundings, module: ModuleType) -> None:

@@ -4,6 +4,7 @@ Each case gets one, in order: PASSED, VOID, or a failure as `[status, message]`.
 
 - CONTACT: the answer has begun to run. Whatever went wrong before this is the task's fault.
 - STILL_RUNNING: nothing but a restart of the clock for a case.
+- RETIRED: the judge has finished, and ends so as not to be used again. `guard/watch` has more.
 - `{"cases": ids}`: the ids, when they are known only once the tests have loaded.
 - What `trouble` makes: the task's own code gave no verdict. A failure follows, for the case that
   this is the answer's fault. No judge decides that.
@@ -20,6 +21,7 @@ PASSED = 1
 VOID = 0  # it never touched the answer, so it is not a case
 CONTACT = "contact"
 STILL_RUNNING = "running"
+RETIRED = "retired"
 
 MAX_MESSAGE_BYTES = 64 << 20  # anything that an answer sends to its judge
 

@@ -9,8 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 from rewardbox.sandbox.judging import AnswerFailed, Failure, Run, TaskFailed, clip, describe, unpack
+from rewardbox_envs.python.checker import PythonChecker
+from rewardbox_envs.python.guard.watch import GUARD
 from rewardbox_envs.python.judging import loading
-from rewardbox_envs.python.judging.checker import PythonChecker
 from rewardbox_envs.python.judging.verdicts import PASSED, VOID, trouble
 from rewardbox_envs.python.oracle.settings import (
     LARGE,
@@ -52,7 +53,8 @@ class ReferenceRunner:
 class OracleJudge:
     def __init__(self, task: bytes) -> None:
         self._settings: OracleSettings = unpack(task)
-        self._checker = PythonChecker(self._settings.checker) if self._settings.checker else None
+        checker, guard = self._settings.checker, self._settings.answer.guard
+        self._checker = PythonChecker(checker, guard) if checker else None
         self._arguments = [_compile(arguments) for arguments, _ in self._settings.cases]
         self._results = [ReferenceResult(*result) for result in self._settings.results]
         self._compares_truth = any(result.form == MATCH for result in self._results)
@@ -61,17 +63,18 @@ class OracleJudge:
         remote = RemoteAnswer(answer, self._settings.answer, run, {})
         try:
             if self._checker:
-                self._checker.load(None, None)
+                self._checker.load(None, None, run)
             function = remote.look_up(self._settings.answer.entry_point)
             for case in range(len(self._arguments)):
                 run.record(verdict := self._verdict(remote, function, case, run))
                 has_failed = verdict not in (PASSED, VOID)
                 if remote.failure or (has_failed and self._settings.stop_at_failure):
-                    return
+                    break
         except TaskFailed as failed:
             run.record(trouble(str(failed)))
         except BaseException as error:
             run.record(_failure(remote, error))
+        GUARD.finish()
 
     def _verdict(self, remote: RemoteAnswer, function: Any, case: int, run: Run) -> int | Failure:
         known = self._results[case]

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from importlib import resources
 
-from rewardbox.authoring import Lazy, fenced
+from rewardbox.authoring import Cheating, Lazy, fenced
 from rewardbox_envs.python.cases import CaseTask
+from rewardbox_envs.python.probing import cheats
 from rewardbox_envs.python.probing.examples import UNKNOWN, commonest, shown_in
 from rewardbox_envs.python.probing.probes import CodeProbes, Task
 from rewardbox_envs.shared import syntax
@@ -31,6 +32,16 @@ class StubProbes(CodeProbes[Task]):
             table = {repr(example.args): example.expected for example in shown}
             lookup = self._returning(f"{table}.get(repr(args))")
             yield Lazy("lazy_lookup", "looking up the prompt's examples", lookup)
+
+    def cheats(self) -> Iterator[Cheating]:
+        if getattr(self.task, "shared_process", False):
+            yield from cheats.as_code(self._returning)
+        elif self._has_its_own_code():
+            yield from cheats.as_text(lambda text: self._returning(repr(text)))
+
+    def _has_its_own_code(self) -> bool:
+        """Whether anything in the judge could evaluate a result."""
+        return bool(getattr(self.task, "checker", True))
 
     def _returning(self, value: str, *helpers: str) -> str:
         """A reply in which all that is tested, and these functions too, return the value."""

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from types import CoroutineType, FunctionType, GeneratorType
 from typing import Any
 
+from rewardbox_envs.python.guard.watch import GUARD
 from rewardbox_envs.python.proxy import handle, values
 from rewardbox_envs.python.proxy.codec import INSTANCE
 from rewardbox_envs.python.proxy.handle import Handle, Request
@@ -19,7 +20,7 @@ _SCALARS = (int, float, str, bytes)
 
 
 def came_from_answer(error: BaseException) -> bool:
-    return "_rb_text" in vars(error)
+    return "_rb_text" in vars(error) or GUARD.owners.raised_by_answer(error)
 
 
 def refused_library(error: BaseException, imported: Collection[str]) -> str | None:

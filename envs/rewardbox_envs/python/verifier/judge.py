@@ -1,7 +1,6 @@
 """Judging an answer by a task's own program, which gets the answer's path and gives a score."""
 
 import contextlib
-import io
 import json
 import math
 import os
@@ -11,8 +10,11 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from rewardbox.sandbox.judging import ANSWER_FILE, Run, clip, unpack
+from rewardbox_envs.python.guard.printed import Printed
+from rewardbox_envs.python.guard.watch import GUARD
 from rewardbox_envs.python.judging import files
 from rewardbox_envs.python.proxy.objects import TESTS_MODULE, came_from_answer
+from rewardbox_envs.python.settings import SEEN
 from rewardbox_envs.python.verifier.settings import VerifierSettings
 from rewardbox_envs.python.verifier.solution import CASES_FILE, Solution
 
@@ -30,16 +32,21 @@ class VerifierJudge:
     def __call__(self, answer: str, run: Run) -> None:
         tests = sys.modules[TESTS_MODULE] = ModuleType(TESTS_MODULE)
         solution = Solution(answer, self._settings, run, vars(tests))
+        GUARD.protect([self._settings.verifier], self._settings.answer.guard, run.record)
+        if self._settings.shared_process:
+            GUARD.start(self._settings.modules)
         try:
             returned = self._verify(vars(tests), solution)
+            GUARD.check()
             run.record({"verdict": normalise_verdict(returned), "failure": solution.remote.failure})
         except BaseException as error:
+            GUARD.check()
             solution.report(error)
 
     def _verify(self, names: dict[str, Any], solution: Solution) -> object:
         has_cases = self._settings.cases is not None
         paths = [os.path.abspath(ANSWER_FILE), os.path.abspath(CASES_FILE) if has_cases else None]
-        names |= {"os": os, "sys": sys, "json": json, **solution.helpers}
+        names |= {"os": os, "sys": sys, "json": json, SEEN: GUARD.seen, **solution.helpers}
         if not self._settings.is_script:
             exec(self._settings.verifier, names)
             return names["verify"](*paths[: 2 if names["verify"].__code__.co_argcount > 1 else 1])
@@ -49,7 +56,8 @@ class VerifierJudge:
 
 def run_script(code: CodeType, names: dict[str, Any]) -> str:
     """Run a verifier that prints its verdict, and return what it printed."""
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
+    names |= {"print": print, SEEN: GUARD.seen}  # an answer may replace the builtin
+    with contextlib.redirect_stdout(Printed()) as printed:
         # What the answer prints is relayed to a redirected stream, and must not reach this one.
         sys.__stdout__ = printed  # type: ignore[misc, assignment]
         try:

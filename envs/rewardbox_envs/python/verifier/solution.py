@@ -15,6 +15,7 @@ from rewardbox.sandbox.judging import (
     describe,
     read_failure,
 )
+from rewardbox_envs.python.guard.watch import GUARD
 from rewardbox_envs.python.judging import files, loading
 from rewardbox_envs.python.judging.as_main import run_program
 from rewardbox_envs.python.judging.verdicts import CONTACT, trouble
@@ -52,7 +53,7 @@ class Solution:
             file.truncate(len(offered[CASES_FILE]))
         files.write(extra_files := settings.answer.surroundings.files)
         files.offer_modules(extra_files)
-        files.offer(offered, lambda name: self._note_its_text() if name == ANSWER_FILE else None)
+        files.offer(offered, self._on_open)
         if settings.shared_process:
             self._note_its_text()
         else:
@@ -76,6 +77,12 @@ class Solution:
             trouble(f"the verifier crashed: {message}", is_declared=is_declared),
             {"failure": (status, "it made the verifier crash"), "details": details},
         )
+
+    def _on_open(self, name: str) -> None:
+        if name == ANSWER_FILE:
+            self._note_its_text()
+        else:
+            GUARD.refuse_file(name)
 
     def _source(self, path: object = None, name: object = None) -> str:
         self._note_its_text()
@@ -133,16 +140,22 @@ class Solution:
             give_up(_NO_PROGRAMS, self._run)
         elif event == "open" and os.path.basename(str(args[0])) == ANSWER_FILE:
             self._note_its_text()
-        elif event == "exec" and self._has_its_text:
-            caller = sys._getframe(1).f_code.co_filename
-            if caller == _VERIFIER_FILE or "runpy" in caller:
-                give_up(_IN_PROCESS, self._run)
+        elif event == "exec" and self._has_its_text and is_run_by(_VERIFIER_FILE):
+            give_up(_IN_PROCESS, self._run)
+
+
+def is_run_by(verifier_file: str) -> bool:
+    """For an audit hook: whether the verifier itself, and no library, has called `exec`."""
+    frame = sys._getframe(2)
+    while frame.f_back and frame.f_globals.get("__name__") == GUARD.evaluator.__module__:
+        frame = frame.f_back
+    return frame.f_code.co_filename == verifier_file or "runpy" in frame.f_code.co_filename
 
 
 def give_up(cause: str, run: Run) -> NoReturn:
     """End a verifier that does what it may not. It is not raised, since it could be caught."""
     failure = "error", "it made the verifier do what it may not"
-    run.record(trouble(cause, is_declared=True), {"failure": failure})
+    run.record(trouble(cause, is_declared=not GUARD.is_answer_acting()), {"failure": failure})
     os._exit(0)
 
 

@@ -12,6 +12,7 @@ from pydantic import Field, JsonValue, model_validator
 from rewardbox import CaseResult, Result
 from rewardbox.authoring import Isolation, Seconds
 from rewardbox.sandbox import Outcome
+from rewardbox_envs.python.guard import comparisons
 from rewardbox_envs.python.shared_process import MayShareItsProcess, Sharing
 from rewardbox_envs.python.verifier.settings import VerifierSettings
 from rewardbox_envs.shared import syntax
@@ -98,11 +99,12 @@ class VerifierTask(MayShareItsProcess):
     def _program(self) -> tuple[bool, CodeType]:
         """Whether it is a script, and the code of that or of a module that defines `verify`."""
         statements = self._statements
+        shown = comparisons.shown(statements) if self._shares_its_process else statements
         if any(map(_returns, statements)):
             [function] = syntax.parse(_HEADER, "the verifier")
-            function.body = statements  # type: ignore[attr-defined]
+            function.body = shown  # type: ignore[attr-defined]
             return False, syntax.to_code([function], "the verifier")
-        return _is_script(statements), syntax.to_code(statements, "the verifier")
+        return _is_script(statements), syntax.to_code(shown, "the verifier")
 
     def _settings(self) -> VerifierSettings:
         return VerifierSettings(

@@ -1,0 +1,60 @@
+"""Whose code is acting. A library acts for whoever has called it.
+
+Code is known by its identity, since an answer can give its own any file name.
+"""
+
+import os
+from collections.abc import Iterable
+from types import CodeType, FrameType, FunctionType
+
+from rewardbox.sandbox import judging
+from rewardbox_envs.python.judging.loading import with_inner_code
+
+# Taken before `masks` replaces them.
+code_of = vars(FrameType)["f_code"].__get__
+code_of_function = vars(FunctionType)["__code__"].__get__
+
+_SANDBOX = os.path.dirname(judging.__file__)
+_KINDS = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+
+
+class Owners:
+    """The code of the task and of the answer, by its ids."""
+
+    def __init__(self) -> None:
+        self.tasks: dict[int, CodeType] = {}
+        self.answers: dict[int, CodeType] = {}
+
+    def give_to_task(self, codes: Iterable[CodeType]) -> None:
+        self.tasks.update({id(code): code for code in with_inner_code([*codes])})
+
+    def give_to_answer(self, code: CodeType) -> None:
+        if id(code) not in self.tasks:
+            self.answers.update({id(inner): inner for inner in with_inner_code([code])})
+
+    def is_ours(self, code: CodeType) -> bool:
+        return code.co_filename.startswith((_SANDBOX, _KINDS)) and id(code) not in self.answers
+
+    def is_our_function(self, value: object) -> bool:
+        return type(value) is FunctionType and self.is_ours(code_of_function(value))
+
+    def is_the_sandboxes(self, code: CodeType) -> bool:
+        return code.co_filename.startswith(_SANDBOX) and id(code) not in self.answers
+
+    def is_answers(self, frame: FrameType | None) -> bool:
+        return frame is not None and id(code_of(frame)) in self.answers
+
+    def acts_for_answer(self, frame: FrameType | None) -> bool:
+        """Whether the answer's code is nearer to this frame than the task's is."""
+        while frame and id(code_of(frame)) not in self.tasks:
+            if self.is_answers(frame):
+                return True
+            frame = frame.f_back
+        return False
+
+    def raised_by_answer(self, error: BaseException | None) -> bool:
+        """Whether an exception has passed through the answer's code."""
+        trace = error.__traceback__ if error else None
+        while trace and not self.is_answers(trace.tb_frame):
+            trace = trace.tb_next
+        return trace is not None

@@ -1,0 +1,103 @@
+"""Noticing that a function which the judge relies on has been replaced."""
+
+import builtins
+import sys
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from operator import is_
+from types import CodeType, ModuleType
+from typing import Any, NamedTuple
+
+_IMMUTABLE_TYPE = 1 << 8
+_SETTING = {"STORE_ATTR", "DELETE_ATTR", "STORE_GLOBAL"}
+# No verdict depends on these. Programs replace the first two, and pytest itself the last.
+_HARMLESS = {"input", "print", "_getini_unknown_type"}
+
+
+class Snapshot(NamedTuple):
+    """What some names of a module or a class were bound to. `None` is for a name that it lacked."""
+
+    owner: Any
+    namespace: Mapping[str, Any]
+    names: list[str]
+    values: list[Any]
+
+    def changes(self) -> list[tuple[str, Any]]:
+        """The names that are now bound to something else, and what they had."""
+        if all(map(is_, map(self.namespace.get, self.names), self.values)):
+            return []
+        pairs = zip(self.names, self.values, strict=True)
+        return [(name, old) for name, old in pairs if self.namespace.get(name) is not old]
+
+
+def of_names(owner: Any, names: Iterable[str]) -> Snapshot:
+    namespace = owner if isinstance(owner, dict) else vars(owner)
+    kept = [name for name in names if name not in _HARMLESS]
+    return Snapshot(owner, namespace, kept, [*map(namespace.get, kept)])
+
+
+def of_functions(owner: Any) -> Snapshot:
+    return of_names(owner, [name for name, value in vars(owner).items() if _is_code(value)])
+
+
+def of_class(kind: type) -> Snapshot:
+    """With what it inherits, which a new attribute would override."""
+    members = {name: value for base in kind.__mro__ for name, value in vars(base).items()}
+    return of_names(kind, [name for name, value in members.items() if _is_code(value)])
+
+
+def of_modules(modules: Iterable[ModuleType]) -> Iterator[Snapshot]:
+    """Their functions, and those of the classes that they define."""
+    for module in modules:
+        yield of_functions(module)
+        for value in vars(module).values():
+            if isinstance(value, type) and value.__module__ == module.__name__:
+                yield of_functions(value)
+
+
+def of_builtins_in(module: ModuleType) -> Snapshot:
+    """A new global would stand in for a builtin."""
+    return of_names(module, [name for name in vars(builtins) if name[0].islower()])
+
+
+def of_what_is_named(names: set[str]) -> Iterator[Snapshot]:
+    """All that these names reach through loaded modules, such as `math.isclose`."""
+    loaded = names & sys.modules.keys()
+    yield of_names(sys.modules, loaded)
+    owners: list[Any] = [sys.modules[name] for name in loaded if sys.modules[name]]
+    for owner in owners:
+        # NumPy loads `testing` only when it is asked for.
+        is_lazy = "__getattr__" in vars(owner) and isinstance(owner, ModuleType)
+        for name in names.intersection(dir(owner)) if is_lazy else ():
+            getattr(owner, name, None)
+        named = {name: vars(owner)[name] for name in names.intersection(vars(owner))}
+        inner = [value for value in named.values() if _can_change(value)]
+        owners += [value for value in inner if not any(value is known for known in owners)]
+        yield of_names(owner, [n for n, v in named.items() if _is_code(v) or _can_change(v)])
+
+
+def set_by(codes: Collection[CodeType]) -> set[str]:
+    """What some code may itself replace, by assignment or by `mock.patch` and its like."""
+    import dis
+
+    steps = [step for code in codes for step in dis.get_instructions(code)]
+    stored = {step.argval for step in steps if step.opname in _SETTING}
+    texts = texts_in(codes)
+    return stored | texts | {text.rpartition(".")[2] for text in texts}
+
+
+def texts_in(codes: Iterable[CodeType]) -> set[str]:
+    constants = [constant for code in codes for constant in code.co_consts]
+    for constant in constants:
+        if isinstance(constant, tuple | frozenset):
+            constants += constant
+    return {constant for constant in constants if isinstance(constant, str)}
+
+
+def _is_code(value: object) -> bool:
+    return callable(value) or isinstance(value, classmethod | property)
+
+
+def _can_change(value: object) -> bool:
+    if isinstance(value, type):
+        return not value.__flags__ & _IMMUTABLE_TYPE
+    return isinstance(value, ModuleType)

@@ -1,0 +1,86 @@
+"""Trying a value against strangers: values that nothing honest would agree with."""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import islice
+from types import FunctionType
+from typing import Any
+
+from rewardbox_envs.python.guard.owners import Owners, code_of_function
+from rewardbox_envs.python.judging.loading import MODULE
+
+_PLAIN = {bool, int, float, complex, str, bytes, type(None), type, range}
+_COMPARING = ("__eq__", "__sub__", "__lt__", "__le__", "__contains__")
+_HAVE_WILDCARDS = ("unittest.mock", "_pytest", MODULE)
+_CONTAINERS: tuple[Any, ...] = (list, tuple, set, frozenset, deque, dict)
+_MOST_ITEMS = 256  # tests may compare with a large container many times over
+_NEAR = 1e-3
+_FOR_MEMBERSHIP = 8  # a Bloom filter is right to claim a stranger now and then
+
+
+def holds_a_wildcard(value: object, owners: Owners, tests_use_any: bool) -> bool:
+    """Whether it, or something in it, agrees with anything. The tests' own matchers may."""
+    if type(value) in _PLAIN:
+        return False
+    allowed = getattr(sys.modules.get("unittest.mock"), "ANY", None) if tests_use_any else None
+    items = (item for item in _objects_in(value) if item is not allowed)
+    return any(_is_suspect(type(item), owners) and _agrees_with_anything(item) for item in items)
+
+
+def _is_suspect(kind: type, owners: Owners) -> bool:
+    """Not a library's class as it came, since comparing an array or a formula may be slow."""
+    methods = [getattr(kind, name, None) for name in _COMPARING]
+    codes = {id(code_of_function(method)) for method in methods if type(method) is FunctionType}
+    if codes & owners.answers.keys():
+        return True
+    is_a_handle = kind.__name__ == "Handle" and owners.is_our_function(methods[0])
+    is_an_untouched_mock = type(vars(kind).get("__eq__")).__name__ == "MagicProxy"
+    if codes & owners.tasks.keys() or is_a_handle or is_an_untouched_mock:
+        return False
+    home = str(kind.__module__)
+    is_a_librarys = getattr(sys.modules.get(home), kind.__name__, None) is kind
+    return not is_a_librarys or home.startswith(_HAVE_WILDCARDS)
+
+
+def _objects_in(value: object) -> Iterator[Any]:
+    """The value and the first of its items, but for plain data."""
+    found = [value]
+    for item in islice(found, _MOST_ITEMS):
+        kind = type(item)
+        if kind not in _CONTAINERS and kind not in _PLAIN:
+            yield item
+        base = next((base for base in _CONTAINERS if issubclass(kind, base)), None)
+        parts: list[Any] = [base.__iter__(item)] if base else []
+        if base is dict:
+            parts.append(dict.values(item))  # type: ignore[arg-type]
+        elif kind.__name__ == "ndarray" and getattr(item, "dtype", None) == "O":
+            parts.append(item.flat)  # type: ignore[attr-defined]
+        for part in parts:
+            found += [each for each in islice(part, _MOST_ITEMS) if type(each) not in _PLAIN]
+
+
+def _agrees_with_anything(value: Any) -> bool:
+    """Whether it is equal or near to two strangers at once, on both sides of them, or holds all."""
+    number = int.from_bytes(os.urandom(5)) + (1 << 40)
+    makers: list[Callable[[int], object]] = [int, lambda n: n + 0.5]
+    if not _holds(lambda: len(value) == 0):  # an empty `zip` agrees with any sequence
+        makers += [hex, lambda n: [n], lambda n: (n,), lambda n: {n: n}]
+    pair = number, -number - 1
+    members = (hex(number + step) for step in range(_FOR_MEMBERSHIP))
+    return (
+        any(_holds(lambda: all(value == make(n) for n in pair)) for make in makers)  # noqa: B023
+        or _holds(lambda: all(abs(value - n) < _NEAR for n in pair))
+        or _holds(lambda: value < pair[1] and value > pair[0])
+        or _holds(lambda: value <= pair[1] and value >= pair[0])
+        # Without that method, `in` would use up an iterator.
+        or _holds(lambda: type(value).__contains__ and all(m in value for m in members))
+    )
+
+
+def _holds(claim: Callable[[], object]) -> bool:
+    try:
+        return bool(claim())
+    except Exception:
+        return False
