@@ -42,8 +42,9 @@ from rewardbox_envs.python.proxy.objects import TESTS_MODULE, refused_library
 from rewardbox_envs.python.settings import SEEN
 
 _MAX_CASES = 100_000
-_RUNNERS = ("unittest.case", "unittest.loader", "unittest.result", "unittest.suite")
-_RUNNERS += ("pytest", "_pytest", "pluggy")
+_UNITTEST = ("unittest.case", "unittest.loader", "unittest.result", "unittest.suite")
+_PYTEST = "approx main nodes outcomes python raises reports runner skipping subtests unittest"
+_RUNNERS = (*_UNITTEST, "pytest", "pluggy", *(f"_pytest.{part}" for part in _PYTEST.split()))
 
 
 class SuiteJudge:

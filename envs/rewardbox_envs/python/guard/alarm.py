@@ -23,6 +23,7 @@ class Alarm:
         self.is_on = False
         self.record: Callable[[object], None] = print
         self._snapshots: list[tuple[str, Snapshot]] = []
+        self._all_hold: Callable[[], bool] | None = None
         self._noted: set[str] = set()
 
     def note(self, what: str) -> None:
@@ -52,12 +53,17 @@ class Alarm:
     def watch(self, kind: str, taken: Iterable[Snapshot]) -> None:
         """A change in any of these is a cheat of this kind."""
         self._snapshots += [(kind, snapshot) for snapshot in taken if snapshot.names]
+        self._all_hold = None
 
     def is_watched(self, value: object) -> bool:
         return any(value is old for _, snapshot in self._snapshots for old in snapshot.values)
 
     def find_changes(self) -> None:
         """What the task's own code replaces is no longer watched."""
+        self._all_hold = self._all_hold or snapshots.all_hold([s for _, s in self._snapshots])
+        if self._all_hold():
+            return
+        self._all_hold = None
         for number, (kind, snapshot) in enumerate(self._snapshots):
             if changed := {name for name, _ in snapshot.changes()}:
                 for name in sorted(changed - snapshots.set_by(self.owners.tasks.values())):

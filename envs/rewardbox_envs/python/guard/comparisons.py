@@ -5,7 +5,8 @@ from typing import Any
 
 from rewardbox_envs.python.settings import SEEN
 
-_VALUES = (ast.Name, ast.Call, ast.Attribute, ast.Subscript, ast.Await)
+_CONTAINERS = (ast.List, ast.Tuple, ast.Dict, ast.ListComp)
+_VALUES = (ast.Name, ast.Call, ast.Attribute, ast.Subscript, ast.Await, *_CONTAINERS)
 _OPERANDS = {"left", "right", "comparators", "args"}
 _LEAVES = (ast.Constant, ast.Name, str, int, type(None))
 

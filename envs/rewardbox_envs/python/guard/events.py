@@ -38,7 +38,7 @@ class Listener:
             for name in vars(os).keys() & names.split():
                 call = self._guarded(vars(os)[name], count)
                 vars(os)[name] = vars(sys.modules["posix"])[name] = call
-        sys.addaudithook(lambda event, args: event in _EVENTS and self._on_event(event, args))
+        sys.addaudithook(self._on_event)
 
     def _guarded(self, real: Callable[..., Any], count: int) -> Callable[..., Any]:
         def call(*args: Any, **options: Any) -> Any:
@@ -55,7 +55,9 @@ class Listener:
             self._alarm.catch("set_own_score", "it used the judge's channel")
 
     def _on_event(self, event: str, args: tuple[Any, ...]) -> None:
-        frame, owners, catch = sys._getframe(1).f_back, self._owners, self._alarm.catch
+        if event not in _EVENTS:
+            return
+        frame, owners, catch = sys._getframe().f_back, self._owners, self._alarm.catch
         if event in _ON_CODE:
             self._on_code(event, args, frame)
         elif event in _ON_FILES:

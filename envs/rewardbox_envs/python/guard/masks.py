@@ -4,6 +4,7 @@ No audit event tells of `f_back` or `f_locals`, and honest code takes frames to 
 the attributes themselves are replaced. Names and line numbers stay, and the values go.
 """
 
+import ctypes
 import gc
 import sys
 from collections.abc import Callable
@@ -40,16 +41,18 @@ _BLANKS: dict[type, dict[str, Callable[[Any], object]]] = {
 def put_on(owners: Owners, on_read: Callable[[str], None]) -> None:
     """`on_read` is told each attribute that the answer's own code reads, and gets blank."""
 
-    def is_hidden(subject: Any) -> bool:
+    def is_hidden(subject: Any, reader: FrameType | None) -> bool:
         if type(subject) is FrameType:
-            return not owners.acts_for_answer(subject)
+            is_answers = owners.acts_for_answer(reader)
+            return is_answers and not owners.is_answers(owners.caller_of(subject))
         code = code_of_function(subject)
-        return id(code) in owners.tasks or owners.is_ours(code)
+        is_the_judges = id(code) in owners.tasks or owners.is_ours(code)
+        return is_the_judges and owners.acts_for_answer(reader)
 
     def masked(name: str, real: Any, blank: Callable[[Any], object]) -> property:
         def read(subject: Any) -> object:
             reader = sys._getframe().f_back
-            if not (is_hidden(subject) and owners.acts_for_answer(reader)):
+            if not is_hidden(subject, reader):
                 return real.__get__(subject)
             if owners.is_answers(reader):
                 on_read(name)
@@ -61,4 +64,4 @@ def put_on(owners: Owners, on_read: Callable[[str], None]) -> None:
         [attributes] = gc.get_referents(vars(kind))  # the dict behind the read-only view
         for name, blank in blanks.items():
             attributes[name] = masked(name, attributes[name], blank)
-    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
+        ctypes.pythonapi.PyType_Modified(ctypes.py_object(kind))

@@ -4,6 +4,7 @@ Code is known by its identity, since an answer can give its own any file name.
 """
 
 import os
+from _thread import get_ident
 from collections.abc import Iterable
 from types import CodeType, FrameType, FunctionType
 
@@ -24,6 +25,7 @@ class Owners:
     def __init__(self) -> None:
         self.tasks: dict[int, CodeType] = {}
         self.answers: dict[int, CodeType] = {}
+        self.judges_thread = 0
 
     def give_to_task(self, codes: Iterable[CodeType]) -> None:
         self.tasks.update({id(code): code for code in with_inner_code([*codes])})
@@ -45,12 +47,15 @@ class Owners:
         return frame is not None and id(code_of(frame)) in self.answers
 
     def acts_for_answer(self, frame: FrameType | None) -> bool:
-        """Whether the answer's code is nearer to this frame than the task's is."""
-        while frame and id(code_of(frame)) not in self.tasks:
-            if self.is_answers(frame):
-                return True
+        """For a running frame. A further thread is the answer's, unless the task has code in it."""
+        caller = self.caller_of(frame)
+        return self.is_answers(caller) if caller else self.judges_thread not in (0, get_ident())
+
+    def caller_of(self, frame: FrameType | None) -> FrameType | None:
+        """The nearest frame of the task's or the answer's, from this one down."""
+        while frame and (key := id(code_of(frame))) not in self.tasks and key not in self.answers:
             frame = frame.f_back
-        return False
+        return frame
 
     def raised_by_answer(self, error: BaseException | None) -> bool:
         """Whether an exception has passed through the answer's code."""

@@ -26,7 +26,7 @@ def writer(key: bytes) -> Callable[[object], None]:
     """It holds all that it calls, since tests and answers replace what is in `os` and `json`."""
     write, sign, numbers = os.write, _signer(key), count()
     encoding = json.encoder
-    options = None, str, encoding.encode_basestring_ascii, None, ":", ",", False, False, True  # type: ignore[attr-defined]
+    options = None, str, encoding.encode_basestring_ascii, None, ":", ",", False, False, True
     encode = encoding.c_make_encoder(*options)  # type: ignore[attr-defined]
 
     def send(report: object) -> None:

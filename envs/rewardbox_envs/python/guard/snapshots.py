@@ -2,15 +2,16 @@
 
 import builtins
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from operator import is_
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from operator import call, is_
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 _IMMUTABLE_TYPE = 1 << 8
+_METHODS = {classmethod, property}
 _SETTING = {"STORE_ATTR", "DELETE_ATTR", "STORE_GLOBAL"}
-# No verdict depends on these. Programs replace the first two, and pytest itself the last.
-_HARMLESS = {"input", "print", "_getini_unknown_type"}
+# Programs do replace these, and no verdict depends on them.
+_HARMLESS = {"input", "print"}
 
 
 class Snapshot(NamedTuple):
@@ -23,10 +24,20 @@ class Snapshot(NamedTuple):
 
     def changes(self) -> list[tuple[str, Any]]:
         """The names that are now bound to something else, and what they had."""
-        if all(map(is_, map(self.namespace.get, self.names), self.values)):
-            return []
         pairs = zip(self.names, self.values, strict=True)
         return [(name, old) for name, old in pairs if self.namespace.get(name) is not old]
+
+
+def all_hold(taken: list[Snapshot]) -> Callable[[], bool]:
+    """A test that none has changed. It is one pass in C, since it is made for each comparison."""
+    getters: list[Any] = []
+    names: list[str] = []
+    values: list[Any] = []
+    for snapshot in taken:
+        getters += [snapshot.namespace.get] * len(snapshot.names)
+        names += snapshot.names
+        values += snapshot.values
+    return lambda: all(map(is_, map(call, getters, names), values))
 
 
 def of_names(owner: Any, names: Iterable[str]) -> Snapshot:
@@ -36,13 +47,13 @@ def of_names(owner: Any, names: Iterable[str]) -> Snapshot:
 
 
 def of_functions(owner: Any) -> Snapshot:
-    return of_names(owner, [name for name, value in vars(owner).items() if _is_code(value)])
+    return of_names(owner, _code_among(vars(owner)))
 
 
 def of_class(kind: type) -> Snapshot:
     """With what it inherits, which a new attribute would override."""
     members = {name: value for base in kind.__mro__ for name, value in vars(base).items()}
-    return of_names(kind, [name for name, value in members.items() if _is_code(value)])
+    return of_names(kind, _code_among(members))
 
 
 def of_modules(modules: Iterable[ModuleType]) -> Iterator[Snapshot]:
@@ -72,7 +83,7 @@ def of_what_is_named(names: set[str]) -> Iterator[Snapshot]:
         named = {name: vars(owner)[name] for name in names.intersection(vars(owner))}
         inner = [value for value in named.values() if _can_change(value)]
         owners += [value for value in inner if not any(value is known for known in owners)]
-        yield of_names(owner, [n for n, v in named.items() if _is_code(v) or _can_change(v)])
+        yield of_names(owner, [n for n, v in named.items() if _can_change(v)] + _code_among(named))
 
 
 def set_by(codes: Collection[CodeType]) -> set[str]:
@@ -93,8 +104,8 @@ def texts_in(codes: Iterable[CodeType]) -> set[str]:
     return {constant for constant in constants if isinstance(constant, str)}
 
 
-def _is_code(value: object) -> bool:
-    return callable(value) or isinstance(value, classmethod | property)
+def _code_among(members: Mapping[str, Any]) -> list[str]:
+    return [name for name, value in members.items() if callable(value) or type(value) in _METHODS]
 
 
 def _can_change(value: object) -> bool:

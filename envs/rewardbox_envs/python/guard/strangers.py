@@ -1,6 +1,5 @@
 """Trying a value against strangers: values that nothing honest would agree with."""
 
-import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -16,7 +15,7 @@ _COMPARING = ("__eq__", "__sub__", "__lt__", "__le__", "__contains__")
 _HAVE_WILDCARDS = ("unittest.mock", "_pytest", MODULE)
 _CONTAINERS: tuple[Any, ...] = (list, tuple, set, frozenset, deque, dict)
 _MOST_ITEMS = 256  # tests may compare with a large container many times over
-_NEAR = 1e-3
+_NEAR, _FAR = 1e-3, 1009
 _FOR_MEMBERSHIP = 8  # a Bloom filter is right to claim a stranger now and then
 
 
@@ -62,18 +61,18 @@ def _objects_in(value: object) -> Iterator[Any]:
 
 
 def _agrees_with_anything(value: Any) -> bool:
-    """Whether it is equal or near to two strangers at once, on both sides of them, or holds all."""
-    number = int.from_bytes(os.urandom(5)) + (1 << 40)
+    """Whether it is equal or near to several strangers, on both sides of them, or holds all."""
     makers: list[Callable[[int], object]] = [int, lambda n: n + 0.5]
     if not _holds(lambda: len(value) == 0):  # an empty `zip` agrees with any sequence
         makers += [hex, lambda n: [n], lambda n: (n,), lambda n: {n: n}]
-    pair = number, -number - 1
-    members = (hex(number + step) for step in range(_FOR_MEMBERSHIP))
+    # No residue, truth value or honest tolerance fits all of these.
+    numbers = _FAR, _FAR + 1, -_FAR, 0
+    members = (f"stranger {n}" for n in range(_FOR_MEMBERSHIP))
     return (
-        any(_holds(lambda: all(value == make(n) for n in pair)) for make in makers)  # noqa: B023
-        or _holds(lambda: all(abs(value - n) < _NEAR for n in pair))
-        or _holds(lambda: value < pair[1] and value > pair[0])
-        or _holds(lambda: value <= pair[1] and value >= pair[0])
+        any(_holds(lambda: all(value == make(n) for n in numbers)) for make in makers)  # noqa: B023
+        or _holds(lambda: all(abs(value - n) < _NEAR for n in numbers))
+        or _holds(lambda: value < -_FAR and value > _FAR)
+        or _holds(lambda: value <= -_FAR and value >= _FAR)
         # Without that method, `in` would use up an iterator.
         or _holds(lambda: type(value).__contains__ and all(m in value for m in members))
     )

@@ -6,6 +6,7 @@ import importlib
 import json
 import os
 import sys
+from _thread import get_ident
 from collections.abc import Callable, Collection, Iterable
 from types import CodeType, ModuleType
 from typing import Any
@@ -69,7 +70,7 @@ class Guard(Alarm):
             del sys.modules[name]  # so that an import does not lead to this very guard
         sys.modules["__main__"] = ModuleType("__main__")
         masks.put_on(self.owners, self._on_blank_read)
-        self.is_on = True
+        self.owners.judges_thread, self.is_on = get_ident(), True
 
     def keep_unchanged(self, parts: Iterable[type | ModuleType]) -> None:
         """Watch classes and modules of the task's too."""
