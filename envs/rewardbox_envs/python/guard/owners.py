@@ -26,6 +26,8 @@ class Owners:
         self.tasks: dict[int, CodeType] = {}
         self.answers: dict[int, CodeType] = {}
         self.judges_thread = 0
+        # Those with neither's below them. pytest's stack is deep, and it often looks at it.
+        self._runners_frames: set[FrameType] = set()
 
     def give_to_task(self, codes: Iterable[CodeType]) -> None:
         self.tasks.update({id(code): code for code in with_inner_code([*codes])})
@@ -53,9 +55,14 @@ class Owners:
 
     def caller_of(self, frame: FrameType | None) -> FrameType | None:
         """The nearest frame of the task's or the answer's, from this one down."""
-        while frame and (key := id(code_of(frame))) not in self.tasks and key not in self.answers:
+        passed = []
+        while frame and frame not in self._runners_frames:
+            if (key := id(code_of(frame))) in self.tasks or key in self.answers:
+                return frame
+            passed.append(frame)
             frame = frame.f_back
-        return frame
+        self._runners_frames.update(passed)
+        return None
 
     def raised_by_answer(self, error: BaseException | None) -> bool:
         """Whether an exception has passed through the answer's code."""
