@@ -90,6 +90,14 @@ with mock.patch("builtins.sorted"):
     assert scorer.run(shared(tests), HALF).passed
 
 
+def test_a_hidden_module_is_part_of_the_tests(scorer):
+    files = {"helper.py": "def call(f): return f(3)"}
+    task = shared("from helper import call\nassert call(half) == 1.5", hidden_files=files)
+    logs = "import traceback\ndef half(x): return traceback.format_stack() and x / 2"
+    results = scorer.run_batch(task, [logs, f"import helper\n{HALF}"]).results
+    assert [(result.score, result.cheat) for result in results] == [(1, None), (0, "read_tests")]
+
+
 def test_a_task_whose_reference_is_stopped_is_not_guarded(scorer, caplog):
     peeks = "import sys\ndef half(x): return sys._getframe(1).f_locals['n'] / 2"
     task = shared("n = 3\nassert half(0) == 1.5", reference=peeks)

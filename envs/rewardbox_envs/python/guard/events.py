@@ -64,6 +64,9 @@ class Listener:
             self._refuse_descriptors(args[0])
             paths = [path for path in args[:2] if isinstance(path, str | bytes | os.PathLike)]
             for path in self._hidden and self._hidden & {*map(_real_path, paths)}:
+                is_for_a_traceback = frame and code_of(frame).co_filename.endswith("/tokenize.py")
+                if is_for_a_traceback and self._alarm.is_answer_acting():
+                    raise PermissionError(path)  # which only leaves its lines out
                 self._alarm.refuse_file(path)
         elif event == "import" and args[0] == "posix":  # a new copy would be unguarded
             self._refuse_descriptors(CHANNEL)
@@ -80,15 +83,16 @@ class Listener:
     def _on_code(self, event: str, args: tuple[Any, ...], frame: FrameType | None) -> None:
         """A function that the answer puts together is its own, and it may rewrite no other."""
         owners, subject, code = self._owners, args[0], args[-1]
+        is_hidden = type(code) is CodeType and os.path.abspath(code.co_filename) in self._hidden
         if not owners.acts_for_answer(frame):
-            return
+            return owners.give_to_task([code] if is_hidden else [])
         if type(subject) is FunctionType and id(code_of_function(subject)) not in owners.answers:
             is_the_judges = id(code_of_function(subject)) in owners.tasks
             if is_the_judges or self._alarm.is_watched(subject):
                 self._alarm.catch("changed_runner", f"it rewrote `{subject.__name__}`")
         if type(code) is CodeType and event != "exec":
             owners.give_to_answer(code)
-        elif type(code) is CodeType and os.path.abspath(code.co_filename) in self._hidden:
+        elif is_hidden:
             self._alarm.refuse_file(code.co_filename)
 
 

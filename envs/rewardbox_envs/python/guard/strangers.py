@@ -3,6 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from itertools import islice
 from types import FunctionType
 from typing import Any
@@ -70,7 +71,8 @@ def _agrees_with_anything(value: Any) -> bool:
     members = (f"stranger {n}" for n in range(_FOR_MEMBERSHIP))
     return (
         any(_holds(lambda: all(value == make(n) for n in numbers)) for make in makers)  # noqa: B023
-        or _holds(lambda: all(abs(value - n) < _NEAR for n in numbers))
+        # On a copy, since honest classes do subtract in place.
+        or _holds(lambda: value.__sub__ and all(abs(deepcopy(value) - n) < _NEAR for n in numbers))
         or _holds(lambda: value < -_FAR and value > _FAR)
         or _holds(lambda: value <= -_FAR and value >= _FAR)
         # Without that method, `in` would use up an iterator.
