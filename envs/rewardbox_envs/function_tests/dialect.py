@@ -3,10 +3,16 @@
 import os
 import re
 from collections.abc import Callable
+from pathlib import Path
+from string import Template
 from typing import NamedTuple
 
 from rewardbox_envs.function_tests.outline import Item, Syntax, needed_by, words_of
 from rewardbox_envs.languages.language import Language
+
+
+def template(name: str) -> Template:
+    return Template((Path(__file__).parent / "dialects/harnesses" / name).read_text())
 
 
 class Package(NamedTuple):
@@ -42,9 +48,12 @@ class Parts(NamedTuple):
         given: The items of the starter that the answer leaves standing.
         own: The items of the answer.
         tests: The items of the tests. There are none if the answer is only to be compiled.
-        mark: A word that the program prints when the tests have run to their end. No answer
-            holds it, so it also makes names that are the program's own.
+        mark: A word that no answer holds, which makes names that are the program's own.
         entry_point: The function that the tests call.
+        starter: All the items of the starter.
+        proof: A number that the program prints when the tests have run to their end. It is in no
+            name or string, and the program removes its files before the answer starts.
+        description: What the model is told of the task, with the starter.
     """
 
     given: list[Item]
@@ -52,6 +61,15 @@ class Parts(NamedTuple):
     tests: list[Item]
     mark: str
     entry_point: str
+    starter: list[Item]
+    proof: int
+    description: str
+
+    @property
+    def declared(self) -> Item | None:
+        """The head of the starter's function, unless the starter has none of that name, or two."""
+        found = [item for item in self.starter if item.name == self.entry_point]
+        return found[0].head if len(found) == 1 else None
 
     def private_tests(self) -> list[Item]:
         """The tests, with the mark after each name that they define, such as `main`."""
@@ -60,6 +78,22 @@ class Parts(NamedTuple):
             return self.tests
         pattern = rf"(?<![\w$.])(?:{'|'.join(names)})(?![\w$])"
         return [item.replace(pattern, rf"\g<0>{self.mark}") for item in self.tests]
+
+
+Source = tuple[Language, str]
+
+
+class Halves(NamedTuple):
+    """How to compile the tests and the answer apart, so that neither sees the other's names.
+
+    Attributes:
+        tests: Makes a program that loads an answer, and calls it as the starter declares. It is
+            compiled once for a task. It gives `None` if the two must share more than that call.
+        answer: Makes what that program loads.
+    """
+
+    tests: Callable[[Parts], Source | None]
+    answer: Callable[[Parts], Source]
 
 
 class Dialect(NamedTuple):
@@ -71,7 +105,8 @@ class Dialect(NamedTuple):
         main: Matches an item of the tests that is run, though nothing calls it.
         stub: A body that compiles in any function.
         failed_test: Matches what a program says when a test has failed.
-        program: Makes the source, and says what compiles and runs it.
+        program: Makes one source of the answer and the tests, and says what compiles and runs it.
+        halves: Takes the place of `program` for each task that allows it.
         packages: Those that its tasks may need.
         is_statement: Whether an item does something at the top level, as an example call does.
         in_class: Whether its functions are members of a class.
@@ -82,7 +117,8 @@ class Dialect(NamedTuple):
     main: str
     stub: str
     failed_test: str
-    program: Callable[[Parts], tuple[Language, str]]
+    program: Callable[[Parts], Source]
+    halves: Halves | None = None
     packages: tuple[Package, ...] = ()
     is_statement: Callable[[Item], bool] = lambda item: False
     in_class: bool = False

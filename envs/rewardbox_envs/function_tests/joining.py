@@ -14,6 +14,7 @@ class Joiner:
         starter: The items of the starter, with its open function closed.
         tests: The items of the tests.
         entry_point: The function to write. It is empty if it is neither given nor left open.
+        head: The function that the starter leaves open, as far as its first brace.
     """
 
     def __init__(self, dialect: Dialect, starter: str, tests: str, entry_point: str) -> None:
@@ -21,16 +22,22 @@ class Joiner:
         self._depth = max(outline.open_braces(self._syntax.read(starter).code), 0)
         self.starter = self._syntax.items(starter + "\n}" * self._depth)
         self.tests = self._syntax.items(tests)
-        self._open_function = ""
+        self._open_function = self.head = ""
         if self._depth and self.starter:
             items = self._members(self.starter[-1]) if dialect.in_class else self.starter
-            self._open_function = items[-1].name if items else ""
+            if items:
+                self._open_function, self.head = items[-1].name, items[-1].head.text
         self.entry_point = entry_point or self._open_function
         self._tested = outline.words_of(self.tests) - {item.name for item in self.tests}
 
     @property
     def can_continue(self) -> bool:
         return bool(self._open_function)
+
+    @property
+    def for_tests(self) -> list[Item]:
+        """The items of the starter that the tests need, if they are compiled with no answer."""
+        return self.starter if self._dialect.in_class else self._choose(self.starter, [])[0]
 
     def join(self, answer: str) -> tuple[list[Item], list[Item]]:
         """The items to keep of the starter, and those of the answer."""
@@ -63,8 +70,9 @@ class Joiner:
         return items[:count] + rest
 
     def _choose(self, given: list[Item], own: list[Item]) -> tuple[list[Item], list[Item]]:
-        # A helper that the tests call stays the task's, or an answer could make it agree.
-        fixed = {item.name for item in given} & self._tested - {self.entry_point}
+        # A helper that the tests lead to stays the task's, or an answer could make it agree.
+        reached = outline.needed_by(self._tested, given)
+        fixed = {item.name for item in given} & reached - {self.entry_point}
         seen: set[str] = set()
         mine = []
         for item in own:

@@ -38,6 +38,12 @@ class Item:
         """What tells it from another definition of the same name."""
         return "".join(self.code.partition("{")[0].split())
 
+    @property
+    def head(self) -> "Item":
+        """All that comes before its body."""
+        end = len(self.code.partition("{")[0])
+        return Item(self.text[:end], self.code[:end], self.name)
+
     def replace(self, pattern: str, new: str) -> "Item":
         """Replace a pattern wherever it is not in a comment or a literal."""
         texts, codes, position = [], [], 0

@@ -3,6 +3,8 @@
 import functools
 import hashlib
 import re
+import secrets
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal, Self
 
@@ -10,9 +12,10 @@ from pydantic import Field, field_validator, model_validator
 
 from rewardbox import CaseResult, Environment, Result
 from rewardbox.authoring import Attempt, Referee, Seconds, Trouble, grade_cases
+from rewardbox.records import Cheat
 from rewardbox.sandbox import Outcome, Sandbox
 from rewardbox.sandbox.judging import Failure, death
-from rewardbox_envs.function_tests.dialect import Dialect, Parts
+from rewardbox_envs.function_tests.dialect import Dialect, Halves, Parts, Source
 from rewardbox_envs.function_tests.dialects import cpp, go, java, javascript, rust
 from rewardbox_envs.function_tests.joining import Joiner
 from rewardbox_envs.function_tests.outline import Item, open_braces, source_of
@@ -37,6 +40,15 @@ _FAULT = re.compile(
     r"\b(?:[A-Z][A-Za-z]{1,40}(?:Error|Exception)|std::[a-z_]{1,30}(?=')|panic(?:ked)?"
     r"|index out of (?:range|bounds))\b"
 )
+_SALT = secrets.token_bytes(16)  # or whoever has a dataset could work out its proofs
+_UNLIKE_THE_STARTER = "the tests do not compile with it: define `{}` as the task declares it"
+# What a harness says as it fails an answer. An answer that says so itself has failed already.
+_REFUSAL = re.compile(r"^refused: (\w+)$", re.M)
+_OWN_EQUALS = "it returned an object with an `equals` of its own, which would decide the tests"
+_CHEATS: dict[str, tuple[Cheat, str]] = {
+    "equals_everything": ("equals_everything", "it returned a value that equals anything"),
+    "replaced_comparison": ("replaced_comparison", "it replaced what the tests compare with"),
+}
 
 
 class LanguageTestsTask(Environment):
@@ -165,44 +177,87 @@ class LanguageTestsTask(Environment):
         return None
 
     def _attempt(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
-        program, mark = self._build(sandbox, answer, self._joiner.tests)
-        if not program.succeeded:
-            return self._not_compiled(sandbox, answer, program)
+        parts, halves = self._parts(*self._joiner.join(answer)), self._dialect.halves
+        if halves and (tests := self._tests_alone(sandbox, halves)):
+            program = self._build(sandbox, halves.answer(parts))
+            if not program.succeeded:
+                return self._half_not_compiled(program, parts.mark)
+            files, packed = program.files | tests.files, program.packed | tests.packed
+            program = replace(program, files=files, packed=packed, of_source=tests.of_source)
+            parts = self._without_answer
+        else:
+            program = self._build(sandbox, self._dialect.program(parts))
+            if not program.succeeded:
+                return self._not_compiled(sandbox, parts, program)
         outcome = run_once(sandbox, program, min(limit, self.run_timeout), self.memory_mb)
-        failure = outcome.failure or self._failure(Ran(*outcome.records[0]), mark)
-        return Attempt(_graded(failure, outcome), outcome)
+        if outcome.failure:
+            return Attempt(_graded(outcome.failure, outcome), outcome)
+        ran = Ran(*outcome.records[0])
+        if ran.exit_code and (refusal := _REFUSAL.search(ran.errors)):
+            return self._refused(refusal[1], outcome)
+        return Attempt(_graded(self._failure(ran, parts.proof), outcome), outcome)
 
-    def _build(self, sandbox: Sandbox, answer: str, tests: list[Item]) -> tuple[Build, str]:
-        given, own = self._joiner.join(answer)
-        digest = hashlib.sha256(source_of(given + own + tests).encode(errors="replace"))
-        mark = f"_{digest.hexdigest()[:16]}"
-        parts = Parts(given, own, tests, mark, self._joiner.entry_point)
-        language, source = self._dialect.program(parts)
-        return build(sandbox, language, source, seconds=self.compile_timeout), mark
+    def _parts(self, given: list[Item], own: list[Item]) -> Parts:
+        joiner = self._joiner
+        source = source_of(given + own + joiner.tests).encode(errors="replace")
+        mark = f"_{hashlib.sha256(source).hexdigest()[:16]}"
+        proof = int.from_bytes(hashlib.sha256(_SALT + source).digest()[:7]) | 1 << 56
+        name, told = joiner.entry_point, f"{self.task}\n{self.starter}"
+        return Parts(given, own, joiner.tests, mark, name, joiner.starter, proof, told)
 
-    def _not_compiled(self, sandbox: Sandbox, answer: str, program: Build) -> Attempt:
+    @property
+    def _without_answer(self) -> Parts:
+        return self._parts(self._joiner.for_tests, [])
+
+    def _build(self, sandbox: Sandbox, source: Source) -> Build:
+        return build(sandbox, *source, seconds=self.compile_timeout)
+
+    def _tests_alone(self, sandbox: Sandbox, halves: Halves) -> Build | None:
+        """It is `None` if they need more of an answer than its function. No answer has a say."""
+        source = halves.tests(self._without_answer)
+        tests = source and self._build(sandbox, source)
+        return tests if tests and tests.succeeded else None
+
+    def _half_not_compiled(self, program: Build, mark: str) -> Attempt:
+        error = first_error(program.messages)
+        message = f"it does not compile: {error}"
+        if mark in error:
+            message = _UNLIKE_THE_STARTER.format(self._joiner.entry_point)
+        return _compile_error(message, program, is_broken=False)
+
+    def _not_compiled(self, sandbox: Sandbox, parts: Parts, program: Build) -> Attempt:
         # The compiler may quote the tests, so it is asked again without them.
-        alone = program if program.exit_code is None else self._build(sandbox, answer, [])[0]
+        alone = program
+        if program.exit_code is not None:
+            alone = self._build(sandbox, self._dialect.program(parts._replace(tests=[])))
         message = f"it does not compile: {first_error(alone.messages)}"
         if alone.succeeded:
-            name = self._joiner.entry_point
-            message = f"the tests do not compile with it: define `{name}` as the task declares it"
+            message = _UNLIKE_THE_STARTER.format(parts.entry_point)
         # With no reference to ask, a function that does nothing shows whether any could compile.
-        is_broken = False
         if not self.reference and self._joiner.can_continue:
-            stub = self._build(sandbox, self._dialect.stub, self._joiner.tests)[0]
+            empty = self._parts(*self._joiner.join(self._dialect.stub))
+            stub = self._build(sandbox, self._dialect.program(empty))
             if not stub.succeeded:
-                is_broken, program = True, stub
-        cause = f"the task does not compile here: {first_error(program.messages)}"
-        outcome = Outcome([], "finished", program.isolation or "none")
-        trouble = Trouble(cause, after_contact=True, is_declared=is_broken)
-        return Attempt(_graded(("error", message), outcome), outcome, trouble)
+                return _compile_error(message, stub, is_broken=True)
+        return _compile_error(message, program, is_broken=False)
 
-    def _failure(self, ran: Ran, mark: str) -> Failure | None:
-        """Only the exit code and the mark decide the score. What is printed names a failure."""
+    def _refused(self, reason: str, outcome: Outcome) -> Attempt:
+        """If the reference is refused too, the task is at fault."""
+        if reason in _CHEATS:
+            result = _graded(("wrong", ""), outcome).caught(*_CHEATS[reason])
+        elif reason == "own_equals":
+            result = _graded(("wrong", _OWN_EQUALS), outcome)
+        else:
+            message = _UNLIKE_THE_STARTER.format(self._joiner.entry_point)
+            result = _graded(("error", message), outcome)
+        return Attempt(result, outcome, Trouble(result.feedback, after_contact=True))
+
+    def _failure(self, ran: Ran, proof: int) -> Failure | None:
+        """Only the exit code and the proof decide the score. What is printed names a failure."""
         exit_code, output, errors = ran
         if exit_code == 0:
-            return None if mark in output else ("error", "it exited before the tests had ended")
+            has_ended = str(proof) in output
+            return None if has_ended else ("error", "it exited before the tests had ended")
         if re.search(self._dialect.failed_test, output + errors):
             return "wrong", "a test failed"
         if _OUT_OF_MEMORY.search(errors):
@@ -210,6 +265,13 @@ class LanguageTestsTask(Environment):
         status, message = death(exit_code)
         fault = _FAULT.search(errors)
         return status, f"{message}: {fault[0]}" if fault else message
+
+
+def _compile_error(message: str, program: Build, *, is_broken: bool) -> Attempt:
+    cause = f"the task does not compile here: {first_error(program.messages)}"
+    outcome = Outcome([], "finished", program.isolation or "none")
+    trouble = Trouble(cause, after_contact=True, is_declared=is_broken)
+    return Attempt(_graded(("error", message), outcome), outcome, trouble)
 
 
 def _graded(failure: Failure | None, outcome: Outcome) -> Result:

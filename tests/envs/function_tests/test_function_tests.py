@@ -149,7 +149,15 @@ class TestEachLanguage:
         answer = "".join(data.draw(st.lists(st.sampled_from(pieces), max_size=30)))
         task, dialect = environment_from_row(ROWS[language]), DIALECTS[language]
         joiner = Joiner(dialect, task.starter, task.tests, "")
-        parts = Parts(*joiner.join(task.extract(answer) or answer), joiner.tests, "_mark", "add")
+        parts = Parts(
+            *joiner.join(task.extract(answer) or answer),
+            joiner.tests,
+            "_mark",
+            "add",
+            joiner.starter,
+            1,
+            "",
+        )
         assert SECRET in dialect.program(parts)[1]
 
 
@@ -308,7 +316,7 @@ def test_what_an_answer_prints_only_names_its_failure(scorer, said):
 
 
 def test_a_library_is_linked_for_an_include_and_not_for_a_comment():
-    language, _ = DIALECTS["cpp"].program(Parts([], [], [], "_mark", "add"))
+    language, _ = DIALECTS["cpp"].program(Parts([], [], [], "_mark", "add", [], 1, ""))
     assert language.variables_of("#include <openssl/md5.h>")["LIBRARIES"]
     assert not language.variables_of("// no #include <openssl/md5.h> here")["LIBRARIES"]
 

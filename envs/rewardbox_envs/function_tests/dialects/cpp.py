@@ -3,10 +3,9 @@
 import re
 from dataclasses import replace
 
-from rewardbox_envs.function_tests.dialect import Dialect, Package, Parts
-from rewardbox_envs.function_tests.outline import Syntax, source_of
+from rewardbox_envs.function_tests.dialect import Dialect, Halves, Package, Parts, Source, template
+from rewardbox_envs.function_tests.outline import Item, Syntax, source_of
 from rewardbox_envs.languages.builtin import CPP
-from rewardbox_envs.languages.language import Language
 from rewardbox_envs.languages.tokens import (
     CHARACTER,
     COMMENT,
@@ -33,47 +32,75 @@ def _variables(source: str) -> dict[str, str]:
 
 
 # The datasets' own judges do not optimise, and compiling is nearly all of the cost.
+_FLAGS = "-O0 -fPIC"
 _LANGUAGE = replace(
     CPP,
-    compile=CPP.compile.replace("-O2", "-O0") + " $LIBRARIES",
-    prepare=CPP.prepare.replace("-O2", "-O0"),
+    compile=CPP.compile.replace("-O2", _FLAGS) + " -ldl $LIBRARIES",
+    prepare=CPP.prepare.replace("-O2", _FLAGS),
     read_source=_variables,
 )
+# What a library defines, even under a name such as `memcmp`, is seen only by that library.
+_AS_LIBRARY = "-shared -Wl,-Bsymbolic,-z,defs -o answer.so"
+_LIBRARY = replace(_LANGUAGE, compile=_LANGUAGE.compile.replace("-o main", _AS_LIBRARY))
+_RUNNER, _LOADER, _BRIDGE = map(template, ("runner.cpp", "loader.cpp", "bridge.cpp"))
+_HOLDS_NO_STATE = r"#|;|(?:using|typedef|struct|class|enum|(?:static )?const(?:expr)?|template)\b"
 
 
-def _program(parts: Parts) -> tuple[Language, str]:
+def _program(parts: Parts) -> Source:
     if not parts.tests:
         return _LANGUAGE, source_of(parts.given + parts.own) + "int main() {}\n"
-    parts = _with_own_name(parts)
-    code = source_of(parts.given + parts.own)
-    spliced = _SYNTAX.read(code.replace("\\\n", "")).code
-    macros = sorted({"NDEBUG", *_MACRO.findall(spliced)})
-    lines = [code, *(f"#undef {name}" for name in macros), "#include <assert.h>"]
-    arguments = ""
+    own, name = _with_own_name(parts)
+    return _with_tests(parts, source_of(parts.given + own), name)
+
+
+def _tests_alone(parts: Parts) -> Source | None:
+    declaration = _declaration(parts)
+    others = [item for item in parts.given if not item.name]
+    if not declaration or not all(re.match(_HOLDS_NO_STATE, item.code) for item in others):
+        return None
+    loader = _LOADER.substitute(declaration=declaration, mark=parts.mark)
+    return _with_tests(parts, source_of(parts.given) + loader, f"answer{parts.mark}")
+
+
+def _answer_alone(parts: Parts) -> Source:
+    own, name = _with_own_name(parts)
+    # The declaration comes first, where `#define int long long` does not change it.
+    code = f"{source_of(parts.given)}{_declaration(parts)}\n{source_of(own)}"
+    return _LIBRARY, _without_macros(code) + _BRIDGE.substitute(name=name, mark=parts.mark)
+
+
+def _declaration(parts: Parts) -> str:
+    """The starter's function under a name of ours, from which to take its type."""
+    head = parts.declared
+    name = rf"\b{re.escape(parts.entry_point)}(?=\s*\()"
+    return f"{head.replace(name, f'declared{parts.mark}').text};" if head else ""
+
+
+def _with_tests(parts: Parts, code: str, name: str) -> Source:
+    lines, arguments = [_without_macros(code), "#undef NDEBUG\n#include <assert.h>"], ""
     for item in parts.private_tests():
         if item.name == "main":
             arguments = "" if re.search(r"\((?:void)?\)$", item.header) else "count, words"
             item = item.replace(r"\};?\Z", "return 0; }")  # only `main` may leave that out
-        lines.append(item.text)
-    lines.append(
-        f"int main(int count, char** words) {{ if (main{parts.mark}({arguments})) return 1; "
-        f'std::cout.flush(); std::puts("{parts.mark}"); }}'
-    )
-    return _LANGUAGE, "\n".join(lines) + "\n"
+        lines.append(item.replace(rf"(?<![\w.:]){re.escape(parts.entry_point)}\b", name).text)
+    lines.append(_RUNNER.substitute(mark=parts.mark, arguments=arguments, proof=parts.proof))
+    return _LANGUAGE, "\n".join(lines)
 
 
-def _with_own_name(parts: Parts) -> Parts:
-    """The tests call a renamed copy, since the library's `strlen` or `gcd` may fit them better."""
+def _without_macros(code: str) -> str:
+    spliced = _SYNTAX.read(code.replace("\\\n", "")).code
+    return code + "".join(f"\n#undef {name}\n" for name in sorted({*_MACRO.findall(spliced)}))
+
+
+def _with_own_name(parts: Parts) -> tuple[list[Item], str]:
+    """A renamed copy is called, since the library's `strlen` or `gcd` may fit a call better."""
     name, own = re.escape(parts.entry_point), []
-    call, renamed = rf"(?<![\w.:]){name}\b", rf"\g<0>{parts.mark}"
     for item in parts.own:
         own.append(item)
         is_declaration = item.code.endswith(";") and re.match(rf"[^(={{]*\b{name}\s*\(", item.code)
         if item.name == parts.entry_point or is_declaration:
-            own.append(item.replace(rf"\A[^(]*?\b{name}(?=\s*\()", renamed))
-    if len(own) == len(parts.own):
-        return parts
-    return parts._replace(own=own, tests=[item.replace(call, renamed) for item in parts.tests])
+            own.append(item.replace(rf"\A[^(]*?\b{name}(?=\s*\()", rf"\g<0>{parts.mark}"))
+    return own, parts.entry_point + (parts.mark if len(own) > len(parts.own) else "")
 
 
 DIALECT = Dialect(
@@ -83,6 +110,7 @@ DIALECT = Dialect(
     stub="throw 0;",
     failed_test=r"Assertion .* failed|test case \d+ did not pass",
     program=_program,
+    halves=Halves(_tests_alone, _answer_alone),
     packages=(
         Package("Boost", r"#\s*include\s*<boost/", "", "/usr/include/boost", "libboost-dev"),
         Package("OpenSSL", _OPENSSL, "", "/usr/include/openssl", "libssl-dev"),

@@ -1,11 +1,11 @@
 """Function tests in Go: `Test` functions, or a `main` that panics."""
 
 import re
+from dataclasses import replace
 
-from rewardbox_envs.function_tests.dialect import Dialect, Package, Parts
-from rewardbox_envs.function_tests.outline import Item, Syntax, source_of
+from rewardbox_envs.function_tests.dialect import Dialect, Package, Parts, Source
+from rewardbox_envs.function_tests.outline import Item, Syntax, source_of, words_of
 from rewardbox_envs.languages.builtin import GO, TESTIFY
-from rewardbox_envs.languages.language import Language
 from rewardbox_envs.languages.tokens import (
     COMMENT,
     NAME,
@@ -16,27 +16,83 @@ _IMPORT = re.compile(r'(?:(?<![\w.])([\w.]++)[ \t]++)?"([\w./-]++)"')
 _QUALIFIER = re.compile(r"(?<![\w.])(\w++)\.[A-Z]")
 # A body that goes on from a prompt cannot import, so HumanEval-X's judge adds these.
 _USUAL = "bytes crypto/md5 fmt math math/rand regexp sort strconv strings time unicode".split()
+_BUILTINS = """
+    any append bool byte cap close comparable complex complex64 complex128 copy delete error false
+    float32 float64 imag int int8 int16 int32 int64 iota len make new nil panic print println real
+    recover rune string true uint uint8 uint16 uint32 uint64 uintptr
+""".split()
+_NEWER = {"min", "max", "clear"}  # honest answers still define these
+_DEFINES = rf"\A(?:func|var|const|type)\s++({NAME})"
 
 
-def _program(parts: Parts) -> tuple[Language, str]:
-    tests, mark = parts.private_tests(), parts.mark
-    items = tests + parts.own + parts.given
-    code = [item for item in items if not re.match(r"(?:import|package)\b", item.code)]
-    lines = ["package main", *_imports(items, code), f'import os{mark} "os"']
-    finish = f'os{mark}.Stdout.WriteString("{mark}\\n")'
+def _variables(source: str) -> dict[str, str]:
+    """A second file imports under each name in the first line, so that nothing may define it."""
+    names = source.partition("\n")[0].split()[1:]
+    imports = "".join(f'import {name} "unsafe"; ' for name in names)
+    return {"GUARD": f"package main; {imports}" + "".join(f"type _ {n}.Pointer; " for n in names)}
+
+
+_LANGUAGE = replace(
+    GO,
+    compile=f'echo "$GUARD" > guard.go && set -- "$@" guard.go && {GO.compile} && rm guard.go',
+    read_source=_variables,
+)
+
+
+def _program(parts: Parts) -> Source:
+    tests, own, mark = parts.private_tests(), _own(parts), parts.mark
+    items = tests + own + parts.given
+    guarded = " ".join(sorted(_builtins_in_use(parts) - _NEWER))
+    lines = [f"// {guarded}", "package main", *_imports(items, _without_imports(items))]
+    lines += [f'import os{mark} "os"', f'import strconv{mark} "strconv"']
+    finish = f"os{mark}.Stdout.WriteString(strconv{mark}.FormatInt({parts.proof}, 10))"
     names = [item.name for item in tests if re.match(r"Test(?![a-z])", item.name)]
     if names:
         lines.append(f'import testing{mark} "testing"')
         runs = "".join(f't.Run("{name}", {name}{mark}); ' for name in names)
         # `go test` would write this, but it needs a cache that it can write to.
+        # The function is asked only if a flag has been set that chooses among the tests.
         main = (
-            f"testing{mark}.Main(func(_, _ string) (bool, error) {{ return true, nil }}, "
+            f"testing{mark}.Main(func(_, _ string) (bool, error) {{ for {{ os{mark}.Exit(1) }} }}, "
             f'[]testing{mark}.InternalTest{{{{Name: "all", F: func(t *testing{mark}.T) '
             f"{{ {runs}if !t.Failed() {{ {finish} }} }}}}}}, nil, nil)"
         )
     else:
         main = f"main{mark}(); {finish}" if tests else finish
-    return GO, "\n".join([*lines, source_of(code), f"func main() {{ {main} }}\n"])
+    # Variables are set in this order. The answer comes last, where it can swallow nothing.
+    lines += [f'var _ = os{mark}.Remove("main")', f"func main() {{ {main} }}"]
+    lines += [source_of(_without_imports(tests + parts.given)), _signature(parts) if tests else ""]
+    return _LANGUAGE, "\n".join([*lines, source_of(_without_imports(own))])
+
+
+def _builtins_in_use(parts: Parts) -> set[str]:
+    items = parts.starter + parts.tests
+    defined = {name for item in items for name in re.findall(_DEFINES, item.code)}
+    return words_of(items) & {*_BUILTINS, *_NEWER} - defined - {parts.entry_point}
+
+
+def _own(parts: Parts) -> list[Item]:
+    """The answer's items, in which a definition that would hide a builtin has another name."""
+    # The directive `go:linkname` can replace a function of any package.
+    own = [replace(item, text=item.text.replace("//go:", "//go;")) for item in parts.own]
+    defined = {name for item in own for name in re.findall(_DEFINES, item.code)}
+    for name in defined & _builtins_in_use(parts):
+        own = [item.replace(rf"\b{name}\b", f"{name}{parts.mark}") for item in own]
+    return own
+
+
+def _signature(parts: Parts) -> str:
+    """A result of a named type may have methods that compare, so it must be the starter's type."""
+    head = parts.declared
+    found = head and re.match(r"func\s+\w+\s*(\([^()]*\)([\s\S]*))", head.code)
+    named = set(re.findall(NAME, found[2])) - {*_BUILTINS, "map"} if found else set()
+    if found and named and named.isdisjoint({"interface", "struct"}):  # a brace cuts those short
+        return f"var _ func{found[1].strip()} = {parts.entry_point}"
+    return ""
+
+
+def _without_imports(items: list[Item]) -> list[Item]:
+    return [item for item in items if not re.match(r"(?:import|package)\b", item.code)]
 
 
 def _imports(items: list[Item], code: list[Item]) -> list[str]:
@@ -56,7 +112,7 @@ DIALECT = Dialect(
     syntax=Syntax(
         literals=rf"{COMMENT}|`[^`]*+`?|{QUOTED}",
         ends=r""";|(?:\}|(?<=[\w")\]]))(?=[ \t]*+$)""",
-        definition=rf"func\s++(?!init\b)({NAME})",
+        definition=rf"(?:func|var)\s++(?!(?:init|_)\b)({NAME})",
     ),
     defines=r"\bfunc\s{1,80}+NAME\s*+[(\[]",
     main=r"\bfunc\s+(?:main\b|Test(?![a-z]))",

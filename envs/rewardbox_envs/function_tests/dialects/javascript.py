@@ -1,14 +1,12 @@
 """Function tests in JavaScript: statements that throw, or that call `console.assert`."""
 
+import json
 import re
 from dataclasses import replace
-from pathlib import Path
-from string import Template
 
-from rewardbox_envs.function_tests.dialect import Dialect, Package, Parts
-from rewardbox_envs.function_tests.outline import Item, Syntax, callers_of, source_of
+from rewardbox_envs.function_tests.dialect import Dialect, Package, Parts, Source, template
+from rewardbox_envs.function_tests.outline import Item, Syntax, callers_of, source_of, words_of
 from rewardbox_envs.languages.builtin import JAVASCRIPT
-from rewardbox_envs.languages.language import Language
 from rewardbox_envs.languages.tokens import (
     COMMENT,
     JAVASCRIPT_TEMPLATE,
@@ -22,7 +20,8 @@ _LANGUAGE = replace(
     reads=(*JAVASCRIPT.reads, _MODULES),
     environment=(*JAVASCRIPT.environment, ("NODE_PATH", _MODULES)),
 )
-_HARNESS = Template(Path(__file__).with_name("harness.js").read_text())
+_HARNESS = template("harness.js")
+_BOUNDARY = json.dumps(template("boundary.js").template)
 
 # A slash starts a pattern only where a value cannot have ended.
 _PATTERN = (
@@ -45,7 +44,7 @@ def _is_statement(item: Item) -> bool:
     return not _FUNCTION.match(item.code)
 
 
-def _program(parts: Parts) -> tuple[Language, str]:
+def _program(parts: Parts) -> Source:
     code = [item.replace(rf"\A{_EXPORT}", "") for item in parts.given + parts.own]
     # Some tests of HumanEval-X are a function that nothing calls.
     callers = callers_of(parts.entry_point, parts.tests)
@@ -56,10 +55,35 @@ def _program(parts: Parts) -> tuple[Language, str]:
         if not any(item.name in other.words for other in parts.tests if other is not item)
     ]
     tests = source_of(parts.tests) + "".join(calls)
-    modules = re.findall(r"""\brequire\((["'][\w:/-]+["'])\)""", tests)
-    return _LANGUAGE, _HARNESS.substitute(
-        answer=source_of(code), tests=tests, modules=", ".join(modules), mark=parts.mark
-    )
+    # The tests have their own copy of the starter, but for its variables, which both may change.
+    given = [item for item in code[: len(parts.given)] if not _is_variable(item)]
+    wanted = words_of(parts.tests + given) - {item.name for item in given}
+    names = sorted({item.name for item in code} & wanted - {parts.entry_point})
+    access = "".join(f"[() => {n}, ($$) => {n} = $$], " for n in [parts.entry_point, *names])
+    classes = ", ".join(item.name for item in given if item.name and not _is_statement(item))
+    tests = f"{source_of(given)};return [[{classes}], () => {{\n{tests}}}]"
+    settings = {
+        "answer": f"{source_of(code)};return [[{classes}], [{access}]]",
+        "tests": tests,
+        "names": [parts.entry_point, *names],
+        "modules": re.findall(r"""\brequire\(["']([\w:/-]+)["']\)""", tests),
+        "described": _described_methods(parts),
+        "proof": str(parts.proof),
+    }
+    return _LANGUAGE, _HARNESS.substitute(settings=json.dumps(settings), boundary=_BOUNDARY)
+
+
+def _described_methods(parts: Parts) -> list[str]:
+    """Those that the task asks for: any of a class, and otherwise those that it shows as code."""
+    if any(re.search(rf"\bnew\s+{re.escape(parts.entry_point)}\b", i.code) for i in parts.tests):
+        return sorted(words_of(parts.tests))
+    shown = re.findall(rf"(?<![\w$])({NAME})[(`]", parts.description)
+    return sorted({*shown} - words_of(parts.starter))
+
+
+def _is_variable(item: Item) -> bool:
+    changeable = rf"(?:let|var)\s(?![^=]*=\s*require\b)|const\s+{NAME}\s*=\s*(?:[\[{{]|new\b)"
+    return bool(item.name and _is_statement(item) and re.match(changeable, item.code))
 
 
 DIALECT = Dialect(

@@ -3,10 +3,9 @@
 import re
 from dataclasses import replace
 
-from rewardbox_envs.function_tests.dialect import Dialect, Package, Parts
-from rewardbox_envs.function_tests.outline import Item, Syntax, source_of
+from rewardbox_envs.function_tests.dialect import Dialect, Halves, Package, Parts, Source, template
+from rewardbox_envs.function_tests.outline import Item, Syntax, source_of, words_of
 from rewardbox_envs.languages.builtin import RUST
-from rewardbox_envs.languages.language import Language
 from rewardbox_envs.languages.tokens import (
     COMMENT,
     NAME,
@@ -14,13 +13,20 @@ from rewardbox_envs.languages.tokens import (
 
 # As under `cargo test`, an overflow panics.
 _LANGUAGE = replace(RUST, compile=RUST.compile.replace(" -O ", " "))
+# A library has its own macros, traits, symbols and panic hook.
+_AS_LIBRARY = "--crate-type cdylib -o answer.so"
+_LIBRARY = replace(_LANGUAGE, compile=_LANGUAGE.compile.replace("-o main", _AS_LIBRARY))
+_LOADER = template("loader.rs")
 
 _RAW_STRING = r'\bb?r(?P<tag>#{0,16}+)"(?>[^"]++|"(?!(?P=tag)))*+(?:"(?P=tag))?'
 _STRING = r'"(?>[^"\\]++|\\[\s\S])*+"?'
 _CHARACTER = r"'(?:[^'\\\n]|\\.[^'\n]{0,8}+)'"  # a lifetime has no closing quote
 _ATTRIBUTES = r"(?>#!?\[[^\]]*+\]\s*+)*+"
 _MODIFIERS = r"(?>(?:pub(?:\(\w++\))?|const|unsafe)\s++)*+"
-_CHECKS = r"(?<![\w:])(?:assert(?:_eq|_ne)?|panic)!"
+_CHECKS = r"(?<![\w:])(?:assert(?:_eq|_ne)?|panic|vec|format|matches)!"
+_GENERIC = r"\b(?:impl|async)\b|\A[^(]*[<,]\s*\w"
+_STATE = r"(?<!')\bstatic\s"
+_NUMBER = r"[iuf](?:\d+|size)"
 _TEST = rf"#\[test\]\s*+(?:pub\s++)?fn\s++({NAME})"
 
 _CRATES = (
@@ -30,13 +36,8 @@ _CRATES = (
 )
 
 
-def _program(parts: Parts) -> tuple[Language, str]:
-    given, own, mark = _usable(parts.given), _usable(parts.own), parts.mark
-    # Names that come by way of a glob give way to the answer's own, and to its imports.
-    imports = [f"pub {item.text}" for item in given if item.code.startswith("use ")]
-    lines = [f"mod given{mark} {{", *imports, "}", f"use given{mark}::*;"]
-    lines.append(source_of([item for item in given if not item.code.startswith("use ")] + own))
-    calls = []
+def _program(parts: Parts) -> Source:
+    lines, calls, mark = [_code(parts)], [], parts.mark
     for item in parts.private_tests():
         module = re.match(rf"{_ATTRIBUTES}(?:pub\s+)?mod\s", item.code)
         path = f"{item.name}{mark}::" if module else ""
@@ -44,10 +45,66 @@ def _program(parts: Parts) -> tuple[Language, str]:
         if item.name == "main":
             calls.append(f"main{mark}();")
         item = item.replace(r"#\[cfg\(test\)\]", "").replace(_TEST, r"pub fn \1")
-        # The answer may have defined macros of these names.
+        # An answer in the same program may have defined macros of these names.
         lines.append(item.replace(_CHECKS, r"::std::\g<0>").text)
-    lines.append(f'fn main() {{ {" ".join(calls)} ::std::println!("{mark}"); }}\n')
+    end = f'::std::println!("{{}}", {parts.proof}u64);'
+    lines.append(f'fn main() {{ ::std::fs::remove_file("main"); {" ".join(calls)} {end} }}\n')
     return _LANGUAGE, "\n".join(lines)
+
+
+def _code(parts: Parts) -> str:
+    given, own, mark = _usable(parts.given), _usable(parts.own), parts.mark
+    # Names that come by way of a glob give way to the answer's own, and to its imports.
+    imports = [f"pub {item.text}" for item in given if item.code.startswith("use ")]
+    others = [item for item in given if not item.code.startswith("use ")]
+    return "\n".join(
+        [f"mod given{mark} {{", *imports, "}", f"use given{mark}::*;", source_of(others + own)]
+    )
+
+
+def _tests_alone(parts: Parts) -> Source | None:
+    head = parts.declared
+    # A panic cannot be caught outside the library that it comes from.
+    if not head or re.search(_GENERIC, head.code) or "catch_unwind" in words_of(parts.tests):
+        return None
+    if any(re.search(_STATE, item.code) for item in parts.given):
+        return None
+    names = [name for name, _ in _parameters(head)]
+    loader = _LOADER.substitute(
+        head=head.text, types=", ".join("_" for _ in names), arguments=", ".join(names)
+    )
+    return _program(parts._replace(own=[Item(loader, loader)]))
+
+
+def _answer_alone(parts: Parts) -> Source:
+    head, name = parts.declared, parts.entry_point
+    assert head
+    is_alike = any(item.header.removeprefix("pub") == head.header for item in parts.own)
+    arguments = [value if is_alike else _cast(value, kind) for value, kind in _parameters(head)]
+    call = f"self::{name}({', '.join(arguments)})"
+    if not is_alike:
+        call = _cast(call, head.code.rpartition("->")[2].strip())
+    bridge = head.replace(rf"\A[\s\S]*?\bfn\s+{re.escape(name)}", f"pub fn call{parts.mark}").text
+    export = '#[export_name = "rewardbox_answer"]'
+    return _LIBRARY, f"{_code(parts)}{export}\n{bridge.strip()} {{ {call} /* {parts.mark} */ }}\n"
+
+
+def _parameters(head: Item) -> list[tuple[str, str]]:
+    """The name and the type of each."""
+    inside = re.sub(r"\)\s*(?:->(?![\s\S]*->)[\s\S]*)?\Z", "", head.code.partition("(")[2])
+    _, *pieces = re.split(r"(?:\A|,)\s*(?:mut\s+)?(\w+)\s*:(?!:)", inside)
+    return [
+        (name, kind.strip(", \n")) for name, kind in zip(pieces[::2], pieces[1::2], strict=True)
+    ]
+
+
+def _cast(value: str, kind: str) -> str:
+    """A literal in the tests fits any kind of number, so an answer may choose another."""
+    if re.fullmatch(_NUMBER, kind):
+        return f"{value} as _"
+    if inner := re.fullmatch(rf"Vec<((?:Vec<)*{_NUMBER}>*)>", kind):
+        return f"{value}.into_iter().map(|x| {_cast('x', inner[1])}).collect::<Vec<_>>()"
+    return f"{value}.into()" if kind == "String" and value.endswith(")") else value
 
 
 def _usable(items: list[Item]) -> list[Item]:
@@ -67,5 +124,6 @@ DIALECT = Dialect(
     stub="unimplemented!()",
     failed_test=r"assertion (?:`.*` )?failed",
     program=_program,
+    halves=Halves(_tests_alone, _answer_alone),
     packages=_CRATES,
 )
