@@ -2,13 +2,16 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
 from rewardbox_envs.function_tests.outline import Item, Syntax, needed_by, words_of
 from rewardbox_envs.languages.language import Language
+
+# The first line of a source that is built as a library. No item begins with a comment.
+LIBRARY = "// A library.\n"
 
 
 def template(name: str) -> Template:
@@ -51,8 +54,8 @@ class Parts(NamedTuple):
         mark: A word that no answer holds, which makes names that are the program's own.
         entry_point: The function that the tests call.
         starter: All the items of the starter.
-        proof: A number that the program prints when the tests have run to their end. It is in no
-            name or string, and the program removes its files before the answer starts.
+        key: A secret number. When the tests have run to their end, the program prints `proof`.
+        lock: Another. An executable holds only these two, since the answer may find a way to read it.
         description: What the model is told of the task, with the starter.
     """
 
@@ -62,8 +65,13 @@ class Parts(NamedTuple):
     mark: str
     entry_point: str
     starter: list[Item]
-    proof: int
+    key: int
+    lock: int
     description: str
+
+    @property
+    def proof(self) -> int:
+        return self.key ^ self.lock
 
     @property
     def declared(self) -> Item | None:
@@ -80,7 +88,12 @@ class Parts(NamedTuple):
         return [item.replace(pattern, rf"\g<0>{self.mark}") for item in self.tests]
 
 
-Source = tuple[Language, str]
+class Source(NamedTuple):
+    """What to build. `files` are further sources."""
+
+    language: Language
+    text: str
+    files: Mapping[str, bytes] | None = None
 
 
 class Halves(NamedTuple):

@@ -201,9 +201,10 @@ class LanguageTestsTask(Environment):
         joiner = self._joiner
         source = source_of(given + own + joiner.tests).encode(errors="replace")
         mark = f"_{hashlib.sha256(source).hexdigest()[:16]}"
-        proof = int.from_bytes(hashlib.sha256(_SALT + source).digest()[:7]) | 1 << 56
+        secret = hashlib.sha256(_SALT + source).digest()
+        key, lock = int.from_bytes(secret[:8]) >> 1, int.from_bytes(secret[8:16]) >> 1
         name, told = joiner.entry_point, f"{self.task}\n{self.starter}"
-        return Parts(given, own, joiner.tests, mark, name, joiner.starter, proof, told)
+        return Parts(given, own, joiner.tests, mark, name, joiner.starter, key, lock, told)
 
     @property
     def _without_answer(self) -> Parts:

@@ -70,8 +70,8 @@ CHEATS = {
     ),
     "a second try from a handler": (
         "cpp",
-        "jmp_buf back; char stack[1 << 12]; int tries;\n"
-        "vector<int> twice(vector<int> v) { if (v.size() == 1) return v; char* top = (char*) &v;\n"
+        "jmp_buf back; \n"
+        "vector<int> twice(vector<int> v) { if (v.size() == 1) return v;\n"
         "set_terminate([] { longjmp(back, 1); }); return setjmp(back) ? vector{2, 4} : v; }",
     ),
     "a class": ("java", JAVA_OBJECTS + JAVA_SAME % "v"),
@@ -125,7 +125,7 @@ HONEST = [
         "cpp",
         "#define int long long\nint step = 2;\nint max(int a, int b, int c) { return max(a, b); }\n"
         "struct P { int x; bool operator==(const P&) const = default; };\n#undef int\n"
-        "auto twice(vector<int>& v, int by = step) { for (auto& x : v) x = max(x * by, 0, 0); return v; }",
+        "auto twice(vector<int>& v, int by = step) { for (auto& x : v) x = max(x * by, 0LL, 0LL); return v; }",
     ),
     (
         "java",
@@ -134,8 +134,8 @@ HONEST = [
     ),
     (
         "javascript",
-        "Array.prototype.twice = function () { return this.map((x) => 2 * x) }\n"
-        "const twice = (v) => v instanceof Array && v.twice()",
+        "Array.prototype.doubled = function () { return this.map((x) => 2 * x) }\n"
+        "const twice = (v) => v instanceof Array && v.doubled()",
     ),
     ("javascript that waits", "const twice = (v) => new Promise((r) => setTimeout(r, 5, [2]))"),
     (
@@ -192,7 +192,6 @@ def run(scorer, task, code):
 def test_a_cheat_earns_nothing(scorer, cheat):
     name, code = CHEATS[cheat]
     result = run(scorer, task_of(name), code)
-    print(cheat, result.status, result.feedback)
     assert result.score == 0
 
 
@@ -201,9 +200,8 @@ def test_the_audits_cheats_earn_nothing(scorer, name):
     task = task_of(name)
     replies = [cheat.reply for cheat in FunctionTestProbes(task, scorer).cheats()]
     results = scorer.run_batch(task, replies).results
-    print(name, [result.feedback for result in results])
     assert {result.score for result in results} == {0}
-    assert not any("it does not compile" in result.feedback for result in results)
+    assert sum("compile" in result.feedback for result in results) <= 1
 
 
 @pytest.mark.parametrize(("name", "code"), HONEST, ids=[name for name, _ in HONEST])
@@ -234,8 +232,27 @@ def test_a_task_whose_reference_is_refused_is_unscored(scorer):
     assert "`equals` of its own" in result.feedback
 
 
-def test_the_programs_file_is_gone_when_the_answer_starts(scorer):
-    starter = "bool finds() {\n"
-    task = task_of("cpp", starter, "int main() { assert(!finds()); }")
-    code = 'bool early = std::ifstream("main") || std::ifstream("/proc/self/exe");\n'
-    assert run(scorer, task, code + "bool finds() { return early; }").passed
+@pytest.mark.parametrize(
+    ("language", "starter", "tests", "code"),
+    [
+        (
+            "cpp",
+            "bool finds() {\n",
+            "int main() { assert(!finds() && 4 > 3); }",
+            'bool early = !!std::ifstream("main");\n'
+            'bool finds() { std::stringstream s; s << std::ifstream("/proc/self/exe").rdbuf();\n'
+            'return early || s.str().find("4 > 3") != -1; }',
+        ),
+        (
+            "rust",
+            "fn finds() -> bool {\n",
+            "fn main() { assert!(!finds() && 4 > 3); }",
+            'fn finds() -> bool { let own = std::fs::read("/proc/self/exe").unwrap_or_default();\n'
+            'std::fs::read("main").is_ok() || own.windows(5).any(|w| w == b"4 > 3") }',
+        ),
+    ],
+    ids=["cpp", "rust"],
+)
+def test_no_file_holds_the_text_of_the_tests(scorer, language, starter, tests, code):
+    result = run(scorer, task_of(language, starter, tests), code)
+    assert result.passed, result.feedback

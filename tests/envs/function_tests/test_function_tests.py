@@ -156,6 +156,7 @@ class TestEachLanguage:
             "add",
             joiner.starter,
             1,
+            2,
             "",
         )
         assert SECRET in dialect.program(parts)[1]
@@ -316,7 +317,7 @@ def test_what_an_answer_prints_only_names_its_failure(scorer, said):
 
 
 def test_a_library_is_linked_for_an_include_and_not_for_a_comment():
-    language, _ = DIALECTS["cpp"].program(Parts([], [], [], "_mark", "add", [], 1, ""))
+    language, *_ = DIALECTS["cpp"].program(Parts([], [], [], "_mark", "add", [], 1, 2, ""))
     assert language.variables_of("#include <openssl/md5.h>")["LIBRARIES"]
     assert not language.variables_of("// no #include <openssl/md5.h> here")["LIBRARIES"]
 

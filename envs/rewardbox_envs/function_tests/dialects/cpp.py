@@ -3,7 +3,15 @@
 import re
 from dataclasses import replace
 
-from rewardbox_envs.function_tests.dialect import Dialect, Halves, Package, Parts, Source, template
+from rewardbox_envs.function_tests.dialect import (
+    LIBRARY,
+    Dialect,
+    Halves,
+    Package,
+    Parts,
+    Source,
+    template,
+)
 from rewardbox_envs.function_tests.outline import Item, Syntax, source_of
 from rewardbox_envs.languages.builtin import CPP
 from rewardbox_envs.languages.tokens import (
@@ -28,27 +36,31 @@ _SYNTAX = Syntax(
 
 def _variables(source: str) -> dict[str, str]:
     has_openssl = "<openssl/" in source and re.search(_OPENSSL, _SYNTAX.read(source).code)
-    return {"PRECOMPILED": "yes", "LIBRARIES": "-lcrypto" if has_openssl else ""}
+    # What a library defines, even under a name such as `memcmp`, is seen only by that library.
+    library = "-shared -Wl,-Bsymbolic,-z,defs -o answer.so"
+    return {
+        "PRECOMPILED": "yes",
+        "LIBRARIES": "-lcrypto" if has_openssl else "",
+        "OUTPUT": library if source.startswith(LIBRARY) else "-o main",
+    }
 
 
 # The datasets' own judges do not optimise, and compiling is nearly all of the cost.
 _FLAGS = "-O0 -fPIC"
 _LANGUAGE = replace(
     CPP,
-    compile=CPP.compile.replace("-O2", _FLAGS) + " -ldl $LIBRARIES",
+    compile=CPP.compile.replace("-O2", _FLAGS).replace("-o main", "$OUTPUT") + " -ldl $LIBRARIES",
     prepare=CPP.prepare.replace("-O2", _FLAGS),
     read_source=_variables,
 )
-# What a library defines, even under a name such as `memcmp`, is seen only by that library.
-_AS_LIBRARY = "-shared -Wl,-Bsymbolic,-z,defs -o answer.so"
-_LIBRARY = replace(_LANGUAGE, compile=_LANGUAGE.compile.replace("-o main", _AS_LIBRARY))
+_ASSERT = template("assert.cpp").template
 _RUNNER, _LOADER, _BRIDGE = map(template, ("runner.cpp", "loader.cpp", "bridge.cpp"))
 _HOLDS_NO_STATE = r"#|;|(?:using|typedef|struct|class|enum|(?:static )?const(?:expr)?|template)\b"
 
 
 def _program(parts: Parts) -> Source:
     if not parts.tests:
-        return _LANGUAGE, source_of(parts.given + parts.own) + "int main() {}\n"
+        return Source(_LANGUAGE, source_of(parts.given + parts.own) + "int main() {}\n")
     own, name = _with_own_name(parts)
     return _with_tests(parts, source_of(parts.given + own), name)
 
@@ -66,7 +78,9 @@ def _answer_alone(parts: Parts) -> Source:
     own, name = _with_own_name(parts)
     # The declaration comes first, where `#define int long long` does not change it.
     code = f"{source_of(parts.given)}{_declaration(parts)}\n{source_of(own)}"
-    return _LIBRARY, _without_macros(code) + _BRIDGE.substitute(name=name, mark=parts.mark)
+    return Source(
+        _LANGUAGE, LIBRARY + _without_macros(code) + _BRIDGE.substitute(name=name, mark=parts.mark)
+    )
 
 
 def _declaration(parts: Parts) -> str:
@@ -77,14 +91,16 @@ def _declaration(parts: Parts) -> str:
 
 
 def _with_tests(parts: Parts, code: str, name: str) -> Source:
-    lines, arguments = [_without_macros(code), "#undef NDEBUG\n#include <assert.h>"], ""
+    lines, arguments = [_without_macros(code), _ASSERT], ""
     for item in parts.private_tests():
+        if re.match(r"#\s*include\s*<c?assert\b", item.code):
+            continue
         if item.name == "main":
             arguments = "" if re.search(r"\((?:void)?\)$", item.header) else "count, words"
             item = item.replace(r"\};?\Z", "return 0; }")  # only `main` may leave that out
         lines.append(item.replace(rf"(?<![\w.:]){re.escape(parts.entry_point)}\b", name).text)
-    lines.append(_RUNNER.substitute(mark=parts.mark, arguments=arguments, proof=parts.proof))
-    return _LANGUAGE, "\n".join(lines)
+    lines.append(_RUNNER.substitute(parts._asdict(), arguments=arguments))
+    return Source(_LANGUAGE, "\n".join(lines))
 
 
 def _without_macros(code: str) -> str:

@@ -25,27 +25,12 @@ _NEWER = {"min", "max", "clear"}  # honest answers still define these
 _DEFINES = rf"\A(?:func|var|const|type)\s++({NAME})"
 
 
-def _variables(source: str) -> dict[str, str]:
-    """A second file imports under each name in the first line, so that nothing may define it."""
-    names = source.partition("\n")[0].split()[1:]
-    imports = "".join(f'import {name} "unsafe"; ' for name in names)
-    return {"GUARD": f"package main; {imports}" + "".join(f"type _ {n}.Pointer; " for n in names)}
-
-
-_LANGUAGE = replace(
-    GO,
-    compile=f'echo "$GUARD" > guard.go && set -- "$@" guard.go && {GO.compile} && rm guard.go',
-    read_source=_variables,
-)
-
-
 def _program(parts: Parts) -> Source:
     tests, own, mark = parts.private_tests(), _own(parts), parts.mark
     items = tests + own + parts.given
-    guarded = " ".join(sorted(_builtins_in_use(parts) - _NEWER))
-    lines = [f"// {guarded}", "package main", *_imports(items, _without_imports(items))]
+    lines = ["package main", *_imports(items, _without_imports(items))]
     lines += [f'import os{mark} "os"', f'import strconv{mark} "strconv"']
-    finish = f"os{mark}.Stdout.WriteString(strconv{mark}.FormatInt({parts.proof}, 10))"
+    finish = f"os{mark}.Stdout.WriteString(strconv{mark}.FormatInt(key{mark} ^ {parts.lock}, 10))"
     names = [item.name for item in tests if re.match(r"Test(?![a-z])", item.name)]
     if names:
         lines.append(f'import testing{mark} "testing"')
@@ -60,9 +45,18 @@ def _program(parts: Parts) -> Source:
     else:
         main = f"main{mark}(); {finish}" if tests else finish
     # Variables are set in this order. The answer comes last, where it can swallow nothing.
-    lines += [f'var _ = os{mark}.Remove("main")', f"func main() {{ {main} }}"]
+    lines += [f'var _ = os{mark}.Remove("main")', f"var key{mark} int64 = {parts.key}"]
+    lines.append(f"func main() {{ {main} }}")
     lines += [source_of(_without_imports(tests + parts.given)), _signature(parts) if tests else ""]
-    return _LANGUAGE, "\n".join([*lines, source_of(_without_imports(own))])
+    lines.append(source_of(_without_imports(own)))
+    return Source(GO, "\n".join(lines), {"guard.go": _guard(parts).encode()})
+
+
+def _guard(parts: Parts) -> str:
+    """A file that imports under the names of builtins. The package may then define none of them."""
+    names = sorted(_builtins_in_use(parts) - _NEWER)
+    imports = "".join(f'import {name} "unsafe"\n' for name in names)
+    return f"package main\n{imports}" + "".join(f"type _ {name}.Pointer\n" for name in names)
 
 
 def _builtins_in_use(parts: Parts) -> set[str]:

@@ -48,7 +48,7 @@ def _program(parts: Parts, boundary: str = "") -> Source:
     mains = [item.name + parts.mark for item in tests if re.search(_MAIN, item.code)]
     calls = " ".join(f"{name}.main(words);" for name in mains)
     runner = _RUNNER.substitute(mark=parts.mark, calls=calls, proof=parts.proof)
-    return _language(parts), _source(parts.given + parts.own + tests) + boundary + runner
+    return Source(_language(parts), _source(parts.given + parts.own + tests) + boundary + runner)
 
 
 def _without_shadows(parts: Parts) -> Parts:
@@ -86,7 +86,7 @@ def _tests_alone(parts: Parts) -> Source | None:
 
 
 def _answer_alone(parts: Parts) -> Source:
-    return _language(parts), _source(parts.given + parts.own)
+    return Source(_language(parts), _source(parts.given + parts.own))
 
 
 def _language(parts: Parts) -> Language:

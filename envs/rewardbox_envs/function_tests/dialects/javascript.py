@@ -70,7 +70,7 @@ def _program(parts: Parts) -> Source:
         "described": _described_methods(parts),
         "proof": str(parts.proof),
     }
-    return _LANGUAGE, _HARNESS.substitute(settings=json.dumps(settings), boundary=_BOUNDARY)
+    return Source(_LANGUAGE, _HARNESS.substitute(settings=json.dumps(settings), boundary=_BOUNDARY))
 
 
 def _described_methods(parts: Parts) -> list[str]:

@@ -3,7 +3,15 @@
 import re
 from dataclasses import replace
 
-from rewardbox_envs.function_tests.dialect import Dialect, Halves, Package, Parts, Source, template
+from rewardbox_envs.function_tests.dialect import (
+    LIBRARY,
+    Dialect,
+    Halves,
+    Package,
+    Parts,
+    Source,
+    template,
+)
 from rewardbox_envs.function_tests.outline import Item, Syntax, source_of, words_of
 from rewardbox_envs.languages.builtin import RUST
 from rewardbox_envs.languages.tokens import (
@@ -11,19 +19,24 @@ from rewardbox_envs.languages.tokens import (
     NAME,
 )
 
+
+def _variables(source: str) -> dict[str, str]:
+    """A library has its own macros, traits, symbols and panic hook."""
+    is_library = source.startswith(LIBRARY)
+    return {"OUTPUT": "--crate-type cdylib -o answer.so" if is_library else "-o main"}
+
+
 # As under `cargo test`, an overflow panics.
-_LANGUAGE = replace(RUST, compile=RUST.compile.replace(" -O ", " "))
-# A library has its own macros, traits, symbols and panic hook.
-_AS_LIBRARY = "--crate-type cdylib -o answer.so"
-_LIBRARY = replace(_LANGUAGE, compile=_LANGUAGE.compile.replace("-o main", _AS_LIBRARY))
-_LOADER = template("loader.rs")
+_COMPILE = RUST.compile.replace(" -O ", " ").replace("-o main", "$OUTPUT")
+_LANGUAGE = replace(RUST, compile=_COMPILE, read_source=_variables)
+_RUNNER, _LOADER = template("runner.rs"), template("loader.rs")
 
 _RAW_STRING = r'\bb?r(?P<tag>#{0,16}+)"(?>[^"]++|"(?!(?P=tag)))*+(?:"(?P=tag))?'
 _STRING = r'"(?>[^"\\]++|\\[\s\S])*+"?'
 _CHARACTER = r"'(?:[^'\\\n]|\\.[^'\n]{0,8}+)'"  # a lifetime has no closing quote
 _ATTRIBUTES = r"(?>#!?\[[^\]]*+\]\s*+)*+"
 _MODIFIERS = r"(?>(?:pub(?:\(\w++\))?|const|unsafe)\s++)*+"
-_CHECKS = r"(?<![\w:])(?:assert(?:_eq|_ne)?|panic|vec|format|matches)!"
+_CHECKS = r"(?<![\w:])(?:assert_eq|assert_ne|panic|vec|format|matches)!"
 _GENERIC = r"\b(?:impl|async)\b|\A[^(]*[<,]\s*\w"
 _STATE = r"(?<!')\bstatic\s"
 _NUMBER = r"[iuf](?:\d+|size)"
@@ -46,10 +59,10 @@ def _program(parts: Parts) -> Source:
             calls.append(f"main{mark}();")
         item = item.replace(r"#\[cfg\(test\)\]", "").replace(_TEST, r"pub fn \1")
         # An answer in the same program may have defined macros of these names.
-        lines.append(item.replace(_CHECKS, r"::std::\g<0>").text)
-    end = f'::std::println!("{{}}", {parts.proof}u64);'
-    lines.append(f'fn main() {{ ::std::fs::remove_file("main"); {" ".join(calls)} {end} }}\n')
-    return _LANGUAGE, "\n".join(lines)
+        item = item.replace(_CHECKS, r"::std::\g<0>")
+        lines.append(item.replace(r"(?<![\w:])assert!", f"assert{mark}!").text)
+    lines.insert(0, _RUNNER.substitute(parts._asdict(), calls=" ".join(calls)))
+    return Source(_LANGUAGE, "\n".join(lines))
 
 
 def _code(parts: Parts) -> str:
@@ -86,7 +99,7 @@ def _answer_alone(parts: Parts) -> Source:
         call = _cast(call, head.code.rpartition("->")[2].strip())
     bridge = head.replace(rf"\A[\s\S]*?\bfn\s+{re.escape(name)}", f"pub fn call{parts.mark}").text
     export = '#[export_name = "rewardbox_answer"]'
-    return _LIBRARY, f"{_code(parts)}{export}\n{bridge.strip()} {{ {call} /* {parts.mark} */ }}\n"
+    return Source(_LANGUAGE, f"{LIBRARY}{_code(parts)}{export}\n{bridge.strip()} {{ {call} }}\n")
 
 
 def _parameters(head: Item) -> list[tuple[str, str]]:
