@@ -55,7 +55,7 @@ class Parts(NamedTuple):
         entry_point: The function that the tests call.
         starter: All the items of the starter.
         key: A secret number. When the tests have run to their end, the program prints `proof`.
-        lock: Another. An executable holds only these two, since the answer may find a way to read it.
+        lock: Another. An executable holds only these two, since the answer may read it.
         description: What the model is told of the task, with the starter.
     """
 
