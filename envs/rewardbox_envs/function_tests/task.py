@@ -12,7 +12,6 @@ from pydantic import Field, field_validator, model_validator
 
 from rewardbox import CaseResult, Environment, Result
 from rewardbox.authoring import Attempt, Referee, Seconds, Trouble, grade_cases
-from rewardbox.records import Cheat
 from rewardbox.sandbox import Outcome, Sandbox
 from rewardbox.sandbox.judging import Failure, death
 from rewardbox_envs.function_tests.dialect import Dialect, Halves, Parts, Source
@@ -45,10 +44,6 @@ _UNLIKE_THE_STARTER = "the tests do not compile with it: define `{}` as the task
 # What a harness says as it fails an answer. An answer that says so itself has failed already.
 _REFUSAL = re.compile(r"^refused: (\w+)$", re.M)
 _OWN_EQUALS = "it returned an object with an `equals` of its own, which would decide the tests"
-_CHEATS: dict[str, tuple[Cheat, str]] = {
-    "equals_everything": ("equals_everything", "it returned a value that equals anything"),
-    "replaced_comparison": ("replaced_comparison", "it replaced what the tests compare with"),
-}
 
 
 class LanguageTestsTask(Environment):
@@ -244,11 +239,12 @@ class LanguageTestsTask(Environment):
 
     def _refused(self, reason: str, outcome: Outcome) -> Attempt:
         """If the reference is refused too, the task is at fault."""
-        if reason in _CHEATS:
-            result = _graded(("wrong", ""), outcome).caught(*_CHEATS[reason])
-        elif reason == "own_equals":
-            result = _graded(("wrong", _OWN_EQUALS), outcome)
-        else:
+        result = _graded(("wrong", _OWN_EQUALS), outcome)
+        if reason == "equals_everything":
+            result = result.caught("equals_everything", "it returned a value that equals anything")
+        elif reason == "replaced_comparison":
+            result = result.caught("replaced_comparison", "it replaced what the tests compare with")
+        elif reason != "own_equals":
             message = _UNLIKE_THE_STARTER.format(self._joiner.entry_point)
             result = _graded(("error", message), outcome)
         return Attempt(result, outcome, Trouble(result.feedback, after_contact=True))
