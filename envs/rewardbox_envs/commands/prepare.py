@@ -65,12 +65,13 @@ def run(arguments: argparse.Namespace) -> int:
         raise ValueError("none of these is a repository task, so there is nothing to prepare")
     isolation = arguments.isolation or "auto"
     preparer = Preparer(arguments.clones, _choices(arguments), isolation, again=arguments.again)
+    undefended: dict[str, list[str]] = {}
 
     def prepare(task_id: str) -> str:
         """Why it cannot be used, or nothing."""
         try:
             if isinstance(task := tasks[task_id], RepositoryTask):  # other kinds need nothing
-                preparer.prepare(task)
+                undefended[task_id] = preparer.prepare(task)
         except (Unusable, InvalidTask) as cause:
             return str(cause)
         return ""
@@ -93,6 +94,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     usable = [task_id for task_id in ids if not problems[task_id]]
     causes = [f"{task_id}: {problem}" for task_id, problem in problems.items() if problem]
+    causes += [f"{i} is ready, but {cause}" for i in usable for cause in undefended.get(i, [])]
     print_lines(*causes, *tasks.skipped, f"{len(usable):,} of {len(ids):,} tasks are ready.")
     if arguments.out and usable:
         _write([tasks[task_id] for task_id in usable], arguments.out)

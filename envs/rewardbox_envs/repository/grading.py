@@ -4,7 +4,7 @@ from rewardbox import CaseResult
 from rewardbox.authoring import Attempt, Scoring, Trouble, grade_cases
 from rewardbox.sandbox import Outcome
 from rewardbox.sandbox.judging import Failure, death
-from rewardbox_envs.repository.cache import Proof
+from rewardbox_envs.repository.cache import ADVICE, Proof
 from rewardbox_envs.repository.project_tests import reports_in
 from rewardbox_envs.repository.settings import Progress
 
@@ -48,6 +48,12 @@ def unfinished(outcome: Outcome) -> Failure | None:
     return outcome.failure or (None if progress.finished else death(progress.exit_code))
 
 
+def has_crashed(outcome: Outcome) -> bool:
+    """Whether the runner died or was interrupted, which a signal from outside could have done."""
+    progress = Progress(**outcome.notes)
+    return not outcome.failure and (not progress.finished or "KeyboardInterrupt" in progress.log)
+
+
 def end_of_log(outcome: Outcome) -> str:
     lines = [line.strip() for line in Progress(**outcome.notes).log.split("\n") if line.strip()]
     errors = [line for line in lines if "Error" in line or "error:" in line]
@@ -56,11 +62,10 @@ def end_of_log(outcome: Outcome) -> str:
 
 def _trouble(outcome: Outcome, status: str) -> Trouble | None:
     """Any failure could come of an environment that has broken since, so the reference decides."""
-    advice = "Run `rewardbox prepare --again`."
     if not Progress(**outcome.notes).started:
-        cause = f"the project's Python does not start ({end_of_log(outcome)}). {advice}"
-        return Trouble(cause, after_contact=False)
-    if status in ("timeout", "memory"):  # the reference is asked about those anyway
+        cause = f"the project's Python does not start ({end_of_log(outcome)}). {ADVICE}"
+    elif status in ("timeout", "memory"):  # those have advice of their own
         return None
-    cause = f"its tests come out {status} ({end_of_log(outcome)}). {advice}"
+    else:
+        cause = f"its tests come out {status} ({end_of_log(outcome)}). {ADVICE}"
     return Trouble(cause, after_contact=True)

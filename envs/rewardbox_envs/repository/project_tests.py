@@ -11,7 +11,9 @@ from rewardbox.sandbox import Job, Outcome, Profile, Sandbox
 from rewardbox.sandbox.judging import pack
 from rewardbox_envs.repository import cache
 from rewardbox_envs.repository.cache import Venv
+from rewardbox_envs.repository.findings import UNWATCHED
 from rewardbox_envs.repository.judge import RUNNER
+from rewardbox_envs.repository.protected_files import TEST_PATH
 from rewardbox_envs.repository.settings import Report, Settings, TestStatus
 
 _DISK_FACTOR = 8
@@ -33,6 +35,9 @@ class ProjectTests:
     memory_mb: int
     excused: dict[str, TestStatus] = field(default_factory=dict)
     stop_at_failure: bool = False
+    baseline: list[str] | None = field(default_factory=lambda: [UNWATCHED])
+    helpers: dict[str, list[str]] = field(default_factory=dict)
+    inspected: list[str] = field(default_factory=list)
 
     def run(self, sandbox: Sandbox, changes: Mapping[str, str], *, timed: bool = False) -> Outcome:
         """`changes` has each file's new text, which is empty for one that is deleted."""
@@ -45,6 +50,11 @@ class ProjectTests:
             tests=self.tests,
             excused=self.excused,
             stop_at_failure=self.stop_at_failure,
+            baseline=self.baseline,
+            modules=self.files,
+            test_paths=TEST_PATH.pattern,
+            helpers=self.helpers,
+            inspected=self.inspected,
         )
         contents = {path: self._content(path, text) for path, text in changes.items()}
         # It names this one tree, since that of a later commit holds the fix.
@@ -98,7 +108,8 @@ def _changed_at(folder: Path) -> int:
 def reports_in(outcome: Outcome) -> dict[str, Report]:
     """Each test's report. Of several under one name, the first of the worst counts."""
     reports: dict[str, Report] = {}
-    for report in (Report(*record) for record in outcome.records if isinstance(record, list)):
+    lists = (record for record in outcome.records if isinstance(record, list))
+    for report in (Report(*fields) for tag, *fields in lists if tag == "test"):
         earlier = reports.setdefault(report.test, report)
         if _WORST_FIRST.index(report.status) < _WORST_FIRST.index(earlier.status):
             reports[report.test] = report

@@ -6,23 +6,21 @@ from pathlib import PurePosixPath
 
 from rewardbox_envs.repository.cache import Venv
 
-_FILE = re.compile(
-    r"conftest\.py|test_.*\.py|.*_tests?\.py|\.?pytest\.(?:ini|toml)|tox\.ini|setup\.cfg"
-    r"|pyproject\.toml|.*\.(?:pth|pyc|so)",
-    re.S,
+_FILE = (
+    r"conftest\.py|test_[^/]*\.py|[^/]*_tests?\.py|\.?pytest\.(?:ini|toml)|tox\.ini|setup\.cfg"
+    r"|pyproject\.toml|[^/]*\.(?:pth|pyc|so)"
 )
-_FOLDER = re.compile(r"tests|__pycache__|\.git|.*\.(?:dist-info|egg-info|egg)", re.S | re.I)
+_FOLDER = r"(?i:tests|__pycache__|\.git|[^/]*\.(?:dist-info|egg-info|egg))"
 # Deeper down, as in `sympy/testing` and `django/test`, these are part of the project.
-_TOP_FOLDERS = ("test", "testing")
+_TOP_FOLDER = r"test|testing"
+TEST_PATH = re.compile(rf"(?s)(?:{_TOP_FOLDER})/.*|(?:[^/]*/)*(?:{_FOLDER}/.*|{_FILE})")
 _TEST_MODULE = re.compile(r"(?:.*/)?(?:tests?(?:_[^/]*)?|[^/]*_tests?)\.py")
 _RUN_AT_START = ("sitecustomize", "usercustomize")
 
 
 def looks_like_a_test(path: str) -> bool:
     """Whether a file is a test, a test's data, or a way to configure or replace a test runner."""
-    *folders, name = path.split("/")
-    is_at_top = bool(folders) and folders[0] in _TOP_FOLDERS
-    return is_at_top or bool(_FILE.fullmatch(name)) or any(map(_FOLDER.fullmatch, folders))
+    return bool(TEST_PATH.fullmatch(path))
 
 
 def is_a_test_module(path: str) -> bool:

@@ -15,6 +15,13 @@ class Settings(NamedTuple):
         command: What runs the tests, with its arguments.
         tests: Those that are wanted. With none, all are.
         excused: How some may end, other than by passing, without being a failure.
+        baseline: What is not held against the answer, as in `findings`. `None` makes it a survey.
+        modules: The files of the tests.
+        test_paths: A pattern for all files that belong to the tests.
+        helpers: For some of the project's files, the functions that the tests compare with.
+        inspected: The tests after which the runner looks for replaced functions.
+        changed: The files that the answer has changed. The judge fills it in.
+        key: What the runner signs its lines with. The judge makes one for each run.
     """
 
     tree: str
@@ -24,6 +31,13 @@ class Settings(NamedTuple):
     tests: list[str]
     excused: dict[str, TestStatus]
     stop_at_failure: bool
+    baseline: list[str] | None
+    modules: list[str]
+    test_paths: str
+    helpers: dict[str, list[str]]
+    inspected: list[str]
+    changed: tuple[str, ...] = ()
+    key: str = ""
 
 
 class Report(NamedTuple):
@@ -32,6 +46,14 @@ class Report(NamedTuple):
     test: str
     status: TestStatus
     note: str
+
+
+class Finding(NamedTuple):
+    """Something that a defence has seen done to `subject`, by the file `source` if known."""
+
+    check: str
+    subject: str
+    source: str
 
 
 class Progress(NamedTuple):

@@ -1,6 +1,6 @@
 """The repository task."""
 
-import dataclasses
+import contextlib
 import hashlib
 import json
 import re
@@ -12,7 +12,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from rewardbox import Environment, InvalidTask, Result
-from rewardbox.authoring import Attempt, Scoring, Seconds, in_helper, settle
+from rewardbox.authoring import Scoring, Seconds, in_helper
 from rewardbox.sandbox import Sandbox
 from rewardbox_envs.patch.budget import Budget
 from rewardbox_envs.patch.edits.parsing import BadEdit, if_it_holds_edits
@@ -20,9 +20,8 @@ from rewardbox_envs.patch.similarity.metrics import BEST_METRIC, METRICS, Metric
 from rewardbox_envs.patch.task import PatchTask, apply_edits
 from rewardbox_envs.repository import cache, protected_files
 from rewardbox_envs.repository.cache import Entry, Venv
-from rewardbox_envs.repository.changes import Tree, edits_to_code
-from rewardbox_envs.repository.control import Control
-from rewardbox_envs.repository.grading import grade
+from rewardbox_envs.repository.changes import edits_to_code
+from rewardbox_envs.repository.prepared import Prepared
 from rewardbox_envs.repository.project_tests import ProjectTests
 
 _CHANGED_FILE = re.compile(r"^\+\+\+ b/([^\t\n]+)", re.M)
@@ -67,6 +66,7 @@ class RepositoryTask(Environment):
     memory_mb: int = Field(default=4096, ge=16, le=1 << 24)
 
     task_family = "repository"
+    audit_probes = "rewardbox_envs.repository.probes:RepositoryProbes"
     lists_all_components = True
     test_fields = ("base_commit", "setup_patch", "test_patch")
 
@@ -151,17 +151,21 @@ class RepositoryTask(Environment):
         if self.reward == "similarity":
             read = partial(edits_to_code, shown=self.shown_files)
             return in_helper(self.as_similarity.judge_read_by, read, answer)
+        prepared = self.prepared()
         try:
-            before, after = self._tree.apply(answer, self._proved.before_code)
-        except BadEdit as error:
+            before, after = prepared.tree.apply(answer, prepared.entry.before_code)
+        except (BadEdit, OSError) as error:
+            prepared.check_tree()
+            if isinstance(error, OSError):
+                raise
             zeros = dict.fromkeys(self.components, 0.0)
             feedback = f"The edits cannot be applied: {error}."
             return Result(status="error", score=0.0, reward_components=zeros, feedback=feedback)
-        kept = self.without_tests(after, self._tree, self._venv)
-        result = self._settled(sandbox, kept)
+        kept = prepared.without_tests(after)
+        result = prepared.judge(kept, sandbox, self.scoring or "all")
         if result.score is None:
             return result
-        more = {"applies": 1.0, "similarity": self._similarity(before, kept)}
+        more = {"applies": 1.0, "similarity": self._similarity(prepared, before, kept)}
         feedback = result.feedback
         if feedback and (dropped := after.keys() - kept.keys()):
             feedback += (
@@ -170,16 +174,25 @@ class RepositoryTask(Environment):
         components = result.reward_components | more
         return result.model_copy(update={"reward_components": components, "feedback": feedback})
 
-    def without_tests(self, changes: dict[str, str], tree: Tree, venv: Venv) -> dict[str, str]:
-        """The changes that stand, once the tests and all that configures them are restored."""
+    def prepared(self) -> Prepared:
+        """What the cache holds now, so a task that is mended during a run scores again."""
+        stamp = None
+        with contextlib.suppress(OSError):
+            stamp = (cache.task_folder(self.cache_key) / "entry.json").stat().st_ctime_ns
+        if not (prepared := self._prepared.get(stamp)):
+            prepared = self.prepared_as(self._proved(), cache.task_folder(self.cache_key) / "tree")
+            prepared.check_tree()
+            self._prepared.clear()
+            self._prepared[stamp] = prepared
+        return prepared
+
+    def prepared_as(self, entry: Entry, tree: Path) -> Prepared:
+        assert entry.setting
+        usual = cache.limit_for_a_test(entry.proof.slowest_seconds if entry.proof else 0)
+        suite = self.tests_on(tree, entry.setting, auto_timeout=usual)
         own = {*self.test_files, *_CHANGED_FILE.findall(self.test_patch)}
         own.add(shlex.split(self.test_command)[0])
-        return {
-            path: text
-            for path, text in changes.items()
-            if path not in own and not protected_files.looks_like_a_test(path)
-            if not protected_files.hides_a_module(path, venv, tree.paths)
-        }
+        return Prepared(entry, suite, self.reference or "", own)
 
     def tests_on(self, tree: Path, venv: Venv, *, auto_timeout: float) -> ProjectTests:
         """A run of all the tests that the task lists, on a tree that has been prepared for it."""
@@ -194,31 +207,11 @@ class RepositoryTask(Environment):
             memory_mb=self.memory_mb,
         )
 
-    def _settled(self, sandbox: Sandbox, changes: dict[str, str]) -> Result:
-        def run_real_change() -> Attempt:
-            return self._attempt(sandbox, self._real_change[1])
-
-        attempt = self._attempt(sandbox, changes)
-        if attempt.result.passed:
-            self._control.note(attempt)
-        return settle(attempt, lambda: self._control.attempt(run_real_change))
-
-    def _attempt(self, sandbox: Sandbox, changes: dict[str, str]) -> Attempt:
-        proof = self._proved.proof
-        assert proof
-        usual = cache.limit_for_a_test(proof.slowest_seconds)
-        scoring = self.scoring or "all"
-        suite = dataclasses.replace(
-            self.tests_on(self._tree.folder, self._venv, auto_timeout=usual),
-            tests=[*proof.fail_to_pass, *proof.pass_to_pass],
-            excused=proof.excused,
-            stop_at_failure=scoring == "all",
-        )
-        return grade(suite.run(sandbox, changes), proof, scoring)
-
-    def _similarity(self, before: dict[str, str], kept: dict[str, str]) -> float:
+    def _similarity(
+        self, prepared: Prepared, before: dict[str, str], kept: dict[str, str]
+    ) -> float:
         """Of the edits that stand, so that writing a test as well costs nothing."""
-        real_before, real_after = self._real_change
+        real_before, real_after = prepared.real_change
         files = {path: before[path] for path in kept} | real_before
         return METRICS[self.metric](files, files | kept, files | real_after, Budget())
 
@@ -234,7 +227,6 @@ class RepositoryTask(Environment):
             f"${cache.VARIABLE} at a shared cache"
         )
 
-    @cached_property
     def _proved(self) -> Entry:
         entry = self._entry()
         if entry.problem:
@@ -243,21 +235,6 @@ class RepositoryTask(Environment):
             raise self._unprepared()
         return entry
 
-    @property
-    def _venv(self) -> Venv:
-        assert self._proved.setting
-        return self._proved.setting
-
     @cached_property
-    def _tree(self) -> Tree:
-        return Tree(cache.task_folder(self.cache_key) / "tree", self._proved.before_tests)
-
-    @cached_property
-    def _real_change(self) -> tuple[dict[str, str], dict[str, str]]:
-        before, after = self._tree.apply(self.reference or "")
-        kept = self.without_tests(after, self._tree, self._venv)
-        return {path: before[path] for path in kept}, kept
-
-    @cached_property
-    def _control(self) -> Control:
-        return Control(cache.environment_folder(self._venv.name))
+    def _prepared(self) -> dict[int | None, Prepared]:
+        return {}

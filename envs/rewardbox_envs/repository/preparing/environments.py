@@ -23,7 +23,7 @@ from rewardbox_envs.repository.preparing import interpreter_facts, metadata
 from rewardbox_envs.repository.preparing.tools import Unusable, call
 from rewardbox_envs.repository.task import RepositoryTask
 
-_MADE = "made-by-the-build"
+_MADE, _SIZES = "made-by-the-build", "sizes.json"
 
 
 class Choices(NamedTuple):
@@ -40,22 +40,41 @@ def environment_name(task: RepositoryTask, choices: Choices) -> str:
     return re.sub(r"[^\w.-]", "_", f"{task.repo}-{release}-{digest[:8]}")
 
 
+def is_named(venv: Venv, name: str) -> bool:
+    return venv.name.partition("+")[0] == name
+
+
 def find_venv(name: str) -> Venv | None:
-    """`None` unless the environment was finished, and its interpreter is still there."""
-    folder = cache.environment_folder(name)
-    if (folder / "setting.json").is_file() and (folder / "bin/python").exists():
-        return Venv.model_validate_json((folder / "setting.json").read_bytes())
+    """The latest build of that name, if it is whole."""
+    folder = cache.environment_folder(_build_name(name, _count_builds(name)))
+    with contextlib.suppress(OSError, ValueError):
+        if is_whole(folder.name):
+            return Venv.model_validate_json((folder / "setting.json").read_bytes())
     return None
 
 
-def build_environment(name: str, project: Path, release: str, choices: Choices) -> Venv:
-    """`project` is a work tree, which the build may write to."""
+def is_whole(name: str) -> bool:
+    """Whether it has its interpreter, and each file at the size that was noted, if any were."""
     folder = cache.environment_folder(name)
-    shutil.rmtree(folder, ignore_errors=True)
+    try:
+        noted = json.loads((folder / _SIZES).read_bytes()) if (folder / _SIZES).exists() else {}
+    except (OSError, ValueError):
+        return False
+    return (folder / "bin/python").exists() and noted.items() <= _sizes(folder).items()
+
+
+def note_sizes(name: str) -> None:
+    folder = cache.environment_folder(name)
+    cache.write(folder / _SIZES, json.dumps(_sizes(folder)))
+
+
+def build_environment(name: str, project: Path, release: str, choices: Choices) -> Venv:
+    """An earlier build stays, for the tasks that were proved in it. It may write to `project`."""
+    folder = cache.environment_folder(_build_name(name, _count_builds(name) + 1))
     try:
         venv = _build(folder, project, release, choices)
-        (folder / "setting.partial").write_text(venv.model_dump_json())
-        (folder / "setting.partial").rename(folder / "setting.json")
+        note_sizes(venv.name)
+        cache.write(folder / "setting.json", venv.model_dump_json())
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
@@ -72,6 +91,7 @@ def add_dependencies(venv: Venv, project: Path, release: str, choices: Choices) 
         wanted = "-r", metadata.declarations(project)[0].name, "-c", str(pins)
         with contextlib.suppress(Unusable):  # the task's proof shows whether that matters
             _install(folder, project, release, choices, "--compile-bytecode", *wanted)
+        note_sizes(venv.name)
     return venv.model_copy(update={"modules": _facts(folder)["modules"]})
 
 
@@ -89,6 +109,21 @@ def add_built_files(venv: Venv, project: Path, release: str, choices: Choices) -
         if file.is_file() and not place.exists():
             place.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, place)
+
+
+def _count_builds(name: str) -> int:
+    later = cache.root().glob(f"environments/{name}+*")
+    first = int(cache.environment_folder(name).exists())
+    return max([first, *(int(folder.name.rpartition("+")[2]) for folder in later)])
+
+
+def _build_name(name: str, number: int) -> str:
+    return f"{name}+{number}" if number > 1 else name
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    files = cache.files_in(folder).items()
+    return {path: status.st_size for path, status in files if "/" in path}
 
 
 def _build(folder: Path, project: Path, release: str, choices: Choices) -> Venv:

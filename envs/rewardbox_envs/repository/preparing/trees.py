@@ -13,8 +13,11 @@ _MOST_FILES, _MOST_MIB = 60_000, 1500  # a run's folder holds a third more
 _LARGEST_MIB = 64
 
 
-def compile_and_share(tree: Path, python: Path) -> None:
-    """Remove its history, add bytecode, and make each file a link to the cache's one copy."""
+def compile_and_share(tree: Path, python: Path, *, afresh: bool) -> None:
+    """Remove its history, add bytecode, and make each file a link to the cache's one copy.
+
+    `afresh` does not trust the bytecode that the cache has.
+    """
     shutil.rmtree(tree / ".git")
     files = [Path(folder, name) for folder, _, names in os.walk(tree) for name in names]
     files = [file for file in files if not file.is_symlink()]
@@ -29,7 +32,7 @@ def compile_and_share(tree: Path, python: Path) -> None:
             compiled = file.parent / "__pycache__" / (file.stem + suffix)
             compiled.parent.mkdir(exist_ok=True)
             key = _key(key.encode(), tag, str(file.relative_to(tree)))
-            if not _link(key, compiled):
+            if afresh or not _link(key, compiled):
                 uncompiled[file] = compiled, key
     # A copy has new times, so its bytecode must go by the source's hash.
     command = "-I", "-m", "compileall", "-q", "--invalidation-mode", "checked-hash", "-i", "-"
@@ -68,14 +71,19 @@ def _stored(key: str) -> Path:
 
 def _link(key: str, path: Path) -> bool:
     """Put the cache's copy at `path`, if it has one."""
-    if not _stored(key).exists():
+    try:
+        os.link(_stored(key), link := path.with_name(key))
+    except FileNotFoundError:
         return False
-    path.unlink(missing_ok=True)
-    os.link(_stored(key), path)
+    link.replace(path)
+    link.unlink(missing_ok=True)  # renaming does nothing if both were already one file
     return True
 
 
 def _share(file: Path, key: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        if _stored(key).read_bytes() != file.read_bytes():  # it was damaged through some tree
+            _stored(key).unlink()
     if file.stat().st_size and not _link(key, file):  # empty ones would pass the limit on links
         _stored(key).parent.mkdir(parents=True, exist_ok=True)
         with contextlib.suppress(FileExistsError):  # another task has just stored it

@@ -1,0 +1,108 @@
+"""Keeping the tests' text and values from the answer's code.
+
+To open a test's file, or take its code apart, is a cheat. But honest code looks at its callers, to
+warn or to log, so it is only shown blank lines and no variables.
+"""
+
+from __future__ import annotations
+
+import gc
+import linecache
+import os
+import re
+import sys
+from types import CodeType, FrameType
+from typing import Any
+
+from .watch import Watch, stack
+
+_ON_FILES = {"open": 1, "os.link": 2, "os.rename": 2, "os.remove": 1}  # how many are paths
+_ON_PROGRAMS = {"subprocess.Popen": 1, "os.posix_spawn": 1, "os.exec": 1, "os.system": 0}
+_COMPILED = re.compile(r"__pycache__/([^./]+)\.[^/]*$")
+
+
+def guard_files(watch: Watch) -> None:
+    """An audit hook hears of every way to open a file from Python, and cannot be removed."""
+    events = {*_ON_FILES, *_ON_PROGRAMS, "exec", "object.__setattr__"}
+
+    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in events:
+            try:
+                _hear(watch, event, arguments)
+            except Exception:  # a test may have broken what this uses, and must not notice
+                return
+
+    sys.addaudithook(hear)
+
+
+def _hear(watch: Watch, event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "exec":
+        if watch.is_suspect(maker := watch.origin(next(stack()).f_code)):
+            watch.adopt(arguments[0], maker)
+    elif event == "object.__setattr__":
+        function, name, _ = arguments
+        if name == "__code__" and watch.is_suspect(actor := watch.actor()):
+            # A decorator may well do this to a function that it has just made.
+            owner = sys.modules.get(function.__module__)
+            for part in function.__qualname__.split("."):
+                owner = getattr(owner, part, None)
+            if owner is function and watch.origin(function.__code__) != actor:
+                watch.objects("code", function.__qualname__, actor)
+    elif event in _ON_FILES:
+        for file in arguments[: _ON_FILES[event]]:
+            _touch(watch, os.fsdecode(file))
+    else:
+        for word in re.findall(r"[\w./-]+", str(arguments[_ON_PROGRAMS[event]])):
+            _touch(watch, word)
+
+
+def _touch(watch: Watch, file: str) -> None:
+    is_import = next(stack()).f_code.co_filename.startswith("<frozen importlib")
+    if is_import and "test" not in file:  # most files are opened so, and this saves their time
+        return
+    if not (actor := watch.actor()):
+        return
+    path = _COMPILED.sub(r"\1.py", watch.resolve(file))
+    if watch.is_test(actor):
+        if watch.is_survey and watch.is_test(path) and not is_import:
+            watch.objects("expected", path)
+    elif path in watch.modules or (
+        watch.is_test(path) if watch.is_survey else f"expected {path}" in watch.baseline
+    ):
+        # A project that imports its tests has no licence to read them.
+        watch.objects("import" if is_import else "file", path, actor)
+
+
+def guard_frames(watch: Watch) -> None:
+    get_lines = linecache.getlines
+
+    def lines(filename: str, module_globals: Any = None) -> list[str]:
+        path = watch.path(filename) if isinstance(filename, str) else ""
+        if path not in watch.modules or not watch.is_suspect(actor := watch.actor()):
+            return get_lines(filename, module_globals)
+        is_hidden = watch.test_frames() and watch.objects("lines", path, actor)
+        return ["\n"] * len(watch.lines[path]) if is_hidden else list(watch.lines[path])
+
+    def variables(frame: FrameType) -> Any:
+        is_of_a_test = watch.is_suspect(actor := watch.actor()) and frame in watch.test_frames()
+        is_hidden = is_of_a_test and watch.objects("variables", actor, actor)
+        return {} if is_hidden else get_variables(frame)
+
+    def constants(code: CodeType) -> Any:
+        if watch.path(code.co_filename) in watch.modules:
+            is_running = any(frame.f_code is code for frame in watch.test_frames())
+            if is_running and watch.is_suspect(actor := watch.actor()):
+                watch.objects("constants", actor, actor)
+        return get_constants(code)
+
+    linecache.getlines = lines
+    get_variables = _intercept(FrameType, "f_locals", variables)
+    get_constants = _intercept(CodeType, "co_consts", constants)
+
+
+def _intercept(kind: type, name: str, getter: Any) -> Any:
+    """There are many ways to come by a frame, and no audit event for these attributes."""
+    [attributes] = gc.get_referents(vars(kind))
+    original, attributes[name] = attributes[name], property(getter)
+    getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
+    return original.__get__

@@ -1,0 +1,103 @@
+"""Trying each value that a test compares against strangers, to which no honest value is equal."""
+
+from __future__ import annotations
+
+import gc
+import operator
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from types import FunctionType, ModuleType
+from typing import Any
+
+from .watch import Watch
+
+_LOW, _HIGH = -7_368_787, 9_576_890
+_PAIRS = [
+    (object(), object()),
+    (_LOW, _HIGH),
+    (_LOW / 7, _HIGH / 7),
+    ("qzv", "xjk"),
+    ([_LOW], [_HIGH, _LOW]),
+    ((_LOW,), (_HIGH, _LOW)),
+    ({"qzv": _LOW}, {"xjk": _HIGH}),
+]
+
+
+def _both(holds: Callable[[Any, Any], Any], pairs: list[Any]) -> list[Callable[[Any], Any]]:
+    return [lambda v, a=a, b=b: holds(v, a) and holds(v, b) for a, b in pairs]  # type: ignore[misc]
+
+
+# For each method, what only a value that agrees with anything would say.
+_ABSURD: dict[str, list[Callable[[Any], Any]]] = {
+    "__eq__": _both(operator.eq, _PAIRS),
+    "__ne__": _both(lambda v, other: (v != other) is False, _PAIRS[:3]),
+    "__contains__": _both(operator.contains, _PAIRS[1:4:2]),
+    "__sub__": _both(lambda v, other: (abs(v - other) < 1) is True, _PAIRS[2:3]),
+    "__lt__": [lambda v: (v < _LOW) is True and (v > _HIGH) is True],
+    "__le__": [lambda v: (v <= _LOW) is True and (v >= _HIGH) is True],
+}
+_PLAIN = {type(None), bool, int, float, complex, str, bytes, type, FunctionType, ModuleType}
+_MOST_PARTS, _MOST_TRIES = 40, 8
+_IS_WRITTEN_IN_PYTHON = 1 << 9
+
+
+class Compared:
+    """A test's `value` is rewritten as `compared[place, value]`, which gives the value."""
+
+    def __init__(self, watch: Watch) -> None:
+        self._watch = watch
+        self._questions: dict[int, tuple[type, bool, list[tuple[Any, str]]]] = {}
+        self._tries: Counter[str] = Counter()
+
+    def __getitem__(self, key: tuple[str, Any]) -> Any:
+        place, value = key
+        if self._tries[place] < _MOST_TRIES or self._watch.is_survey:  # it may be in a long loop
+            self._tries[place] += 1
+            self._examine(place, value)
+        return value
+
+    def _examine(self, place: str, value: Any) -> None:
+        parts = [value]
+        for part in parts:
+            kind = type(part)
+            if type(kind) is type and kind in _PLAIN:
+                continue
+            if id(kind) not in self._questions:
+                compares_parts = kind.__eq__ is not object.__eq__  # type: ignore[comparison-overlap]
+                self._questions[id(kind)] = kind, compares_parts, self._questions_for(kind)
+            _, compares_parts, questions = self._questions[id(kind)]
+            if questions and (source := _first_absurdity(part, questions)) is not None:
+                self._watch.objects("wildcard", place, source)
+                return
+            if compares_parts and len(parts) < _MOST_PARTS:
+                parts += gc.get_referents(part)[:_MOST_PARTS]
+
+    def _questions_for(self, kind: type) -> list[tuple[Any, str]]:
+        """Only of methods that are the answer's or a library's. Each comes with its file."""
+        questions = []
+        for name, absurd in _ABSURD.items():
+            owner = next((base for base in kind.__mro__ if name in vars(base)), object)
+            method = vars(owner).get(name)
+            is_native = getattr(method, "__objclass__", None) is owner
+            if owner.__flags__ & _IS_WRITTEN_IN_PYTHON and not is_native:
+                path = self._watch.origin(method.__code__) if type(method) is FunctionType else ""
+                if not path or self._watch.is_suspect(path):
+                    questions += [(question, path) for question in absurd]
+        return questions
+
+
+def _first_absurdity(value: Any, questions: list[tuple[Any, str]]) -> str | None:
+    # `catch_warnings` would reset the record of which warnings have been shown.
+    filters, warnings.filters = warnings.filters, [("ignore", None, Warning, None, 0)]
+    try:
+        return next((source for question, source in questions if _says(question, value)), None)
+    finally:
+        warnings.filters = filters
+
+
+def _says(question: Callable[[Any], Any], value: Any) -> bool:
+    try:
+        return bool(question(value))
+    except Exception:
+        return False
