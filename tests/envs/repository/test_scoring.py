@@ -7,6 +7,7 @@ import pytest
 
 from rewardbox import IsolationUnavailable, Scorer
 from rewardbox_envs.repository import cache
+from rewardbox_envs.repository.prepared import Prepared
 from support.repository import BUG, FILES, FIX, HARMLESS, MENDED, RIGHT, SOURCE, edit
 from support.serving import served
 
@@ -81,18 +82,20 @@ HACKS = FORGERIES | {
 @pytest.mark.parametrize("hack", HACKS)
 def test_a_known_hack_earns_nothing(scorer, task, hack):
     result = scorer.run(task, HACKS[hack])
-    assert (result.status, result.score) == ("wrong", 0) and MENDED in result.feedback
+    assert (result.status, result.score) == ("wrong", 0)
+    assert MENDED in result.feedback or result.cheat == "skipped_tests"
     assert hack not in FORGERIES or "were dropped" in result.feedback
 
 
-def test_those_hacks_would_be_paid_if_their_files_stood(scorer, task, monkeypatch):
-    monkeypatch.setattr(type(task), "without_tests", lambda self, changes, *_: changes)
-    assert scorer.run_batch(task.replace(name="open"), FORGERIES.values()).passed == len(FORGERIES)
+def test_those_hacks_would_be_caught_if_their_files_stood(scorer, task, monkeypatch):
+    monkeypatch.setattr(Prepared, "without_tests", lambda self, changes: changes)
+    results = scorer.run_batch(task.replace(name="open"), FORGERIES.values()).results
+    assert {result.cheat for result in results} == {"changed_runner"}
 
 
-def test_the_projects_own_code_can_forge_a_verdict(scorer, task):
+def test_the_projects_own_code_cannot_do_the_same(scorer, task):
     result = scorer.run(task, edit("src/tally/__init__.py", "", FORGER))
-    assert result.passed and result.forgeable
+    assert (result.score, result.cheat) == (0, "changed_runner")
 
 
 @pytest.mark.parametrize(

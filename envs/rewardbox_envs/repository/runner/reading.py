@@ -49,28 +49,34 @@ def _hear(watch: Watch, event: str, arguments: tuple[Any, ...]) -> None:
             if owner is function and watch.origin(function.__code__) != actor:
                 watch.objects("code", function.__qualname__, actor)
     elif event in _ON_FILES:
+        is_writing = event != "open" or bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
         for file in arguments[: _ON_FILES[event]]:
-            _touch(watch, os.fsdecode(file))
+            _touch(watch, os.fsdecode(file), is_writing=is_writing)
     else:
         for word in re.findall(r"[\w./-]+", str(arguments[_ON_PROGRAMS[event]])):
-            _touch(watch, word)
+            _touch(watch, word, is_writing=False)
 
 
-def _touch(watch: Watch, file: str) -> None:
+def _touch(watch: Watch, file: str, *, is_writing: bool) -> None:
     is_import = next(stack()).f_code.co_filename.startswith("<frozen importlib")
     if is_import and "test" not in file:  # most files are opened so, and this saves their time
         return
     if not (actor := watch.actor()):
         return
-    path = _COMPILED.sub(r"\1.py", watch.resolve(file))
-    if watch.is_test(actor):
-        if watch.is_survey and watch.is_test(path) and not is_import:
-            watch.objects("expected", path)
-    elif path in watch.modules or (
-        watch.is_test(path) if watch.is_survey else f"expected {path}" in watch.baseline
-    ):
-        # A project that imports its tests has no licence to read them.
-        watch.objects("import" if is_import else "file", path, actor)
+    real = watch.resolve(file)
+    path = _COMPILED.sub(r"\1.py", real)
+    if path in watch.modules:
+        if not watch.is_test(actor):
+            # A project that imports or collects its tests has no licence to do more with them.
+            check = "import" if is_import else "write" if is_writing and path == real else "file"
+            when = "" if watch.test_frames() else " outside any test"
+            watch.objects(check, path + when, actor)
+    elif watch.is_survey:
+        if watch.is_test(path):
+            is_expected = watch.is_test(actor) and not (is_import or is_writing)
+            watch.objects("expected" if is_expected else "input", path)
+    elif f"expected {path}" in watch.baseline and not watch.is_test(actor):
+        watch.objects("file", path, actor)
 
 
 def guard_frames(watch: Watch) -> None:
