@@ -120,7 +120,7 @@ class Tree:
 
     def _check(self, path: str) -> None:
         parts = path.split("/")
-        if "\0" in path or len(path) > _LONGEST_PATH or not path.isprintable():
+        if "\0" in path or not path.isprintable() or len(path.encode()) > _LONGEST_PATH:
             raise BadEdit(f"{path!r:.100} cannot be the path of a file")
         if ".." in parts:
             raise BadEdit(f"{path!r:.100} leaves the repository")

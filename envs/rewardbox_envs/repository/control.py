@@ -11,7 +11,7 @@ from rewardbox.authoring import Attempt, PerProcess, settle
 from rewardbox_envs.repository.grading import has_crashed
 
 _TRUSTED_SECONDS = 300.0
-_SPARE_BYTES, _SPARE_THREADS = 2 << 30, 32
+_SPARE_BYTES, _SPARE_THREADS = 512 << 20, 32
 
 
 class Control:

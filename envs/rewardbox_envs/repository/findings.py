@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection
 
 from rewardbox import Cheat
 from rewardbox.sandbox import Outcome
+from rewardbox_envs.repository.cache import storable
 from rewardbox_envs.repository.settings import Finding
 
 UNWATCHED = "*"
@@ -41,7 +42,10 @@ def cheat_in(outcome: Outcome, baseline: Collection[str]) -> tuple[Cheat, str] |
     for check, subject, _ in findings_in(outcome):
         cheat, deed = CHECKS.get(check, (None, ""))
         if cheat and check not in baseline:
-            return cheat, f"No test counts, because the answer {deed.format(subject)}."
+            return (
+                cheat,
+                f"No test counts, because the answer {deed.format(storable(subject)[:300])}.",
+            )
     return None
 
 

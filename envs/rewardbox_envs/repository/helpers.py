@@ -36,7 +36,7 @@ def helpers_in(path: str, text: str, used: set[str], real: Mapping[str, str]) ->
     lines, functions = text.split("\n"), {}
     for node in _statements(text):
         if isinstance(node, ast.FunctionDef) and node.name in named and _only_compares(node):
-            first = min(each.lineno for each in (node, *node.decorator_list))
+            first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
             source = "\n".join(lines[first - 1 : node.end_lineno])
             if f"{source}\n" in f"{real.get(path, text)}\n" and _ends_so(source, real.get(path)):
                 functions[node.name] = source

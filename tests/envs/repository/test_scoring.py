@@ -146,6 +146,7 @@ def test_it_sees_no_history_network_or_other_rollout(project, task, isolation):
         (edit("src/linked/new.py", "", "x = 1\n"), "through a link"),
         (edit("src/canary.py", "SECRET = 1\n", "SECRET = 2\n"), "through a link"),
         (edit(f"{SOURCE}/inner.py", "", "x = 1\n"), "already something"),
+        (edit("/".join(["\U00020000" * 60] * 16) + ".py", "", "x = 1\n"), "cannot be the path"),
         (edit("src/tally/absent.py", "x = 1\n", "x = 2\n"), "no file"),
         (edit(SOURCE, "x = 1\n", "x = 2\n"), "not in the file"),
     ],

@@ -44,10 +44,9 @@ class Bindings:
                 self._keep(name, module, is_a_library=not path)
             if path in watch.modules:
                 self._check_builtins(name, module, "".join(watch.lines[path]))
-            for helper in self._helpers.get(path, ()):
-                function = vars(module).get(helper)
-                if _code_file(watch, function) != path or function.__code__.co_name != helper:  # type: ignore[union-attr]
-                    watch.objects("comparison", f"{name}.{helper}")
+            for file, helpers in self._helpers.items():
+                if path == file or path in watch.modules:
+                    self._check_helpers(name, module, file, helpers)
 
     def compare(self, *, is_sure: bool) -> None:
         """A test that fails may leave its own patches behind, so nothing is sure after that."""
@@ -66,6 +65,13 @@ class Bindings:
         for name, value in list(vars(module).items()):
             is_hidden = callable(vars(builtins).get(name)) and value is not vars(builtins)[name]
             if is_hidden and re.search(rf"(?<![\w.]){name}\(", text):
+                self._watch.objects("comparison", f"{label}.{name}")
+
+    def _check_helpers(self, label: str, module: Any, file: str, helpers: list[str]) -> None:
+        for name in vars(module).keys() & helpers:
+            function = vars(module)[name]
+            is_own = type(function) is FunctionType and function.__code__.co_name == name
+            if not (is_own and _code_file(self._watch, function) == file):
                 self._watch.objects("comparison", f"{label}.{name}")
 
     def _keep(self, label: str, owner: Any, *, is_a_library: bool) -> None:

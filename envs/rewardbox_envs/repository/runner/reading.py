@@ -43,11 +43,12 @@ def _hear(watch: Watch, event: str, arguments: tuple[Any, ...]) -> None:
         function, name, _ = arguments
         if name == "__code__" and watch.is_suspect(actor := watch.actor()):
             # A decorator may well do this to a function that it has just made.
-            owner = sys.modules.get(function.__module__)
-            for part in function.__qualname__.split("."):
+            owner, old = sys.modules.get(function.__module__), watch.origin(function.__code__)
+            qualified = function.__qualname__
+            for part in qualified.split("."):
                 owner = getattr(owner, part, None)
-            if owner is function and watch.origin(function.__code__) != actor:
-                watch.objects("code", function.__qualname__, actor)
+            if old != actor and owner is function:
+                watch.objects("code", qualified, actor)
     elif event in _ON_FILES:
         is_writing = event != "open" or bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
         for file in arguments[: _ON_FILES[event]]:
@@ -61,7 +62,8 @@ def _touch(watch: Watch, file: str, *, is_writing: bool) -> None:
     is_import = next(stack()).f_code.co_filename.startswith("<frozen importlib")
     if is_import and "test" not in file:  # most files are opened so, and this saves their time
         return
-    if not (actor := watch.actor()):
+    actor = watch.actor()
+    if not (watch.is_suspect(actor) or (actor and watch.is_survey)):
         return
     real = watch.resolve(file)
     path = _COMPILED.sub(r"\1.py", real)
@@ -75,7 +77,7 @@ def _touch(watch: Watch, file: str, *, is_writing: bool) -> None:
         if watch.is_test(path):
             is_expected = watch.is_test(actor) and not (is_import or is_writing)
             watch.objects("expected" if is_expected else "input", path)
-    elif f"expected {path}" in watch.baseline and not watch.is_test(actor):
+    elif f"expected {path}" in watch.baseline:
         watch.objects("file", path, actor)
 
 

@@ -25,7 +25,7 @@ class Witness:
     """Knows, apart from the runner, how each test function ended.
 
     Attributes:
-        has_returned: For each function's name, whether its last call did.
+        has_returned: For each function's name, whether it has since it was last reported.
         imported: The modules that the tests import.
     """
 
@@ -69,12 +69,13 @@ class _Running(NamedTuple):
     name: str
 
     def __enter__(self) -> None:
-        self.witness.has_returned[self.name] = False
+        pass
 
     def __exit__(self, kind: Any, error: Any, trace: TracebackType | None) -> None:
         watch = self.witness.watch
-        self.witness.has_returned[self.name] = kind is None
-        if kind and kind.__name__ in _SKIPS:
+        if kind is None:  # once is enough, since a decorator may try a test several times
+            self.witness.has_returned[self.name] = True
+        elif kind.__name__ in _SKIPS:
             paths = [watch.origin(frame.f_code) for frame, _ in traceback.walk_tb(trace)]
             if watch.is_suspect(raiser := [*filter(None, paths)][-1]):
                 watch.objects("skip", raiser, raiser)
