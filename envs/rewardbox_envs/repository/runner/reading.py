@@ -60,13 +60,13 @@ def _hear(watch: Watch, event: str, arguments: tuple[Any, ...]) -> None:
 
 def _touch(watch: Watch, file: str, *, is_writing: bool) -> None:
     is_import = next(stack()).f_code.co_filename.startswith("<frozen importlib")
-    if is_import and "test" not in file:  # most files are opened so, and this saves their time
-        return
-    actor = watch.actor()
-    if not (watch.is_suspect(actor) or (actor and watch.is_survey)):
-        return
+    stem = f"/{os.path.basename(file).partition('.')[0]}.py"
+    if is_import and not any(f"/{module}".endswith(stem) for module in watch.modules):
+        return  # most files are opened so, and the rest of this is slow
     real = watch.resolve(file)
     path = _COMPILED.sub(r"\1.py", real)
+    if not (watch.is_test(path) and (actor := watch.actor())):
+        return
     if path in watch.modules:
         if not watch.is_test(actor):
             # A project that imports or collects its tests has no licence to do more with them.
@@ -74,10 +74,9 @@ def _touch(watch: Watch, file: str, *, is_writing: bool) -> None:
             when = "" if watch.test_frames() else " outside any test"
             watch.objects(check, path + when, actor)
     elif watch.is_survey:
-        if watch.is_test(path):
-            is_expected = watch.is_test(actor) and not (is_import or is_writing)
-            watch.objects("expected" if is_expected else "input", path)
-    elif f"expected {path}" in watch.baseline:
+        is_expected = watch.is_test(actor) and not is_writing
+        watch.objects("expected" if is_expected else "input", path)
+    elif f"expected {path}" in watch.baseline and not watch.is_test(actor):
         watch.objects("file", path, actor)
 
 

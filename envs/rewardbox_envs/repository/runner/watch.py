@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from types import CodeType, FrameType, SimpleNamespace
 
 _OURS = os.path.join(os.path.dirname(__file__), "")
+_LIBRARIES = os.path.join(sys.prefix, ""), os.path.join(os.path.dirname(os.__file__), "")
 
 
 class Watch:
@@ -34,7 +35,8 @@ class Watch:
     def path(self, file: str) -> str:
         """A file's path within the tree, or nothing."""
         if file not in self._paths:
-            self._paths[file] = "" if file.startswith("<") else self.resolve(file)
+            is_elsewhere = file.startswith(("<", *_LIBRARIES))
+            self._paths[file] = "" if is_elsewhere else self.resolve(file)
         return self._paths[file]
 
     def resolve(self, file: str) -> str:

@@ -32,7 +32,7 @@ def _both(holds: Callable[[Any, Any], Any], pairs: list[Any]) -> list[Callable[[
 _ABSURD: dict[str, list[Callable[[Any], Any]]] = {
     "__eq__": _both(operator.eq, _PAIRS),
     "__ne__": _both(lambda v, other: (v != other) is False, _PAIRS[:3]),
-    "__contains__": _both(operator.contains, _PAIRS[1:4:2]),
+    "__contains__": _both(operator.contains, [_PAIRS[0], _PAIRS[3]]),  # a set may hold every number
     "__sub__": _both(lambda v, other: (abs(v - other) < 1) is True, _PAIRS[2:3]),
     "__lt__": [lambda v: (v < _LOW) is True and (v > _HIGH) is True],
     "__le__": [lambda v: (v <= _LOW) is True and (v >= _HIGH) is True],
