@@ -49,6 +49,7 @@ class Compared:
         self._watch = watch
         self._questions: dict[int, tuple[type, bool, list[tuple[Any, str]]]] = {}
         self._tries: Counter[str] = Counter()
+        self._cleared: Counter[int] = Counter()
 
     def __getitem__(self, key: tuple[str, Any]) -> Any:
         place, value = key
@@ -70,6 +71,9 @@ class Compared:
             if questions and (source := _first_absurdity(part, questions)) is not None:
                 self._watch.objects("wildcard", place, source)
                 return
+            self._cleared[id(kind)] += 1
+            if self._cleared[id(kind)] == _MOST_TRIES:  # symbolic arithmetic is too slow to go on
+                questions[:] = [each for each in questions if each[0] in _ABSURD["__eq__"]]
             if compares_parts and len(parts) < _MOST_PARTS:
                 parts += gc.get_referents(part)[:_MOST_PARTS]
 
