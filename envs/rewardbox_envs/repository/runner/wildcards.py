@@ -53,7 +53,8 @@ class Compared:
 
     def __getitem__(self, key: tuple[str, Any]) -> Any:
         place, value = key
-        if self._tries[place] < _MOST_TRIES or self._watch.is_survey:  # it may be in a long loop
+        # It may be in a long loop. A survey goes further, as an answer may change the loop's order.
+        if self._tries[place] < _MOST_TRIES * (4 if self._watch.is_survey else 1):
             self._tries[place] += 1
             self._examine(place, value)
         return value
