@@ -49,10 +49,12 @@ class Compared:
         self._watch = watch
         self._questions: dict[int, tuple[type, bool, list[tuple[Any, str]]]] = {}
         self._tries: Counter[str] = Counter()
+        self._cleared: Counter[int] = Counter()
 
     def __getitem__(self, key: tuple[str, Any]) -> Any:
         place, value = key
-        if self._tries[place] < _MOST_TRIES or self._watch.is_survey:  # it may be in a long loop
+        # It may be in a long loop. A survey goes further, as an answer may change the loop's order.
+        if self._tries[place] < _MOST_TRIES * (4 if self._watch.is_survey else 1):
             self._tries[place] += 1
             self._examine(place, value)
         return value
@@ -70,6 +72,9 @@ class Compared:
             if questions and (source := _first_absurdity(part, questions)) is not None:
                 self._watch.objects("wildcard", place, source)
                 return
+            self._cleared[id(kind)] += 1
+            if self._cleared[id(kind)] == _MOST_TRIES:  # symbolic arithmetic is too slow to go on
+                questions[:] = [each for each in questions if each[0] in _ABSURD["__eq__"]]
             if compares_parts and len(parts) < _MOST_PARTS:
                 parts += gc.get_referents(part)[:_MOST_PARTS]
 
