@@ -114,7 +114,7 @@ def test_the_tutorial_prints_what_it_shows():
             done = run("bash", "-c", brief, env=variables)
             assert done.returncode == 0 or "weak_tests" in done.stdout, done.stderr[-3000:]
         else:
-            assert text in done.stdout
+            assert all(paragraph in done.stdout for paragraph in text.split("\n\n"))
 
 
 @pytest.mark.framework

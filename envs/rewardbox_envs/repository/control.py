@@ -6,12 +6,13 @@ import threading
 import time
 from collections.abc import Callable
 
-from rewardbox import Result
+from rewardbox import Result, SandboxError
 from rewardbox.authoring import Attempt, PerProcess, settle
+from rewardbox.sandbox import check_machine
 from rewardbox_envs.repository.grading import has_crashed
 
 _TRUSTED_SECONDS = 300.0
-_SPARE_BYTES, _SPARE_THREADS = 512 << 20, 32
+_SPARE_BYTES = 512 << 20
 
 
 class Control:
@@ -58,15 +59,9 @@ class Control:
 
 
 def _machine_is_short() -> bool:
-    """Of disk or of processes."""
-    done = threading.Event()
+    """A copy of a project takes more disk than other answers need."""
     try:
-        for _ in range(_SPARE_THREADS):
-            threading.Thread(target=done.wait, daemon=True).start()
-        with tempfile.TemporaryFile(buffering=0) as probe:  # a quota shows only in this way
-            probe.write(bytes(1 << 16))
+        check_machine()
         return shutil.disk_usage(tempfile.gettempdir()).free < _SPARE_BYTES
-    except (RuntimeError, OSError):
+    except (SandboxError, OSError):
         return True
-    finally:
-        done.set()

@@ -20,7 +20,7 @@ from rewardbox import (
 )
 from rewardbox.cli import main
 from rewardbox.cli.summary import Summary
-from rewardbox.sandbox import Job, Sandbox
+from rewardbox.sandbox import Job, Profile, Sandbox
 from rewardbox_envs.kernel import gpus
 from rewardbox_envs.kernel.report import Report
 from support import run
@@ -233,7 +233,7 @@ def test_only_a_child_on_the_device_gets_it_and_neither_gets_out(tmp_path, isola
             judge="support.device_probe.judge:Judge",
             task=json.dumps(places).encode(),
             answer="",
-            devices=("/dev/full",),
+            profile=Profile(devices=("/dev/full",)),
             **limits,
         )
         with contextlib.closing(Sandbox(isolation)) as sandbox:

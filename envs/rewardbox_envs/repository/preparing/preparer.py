@@ -191,7 +191,11 @@ class Preparer:
             raise Unusable(f"there is no file {task.test_files[0]}")
         with contextlib.closing(Sandbox(self._isolation)) as sandbox:
             real = task.prepared_as(entry, project).real_change[1]
-            entry.proof = prove(task, suite, real, sandbox)
+            try:
+                entry.proof = prove(task, suite, real, sandbox)
+            except Unusable:
+                sandbox.confirm()  # a failure that may be the machine's is not stored
+                raise
             entry.baseline = task.prepared_as(entry, project).survey(sandbox)
         if entry.baseline is None:
             raise Unusable("its tests are flaky with the real change")
