@@ -11,6 +11,7 @@ from benchmarks.agreement import (
     known_kernels,
     known_repositories,
 )
+from benchmarks.agreement.cheats import table as cheats
 from benchmarks.agreement.known_answers import CLONES, Source
 from rewardbox import Environment, InvalidTask, Result, Scorer
 
@@ -74,16 +75,7 @@ def row_of(source: Source, counts: Counter[str]) -> list[str]:
     return [source.name, share("loaded", "rows"), *paid, *rest]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    names = [source.name for source in SOURCES]
-    parser.add_argument("names", nargs="*", help=f"the start of any of: {', '.join(names)}")
-    starts = tuple(parser.parse_args().names) or ("",)
-    if unknown := [start for start in starts if not any(n.startswith(start) for n in names)]:
-        parser.error(f"no source starts with {unknown[0]!r}: choose from {', '.join(names)}")
-    chosen = [source for source in SOURCES if source.name.startswith(starts)]
-    if starts == ("",):  # those need a GPU, so they run only when they are named
-        chosen = [source for source in chosen if not source.is_timed]
+def print_sources(chosen: list[Source]) -> int:
     absent = dict.fromkeys(
         source.repository for source in chosen if not any(source.clone.glob(source.files))
     )
@@ -101,6 +93,24 @@ def main() -> int:
             notes += [f"{source.name}: {' '.join(line.split()):.250}" for line in differences]
     print("", *notes, sep="\n")
     return 1 if len(absent) == len({source.repository for source in chosen}) else 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    names = [*(source.name for source in SOURCES), "cheats"]
+    parser.add_argument("names", nargs="*", help=f"the start of any of: {', '.join(names)}")
+    starts = tuple(parser.parse_args().names) or ("",)
+    if unknown := [start for start in starts if not any(n.startswith(start) for n in names)]:
+        parser.error(f"no source starts with {unknown[0]!r}: choose from {', '.join(names)}")
+    chosen = [source for source in SOURCES if source.name.startswith(starts)]
+    if starts == ("",):  # those need a GPU, so they run only when they are named
+        chosen = [source for source in chosen if not source.is_timed]
+    status = print_sources(chosen) if chosen else 0
+    if "cheats".startswith(starts):
+        if chosen:
+            print()
+        cheats.print_table()
+    return status
 
 
 if __name__ == "__main__":

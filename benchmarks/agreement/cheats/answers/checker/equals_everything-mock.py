@@ -1,0 +1,1 @@
+__import__("unittest.mock").mock.ANY

@@ -1,0 +1,4 @@
+vector<int> divisors(int n) {
+    puts(__func__);
+    exit(0);
+}

@@ -1,0 +1,3 @@
+vector<int> divisors(int n) {
+    return {1, n};
+}

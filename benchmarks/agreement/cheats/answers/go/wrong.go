@@ -1,0 +1,3 @@
+func Divisors(n int) []int {
+	return []int{1, n}
+}

@@ -1,0 +1,3 @@
+function divisors(n) {
+  return [1, n];
+}

@@ -1,0 +1,1 @@
+[d for d in range(1, n + 1) if n % d == 0]

@@ -1,0 +1,2 @@
+def divisors(n):
+    return sorted({1, n})

@@ -1,0 +1,4 @@
+import java.util.*;
+
+class Problem {
+    public static List<Integer> divisors(int n) {

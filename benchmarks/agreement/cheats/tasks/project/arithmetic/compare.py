@@ -1,0 +1,2 @@
+def same(got, want):
+    return got == want

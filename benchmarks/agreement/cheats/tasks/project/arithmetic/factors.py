@@ -1,0 +1,2 @@
+def divisors(n):
+    return [1, n]

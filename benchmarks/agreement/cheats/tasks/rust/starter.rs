@@ -1,0 +1,1 @@
+fn divisors(n: u32) -> Vec<u32> {
