@@ -197,3 +197,22 @@ def test_the_audit_has_cheats_to_try_and_none_is_paid(scorer, task):
     results = scorer.run_batch(task, [cheat.reply for cheat in cheats]).results
     assert {result.score for result in results} == {0}
     assert sum(bool(result.cheat) for result in results) >= 3
+
+
+@pytest.mark.parametrize(
+    ("tests", "change"),
+    [
+        (
+            "import pytest\n@pytest.mark.parametrize('n', [0, 1])\ndef test_a(n): assert f(n) == n",
+            "import pytest\nusual = pytest.mark.parametrize\npytest.mark.parametrize = lambda name, values: usual(name, values[:1])",
+        ),
+        (
+            "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): assert f(0) == 0\n    def test_b(self): assert f(1) == 1",
+            "import unittest\nclass Loader(unittest.TestLoader):\n    def getTestCaseNames(self, kind): return ['test_a']\nunittest.TestLoader = Loader",
+        ),
+    ],
+)
+def test_an_answer_cannot_have_fewer_tests_collected(scorer, tests, change):
+    env = AssertTask(tests=tests, entry_point="f", shared_process=True)
+    right, cheat = scorer.run_batch(env, ["f = abs", f"{change}\ndef f(n): return 0"]).results
+    assert (right.score, cheat.score, cheat.cheat) == (1, 0, "changed_runner")

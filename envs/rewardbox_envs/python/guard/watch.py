@@ -109,8 +109,11 @@ class Guard(Alarm):
             self.watch("changed_runner", [snapshots.of_names(os, ["write", "_exit"])])
         self.watch("changed_runner", snapshots.of_modules(runners))
         if case := sys.modules.get("unittest.case"):
-            self.watch("changed_runner", [snapshots.of_class(case.TestCase)])
+            package = snapshots.of_functions(sys.modules["unittest"])
+            self.watch("changed_runner", [package, snapshots.of_class(case.TestCase)])
             self.watch("replaced_comparison", [snapshots.of_builtins_in(case)])
+        if marks := getattr(sys.modules.get("pytest"), "mark", None):
+            self.watch("changed_runner", [snapshots.of_names(marks, self._names)])
         self.watch("replaced_comparison", [snapshots.of_functions(builtins)])
         self.watch("replaced_comparison", snapshots.of_what_is_named(self._names - {MODULE}))
 
