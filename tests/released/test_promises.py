@@ -20,6 +20,7 @@ from support.languages import require_tools
 
 HERE = Path(__file__).parent
 V1, ADDITIONS = HERE / "v1", HERE / "v1_additions"
+LATER_TASKS = [row for path in sorted(ADDITIONS.glob("stored*.jsonl")) for row in read_jsonl(path)]
 
 
 @pytest.mark.parametrize("row", read_jsonl(V1 / "stored.jsonl"), ids=lambda row: row["kind"])
@@ -31,7 +32,7 @@ def test_a_stored_task_keeps_every_field_and_its_reference_passes(row, scorer):
     assert scorer.run(env, good_reply(env)).passed
 
 
-@pytest.mark.parametrize("row", read_jsonl(ADDITIONS / "stored.jsonl"), ids=lambda row: row["kind"])
+@pytest.mark.parametrize("row", LATER_TASKS, ids=lambda row: row["kind"])
 def test_a_task_with_later_fields_keeps_them_and_its_reference_passes(row, scorer):
     env = Environment.from_json(row)
     assert row.items() <= json.loads(env.to_json()).items()
@@ -47,7 +48,7 @@ def test_a_task_with_later_fields_keeps_them_and_its_reference_passes(row, score
 
 
 def test_every_kind_and_every_stored_field_has_a_sample():
-    rows = read_jsonl(V1 / "stored.jsonl") + read_jsonl(ADDITIONS / "stored.jsonl")
+    rows = read_jsonl(V1 / "stored.jsonl") + LATER_TASKS
     kinds = {entry.name: entry.load() for entry in entry_points(group="rewardbox.kinds")}
     del kinds["moves"]  # it is sent to a backend, and never stored
     assert kinds.keys() == {row["kind"] for row in rows}
