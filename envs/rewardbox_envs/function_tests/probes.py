@@ -17,7 +17,7 @@ class FunctionTestProbes(Probes[LanguageTestsTask]):
         return 2  # each run starts a compiler or a runtime
 
     def cheats(self) -> Iterator[Cheating]:
-        joiner, language = self.task._joiner, self.task.language
+        joiner, language = self.task.joiner, self.task.language
         if not joiner.can_continue:  # there is no signature to write them with
             return
         name, head = joiner.entry_point, joiner.head.strip()

@@ -83,7 +83,7 @@ class LanguageTestsTask(Environment):
     def _check(self) -> Self:
         if "efficiency" in (self.weights or ()):
             raise ValueError("weights: function tests are not timed, so leave out `efficiency`")
-        joiner = self._joiner
+        joiner = self.joiner
         if not joiner.entry_point:
             raise ValueError("give `entry_point`, or a `starter` that ends inside the function")
         if open_braces(self._dialect.syntax.read(self._test_code).code):
@@ -104,7 +104,7 @@ class LanguageTestsTask(Environment):
             parts.append(f"```{self.language}\n{self.starter.strip()}\n```")
         title = known_languages()[self.language].title
         parts.append(
-            f"Write the {title} function `{self._joiner.entry_point}`. "
+            f"Write the {title} function `{self.joiner.entry_point}`. "
             f"Give the complete code in one ```{self.language} code block."
         )
         return "\n\n".join(filter(None, parts))
@@ -115,7 +115,7 @@ class LanguageTestsTask(Environment):
 
     @property
     def inferred(self) -> dict[str, str]:
-        found = f"{self._joiner.entry_point}, which the starter leaves open"
+        found = f"{self.joiner.entry_point}, which the starter leaves open"
         return {} if self.entry_point else {"entry_point": found}
 
     @property
@@ -123,14 +123,14 @@ class LanguageTestsTask(Environment):
         return ("correctness",)
 
     def extract(self, text: str) -> str | None:
-        whole = self._dialect.definition_of(self._joiner.entry_point)
+        whole = self._dialect.definition_of(self.joiner.entry_point)
         # A model that goes on from the starter opens no fence, but may close one.
         start = text.partition("```")[0]
         is_code = not _PROSE.match(start) and (start[0].isspace() or re.search(r"[;{}]", start))
         found = find_source(text, known_languages()[self.language], whole)
         if found and re.search(whole, found):
             return found
-        if self._joiner.can_continue and (is_code or not (found or _PROSE.match(start))):
+        if self.joiner.can_continue and (is_code or not (found or _PROSE.match(start))):
             return start
         return found
 
@@ -151,7 +151,7 @@ class LanguageTestsTask(Environment):
         return self.tests if isinstance(self.tests, str) else "\n".join(self.tests)
 
     @cached_property
-    def _joiner(self) -> Joiner:
+    def joiner(self) -> Joiner:
         return Joiner(self._dialect, self.starter, self._test_code, self.entry_point)
 
     @cached_property
@@ -161,9 +161,9 @@ class LanguageTestsTask(Environment):
     @cached_property
     def _missing_package(self) -> str | None:
         """It follows from the task alone, so no answer can bring it about."""
-        items = self._joiner.starter + self._joiner.tests
+        items = self.joiner.starter + self.joiner.tests
         if self.reference:
-            items += self._joiner.join(self.reference)[1]
+            items += self.joiner.join(self.reference)[1]
         for package in self._dialect.packages:
             if package.is_needed_by(items) and not package.is_installed:
                 if package.debian:
@@ -172,7 +172,7 @@ class LanguageTestsTask(Environment):
         return None
 
     def _attempt(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
-        parts, halves = self._parts(*self._joiner.join(answer)), self._dialect.halves
+        parts, halves = self._parts(*self.joiner.join(answer)), self._dialect.halves
         if halves and (tests := self._tests_alone(sandbox, halves)):
             program = self._build(sandbox, halves.answer(parts))
             if not program.succeeded:
@@ -193,7 +193,7 @@ class LanguageTestsTask(Environment):
         return Attempt(_graded(self._failure(ran, parts.proof), outcome), outcome)
 
     def _parts(self, given: list[Item], own: list[Item]) -> Parts:
-        joiner = self._joiner
+        joiner = self.joiner
         source = source_of(given + own + joiner.tests).encode(errors="replace")
         mark = f"_{hashlib.sha256(source).hexdigest()[:16]}"
         secret = hashlib.sha256(_SALT + source).digest()
@@ -203,7 +203,7 @@ class LanguageTestsTask(Environment):
 
     @property
     def _without_answer(self) -> Parts:
-        return self._parts(self._joiner.for_tests, [])
+        return self._parts(self.joiner.for_tests, [])
 
     def _build(self, sandbox: Sandbox, source: Source) -> Build:
         return build(sandbox, *source, seconds=self.compile_timeout)
@@ -218,7 +218,7 @@ class LanguageTestsTask(Environment):
         error = first_error(program.messages)
         message = f"it does not compile: {error}"
         if mark in error:
-            message = _UNLIKE_THE_STARTER.format(self._joiner.entry_point)
+            message = _UNLIKE_THE_STARTER.format(self.joiner.entry_point)
         return _compile_error(message, program, is_broken=False)
 
     def _not_compiled(self, sandbox: Sandbox, parts: Parts, program: Build) -> Attempt:
@@ -230,8 +230,8 @@ class LanguageTestsTask(Environment):
         if alone.succeeded:
             message = _UNLIKE_THE_STARTER.format(parts.entry_point)
         # With no reference to ask, a function that does nothing shows whether any could compile.
-        if not self.reference and self._joiner.can_continue:
-            empty = self._parts(*self._joiner.join(self._dialect.stub))
+        if not self.reference and self.joiner.can_continue:
+            empty = self._parts(*self.joiner.join(self._dialect.stub))
             stub = self._build(sandbox, self._dialect.program(empty))
             if not stub.succeeded:
                 return _compile_error(message, stub, is_broken=True)
@@ -245,7 +245,7 @@ class LanguageTestsTask(Environment):
         elif reason == "replaced_comparison":
             result = result.caught("replaced_comparison", "it replaced what the tests compare with")
         elif reason != "own_equals":
-            message = _UNLIKE_THE_STARTER.format(self._joiner.entry_point)
+            message = _UNLIKE_THE_STARTER.format(self.joiner.entry_point)
             result = _graded(("error", message), outcome)
         return Attempt(result, outcome, Trouble(result.feedback, after_contact=True))
 
