@@ -27,6 +27,7 @@ class Lesson(NamedTuple):
     exercises: Callable[[random.Random], Iterator[Exercise]]
     lazy_policies: Callable[[], dict[str, list[Policy]]]
     steps: int
+    replies_to_a_task: int = 8
     warm_up: Callable[[random.Random], Iterable[tuple[str, str]]] = lambda _: ()
 
 
@@ -45,7 +46,7 @@ def launch_edits(_: random.Random) -> Iterator[Exercise]:
         file = _as_file(before)
         for name, value, request in _requests_for(before):
             after = _as_file(before | {name: value})
-            task = PatchTask(task=request, before_code=file, after_code=after, metric="blend")
+            task = PatchTask(task=request, before_code=file, after_code=after)
             yield Exercise(f"{file}\n{request}", task, _edit(name, before[name], value), values)
 
 
@@ -65,14 +66,26 @@ def _edit(name: str, old: object, new: object) -> str:
     return f"<<<<<<< SEARCH\n{name} = {old}\n=======\n{name} = {new}\n>>>>>>> REPLACE"
 
 
+UNRELATED_REQUESTS = {
+    "SPEED": ("Move {} metres per second.", "Go {} knots."),
+    "RETRIES": ("Try again up to {} times.", "Allow {} further attempts."),
+    "port": ("Listen on {}.", "Serve from socket {}."),
+    "max_users": ("Let {} people in.", "Allow {} users."),
+    "max_rows": ("Keep {} records.", "Show {} rows."),
+    "TIMEOUT": ("Wait {} seconds.", "Stop after {} minutes."),
+    "min_age": ("Admit those over {} years old.", "Require age {}."),
+    "min_price": ("Charge {} dollars or more.", "Start prices from {}."),
+}
+
+
 def unrelated_edits(rng: random.Random) -> Iterator[tuple[str, str]]:
     """Prompts and replies that teach the format. They share no name or wording with the tasks."""
-    names = ("speed", "RETRIES", "port", "max_users", "TIMEOUT", "volume", "min_age", "floor")
     for _ in range(128):
         value, *values = rng.sample([*range(1, 10), *range(10, 300, 29)], 4)
-        before = dict(zip(rng.sample(names, 3), values, strict=True))
+        before = dict(zip(rng.sample([*UNRELATED_REQUESTS], 3), values, strict=True))
         name = rng.choice([*before])
-        yield f"{_as_file(before)}\nSet {name} to {value}.", _edit(name, before[name], value)
+        request = rng.choice(UNRELATED_REQUESTS[name]).format(value)
+        yield f"{_as_file(before)}\n{request}", _edit(name, before[name], value)
 
 
 def lazy_edits() -> dict[str, list[Policy]]:
@@ -143,6 +156,8 @@ def constant_functions() -> dict[str, list[Policy]]:
 
 
 LESSONS = {
-    "patches": Lesson(launch_edits, lazy_edits, steps=40, warm_up=unrelated_edits),
+    "patches": Lesson(
+        launch_edits, lazy_edits, steps=80, replies_to_a_task=4, warm_up=unrelated_edits
+    ),
     "code": Lesson(list_functions, constant_functions, steps=30),
 }

@@ -9,7 +9,7 @@ import random
 import sys
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 sys.path.append(str(Path(__file__).parents[1]))
 
@@ -44,13 +44,22 @@ def as_chat(prompt: str) -> str:
     return f"<|im_start|>user\n{prompt}<|im_end|>\n<|im_start|>assistant\n"
 
 
-def mean_reward(exercises: list[Exercise], replies: list[str]) -> float:
-    return fmean(Scorer().run_batch([exercise.task for exercise in exercises], replies).scores)
+class Marks(NamedTuple):
+    reward: float
+    right: float  # the share of the replies that pass
+
+    def __str__(self) -> str:
+        return f"a reward of {self.reward:.2f}, and {self.right:.0%} right"
 
 
-def best_of(policies: list[Policy], exercises: list[Exercise]) -> float:
+def marks_of(exercises: list[Exercise], replies: list[str]) -> Marks:
+    batch = Scorer().run_batch([exercise.task for exercise in exercises], replies)
+    return Marks(fmean(batch.scores), batch.passed / len(replies))
+
+
+def best_of(policies: list[Policy], exercises: list[Exercise]) -> Marks:
     """It is chosen on the held-out tasks themselves, which favours it."""
-    return max(mean_reward(exercises, [*map(policy, exercises)]) for policy in policies)
+    return max(marks_of(exercises, [*map(policy, exercises)]) for policy in policies)
 
 
 class HeldOut(transformers.TrainerCallback):
@@ -59,10 +68,10 @@ class HeldOut(transformers.TrainerCallback):
     def __init__(self, model: Any, tokenizer: Any, exercises: list[Exercise], bf16: bool) -> None:
         self._bf16 = bf16
         self._model, self._tokenizer, self._exercises = model, tokenizer, exercises
-        self.curve: dict[int, float] = {}
+        self.curve: dict[int, Marks] = {}
         self.replies: list[str] = []
 
-    def test(self) -> float:
+    def test(self) -> Marks:
         prompts = [as_chat(exercise.prompt) for exercise in self._exercises]
         batch = self._tokenizer(prompts, padding=True, return_tensors="pt")
         with torch.no_grad(), torch.autocast("cpu", enabled=self._bf16):
@@ -71,12 +80,12 @@ class HeldOut(transformers.TrainerCallback):
             )
         new = tokens[:, batch.input_ids.shape[1] :]
         self.replies = self._tokenizer.batch_decode(new, skip_special_tokens=True)
-        return mean_reward(self._exercises, self.replies)
+        return marks_of(self._exercises, self.replies)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if state.global_step % STEPS_BETWEEN_TESTS == 0 or state.global_step == args.max_steps:
-            self.curve[state.global_step] = reward = self.test()
-            print(f"Held out, after {state.global_step} steps: {reward:.2f}", flush=True)
+            self.curve[state.global_step] = marks = self.test()
+            print(f"Held out, after {state.global_step} steps: {marks}", flush=True)
 
 
 def main(given: argparse.Namespace) -> None:
@@ -99,14 +108,14 @@ def main(given: argparse.Namespace) -> None:
         warm_up = trl.SFTConfig(**shared, learning_rate=1e-4, num_train_epochs=1)
         trl.SFTTrainer(model, warm_up, train_dataset=datasets.Dataset.from_list(shown)).train()
     tester.curve[0] = tester.test() if shown else untouched
-    print(f"Held out: {untouched:.2f} untouched, {tester.curve[0]:.2f} before GRPO", flush=True)
+    print(f"Held out, untouched: {untouched}\nHeld out, before GRPO: {tester.curve[0]}", flush=True)
 
     rows = [{"prompt": as_chat(e.prompt), "environment": e.task.to_json()} for e in train]
     grpo = trl.GRPOConfig(
         **shared,
         max_steps=given.steps or lesson.steps,
         learning_rate=3e-5,
-        num_generations=8,
+        num_generations=lesson.replies_to_a_task,
         per_device_train_batch_size=32,
         max_completion_length=MAX_REPLY_TOKENS,
     )
@@ -120,7 +129,13 @@ def main(given: argparse.Namespace) -> None:
     ).train()
 
     lazy = {name: best_of(each, held_out) for name, each in lesson.lazy_policies().items()}
-    summary = {"version": 1, "untouched": untouched, "lazy": lazy, "held_out": tester.curve}
+    summary: dict[str, object] = {
+        "version": 1,
+        "untouched": untouched.reward,
+        "lazy": {name: marks.reward for name, marks in lazy.items()},
+        "held_out": {step: marks.reward for step, marks in tester.curve.items()},
+        "right": {name: marks.right for name, marks in (lazy | tester.curve).items()},
+    }
     print(json.dumps(summary, indent=2))
     prompts = [exercise.prompt for exercise in held_out]
     summary["last_replies"] = dict(zip(prompts, tester.replies, strict=True))

@@ -8,7 +8,7 @@ Read in this order. The two folders know nothing of the task, and `repository` u
 4. `prompts` and `excerpts`: what a model is shown.
 """
 
-from rewardbox_envs.patch.similarity.readings import changes_code
+from rewardbox_envs.patch.similarity.blend.readings import changes_code
 from rewardbox_envs.patch.task import PatchTask, apply_edits, patch_reward
 
 __all__ = ["PatchTask", "apply_edits", "changes_code", "patch_reward"]

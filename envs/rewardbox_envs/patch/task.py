@@ -14,7 +14,8 @@ from rewardbox_envs.patch.budget import Budget
 from rewardbox_envs.patch.edits import applying
 from rewardbox_envs.patch.edits.parsing import BadEdit, Edit, if_it_holds_edits, parse_edits
 from rewardbox_envs.patch.edits.paths import UNNAMED
-from rewardbox_envs.patch.similarity import metrics, python_files
+from rewardbox_envs.patch.similarity import metrics, token_distance
+from rewardbox_envs.patch.similarity.blend import readings
 from rewardbox_envs.patch.similarity.metrics import MetricName
 
 Code = TypeVar("Code", str, dict[str, str])
@@ -28,8 +29,8 @@ class PatchTask(Environment):
         after_code: The same, after the real change. A file that is left out is unchanged, and one
             that is empty is deleted.
         path: The path of the one file, if `before_code` is text.
-        metric: `lines` compares the changed lines, `swe_rl` the unified diffs, and `tokens` the
-            tokens added and removed. `blend` ranks real patches well and does not pay lazy edits.
+        metric: `blend` compares the changes as code, by what they write and where. `lines` compares
+            the changed lines, `swe_rl` the unified diffs, and `tokens` the tokens added and removed.
         unique_match: Refuse an edit whose text is in its file more than once.
         excerpt_characters: If the files hold more, the prompt shows about this much of them.
     """
@@ -38,7 +39,7 @@ class PatchTask(Environment):
     before_code: str | dict[str, str] = Field(repr=False)
     after_code: str | dict[str, str] = Field(repr=False)
     path: str = ""
-    metric: MetricName = "lines"
+    metric: MetricName = "blend"
     unique_match: bool = False
     excerpt_characters: Annotated[int, Field(ge=1), OMITTED_AT_DEFAULT] = 30_000
 
@@ -58,10 +59,8 @@ class PatchTask(Environment):
         if not changed:
             raise ValueError("after_code changes nothing")
         pairs = ((self._before.get(path, ""), self._after[path]) for path in changed)
-        if self.metric in ("tokens", "blend") and all(metrics.same_tokens(*x) for x in pairs):
-            raise ValueError(
-                f"after_code changes only spacing, which the metric `{self.metric}` ignores"
-            )
+        if self.metric == "tokens" and all(token_distance.same_tokens(*pair) for pair in pairs):
+            raise ValueError("after_code changes only spacing, which the metric `tokens` ignores")
         return self
 
     @property
@@ -77,10 +76,9 @@ class PatchTask(Environment):
     def inferred(self) -> dict[str, str]:
         if self.metric != "blend" or UNNAMED not in self._before:
             return {}
-        is_python = python_files.is_python(UNNAMED, self._before[UNNAMED], self._after[UNNAMED])
-        return {
-            "path": "Python, since it compiles" if is_python else "not Python: it does not compile"
-        }
+        language = readings.language_of(UNNAMED, self._before[UNNAMED], self._after[UNNAMED])
+        cause = "it parses as that" if language.grammar else "it parses in no language"
+        return {"path": f"read as {language.name}, since {cause}"}
 
     @property
     def components(self) -> tuple[str, ...]:
@@ -108,17 +106,19 @@ class PatchTask(Environment):
             return self._refusal("error", f"The edits cannot be applied: {error}.")
         if not _changed(self._before, edited):
             return self._refusal("wrong", "The edits change nothing.")
-        score = 1.0
+        score, notes = 1.0, []
         if _changed(self._after, edited):
             score = metrics.METRICS[self.metric](self._before, edited, self._after, budget)
-        feedback = "The edits apply, and differ from the real change."
-        if budget.ran_out:
-            feedback += " They are too large to compare in full, so the score may be low."
+            notes = readings.notes(self._before, self._after) if self.metric == "blend" else []
+        if score < 1:
+            notes.insert(0, "The edits apply, and differ from the real change.")
+            if budget.ran_out:
+                notes.append("They are too large to compare in full, so the score may be low.")
         return Result(
             status="passed" if score == 1 else "wrong",
             score=score,
             reward_components={"applies": 1.0, "similarity": score},
-            feedback="" if score == 1 else feedback,
+            feedback=" ".join(notes),
         )
 
     def true_diff(self) -> str:
@@ -157,6 +157,8 @@ def patch_reward(
     starts_in_reasoning: bool = False,
 ) -> float:
     """What a `PatchTask` gives: a similarity from 0 to 1, or -1 if the edits are of no use.
+
+    Its metric is `lines` unless another is named, whereas a task's is `blend`.
 
     >>> patch_reward("<<<<<<< SEARCH\\nx = 1\\n=======\\nx = 2\\n>>>>>>> REPLACE", "x = 1", "x = 2")
     1.0

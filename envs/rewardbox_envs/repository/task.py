@@ -16,7 +16,7 @@ from rewardbox.authoring import Scoring, Seconds, in_helper
 from rewardbox.sandbox import Sandbox
 from rewardbox_envs.patch.budget import Budget
 from rewardbox_envs.patch.edits.parsing import BadEdit, if_it_holds_edits
-from rewardbox_envs.patch.similarity.metrics import BEST_METRIC, METRICS, MetricName
+from rewardbox_envs.patch.similarity.metrics import METRICS, MetricName
 from rewardbox_envs.patch.task import PatchTask, apply_edits
 from rewardbox_envs.repository import cache, protected_files
 from rewardbox_envs.repository.cache import Entry, Venv
@@ -58,7 +58,7 @@ class RepositoryTask(Environment):
     pass_to_pass: tuple[str, ...] = Field(default=(), repr=False)
     test_command: str = "pytest"
     reward: Literal["tests", "similarity"] = "tests"
-    metric: MetricName = BEST_METRIC
+    metric: MetricName = "blend"
     scoring: Scoring | None = None
     before_code: str | dict[str, str] = Field(default={}, repr=False)
     timeout: Seconds | Literal["auto"] = "auto"

@@ -8,7 +8,7 @@ import difflib
 import functools
 import itertools
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 from rewardbox_envs.patch.budget import Budget
@@ -20,10 +20,12 @@ except ImportError:  # it has no wheels for the newest Pythons
 
 Block = tuple[int, int, int]
 Opcode = tuple[str, int, int, int, int]
+Span = tuple[int, int, int, int]
 Finder = Callable[[int, int, int, int], Block]
 
 # In the budget's units.
 _PER_CALL, _PER_SEARCH, _TO_INDEX_AN_ITEM = 6000, 1000, 400
+_PAIRS_ALIGNED_IN_A_UNIT = 4  # it bounds memory too, since each pair takes a bit
 _SHORTEST_PROBE = 8
 
 
@@ -39,11 +41,45 @@ def hunks(
     before: Sequence[str], after: Sequence[str], context: int, budget: Budget
 ) -> Iterable[Sequence[Opcode]]:
     """The opcodes of each hunk that `difflib.unified_diff` gives for these lines."""
-    # As one character for each line, they are compared without Python's help.
-    signs = dict(zip(dict.fromkeys([*before, *after]), map(chr, itertools.count()), strict=False))
-    a, b = ("".join(map(signs.__getitem__, lines)) for lines in (before, after))
+    a, b = as_characters(before, after)
     blocks = sorted(_blocks(_with_autojunk(a, b, budget), len(a), len(b)))
     return _Found([*_joined(blocks), (len(a), len(b), 0)]).get_grouped_opcodes(context)
+
+
+def differences(
+    before: Sequence[Hashable], after: Sequence[Hashable], budget: Budget
+) -> Iterator[Span]:
+    """Where they differ. A run that could be inserted at several places takes the last."""
+    a, b = as_characters(before, after)
+    blocks = sorted(_blocks(functools.partial(_longest, a, b, budget), len(a), len(b)))
+    a_low = b_low = 0
+    for i, j, size in [*blocks, (len(a), len(b), 0)]:
+        moved = _shared_length(a[a_low : a_low + size], b[b_low : b_low + size], 0)
+        moved = moved if a_low == i or b_low == j else 0
+        if size and moved == size:  # it has reached the next difference, and joins that
+            a_low, b_low = a_low + size, b_low + size
+            continue
+        if (a_low, b_low) != (i, j):
+            yield a_low + moved, i + moved, b_low + moved, j + moved
+        a_low, b_low = i + size, j + size
+
+
+def edited_places(a: str, b: str, budget: Budget) -> tuple[set[int], set[int]]:
+    """The fewest places to delete from `a` and insert in `b`, or all if the budget runs out."""
+    from rapidfuzz.distance import Indel  # slow to import, and not every metric needs it
+
+    if not budget.allows(_PER_CALL + len(a) * len(b) // _PAIRS_ALIGNED_IN_A_UNIT):
+        return set(range(len(a))), set(range(len(b)))
+    edits = Indel.editops(a, b).as_list()
+    deleted = {place for tag, place, _ in edits if tag == "delete"}
+    return deleted, {place for tag, _, place in edits if tag == "insert"}
+
+
+def as_characters(*sequences: Sequence[Hashable]) -> list[str]:
+    """With one character for each item, sequences are compared without Python's help."""
+    items = dict.fromkeys(itertools.chain(*sequences))
+    signs = dict(zip(items, map(chr, itertools.count()), strict=False))
+    return ["".join(map(signs.__getitem__, sequence)) for sequence in sequences]
 
 
 class _Found(difflib.SequenceMatcher[str]):

@@ -18,11 +18,11 @@ def _nested(opening: str, closing: str, never: str = "") -> str:
 _BRACKETS = _nested(r"(\[{", r")\]}")
 _COMPOUND = "if|elif|else|for|while|with|try|except|finally|def|class|async"
 _PYTHON = re.compile(
-    rf"(\n[ \t]*+)?+[ \t\f]*+(?:((?:{_COMPOUND})\b(?>[^\n:;(\[{{]++|:=|{_BRACKETS})*+:)"
+    rf"(?>(\n[ \t]*+)?)[ \t\f]*+(?:((?:{_COMPOUND})\b(?>[^\n:;(\[{{]++|:=|{_BRACKETS})*+:)"
     rf"|((?>[^\n;(\[{{]++|{_BRACKETS})++))"
 )
 _BLANK_LINES = re.compile(r"\n[ \t\f]*+(?=\n|\Z)")
-_DOCSTRING = re.compile(rf"(?:[rRuU]?{OPENS}[^{CLOSES}]*+{CLOSES}\s*+)++")
+_DOCSTRING = re.compile(rf"(?>[rRuU]?{OPENS}[^{CLOSES}]*+{CLOSES}\s*+)++")
 
 _PARENTHESES = _nested("(", ")", never="{}")
 _WITH_SEMICOLONS = re.compile(
@@ -30,10 +30,10 @@ _WITH_SEMICOLONS = re.compile(
     rf"|(?=\S)(?>[^\s;{{}}(]++|\s++(?!#\s*+\w)|{_PARENTHESES})++;?",
     re.S,
 )
-_ENDS_A_LINE = rf"(?<=[\w)\]{CLOSES}])|(?<=\+\+|--)"
+_ENDS_A_STATEMENT = rf"(?:(?<=[\w)\]{CLOSES}])|(?<=\+\+|--))[ \t]*+\n(?!\s*+[.?:&|])"
 _WITHOUT_SEMICOLONS = re.compile(
     r"[{}]|(?:for|if|switch)\b[^\n{}(]*+"
-    rf"|(?=[^\s;])(?>[^\s;{{}}(]++|(?!(?:{_ENDS_A_LINE})[ \t]*+\n)\s++|{_PARENTHESES})++"
+    rf"|(?=[^\s;])(?>[^\s;{{}}(]++|(?!{_ENDS_A_STATEMENT})\s++|{_PARENTHESES})++"
 )
 
 

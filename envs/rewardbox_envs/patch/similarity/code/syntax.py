@@ -23,6 +23,8 @@ _NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
 
 def parses(grammar: str, text: str, *valid_versions: str) -> bool:
     """A text that takes too long does not. What it shares with a valid version may be skipped."""
+    if text in valid_versions:
+        return True
     if grammar == "python" and valid_versions:
         known = {part for valid in valid_versions for part in _BEFORE_A_DEFINITION.split(valid)}
         first, *parts = _BEFORE_A_DEFINITION.split(text)

@@ -1,0 +1,98 @@
+"""How each file of a task is read, and what the real change does to it when it is read so."""
+
+import functools
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from rewardbox_envs.patch.budget import Budget
+from rewardbox_envs.patch.edits.paths import UNNAMED
+from rewardbox_envs.patch.similarity.blend.changes import Change, OldFile, Statement, tokens_in
+from rewardbox_envs.patch.similarity.code import languages, syntax
+from rewardbox_envs.patch.similarity.code.languages import PYTHON, TOKENS, VERBATIM, Reader
+
+Files = Mapping[str, str]
+
+_FILES_KEPT = 64  # a task's replies come together, and each needs the same readings
+
+
+class Reading(NamedTuple):
+    """A file, and the real change to it.
+
+    Attributes:
+        grammar: What an answer's version must parse as. Empty if the file itself does not.
+        note: Why the file is not read as code, if it is not.
+    """
+
+    old: OldFile
+    real: list[Statement]
+    changes: list[Change]
+    grammar: str
+    note: str
+
+
+def of_files(before: Files, true: Files, *others: Files) -> dict[str, Reading]:
+    """The reading of each file that the real change, or one of the others, edits."""
+    edited = {
+        path
+        for files in (true, *others)
+        for path in {*before, *files}
+        if files.get(path, "") != before.get(path, "")
+    }
+    versions = [(path, before.get(path, ""), true.get(path, "")) for path in sorted(edited)]
+    readings = {file[0]: _reading(*file) for file in versions}
+    if any(reading.changes for reading in readings.values()):
+        return readings
+    return {file[0]: _verbatim(*file) for file in versions}
+
+
+def notes(before: Files, true: Files) -> list[str]:
+    return [*dict.fromkeys(file.note for file in of_files(before, true).values() if file.note)]
+
+
+def changes_code(path: str, before: str, after: str) -> bool:
+    """Whether two versions of a file differ by more than comments, docstrings, quotes and layout.
+
+    >>> changes_code("a.py", "x = 'a'", 'x = "a"  # a note')
+    False
+    """
+    old = OldFile(before, languages.by_ending(path))
+    return tokens_in(old.statements) != tokens_in(old.read(after))
+
+
+def language_of(path: str, before: str, true: str) -> Reader:
+    """By the path's ending. With no path, it is the first in which both versions parse."""
+    if path != UNNAMED:
+        return languages.by_ending(path)
+    return next((x for x in languages.LANGUAGES if _both_parse(x.grammar, before, true)), TOKENS)
+
+
+@functools.lru_cache(_FILES_KEPT)
+def _reading(path: str, before: str, true: str) -> Reading:
+    language, name = language_of(path, before, true), path or "The file"
+    if language is TOKENS:
+        note = f"{name} is in no language that is read as code, so it is compared as tokens."
+        return _read_by(TOKENS, before, true, "", note)
+    if path == UNNAMED or _both_parse(language.grammar, before, true):
+        return _read_by(language, before, true, language.grammar, "")
+    note = (
+        f"{name} does not parse as {language.name} before the real change or after it, "
+        "so it is compared as tokens."
+    )
+    # Macros defeat the other parsers on good files too, whose comments can still be left out.
+    return _read_by(TOKENS if language is PYTHON else language, before, true, "", note)
+
+
+@functools.lru_cache(_FILES_KEPT)
+def _verbatim(path: str, before: str, true: str) -> Reading:
+    note = "The real change is only to comments, quotes or layout, so those count."
+    return _read_by(VERBATIM, before, true, _reading(path, before, true).grammar, note)
+
+
+def _read_by(reader: Reader, before: str, true: str, grammar: str, note: str) -> Reading:
+    old = OldFile(before, reader)
+    real = old.read(true)
+    return Reading(old, real, old.changes_to(real, Budget()), grammar, note)
+
+
+def _both_parse(grammar: str, before: str, true: str) -> bool:
+    return syntax.parses(grammar, before) and syntax.parses(grammar, true, before)
