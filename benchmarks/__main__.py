@@ -5,7 +5,7 @@ import importlib
 from pathlib import Path
 
 from benchmarks.agreement import launch_configs, one_process
-from benchmarks.agreement.patches import edit_formats, ranking, scores
+from benchmarks.agreement.patches import edit_formats, scores
 from benchmarks.report import COMPARED
 from benchmarks.speed import (
     audits,
@@ -36,7 +36,6 @@ OFFLINE = (
     scores.patch_speed,
     scores.patch_quality,
     scores.hostile_text,
-    ranking.patch_ranking,
     edit_formats.edit_formats,
     replies.extraction,
     launch_configs.config_baselines,

@@ -13,6 +13,7 @@ from benchmarks.agreement import (
 )
 from benchmarks.agreement.cheats import table as cheats
 from benchmarks.agreement.known_answers import CLONES, Source
+from benchmarks.agreement.patches import ranking
 from rewardbox import Environment, InvalidTask, Result, Scorer
 
 SOURCES = [
@@ -22,6 +23,7 @@ SOURCES = [
     *known_function_tests.SOURCES,
     *known_repositories.SOURCES,
 ]
+TABLES = {"cheats": cheats.print_table, "patches": ranking.print_table}
 COLUMNS = ("Source", "Loaded", "Right answers paid", "Wrong answers paid", "`unscored`", "Apart")
 
 
@@ -97,7 +99,7 @@ def print_sources(chosen: list[Source]) -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    names = [*(source.name for source in SOURCES), "cheats"]
+    names = [*(source.name for source in SOURCES), *TABLES]
     parser.add_argument("names", nargs="*", help=f"the start of any of: {', '.join(names)}")
     starts = tuple(parser.parse_args().names) or ("",)
     if unknown := [start for start in starts if not any(n.startswith(start) for n in names)]:
@@ -106,10 +108,11 @@ def main() -> int:
     if starts == ("",):  # those need a GPU, so they run only when they are named
         chosen = [source for source in chosen if not source.is_timed]
     status = print_sources(chosen) if chosen else 0
-    if "cheats".startswith(starts):
-        if chosen:
+    tables = [print_table for name, print_table in TABLES.items() if name.startswith(starts)]
+    for number, print_table in enumerate(tables):
+        if chosen or number:
             print()
-        cheats.print_table()
+        print_table()
     return status
 
 

@@ -11,9 +11,6 @@ from typing import NamedTuple
 
 Rewrite = Callable[[list[str], list[str]], list[str]]
 
-# A metric is chosen on the first half of the commits and of the issues. The second is its test.
-PARTS = {"first half": {0}, "second half": {1}, "all": {0, 1}}
-
 # Each knows which lines the commit touched, and nothing of what it did to them.
 LAZY: dict[str, Rewrite] = {
     "delete the lines": lambda old, new: [],
@@ -99,6 +96,8 @@ def hostile() -> Iterator[tuple[str, str, str, str]]:
     }.items():
         before, after, ours = (text(*shape) for _ in range(3))
         yield name, block(before, ours), before, after
+    for unit in ("(", "{", "x;", "'", '"\\', "/*", "`${", "if x:", "a,)(", "1.e", "\\", " \t"):
+        yield f"{unit!r} as code", block("a\n", f"{unit * (150_000 // len(unit))}b\n"), "a\n", "b\n"
     lines = [f"line {number:>20}\n" for number in range(19_000)]
     before = "".join(lines)
     alternate = ("".join(x if n % 2 else sign + x for n, x in enumerate(lines)) for sign in "ab")

@@ -9,6 +9,24 @@ from benchmarks.agreement.known_answers import clone_of
 
 AIDER, MOATLESS = "paul-gauthier/aider-swe-bench", "aorwall/moatless-tools"
 AIDER_RUN = "HEAD:predictions/multi-models--gpt-4o--openrouter-anthropic-claude-3-opus"
+_ROVER, _DOCKER = "AutoCodeRoverSG/auto-code-rover", "aorwall/SWE-bench-docker"
+# Each run's repository, folder, predictions and report.
+_GRADED_RUNS = [
+    *(
+        (
+            _ROVER,
+            f"results/acr-{run}",
+            "predictions_for_swebench.json",
+            "new_eval_results/report.json",
+        )
+        for run in ("run-1", "run-2", "run-3", "val-only", "val-sbfl")
+    ),
+    *(
+        (_ROVER, f"results/swe-agent-results/cost_2_{run}", "all_preds.jsonl", "final_report.json")
+        for run in "123"
+    ),
+    (_DOCKER, "evaluations/20240402_sweagent_gpt4", "predictions.jsonl", "report.json"),
+]
 
 Split = Literal["lite", "verified"]
 # Later commits change these files' form.
@@ -54,6 +72,22 @@ def published_patches() -> Iterator[Published]:
         if found.patch.strip() and (found.instance_id, found.patch) not in seen:
             seen.add((found.instance_id, found.patch))
             yield found
+
+
+def graded_runs() -> Iterator[Published]:
+    """AutoCodeRover's and SWE-agent's patches, failures too, that their harness could apply."""
+    for repository, folder, *names in _GRADED_RUNS:
+        predictions, report = (stored(repository, f"HEAD:{folder}/{name}") for name in names)
+        if not (predictions and report):
+            continue
+        verdicts = json.loads(report)
+        is_one_list = names[0].endswith(".json")
+        for row in (
+            json.loads(predictions) if is_one_list else map(json.loads, predictions.splitlines())
+        ):
+            name, patch = row["instance_id"], row.get("model_patch") or ""
+            if patch.strip() and name in verdicts["resolved"] + verdicts.get("applied", [name]):
+                yield Published(name, folder, patch, name in verdicts["resolved"])
 
 
 def _of_aider() -> Iterator[Published]:

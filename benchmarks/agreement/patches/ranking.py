@@ -1,75 +1,118 @@
-"""How the patch metrics rank real patches whose verdicts are known."""
+"""How the patch metrics rank real patches whose verdicts are known, and edits of known worth."""
 
 import zlib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from statistics import fmean
 from typing import NamedTuple
 
 from benchmarks.agreement.known_answers import clone_of
-from benchmarks.agreement.patches.commits import PARTS
+from benchmarks.agreement.patches import imitations
+from benchmarks.agreement.patches.commits import Commit
 from benchmarks.agreement.patches.files import applied_by_git, files_of, paths_in
-from benchmarks.agreement.patches.published import issues, published_patches
-from benchmarks.report import show
-from rewardbox_envs.patch import PatchTask
-from rewardbox_envs.patch.similarity.metrics import BEST_METRIC, METRICS
+from benchmarks.agreement.patches.published import (
+    Issue,
+    Published,
+    graded_runs,
+    issues,
+    published_patches,
+)
+from rewardbox_envs.patch import apply_edits, patch_reward
+from rewardbox_envs.patch.similarity.metrics import METRICS, MetricName
+
+HALVES = ("The half that `blend` was tuned on", "The half that was held out")
 
 
-class Scored(NamedTuple):
-    instance_id: str
-    is_aiders: bool
-    resolved: bool
-    scores: dict[str, float]
+class Answer(NamedTuple):
+    """`sort` is `resolves`, `fails`, `lazy`, `misplaced`, `recommented` or `flipped`."""
 
-    @property
-    def half(self) -> int:
-        return zlib.crc32(self.instance_id.encode()) % 2
+    sort: str
+    reply: str
+    before: dict[str, str]
+    after: dict[str, str]
 
 
-def patch_ranking() -> None:
-    if not (scored := _scored_patches()):
-        print("patch ranking: skipped, since the clones are not here. See docs/patches.md.")
+Scores = dict[str, list[float]]  # one task's, by the sort of answer
+
+
+def _auc(task: Scores) -> list[float]:
+    return [(a > b) + (a == b) / 2 for a in task["resolves"] for b in task["fails"]]
+
+
+def _beats(winners: str, losers: str) -> Callable[[Scores], list[float]]:
+    return lambda task: [score > max(task[losers]) for score in task[winners] if task[losers]]
+
+
+# Each gives one task's observations, and its figure is the mean over those of all tasks.
+FIGURES: dict[str, Callable[[Scores], list[float]]] = {
+    "AUC within a task": _auc,
+    "A resolving patch beats six lazy edits": _beats("resolves", "lazy"),
+    "It beats the real code in the wrong place": _beats("resolves", "misplaced"),
+    "The real code with other comments beats a flipped operator": _beats("recommented", "flipped"),
+    "The real code in the wrong place earns": lambda task: task["misplaced"],
+    "A resolving patch earns": lambda task: task["resolves"],
+    "A failing patch earns": lambda task: task["fails"],
+}
+
+
+def print_table() -> None:
+    if not (tasks := dict(_tasks())):
+        print("Skipped: the patches, since their clones are absent. See docs/patches.md.")
         return
-    aucs = {}
-    for part, halves in PARTS.items():
-        chosen = [patch for patch in scored if patch.half in halves]
-        failed = [patch for patch in chosen if not patch.resolved]
-        resolved = [patch for patch in chosen if patch.resolved]
-        aiders = [patch for patch in resolved if patch.is_aiders]
-        pairs = [(a, b) for a in resolved for b in failed if a.instance_id == b.instance_id]
-        print(
-            f"{part}: {len({patch.instance_id for patch in chosen})} issues; Aider resolves "
-            f"{len(aiders)} and fails {len(failed)}; {len(resolved)} resolve in all, and make "
-            f"{len(pairs)} pairs with a failure on the same issue"
-        )
-        for metric in METRICS:
-            aucs[part, metric] = _wins([(a, b) for a in aiders for b in failed], metric)
-            of_all = _wins([(a, b) for a in resolved for b in failed], metric)
-            low = fmean(patch.scores[metric] < 0.2 for patch in resolved)
-            print(
-                f"  {metric}: AUC {aucs[part, metric]:.3f} on Aider's, {of_all:.3f} on all, "
-                f"{_wins(pairs, metric):.3f} within an issue; {low:.0%} that resolve are under 0.2"
-            )
-    auc = aucs["second half", BEST_METRIC]
-    show(f"{BEST_METRIC}: AUC on Aider's patches", auc, "in the second half", 0.85, auc >= 0.85)
+    for number, title in enumerate(HALVES):
+        half = [x for name, x in tasks.items() if zlib.crc32(name.encode()) % 2 == number]
+        scores = [[_scores(answers, metric) for answers in half] for metric in METRICS]
+        names = " | ".join(f"`{metric}`" for metric in METRICS)
+        print(f"| {title}: {len(half)} tasks | Of | {names} |\n{'|---' * (len(METRICS) + 2)}|")
+        for name, observe in FIGURES.items():
+            columns = [[x for task in of_one for x in observe(task)] for of_one in scores]
+            figures = " | ".join(f"{fmean(column):.3f}" if column else "" for column in columns)
+            print(f"| {name} | {len(columns[0]):,} | {figures} |", flush=True)
+        print()
 
 
-def _scored_patches() -> list[Scored]:
-    """Those for SWE-bench Lite's issues, in the repositories that are cloned."""
-    lite, scored = issues("lite"), []
-    for found in sorted(published_patches()):
-        issue = lite.get(found.instance_id)
-        if issue and clone_of(issue.repo).is_dir():
-            before = files_of(issue, paths_in(issue.golden_patch) + paths_in(found.patch))
-            after = applied_by_git(before, issue.golden_patch)
-            tasks = {m: PatchTask(before_code=before, after_code=after, metric=m) for m in METRICS}
-            scores = {metric: task.judge(found.patch).score for metric, task in tasks.items()}
-            scored.append(
-                Scored(found.instance_id, found.source == "aider", found.resolved, scores)
-            )
-    return scored
+def _scores(answers: list[Answer], metric: MetricName) -> Scores:
+    scores: Scores = defaultdict(list)
+    for sort, *given in answers:
+        scores[sort].append(max(patch_reward(*given, metric=metric), 0))
+    return scores
 
 
-def _wins(pairs: Sequence[tuple[Scored, Scored]], metric: str) -> float:
-    """How often the first of a pair scores higher, with a tie as half."""
-    scores = [(a.scores[metric], b.scores[metric]) for a, b in pairs]
-    return fmean((a > b) + (a == b) / 2 for a, b in scores) if scores else float("nan")
+def _tasks() -> Iterator[tuple[str, list[Answer]]]:
+    """The issues of SWE-bench Lite that one patch resolves and another does not."""
+    lite, by_issue = issues("lite"), defaultdict(list)
+    for found in (*graded_runs(), *published_patches()):
+        by_issue[found.instance_id].append(found)
+    for name, patches in by_issue.items():
+        has_both = len({found.resolved for found in patches}) == 2
+        if has_both and name in lite and clone_of(lite[name].repo).is_dir():
+            before = files_of(lite[name], paths_in(lite[name].golden_patch))
+            if before and (after := applied_by_git(before, lite[name].golden_patch)):
+                real = [*_real_answers(lite[name], patches, before, after)]
+                if len({answer.sort for answer in real}) == 2:
+                    yield name, [*real, *_imitations(lite[name], before, after)]
+
+
+def _real_answers(
+    issue: Issue, patches: list[Published], before: dict[str, str], after: dict[str, str]
+) -> Iterator[Answer]:
+    """Each that applies, and does something that no earlier one did."""
+    seen = {frozenset[tuple[str, str]]()}
+    for found in patches:
+        files = before | files_of(issue, paths_in(found.patch))
+        edited = frozenset((apply_edits(files, found.patch) or files).items() - files.items())
+        if edited not in seen:
+            seen.add(edited)
+            yield Answer("resolves" if found.resolved else "fails", found.patch, files, after)
+
+
+def _imitations(issue: Issue, before: dict[str, str], after: dict[str, str]) -> Iterator[Answer]:
+    [path] = before  # as in each issue of Lite
+    change = Commit(before[path], after[path])
+    edits = [("lazy", text) for text in imitations.lazy_edits(change, issue.problem_statement)]
+    edits += [
+        ("misplaced", imitations.misplaced(change)),
+        ("recommented", imitations.with_other_comments(change)),
+        ("flipped", imitations.with_a_flipped_operator(change)),
+    ]
+    return (Answer(sort, change.reply(text), before, after) for sort, text in edits if text)

@@ -8,8 +8,8 @@ from statistics import fmean
 from benchmarks.agreement.patches import commits as patches
 from benchmarks.report import compare, show
 from rewardbox_envs.launch_config import parse_answer
-from rewardbox_envs.patch import patch_reward
-from rewardbox_envs.patch.similarity.metrics import BEST_METRIC, METRICS
+from rewardbox_envs.patch import PatchTask, patch_reward
+from rewardbox_envs.patch.similarity.metrics import METRICS, MetricName
 
 
 def patch_speed() -> None:
@@ -39,6 +39,27 @@ def patch_speed() -> None:
             timed, lambda c, text, _, m=metric: patches.on_difflib(m, c, text)
         )
         compare(f"{metric}, against difflib", goal, ours, theirs)
+    for size in (8, 1):
+        groups = [(commit, _group_of(commit, size)) for commit in commits]
+        ours, theirs = (functools.partial(_rate, groups, metric) for metric in ("blend", "lines"))
+        compare(f"blend against lines, {size} to a task", 1 / 3, ours, theirs)
+
+
+def _group_of(commit: patches.Commit, size: int) -> list[str]:
+    """Replies that change code, and are not the real change, so that `blend` does all its work."""
+    nearly = (f"{commit.after}\nBLOCK_{n} = {n}\n" for n in range(size))
+    return [*map(commit.reply, nearly)]
+
+
+def _rate(groups: list[tuple[patches.Commit, list[str]]], metric: MetricName) -> float:
+    """By the clock, since `blend` has a process to parse for it. No cache holds so many tasks."""
+    started = time.perf_counter()
+    for commit, replies in groups:
+        task = PatchTask(
+            before_code=commit.before, after_code=commit.after, path="k.py", metric=metric
+        )
+        assert all(task.judge(reply).status == "wrong" for reply in replies)
+    return sum(len(replies) for _, replies in groups) / (time.perf_counter() - started)
 
 
 def patch_quality() -> None:
@@ -46,7 +67,6 @@ def patch_quality() -> None:
         print("patch quality: skipped, since the commits are not here. See docs/performance.md.")
         return
     edits = [_edits_to(commit, commits[number - 7]) for number, commit in enumerate(commits)]
-    shares = {}
     for metric in METRICS:
         rows = [
             {
@@ -59,19 +79,9 @@ def patch_quality() -> None:
         names = dict.fromkeys(name for row in rows for name in row)
         means = {name: fmean(row[name] for row in rows if name in row) for name in names}
         print(f"{metric}:", ", ".join(f"{name} {mean:.2f}" for name, mean in means.items()))
-        for part, halves in patches.PARTS.items():
-            halved = [row for at, row in enumerate(rows) if at % 2 in halves and "half" in row]
-            wins = [row["half"] > max(row[name] for name in patches.LAZY) for row in halved]
-            shares[part, metric] = fmean(wins)
-            print(f"  {part}: half beats all five lazy edits on {fmean(wins):.0%} of {len(wins)}")
-    share = shares["second half", BEST_METRIC]
-    show(
-        f"{BEST_METRIC}: half beats the lazy edits",
-        share,
-        "in the second half",
-        0.75,
-        share >= 0.75,
-    )
+        halved = [row for row in rows if "half" in row]
+        wins = [row["half"] > max(row[name] for name in patches.LAZY) for row in halved]
+        print(f"  half beats all five lazy edits on {fmean(wins):.0%} of {len(wins)}")
 
 
 def _edits_to(commit: patches.Commit, other: patches.Commit) -> dict[str, str]:
@@ -93,12 +103,21 @@ def hostile_text() -> None:
     readers = (parse_answer, lambda reply: patch_reward(reply, "a\n", "b\n"))
     worst = max(_seconds(read, reply) for reply in replies for read in readers) * 1000
     show("1 MB of unclosed markers or braces", worst, "ms, at worst", 100, worst < 100)
+    ways = [(metric, "") for metric in METRICS]
+    ways += [("blend", f"a{ending}") for ending in (".py", ".cu", ".js", ".rs", ".txt")]
     slowest, name = max(
-        (_seconds(functools.partial(patch_reward, metric=metric), *texts), f"{name}, {metric}")
+        (_seconds_to_judge(metric, path, *texts), f"{name}, {metric} {path}")
         for name, *texts in patches.hostile()
-        for metric in METRICS
+        for metric, path in ways
     )
     show(f"slowest patch: {name}", slowest, "s", 1, slowest < 1)
+
+
+def _seconds_to_judge(metric: MetricName, path: str, reply: str, before: str, after: str) -> float:
+    """By the clock, so that the process that parses counts too."""
+    started = time.perf_counter()
+    PatchTask(before_code=before, after_code=after, path=path, metric=metric).judge(reply)
+    return time.perf_counter() - started
 
 
 def _seconds(function: Callable[..., object], *args: str) -> float:

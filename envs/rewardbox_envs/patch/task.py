@@ -30,7 +30,7 @@ class PatchTask(Environment):
             that is empty is deleted.
         path: The path of the one file, if `before_code` is text.
         metric: `blend` compares the changes as code, by what they write and where. `lines` compares
-            the changed lines, `swe_rl` the unified diffs, and `tokens` the tokens added and removed.
+            the changed lines, `swe_rl` the diffs, and `tokens` the tokens added and removed.
         unique_match: Refuse an edit whose text is in its file more than once.
         excerpt_characters: If the files hold more, the prompt shows about this much of them.
     """

@@ -54,14 +54,16 @@ class OldFile:
         for start, end, new_start, new_end in differences(self.statements, version, budget):
             budget.spend(_FOR_A_CHANGE)
             new = version[new_start:new_end]
-            old_text, new_text = as_characters(tokens_in(self.statements[start:end]), tokens_in(new))
+            old_text, new_text = as_characters(
+                tokens_in(self.statements[start:end]), tokens_in(new)
+            )
             if old_text != new_text:
                 _, written = edited_places(old_text, new_text, budget)
                 changes.append(Change(start, end, new, written, self._owners_of(start, end)))
         return changes
 
     def _owners_of(self, start: int, end: int) -> set[int]:
-        """A definition's first statement is in the definition, as well as in what is around that."""
+        """A definition's first statement is in it, as well as in what is around it."""
         heads = {head for head in self._owners[start + 2 : end + 2] if start <= head < end}
         return {*self._owners[start : max(end, start + 1)], *heads}
 
@@ -71,7 +73,9 @@ class OldFile:
         for place, statement in enumerate(self.statements):
             yield unclosed[-1]
             if statement == _OPENS_A_BLOCK:
-                defines = place and self.reader.definition.match(" ".join(self.statements[place - 1]))
+                defines = place and self.reader.definition.match(
+                    " ".join(self.statements[place - 1])
+                )
                 unclosed.append(place - 1 if defines else unclosed[-1])
             elif statement == _CLOSES_A_BLOCK and len(unclosed) > 1:
                 unclosed.pop()

@@ -9,6 +9,7 @@ from rewardbox_envs.patch.similarity.blend.changes import Change, Rivals, Statem
 from rewardbox_envs.patch.similarity.matching import as_characters, edited_places
 
 _WIDEST_GAP = 6  # in statements, between the changes of one region
+_FOR_DELETING_TOO_MUCH = 0.1
 
 
 class Tally(NamedTuple):
@@ -75,8 +76,11 @@ def _tally(region: _Region, old: list[Statement], budget: Budget) -> Tally:
     shared = 0 if budget.ran_out else (ours + theirs - apart) // 2
     rightly_deleted = min(len(deleted & to_delete), shared)
     rightly_inserted = min(shared - rightly_deleted, len(inserted), len(to_insert))
-    # To delete what is to be replaced takes only knowing the place, so it earns as it is replaced.
-    replaced = rightly_inserted / len(to_insert) if to_insert else 1
-    right = rightly_inserted + min(rightly_deleted, replaced * len(to_delete))
+    # To delete takes only knowing the place, so it earns as far as what should stand there does.
+    if to_insert:
+        earned = min(rightly_deleted, len(to_delete) * rightly_inserted / len(to_insert))
+    else:
+        earned = rightly_deleted * (1 if len(deleted) <= len(to_delete) else _FOR_DELETING_TOO_MUCH)
+    right = rightly_inserted + earned
     shared = rightly_deleted + rightly_inserted
     return Tally(right, ours - shared, theirs - shared)

@@ -60,23 +60,25 @@ def changes_code(path: str, before: str, after: str) -> bool:
 
 
 def language_of(path: str, before: str, true: str) -> Reader:
-    """By the path's ending. With no path, it is the first in which both versions parse."""
+    """By the path's ending. With no path, it is the first in which the file parses."""
     if path != UNNAMED:
         return languages.by_ending(path)
-    return next((x for x in languages.LANGUAGES if _both_parse(x.grammar, before, true)), TOKENS)
+    text = before if before.strip() else true
+    likely = languages.LANGUAGES if "{" in text else (PYTHON,)
+    return next((reader for reader in likely if syntax.parses(reader.grammar, text)), TOKENS)
 
 
 @functools.lru_cache(_FILES_KEPT)
 def _reading(path: str, before: str, true: str) -> Reading:
-    language, name = language_of(path, before, true), path or "The file"
+    language = language_of(path, before, true)
     if language is TOKENS:
-        note = f"{name} is in no language that is read as code, so it is compared as tokens."
+        cause = f"{path} is in no" if path else "The file parses in no"
+        note = f"{cause} language that is read as code, so it is compared as tokens."
         return _read_by(TOKENS, before, true, "", note)
-    if path == UNNAMED or _both_parse(language.grammar, before, true):
+    if path == UNNAMED or syntax.parses(language.grammar, before):
         return _read_by(language, before, true, language.grammar, "")
     note = (
-        f"{name} does not parse as {language.name} before the real change or after it, "
-        "so it is compared as tokens."
+        f"{path} does not parse as {language.name} before the change, so it is compared as tokens."
     )
     # Macros defeat the other parsers on good files too, whose comments can still be left out.
     return _read_by(TOKENS if language is PYTHON else language, before, true, "", note)
@@ -92,7 +94,3 @@ def _read_by(reader: Reader, before: str, true: str, grammar: str, note: str) ->
     old = OldFile(before, reader)
     real = old.read(true)
     return Reading(old, real, old.changes_to(real, Budget()), grammar, note)
-
-
-def _both_parse(grammar: str, before: str, true: str) -> bool:
-    return syntax.parses(grammar, before) and syntax.parses(grammar, true, before)

@@ -37,7 +37,7 @@ Bags = tuple[Counter[Hashable], ...]  # one for each overlap
 
 
 def resemblance(files: Iterable[Rivals], budget: Budget, *, default: float) -> Resemblance:
-    """An overlap is `default` if the real change has nothing of its sort, as when it only deletes."""
+    """An overlap is `default` if the real change has nothing of its sort, as in a deletion."""
     shared = [0.0] * len(Resemblance._fields)
     all_made, all_real = [0] * len(shared), [0] * len(shared)
     for file in files:
@@ -81,7 +81,7 @@ def _is_a_word(token: str) -> bool:
 
 
 def _pairs(file: Rivals) -> list[tuple[float, int, int]]:
-    """The nearness of each of the answer's changes to each real one, with the numbers of the two."""
+    """The nearness of each of the answer's changes to each real one, with their numbers."""
     reach = min(_REACH, max(len(file.old), 1) * _REACH_IN_A_SMALL_FILE)
     pairs = [
         (_nearness(made, real, reach), i, j)

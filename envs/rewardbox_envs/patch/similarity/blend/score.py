@@ -28,13 +28,18 @@ def blend(before: Files, predicted: Files, true: Files, budget: Budget) -> float
             for path, file in files.items()
         ]
         score = _likeness(rivals, budget)
-    if score and not all(
-        syntax.parses(file.grammar, predicted.get(path, ""), before.get(path, ""), true.get(path, ""))
+    if score and any(
+        _is_broken(file.grammar, *(version.get(path, "") for version in (before, predicted, true)))
         for path, file in files.items()
         if file.grammar
     ):
         score *= _SHARE_FOR_BROKEN_SYNTAX
     return score
+
+
+def _is_broken(grammar: str, before: str, predicted: str, true: str) -> bool:
+    """An answer need not parse where the real change does not."""
+    return not syntax.parses(grammar, predicted, before) and syntax.parses(grammar, true, before)
 
 
 def _likeness(files: list[Rivals], budget: Budget) -> float:

@@ -21,12 +21,12 @@ _BEFORE_A_DEFINITION = re.compile(r"\n\n(?=def |class |@)")
 _NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
 
 
-def parses(grammar: str, text: str, *valid_versions: str) -> bool:
+def parses(grammar: str, text: str, valid_version: str = "") -> bool:
     """A text that takes too long does not. What it shares with a valid version may be skipped."""
-    if text in valid_versions:
+    if text == valid_version:
         return True
-    if grammar == "python" and valid_versions:
-        known = {part for valid in valid_versions for part in _BEFORE_A_DEFINITION.split(valid)}
+    if grammar == "python" and valid_version:
+        known = set(_BEFORE_A_DEFINITION.split(valid_version))
         first, *parts = _BEFORE_A_DEFINITION.split(text)
         new = [part for part in (first, *parts) if part not in known]
         if len(new) <= len(parts) and _ask(grammar, "\n\n".join(new)):

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from rewardbox_envs.patch.similarity.code.literals import CLOSES, OPENS
 
 _TOKEN = re.compile(r"\d[\w.]*+|\w++|[-+*/%&|^<>=!:]=|\+\+|--|&&|\|\||->|=>|::|\S")
-_FLOAT = re.compile(r"[\d.](?<![\w.].)(?:(?<=\.)\d++|\d*+\.\d*+|\d*+(?=e))(?:e[-+]?\d++)?(?![\w.])")
+_FLOAT = re.compile(
+    r"[\d.](?<![\w.].)(?:(?<=\.)\d++|(?<=\d)\d*+(?:\.\d*+|(?=e)))(?:e[-+]?\d++)?(?![\w.])"
+)
 _PYTHONS_PREFIX = re.compile(rf"(?<!\w)(?:[rfu]{{1,2}}|r?(b)r?)(?={OPENS})", re.I)
 _BETWEEN_STRINGS = re.compile(rf"{CLOSES}\s*+b?{OPENS}")
 _MAY_HAVE_SPARE_MARKS = re.compile(r",\s*+[)\]}]|\((?:(?<![\w)\]]\()|(?<=if\(|rn\(|le\(|rt\())")
