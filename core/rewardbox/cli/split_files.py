@@ -62,12 +62,16 @@ class SplitFiles:
 
     def add(self, keys: Iterable[str], row: Row, *, tie: str | None = None) -> None:
         """Keep a row. The keys of all rows that have the same `tie` count as one key."""
-        hashed = {hashlib.sha256(key.encode()).hexdigest()[:16] for key in keys}
+        hashed = set(map(_hashed, keys))
         if tie is not None:
             for key in hashed:
                 self._groups.join(key, self._key_with_tie.setdefault(tie, key))
         self._keys.append(hashed)
         self._rows.append(row)
+
+    def join(self, key: str, other: str) -> None:
+        """Count two keys as one."""
+        self._groups.join(_hashed(key), _hashed(other))
 
     def write(self, types: ColumnTypes | None = None) -> None:
         """With `types`, the `datasets` library can load the files, whatever the rows' shapes."""
@@ -104,6 +108,10 @@ class SplitFiles:
             first = _rows_to_put_first(fitted(numbers))
             numbers = [n for _, n in sorted(enumerate(numbers), key=lambda at: at[0] not in first)]
         return fitted(numbers)
+
+
+def _hashed(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()[:16]
 
 
 def _rows_to_put_first(rows: Iterable[Row]) -> set[int]:
