@@ -1,14 +1,21 @@
-"""Taking people's names and addresses out of commit messages and files."""
+"""Taking people's names and addresses out of commit messages and files. Links stay whole."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from rewardbox_envs.commands.mining.links import around_links
+
 _NAME, _ADDRESS = "[name]", "[address]"
 _EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]{1,100}+(?:\[bot\])?@[\w-]++(?>\.[\w-]++)*+")
 _HAS_A_DOMAIN = re.compile(r".*@.*\.[a-z]{2,}")
-_TRAILER = re.compile(r"^[ \t*]*+(?:[\w-]+-by|authors?|reviewers?|cc|thanks-to):.*\n?", re.I | re.M)
+_CREDIT = (
+    r"[\w-]+-by|(?:approved|pulled|reviewed|reverted)[ ]by"
+    r"|authors?|reviewers?|subscribers|cc|thanks-to"
+)
+_TRAILER = re.compile(rf"^[ \t*]*+(?:{_CREDIT}):.*\n?", re.I | re.M)
 _MENTION = re.compile(r"(?<![\w`])@[\w-]++(?![.(]\w)")
+_DECORATOR = re.compile(r"^[ \t]*+(@\w++)", re.M)
 _WORD = re.compile(r"\w+", re.ASCII)
 
 
@@ -26,21 +33,34 @@ class Anonymiser:
 
     def code(self, text: str) -> str:
         """Only what cannot be code goes: `x@w.T` looks like an address, and `max` like a name."""
+        lowered = text.lower()
+        words = sorted(self._names.keys() & {"", *_WORD.findall(lowered)})
+        names = [name for word in words for name in self._names[word] if name in lowered]
+        return around_links(lambda part: _without(self._without_addresses(part), names), text)
 
+    def message(self, text: str, authors: list[str], code: str = "") -> str:
+        """An @word that `code` has too is a decorator, and an author's name there is a variable."""
+        identifiers, decorators = set(_WORD.findall(code.lower())), set(_DECORATOR.findall(code))
+        names = [name for name in authors if name.lower() not in identifiers]
+
+        def anonymous(part: str) -> str:
+            part = _EMAIL.sub(lambda m: _ADDRESS if _HAS_A_DOMAIN.fullmatch(m[0]) else m[0], part)
+            part = _MENTION.sub(lambda m: m[0] if m[0] in decorators else _NAME, part)
+            return _without(part, names)
+
+        return around_links(anonymous, self.code(without_credits(text))).strip()
+
+    def _without_addresses(self, text: str) -> str:
         def address(match: re.Match[str]) -> str:
             in_brackets = text[match.start() - 1 : match.start()] == "<" and "." in match[0]
             return _ADDRESS if in_brackets or match[0].lower() in self._addresses else match[0]
 
-        cleaned = _EMAIL.sub(address, text) if "@" in text else text
-        words = sorted(self._names.keys() & {"", *_WORD.findall(cleaned.lower())})
-        return _without(cleaned, [name for word in words for name in self._names[word]])
+        return _EMAIL.sub(address, text) if "@" in text else text
 
-    def message(self, text: str, authors: list[str], code: str = "") -> str:
-        """An @word that `code` has too is a decorator."""
-        text = self.code(_TRAILER.sub("", text))
-        text = _EMAIL.sub(lambda m: _ADDRESS if _HAS_A_DOMAIN.fullmatch(m[0]) else m[0], text)
-        text = _MENTION.sub(lambda m: m[0] if f"{m[0]}\n" in code else _NAME, text)
-        return _without(text, authors).strip().rstrip("-").strip()
+
+def without_credits(message: str) -> str:
+    """Drop the lines that name who wrote, signed or reviewed a commit."""
+    return _TRAILER.sub("", message)
 
 
 def _without(text: str, names: list[str]) -> str:
