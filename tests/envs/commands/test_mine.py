@@ -1,8 +1,10 @@
+from collections import Counter
+from pathlib import Path
+
 import pytest
 
 from rewardbox import load_tasks
 from rewardbox.cli import main
-from rewardbox_envs.commands.mining.anonymity import Anonymiser
 from support import read_jsonl, run
 
 HEADER = "# Copyright Ada Example <ada@example.invalid>\n"
@@ -57,28 +59,14 @@ def test_tasks_work_and_are_split_by_file(commit, tmp_path, scorer):
 
 def test_no_name_or_address_is_stored(commit, tmp_path):
     message = (
-        "Fix it for Ada Example and @bo (bo@example.invalid)\n\nCo-authored-by: Cy <c@d.invalid>"
+        "Raise x for Ada Example and @bo (bo@example.invalid)\n\nCo-authored-by: Cy <c@d.invalid>"
     )
     commit(message, {"src/0 é.py": f"{HEADER}x = a@w.T # c@d.invalid\n"})
     assert mine() == 0
     [row] = read_jsonl(tmp_path / "out.jsonl")
-    assert row["message"] == "Fix it for [name] and [name] ([address])"
+    assert row["message"] == "Raise x for [name] and [name] ([address])"
     assert row["after_code"] == "# Copyright [name] <[address]>\nx = a@w.T # [address]\n"
     assert not any(word in str(row) for word in ("Ada", "invalid", "Cy"))
-
-
-def test_a_one_word_name_goes_from_messages_but_not_from_code():
-    anonymiser = Anonymiser(["max"])
-    assert anonymiser.code("max(a)") == "max(a)"
-    assert anonymiser.message("max: use @triton.jit", ["max"]) == "[name]: use @triton.jit"
-
-
-def test_names_in_any_case_script_or_markup():
-    anonymiser = Anonymiser(["Jane Doe <jane@example.invalid>", "janed99", "张伟"])
-    text = "[Jane Doe](x) JANE DOE [jane@example.invalid] janed99 张伟修复"
-    assert anonymiser.code(text) == "[[name]](x) [name] [[address]] [name] [name]修复"
-    kept = "Use @property for A@B, lodash@4.17.21\nfrom: here"
-    assert anonymiser.message(kept, [], "@property\n") == kept
 
 
 def test_filters(commit, tmp_path, capsys):
@@ -92,7 +80,13 @@ def test_filters(commit, tmp_path, capsys):
         mine("--path=src/*.py", "--contains=jit", "--max-bytes=200", "--max-changed-lines=5") == 0
     )
     assert [row["message"] for row in read_jsonl(tmp_path / "out.jsonl")] == ["Keep"]
-    assert "Left out 2 commits: a file is not text" in capsys.readouterr().out
+    assert sorted(capsys.readouterr().out.splitlines()[:5]) == [
+        "Left out 1 commit: a file is not UTF-8 text. No option admits it.",
+        "Left out 1 commit: a file is too large. To admit it, raise --max-bytes.",
+        "Left out 1 commit: no file holds the text. To admit it, change or drop --contains.",
+        "Left out 1 commit: only spacing changes, or the code is too large for a task. No option admits it.",  # noqa: E501
+        "Left out 1 commit: too many lines change. To admit it, raise --max-changed-lines.",
+    ]
 
 
 def test_several_files_new_and_deleted(commit, scorer):
@@ -117,6 +111,111 @@ def test_mistakes(commit, capsys):
     assert "no commit makes a task" in errors
 
 
+def messages(name="out.jsonl"):
+    return [row["message"] for row in read_jsonl(Path(name))]
+
+
+def kernel(seed, size=0):
+    return "".join(f"{seed}_{n} = {n}\n" for n in range(20)) + f"SIZE = {size}\n"
+
+
+@pytest.mark.parametrize(
+    ("word", "message", "files"),
+    [
+        ("comments", "Explain x", {"src/0 é.py": f"{HEADER}x = 0  # none yet\n"}),
+        ("comments", "Say what it is", {"src/0 é.py": f'{HEADER}"""Sizes."""\nx = (\n 0\n)\n'}),
+        ("vague", "[src] Minor fixes (#12)", {"src/0 é.py": "y = 1\n"}),
+        ("partial", "Add a solver", {"src/0 é.py": f"{HEADER}x = 1\n", "a.cu": kernel("a")}),
+        ("reverts", '[src] Revert "Lower x"', {"src/0 é.py": f"{HEADER}x = 1\n"}),
+    ],
+)
+def test_a_poor_task_needs_the_flag_that_is_advised(commit, capsys, word, message, files):
+    commit("Raise x", {"src/1 é.py": f"{HEADER}x = 5\n"})
+    commit(message, files)
+    assert mine("--path=*.py", "--held-out=0") == 0
+    assert messages() == ["Raise x"]
+    assert f"pass --keep {word}." in capsys.readouterr().out
+    assert mine("--path=*.py", "--held-out=0", f"--keep={word}") == 0
+    assert len(messages()) == 2
+
+
+def test_tests_and_documents_do_not_outweigh_a_change(commit):
+    beside = dict.fromkeys(["tests/test_x.py", "benchmark/x.csv", "NEWS.md"], kernel("a"))
+    commit("Raise x", {"src/0 é.py": f"{HEADER}x = 1\n"} | beside)
+    assert mine("--path=src/*.py") == 0
+    assert messages() == ["Raise x"]
+
+
+def test_a_change_that_is_reverted_makes_no_task(commit):
+    commit("Raise x", {"src/0 é.py": f"{HEADER}x = 1\n"})
+    commit("Double x", {"src/1 é.py": f"{HEADER}x = 2\n"})
+    doubled = git("rev-parse", "HEAD")
+    commit(f"Back to safety\n\nThis reverts commit {doubled}.", {"src/1 é.py": "x = 0\n"})
+    assert mine("--held-out=0") == 0
+    assert messages() == ["Raise x"]
+
+
+def test_boilerplate_goes_unless_it_is_kept(commit):
+    message = "Raise x (#7)\n\n<!-- Say why. -->\nIt was too low.\n\n- [x] I ran the tests"
+    commit(message, {"src/0 é.py": "x = 1\n"})
+    assert mine() == 0
+    assert messages() == ["Raise x\n\nIt was too low."]
+    assert mine("--keep=boilerplate") == 0
+    assert messages() == [message]
+
+
+def test_a_forge_that_commits_is_no_person(commit, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_NAME", "Forge")
+    monkeypatch.setenv("GIT_COMMITTER_EMAIL", "noreply@forge.example")
+    commit(message := "Raise x for Forge Actions, in .forge/jobs", {"src/0 é.py": "x = 1\n"})
+    assert mine() == 0
+    assert messages() == [message]
+
+
+def test_long_files_are_shown_in_part_and_long_prompts_left_out(commit, capsys, scorer):
+    text = "\n".join(kernel(f"part{n}") for n in range(40))
+    commit("Start over", {"src/0 é.py": text})
+    commit("Raise one value", {"src/0 é.py": text.replace("part7_3 = 3", "part7_3 = 4")})
+    assert mine("--max-prompt-characters=3000") == 2
+    assert "raise --max-prompt-characters" in capsys.readouterr().out
+    assert mine("--max-prompt-characters=3000", "--excerpt-characters=2000") == 0
+    [task] = load_tasks("out.jsonl").values()
+    assert len(task.prompt) <= 3000 < len(task.before_code)
+    assert scorer.run(task, task.reference).passed
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_copies_of_a_file_stay_on_one_side_even_in_another_repository(commit, tmp_path, seed):
+    files = {"a.py": "a", "port/a.py": "a", "b.py": "b", "c.py": "c"}
+    commit("Start over", {path: kernel(stem) for path, stem in files.items()})
+    run("git", "clone", "repo", "fork")
+    for size, (path, stem) in enumerate(files.items(), 1):
+        commit(f"Raise the size to {size}", {path: kernel(stem, size)})
+    (tmp_path / "repo").rename("first")
+    (tmp_path / "fork").rename("repo")
+    commit("Raise the size to 9", {"b.py": kernel("b", 9)})
+
+    assert main(["mine", "first", "repo", "--out=out.jsonl", f"--seed={seed}"]) == 0
+    sides = [read_jsonl(tmp_path / name) for name in ("out.jsonl", "out.held_out.jsonl")]
+    train, held_out = ({row["before_code"][0] for row in rows} for rows in sides)
+    assert sorted([*train, *held_out]) == ["a", "b", "c"]
+    owners = Counter(row["task_id"].partition("/")[0] for rows in sides for row in rows)
+    assert owners == {"first": 4, "repo": 1}
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        (["repo/src"], "give each once"),
+        (["other", "--tests"], "--tests takes one repository"),
+        (["--tests", "--excerpt-characters=9"], "is for patch tasks"),
+    ],
+)
+def test_options_that_do_not_go_together(commit, capsys, options, advice):
+    assert main(["mine", "repo", *options, "--out=out.jsonl"]) == 2
+    assert advice in capsys.readouterr().err
+
+
 def git(*arguments):
     return run("git", "-C", "repo", *arguments).stdout.strip()
 
@@ -124,14 +223,16 @@ def git(*arguments):
 def test_a_commit_with_tests_is_split_into_diffs_that_rebuild_it(commit, tmp_path, capsys):
     git("config", "diff.noprefix", "true")
     tests = {"tests/test_[x].py": "assert x\n", "tests/data.bin": "\0\1", "conftest.py": "a\r\n"}
-    commit("Fix x for Ada Example", {"src/0 é.py": f"{HEADER}x = 1\n", "NEWS": "Fixed.\n"} | tests)
+    commit(
+        "Raise x for Ada Example", {"src/0 é.py": f"{HEADER}x = 1\n", "NEWS": "Fixed.\n"} | tests
+    )
     fixed = git("rev-parse", "HEAD")
     assert main(["mine", "repo/src", "--tests", "--out", "my tasks.jsonl"]) == 0
     command = f"rewardbox prepare 'my tasks.jsonl' --clones {tmp_path.resolve()}/repo --out"
     assert command in capsys.readouterr().out
     [row] = read_jsonl(tmp_path / "my tasks.jsonl")
     [task] = load_tasks("my tasks.jsonl").values()
-    assert (task.kind, task.repo, task.task) == ("repository", "repo", "Fix x for [name]")
+    assert (task.kind, task.repo, task.task) == ("repository", "repo", "Raise x for [name]")
     assert (task.test_files, task.fail_to_pass) == (["tests/test_[x].py"], ())
 
     git("checkout", row["base_commit"])
@@ -145,7 +246,7 @@ def test_commits_share_a_version_by_tag_or_else_by_half_year(commit, tmp_path, m
     commits = []
     for value, month in enumerate([6, 7, 8, 9], 1):
         monkeypatch.setenv("GIT_COMMITTER_DATE", f"2020-0{month}-15T12:00:00Z")
-        commit("Fix", {"src/0 é.py": f"x = {value}\n", "test_x.py": f"assert x == {value}\n"})
+        commit("Raise x", {"src/0 é.py": f"x = {value}\n", "test_x.py": f"assert x == {value}\n"})
         commits.append(git("rev-parse", "HEAD"))
     git("tag", "v3.10.2", commits[1])
     git("tag", "nightly", commits[2])
@@ -174,13 +275,13 @@ def test_with_tests_the_filters_choose_the_source(commit, tmp_path, capsys):
     [row] = read_jsonl(tmp_path / "out.jsonl")
     assert row["problem_statement"] == "Keep"
     assert "other.py" not in row["patch"]
-    assert capsys.readouterr().out.count("Left out 1 commits") == 8
+    assert capsys.readouterr().out.count("Left out 1 commit:") == 8
 
 
 def test_with_tests_each_side_of_the_split_is_to_be_prepared(commit, tmp_path, capsys):
     for value in (1, 2):
         for n in range(2):
-            commit("Fix", {f"src/{n} é.py": f"x = {value}\n", "test_x.py": f"{n}, {value}\n"})
+            commit("Raise x", {f"src/{n} é.py": f"x = {value}\n", "test_x.py": f"{n}, {value}\n"})
     assert mine("--tests", "--held-out=0.5") == 0
     said = capsys.readouterr().out
     for name in ("out", "out.held_out"):

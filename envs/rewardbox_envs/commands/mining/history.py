@@ -3,18 +3,20 @@
 import contextlib
 import functools
 import os
+import re
 import subprocess
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from rewardbox_envs.commands.mining.causes import Cause, Unsuitable
+
 _NO_FILE, _PLAIN_FILES = "000000", ("100644", "100664", "100755")
 _COMPARE = "diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv"
-
-
-class Unsuitable(Exception):
-    """Why a commit makes no task."""
+# A forge commits from such an address. Its users' private ones have `noreply` after the @.
+_OF_A_SERVICE = re.compile(r"no-?reply@", re.I)
+_FORMAT = "--format=%H%x00%P%x00%cs%x00%an%x00%cn%x00%ce%x00%B"
 
 
 class Blob(NamedTuple):
@@ -56,17 +58,22 @@ class History:
         top = self._output("rev-parse", "--show-toplevel", may_fail=True)
         return Path(os.fsdecode(top or self._output("rev-parse", "--absolute-git-dir"))[:-1])
 
+    @property
+    def name(self) -> str:
+        return self.folder.name.removesuffix(".git")
+
     def people(self) -> set[str]:
         """The name and the address of everyone who wrote, committed or signed."""
         keys = "".join(f"key={verb}-by," for verb in ("co-authored", "signed-off", "reviewed"))
         return set(self._log(f"--format=%an%x00%ae%x00%cn%x00%ce%x00%(trailers:{keys}valueonly)"))
 
+    def messages(self, limit: int) -> Iterator[str]:
+        return self._log("--format=%B", f"--max-count={limit}")
+
     def commits(self, paths: Sequence[str]) -> Iterator[Commit]:
         """Those with one parent, newest first, with their changes to files that match `paths`."""
         options = ["--min-parents=1", "--max-parents=1", "--raw", "--no-renames", "--no-abbrev"]
-        fields = self._log(
-            *options, "--full-history", "--format=%H%x00%P%x00%cs%x00%an%x00%cn%x00%B", paths=paths
-        )
+        fields = self._log(*options, "--full-history", _FORMAT, paths=paths)
         commit = None
         for field in fields:
             if commit and field.lstrip().startswith(":"):
@@ -77,14 +84,20 @@ class History:
             elif field.strip():
                 if commit:
                     yield commit
-                parent, date, author, committer, message = islice(fields, 5)
-                commit = Commit(field.strip(), parent, date, [author, committer], message, [])
+                parent, date, author, committer, address, message = islice(fields, 6)
+                people = [author] if _OF_A_SERVICE.match(address) else [author, committer]
+                commit = Commit(field.strip(), parent, date, people, message, [])
         if commit:
             yield commit
 
-    def paths_changed_by(self, commit: Commit) -> list[str]:
-        listed = self._output(*_COMPARE, "--name-only", "-z", commit.parent, commit.hash)
-        return [os.fsdecode(path) for path in listed.split(b"\0") if path]
+    def lines_changed_by(self, commit: Commit) -> dict[str, int]:
+        """How many lines it adds and removes, in each of its files. A binary file has none."""
+        listed = self._output(*_COMPARE, "--numstat", "-z", commit.parent, commit.hash)
+        entries = (entry.split(b"\t", 2) for entry in listed.split(b"\0") if entry)
+        return {
+            os.fsdecode(path): int(added) + int(removed) if added.isdigit() else 0
+            for added, removed, path in entries
+        }
 
     def diff(self, commit: Commit, paths: list[str]) -> str:
         """Its change to these files, as `git apply` takes it."""
@@ -93,7 +106,7 @@ class History:
         try:
             return diff.decode()
         except UnicodeError:
-            raise Unsuitable("a file is not in UTF-8") from None
+            raise Unsuitable(Cause.NOT_TEXT) from None
 
     def last_release(self, commit: str) -> str:
         """The nearest earlier tag that has a number such as 1.2, or nothing."""
@@ -138,15 +151,20 @@ class Blobs:
         """A file that is not there is empty. Raises `Unsuitable` if it is too large or no text."""
         if blob.mode == _NO_FILE:
             return ""
-        size = _ask(self._sizes, blob.hash).split()[-1] if blob.mode in _PLAIN_FILES else b""
-        if size.isdigit() and int(size) <= max_bytes:  # git says `missing` if the clone lacks it
-            _ask(self._texts, blob.hash)
-            assert self._texts.stdout
-            content = self._texts.stdout.read(int(size) + 1)[:-1]
-            with contextlib.suppress(UnicodeError):
-                if b"\0" not in content:
-                    return content.decode()
-        raise Unsuitable("a file is not text, or is over --max-bytes")
+        if blob.mode not in _PLAIN_FILES:
+            raise Unsuitable(Cause.NOT_TEXT)
+        size = _ask(self._sizes, blob.hash).split()[-1]
+        if size == b"missing":
+            raise Unsuitable(Cause.MISSING_FILE)
+        if int(size) > max_bytes:
+            raise Unsuitable(Cause.LARGE_FILE)
+        _ask(self._texts, blob.hash)
+        assert self._texts.stdout
+        content = self._texts.stdout.read(int(size) + 1)[:-1]
+        with contextlib.suppress(UnicodeError):
+            if b"\0" not in content:
+                return content.decode()
+        raise Unsuitable(Cause.NOT_TEXT)
 
 
 def _ask(process: subprocess.Popen[bytes], blob: str) -> bytes:
