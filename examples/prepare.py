@@ -18,10 +18,33 @@ from rewardbox_envs.maths import MathsTask
 
 MBPP = "google-research-datasets/mbpp"
 GSM8K = "openai/gsm8k"
-FLASH_LINEAR_ATTENTION = "https://github.com/fla-org/flash-linear-attention"
 DR_KERNEL = "hkust-nlp/drkernel-rl-data"
 SWE_GYM = "SWE-Gym/SWE-Gym-Lite"
 VLLM = "https://github.com/vllm-project/vllm"
+
+# Projects of Triton kernels on GitHub, each at a commit. README.md credits them.
+KERNEL_PROJECTS = {
+    "fla-org/flash-linear-attention": "bc3b101dcb713ddc5bd8924b66754eb68b5ccf89",
+    "flagos-ai/FlagGems": "ed2508bcb5a03000e9774734201d840ba362cd11",
+    "linkedin/Liger-Kernel": "ead96b618e5c67bddc6a6e9bcb99bfe6b5ab661c",
+    "pytorch/FBGEMM": "71d6f8b229d964e61cac24df9bbd2ffcc4b4d378",
+    "pytorch/ao": "36027d82d1ad9949597ea16002ff4940374b1b94",
+    "dropbox/gemlite": "fd3f9338a96b0c792b7f06fc1b26702aadb7e2d1",
+    "facebookresearch/generative-recommenders": "2e81fab69a497fb5e24cd23569adf1e78070e4ec",
+    "facebookresearch/xformers": "ca6d2aa0d43241fc8a8dcd872debc2406160160d",
+    "meta-pytorch/tritonbench": "db2155c807755c19f5d98c64917ec897f24061f3",
+    "BobMcDear/attorch": "67c2772baf33913ef51c2d1064f746ca17b63749",
+    "ModelTC/lightllm": "fc72ffab9a3455cfb571f22d45ab777cc29de0de",
+    "state-spaces/mamba": "e9594ce1c732d97440f0332fdc43170a2294dbfa",
+    "stackav-oss/conch": "e2c5ecfe341574114fef0218dedb1dd0da1e71f2",
+    "ROCm/aiter": "e4048607a535ace3a2b51ded31b1c8c2d45c0879",
+}
+# A commit's tests and benchmarks are no part of its task.
+SOURCE_FILES = [
+    "*.py",
+    *(f":(exclude,glob)**/{name}" for name in ("test_*", "*_test.py", "*test/**", "*tests/**")),
+    *(f":(exclude,glob)**/{name}/**" for name in ("bench", "benchmark", "benchmarks", "examples")),
+]
 
 # A task's prompt states the size of its tensors, which is larger where answers are timed.
 GPU_SIZE = f"max_elements={1 << 25}"
@@ -60,11 +83,18 @@ def mix(source: str | None, smoke: bool, folder: Path) -> list[object]:
 
 
 def patches(source: str | None, smoke: bool, folder: Path) -> list[object]:
-    small_files = ["--max-bytes", 12_000]  # about 4,000 tokens
+    options = [
+        *(f"--path={pattern}" for pattern in SOURCE_FILES),
+        "--max-files=3",
+        "--max-bytes=200000",
+        # The recipes take prompts of 6,144 tokens.
+        "--excerpt-characters=12000",
+        "--max-prompt-characters=16000",
+    ]
     if source or smoke:
-        return ["mine", source or toy_history(folder), "--path", "*.py", *small_files]
-    kernels_only = ["--path", "fla/ops/*.py", "--contains", "@triton.jit"]
-    return ["mine", clone(FLASH_LINEAR_ATTENTION, folder), *kernels_only, *small_files]
+        return ["mine", source or toy_history(folder), *options]
+    clones = [history_up_to(pin, project, folder) for project, pin in KERNEL_PROJECTS.items()]
+    return ["mine", *clones, "--contains=@triton.jit", *options]
 
 
 def repositories(source: str | None, smoke: bool, folder: Path) -> list[object]:
@@ -167,6 +197,19 @@ def clone(url: str, folder: Path, *options: str) -> Path:
         with tempfile.TemporaryDirectory(dir=folder) as partial:
             git("clone", *options, url, Path(partial, "clone"))
             Path(partial, "clone").rename(target)
+    return target
+
+
+def history_up_to(pin: str, project: str, folder: Path) -> Path:
+    """A bare clone with no other branch or tag. Its HEAD is set last, and so marks it as whole."""
+    target = folder / "histories" / project.partition("/")[2]
+    head = target / "HEAD"
+    if not (head.exists() and head.read_text().strip() == pin):
+        url = f"https://github.com/{project}"
+        print(f"Fetching {url}", flush=True)
+        git("init", "--bare", target)
+        git("-C", target, "fetch", "--no-tags", url, pin)
+        git("-C", target, "update-ref", "--no-deref", "HEAD", pin)
     return target
 
 

@@ -1,4 +1,4 @@
-# Commits to flash-linear-attention's Triton kernels. The reward is likeness to the real change.
+# Commits to the Triton kernels of 14 projects. The reward is likeness to the real change.
 family: patches
 actor.model_name_or_path: Qwen/Qwen2.5-Coder-7B-Instruct
 ds.adam_offload: true  # every weight is trained, so the optimiser's state goes to the host

@@ -1,4 +1,4 @@
-# Commits to flash-linear-attention's Triton kernels. The reward is likeness to the real change.
+# Commits to the Triton kernels of 14 projects. The reward is likeness to the real change.
 family: patches
 # A SEARCH block must quote the file exactly, which takes a larger model. LoRA fits it on one GPU.
 model_name_or_path: Qwen/Qwen2.5-Coder-7B-Instruct

@@ -1,4 +1,4 @@
-# Commits to flash-linear-attention's Triton kernels. The reward is likeness to the real change.
+# Commits to the Triton kernels of 14 projects. The reward is likeness to the real change.
 defaults: [common, _self_]
 hydra:
   searchpath: [pkg://verl.trainer.config]

@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 from collections import Counter
 
@@ -34,6 +35,45 @@ def test_unusable_repository_tasks_are_left_out_unless_all_are(script, tmp_path)
     assert read_jsonl(tmp_path / "ready.jsonl") == ready
     with pytest.raises(SystemExit, match="No task can be used"):
         prepare("repositories", "trl", tmp_path, str(write_jsonl(tmp_path / "b.jsonl", [uncloned])))
+
+
+def test_the_default_patches_come_from_pinned_commits_that_are_fetched_once(
+    script, tmp_path, monkeypatch
+):
+    recipe, upstream = script("prepare.py"), tmp_path / "upstream"
+    projects = recipe["KERNEL_PROJECTS"]
+    assert all(len(pin) == 40 for pin in projects.values())
+    projects.clear()
+    for name in ("one", "two"):
+        project = upstream / "owner" / name
+        recipe["git"]("init", project)
+        for size in (1, 2, 3):
+            (project / "add.py").write_text(f"@triton.jit\ndef add(): return {name}({size})\n")
+            (project / "test_add.py").write_text(f"SIZE = {size}\n")
+            recipe["commit"](project, f"Use a size of {size}")
+        projects[f"owner/{name}"] = run("git", "-C", project, "rev-parse", "HEAD~").stdout.strip()
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+    monkeypatch.setenv("GIT_CONFIG_COUNT", "1")
+    monkeypatch.setenv("GIT_CONFIG_KEY_0", f"url.{upstream.as_uri()}/.insteadOf")
+    monkeypatch.setenv("GIT_CONFIG_VALUE_0", "https://github.com/")
+
+    (upstream / "owner/two").rename(upstream / "away")
+    with pytest.raises(SystemExit, match="git failed"):
+        recipe["prepare"]("patches", "trl", tmp_path)
+    (upstream / "away").rename(upstream / "owner/two")
+    shutil.rmtree(upstream / "owner/one")
+    recipe["prepare"]("patches", "trl", tmp_path)
+
+    tasks = {**load_tasks(tmp_path / "train.jsonl"), **load_tasks(tmp_path / "held_out.jsonl")}
+    assert set(tasks) == {
+        f"{name.removeprefix('owner/')}/{pin[:12]}" for name, pin in projects.items()
+    }
+    assert all("test_add" not in task.prompt for task in tasks.values())
+
+
+def test_every_project_of_the_patches_is_credited(script):
+    manual = (EXAMPLES / "README.md").read_text()
+    assert [name for name in script("prepare.py")["KERNEL_PROJECTS"] if name not in manual] == []
 
 
 @pytest.mark.framework
