@@ -27,6 +27,7 @@ class Lesson(NamedTuple):
     exercises: Callable[[random.Random], Iterator[Exercise]]
     lazy_policies: Callable[[], dict[str, list[Policy]]]
     steps: int
+    learning_rate: float = 3e-5
     replies_to_a_task: int = 8
     warm_up: Callable[[random.Random], Iterable[tuple[str, str]]] = lambda _: ()
 
@@ -39,10 +40,10 @@ REQUESTS = {
 }
 
 
-def launch_edits(_: random.Random) -> Iterator[Exercise]:
+def launch_edits(rng: random.Random) -> Iterator[Exercise]:
     """One line of a Triton kernel's launch settings is to change."""
     for values in itertools.product(*SETTINGS.values()):
-        before = dict(zip(SETTINGS, values, strict=True))
+        before = dict(rng.sample([*zip(SETTINGS, values, strict=True)], len(SETTINGS)))
         file = _as_file(before)
         for name, value, request in _requests_for(before):
             after = _as_file(before | {name: value})
@@ -66,25 +67,16 @@ def _edit(name: str, old: object, new: object) -> str:
     return f"<<<<<<< SEARCH\n{name} = {old}\n=======\n{name} = {new}\n>>>>>>> REPLACE"
 
 
-UNRELATED_REQUESTS = {
-    "SPEED": ("Move {} metres per second.", "Go {} knots."),
-    "RETRIES": ("Try again up to {} times.", "Allow {} further attempts."),
-    "port": ("Listen on {}.", "Serve from socket {}."),
-    "max_users": ("Let {} people in.", "Allow {} users."),
-    "max_rows": ("Keep {} records.", "Show {} rows."),
-    "TIMEOUT": ("Wait {} seconds.", "Stop after {} minutes."),
-    "min_age": ("Admit those over {} years old.", "Require age {}."),
-    "min_price": ("Charge {} dollars or more.", "Start prices from {}."),
-}
+def random_edits(rng: random.Random) -> Iterator[tuple[str, str]]:
+    """Prompts and replies that teach the format, and none of the tasks' wordings.
 
-
-def unrelated_edits(rng: random.Random) -> Iterator[tuple[str, str]]:
-    """Prompts and replies that teach the format. They share no name or wording with the tasks."""
-    for _ in range(128):
+    The line is chosen at random, so that the model tries each line and the reward can choose.
+    """
+    requests = ("Set any setting to {}.", "Put {} somewhere.", "Try {} for something.")
+    for number in range(128):
         value, *values = rng.sample([*range(1, 10), *range(10, 300, 29)], 4)
-        before = dict(zip(rng.sample([*UNRELATED_REQUESTS], 3), values, strict=True))
-        name = rng.choice([*before])
-        request = rng.choice(UNRELATED_REQUESTS[name]).format(value)
+        before = dict(zip(rng.sample([*SETTINGS], 3), values, strict=True))
+        name, request = [*SETTINGS][number % 3], rng.choice(requests).format(value)
         yield f"{_as_file(before)}\n{request}", _edit(name, before[name], value)
 
 
@@ -157,7 +149,12 @@ def constant_functions() -> dict[str, list[Policy]]:
 
 LESSONS = {
     "patches": Lesson(
-        launch_edits, lazy_edits, steps=80, replies_to_a_task=4, warm_up=unrelated_edits
+        launch_edits,
+        lazy_edits,
+        steps=90,
+        learning_rate=1e-5,
+        replies_to_a_task=4,
+        warm_up=random_edits,
     ),
     "code": Lesson(list_functions, constant_functions, steps=30),
 }

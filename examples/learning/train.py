@@ -114,7 +114,7 @@ def main(given: argparse.Namespace) -> None:
     grpo = trl.GRPOConfig(
         **shared,
         max_steps=given.steps or lesson.steps,
-        learning_rate=3e-5,
+        learning_rate=lesson.learning_rate,
         num_generations=lesson.replies_to_a_task,
         per_device_train_batch_size=32,
         max_completion_length=MAX_REPLY_TOKENS,
