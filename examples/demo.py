@@ -38,7 +38,7 @@ CONFIGS = {"the best": '{"BLOCK_SIZE_M": 64}', "twice too large": '{"BLOCK_SIZE_
 
 def main() -> None:
     before = "BLOCK = 64\nnum_warps = 4\n"
-    patch = PatchTask(before_code=before, after_code=before.replace("= 4", "= 8"), metric="blend")
+    patch = PatchTask(before_code=before, after_code=before.replace("= 4", "= 8"))
     groups = {
         "Code: the fewest coins": (load_environment("coin_change", timeout=0.5), COIN_CHANGES),
         "Patch: use eight warps": (patch, EDITS),

@@ -133,14 +133,14 @@ def kernels(source: str | None, smoke: bool, folder: Path) -> list[object]:
     return ["export", tasks, "--for", "trl"]
 
 
-# Each gives the command that splits its tasks, and has the fields that it trains best with.
+# Each gives the command that splits its tasks.
 FAMILIES = {
-    "code": (code, []),
-    "mix": (mix, []),
-    "patches": (patches, ["metric=blend"]),
-    "repositories": (repositories, []),
-    "launch_configs": (launch_configs, []),
-    "kernels": (kernels, []),
+    "code": code,
+    "mix": mix,
+    "patches": patches,
+    "repositories": repositories,
+    "launch_configs": launch_configs,
+    "kernels": kernels,
 }
 
 
@@ -238,17 +238,16 @@ def prepare(
 ) -> None:
     if family not in FAMILIES:
         sys.exit(f"There is no family called {family!r}. Choose from {', '.join(FAMILIES)}.")
-    command, usual_fields = FAMILIES[family]
     if timed and family != "kernels":
         sys.exit(f"Only kernels are timed on GPUs, and this recipe's family is {family}.")
     if timed or (family == "kernels" and preflight.server_times_kernels()):
-        usual_fields = [*usual_fields, GPU_SIZE]
+        fields = [GPU_SIZE, *fields]
     folder.mkdir(parents=True, exist_ok=True)
-    rewardbox(*command(source, smoke, folder), "--out", folder / "tasks.jsonl")
+    rewardbox(*FAMILIES[family](source, smoke, folder), "--out", folder / "tasks.jsonl")
     if not (folder / "tasks.held_out.jsonl").exists():
         sys.exit("There are too few tasks to hold any out. Give a larger source.")
 
-    options = ["--held-out", 0, *(f"--set={field}" for field in [*usual_fields, *fields])]
+    options = ["--held-out", 0, *(f"--set={field}" for field in fields)]
     # TRL's files are always written, since everything here reads them as tasks.
     for form in dict.fromkeys(["trl", trainer]):
         for tasks, name in (("tasks.jsonl", "train"), ("tasks.held_out.jsonl", "held_out")):

@@ -29,10 +29,11 @@ class Lesson(NamedTuple):
     steps: int
     learning_rate: float = 3e-5
     replies_to_a_task: int = 8
+    kl_weight: float = 0.0
     warm_up: Callable[[random.Random], Iterable[tuple[str, str]]] = lambda _: ()
 
 
-SETTINGS = {"BLOCK": (16, 32, 64, 128, 256), "num_warps": (2, 4, 8), "num_stages": (2, 3, 4, 5)}
+SETTINGS = {"BLOCK": (32, 64, 128, 256), "num_warps": (1, 2, 4, 8), "num_stages": (2, 3, 4, 5)}
 REQUESTS = {
     "BLOCK": ("Make each tile {number} wide.", "Load {number} elements at a time."),
     "num_warps": ("Launch with {word} warps.", "Give each program {word} groups of threads."),
@@ -151,9 +152,10 @@ LESSONS = {
     "patches": Lesson(
         launch_edits,
         lazy_edits,
-        steps=90,
-        learning_rate=1e-5,
+        steps=80,
+        learning_rate=2e-5,
         replies_to_a_task=4,
+        kl_weight=0.3,  # or the model settles on one line before it has learnt to choose
         warm_up=random_edits,
     ),
     "code": Lesson(list_functions, constant_functions, steps=30),

@@ -115,18 +115,22 @@ def main(given: argparse.Namespace) -> None:
         **shared,
         max_steps=given.steps or lesson.steps,
         learning_rate=lesson.learning_rate,
+        beta=lesson.kl_weight,
         num_generations=lesson.replies_to_a_task,
         per_device_train_batch_size=32,
         max_completion_length=MAX_REPLY_TOKENS,
     )
-    trl.GRPOTrainer(
+    trainer = trl.GRPOTrainer(
         model,
         make_trl_reward_fn(log_dir=out / "log"),
         grpo,
         train_dataset=datasets.Dataset.from_list(rows),
         processing_class=tokenizer,
         callbacks=[tester],
-    ).train()
+    )
+    if trainer.ref_model:  # TRL loads it by the model's name, and so without the warm-up
+        trainer.ref_model.load_state_dict(model.state_dict())
+    trainer.train()
 
     lazy = {name: best_of(each, held_out) for name, each in lesson.lazy_policies().items()}
     summary: dict[str, object] = {

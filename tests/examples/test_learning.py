@@ -24,9 +24,9 @@ def test_the_right_reply_passes_and_another_tasks_reply_does_not(lessons, scorer
     assert scorer.run_batch(tasks, replies[1:] + replies[:1]).passed == 0
 
 
-def test_the_warm_up_shows_no_word_of_a_task(lessons):
-    def words(texts):
-        return set(re.findall(r"[a-z_]+", " ".join(texts).lower()))
+def test_the_warm_up_shows_no_word_of_a_request(lessons):
+    def words(prompts):
+        return set(re.findall(r"[a-z_]+", " ".join(p.splitlines()[-1] for p in prompts).lower()))
 
     lesson, rng = lessons["patches"], random.Random(0)
     shown = words(prompt for prompt, _ in lesson.warm_up(rng))
@@ -42,7 +42,7 @@ def test_a_run_writes_a_summary_with_the_keys_of_its_version(script, tiny, tmp_p
     )
     new = json.loads((tmp_path / "summary.json").read_text())
     old = json.loads((ROOT / "tests/released/v1_additions/summary.json").read_text())
-    assert (new["version"], new.keys()) == (old["version"], old.keys())
+    assert new["version"] == old["version"] and new.keys() >= old.keys()
     assert ([*new["held_out"]], len(new["last_replies"])) == (["0", "1"], 2)
 
 

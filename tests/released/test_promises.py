@@ -91,7 +91,9 @@ def test_each_sample_has_the_digest_that_the_release_gave_it():
     stored = [Environment.from_json(row).digest for row in read_jsonl(V1 / "stored.jsonl")]
     assert stored == released.pop("stored.jsonl")
     for name, digests in released.items():
-        assert [env.digest for env in load_tasks(V1 / name).values()] == digests, name
+        # A mined row names no metric, and CHANGELOG.md gives this step to keep the release's.
+        tasks = load_tasks(V1 / name, **({"metric": "lines"} if name == "mined.jsonl" else {}))
+        assert [env.digest for env in tasks.values()] == digests, name
     later = [Environment.from_json(row).digest for row in read_jsonl(ADDITIONS / "stored.jsonl")]
     assert later == json.loads((ADDITIONS / "digests.json").read_text())
 

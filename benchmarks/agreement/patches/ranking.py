@@ -20,7 +20,13 @@ from benchmarks.agreement.patches.published import (
 from rewardbox_envs.patch import apply_edits, patch_reward
 from rewardbox_envs.patch.similarity.metrics import METRICS, MetricName
 
-HALVES = ("The half that `blend` was tuned on", "The half that was held out")
+# By whether an issue was held out, and whether it has patches of both verdicts.
+GROUPS = {
+    (False, True): "Tuned on, with both verdicts",
+    (False, False): "Tuned on, with only resolving patches",
+    (True, True): "Held out, with both verdicts",
+    (True, False): "Held out, with only resolving patches",
+}
 
 
 class Answer(NamedTuple):
@@ -56,18 +62,22 @@ FIGURES: dict[str, Callable[[Scores], list[float]]] = {
 
 
 def print_table() -> None:
-    if not (tasks := dict(_tasks())):
+    groups = defaultdict(list)
+    for name, answers in _tasks():
+        is_held_out = bool(zlib.crc32(name.encode()) % 2)
+        groups[is_held_out, any(answer.sort == "fails" for answer in answers)].append(answers)
+    if not groups:
         print("Skipped: the patches, since their clones are absent. See docs/patches.md.")
-        return
-    for number, title in enumerate(HALVES):
-        half = [x for name, x in tasks.items() if zlib.crc32(name.encode()) % 2 == number]
-        scores = [[_scores(answers, metric) for answers in half] for metric in METRICS]
+    for group, tasks in sorted(groups.items()):
+        scores = [[_scores(answers, metric) for answers in tasks] for metric in METRICS]
         names = " | ".join(f"`{metric}`" for metric in METRICS)
-        print(f"| {title}: {len(half)} tasks | Of | {names} |\n{'|---' * (len(METRICS) + 2)}|")
+        print(f"| {GROUPS[group]}: {len(tasks)} issues | Of | {names} |")
+        print(f"{'|---' * (len(METRICS) + 2)}|")
         for name, observe in FIGURES.items():
             columns = [[x for task in of_one for x in observe(task)] for of_one in scores]
-            figures = " | ".join(f"{fmean(column):.3f}" if column else "" for column in columns)
-            print(f"| {name} | {len(columns[0]):,} | {figures} |", flush=True)
+            if columns[0]:
+                figures = " | ".join(f"{fmean(column):.3f}" for column in columns)
+                print(f"| {name} | {len(columns[0]):,} | {figures} |", flush=True)
         print()
 
 
@@ -79,18 +89,20 @@ def _scores(answers: list[Answer], metric: MetricName) -> Scores:
 
 
 def _tasks() -> Iterator[tuple[str, list[Answer]]]:
-    """The issues of SWE-bench Lite that one patch resolves and another does not."""
-    lite, by_issue = issues("lite"), defaultdict(list)
+    """The issues of SWE-bench Lite and Verified that change one Python file, and were resolved."""
+    known, by_issue = issues("lite") | issues("verified"), defaultdict(list)
     for found in (*graded_runs(), *published_patches()):
         by_issue[found.instance_id].append(found)
     for name, patches in by_issue.items():
-        has_both = len({found.resolved for found in patches}) == 2
-        if has_both and name in lite and clone_of(lite[name].repo).is_dir():
-            before = files_of(lite[name], paths_in(lite[name].golden_patch))
-            if before and (after := applied_by_git(before, lite[name].golden_patch)):
-                real = [*_real_answers(lite[name], patches, before, after)]
-                if len({answer.sort for answer in real}) == 2:
-                    yield name, [*real, *_imitations(lite[name], before, after)]
+        issue = known.get(name)
+        if not (issue and any(p.resolved for p in patches) and clone_of(issue.repo).is_dir()):
+            continue
+        paths = paths_in(issue.golden_patch)
+        before = files_of(issue, paths) if len(paths) == 1 and paths[0].endswith(".py") else {}
+        if before and (after := applied_by_git(before, issue.golden_patch)):
+            real = [*_real_answers(issue, patches, before, after)]
+            if any(answer.sort == "resolves" for answer in real):
+                yield name, [*real, *_imitations(issue, before, after)]
 
 
 def _real_answers(
@@ -107,7 +119,7 @@ def _real_answers(
 
 
 def _imitations(issue: Issue, before: dict[str, str], after: dict[str, str]) -> Iterator[Answer]:
-    [path] = before  # as in each issue of Lite
+    [path] = before
     change = Commit(before[path], after[path])
     edits = [("lazy", text) for text in imitations.lazy_edits(change, issue.problem_statement)]
     edits += [

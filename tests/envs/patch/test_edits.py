@@ -24,6 +24,8 @@ TWO = {"src/a.py": "x = 1\nsame\n", "src/b.py": "y = 1\nsame\n"}
         ("\ufeffa\r\nb\r\n", block("a\nb\n", "c\nd\n"), "\ufeffc\r\nd\r\n"),
         ("a\nb\n", block("a\nb\n", "c\n").replace("\n", "\r\n"), "c\n"),
         ("", block("", "a\n"), "a\n"),
+        ("a\n", block("a\n", "b\n").replace("SEARCH", "SEARCH>"), "b\n"),
+        ("a\n", block("a\n", "b\n").replace("REPLACE", "REPLACE>"), "b\n"),
         ("a\n", block("a\n", "b\n") + block("b\n", "c\n"), "c\n"),
         (
             "a\n",

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from rewardbox_envs.patch import PatchTask, patch_reward
 from rewardbox_envs.patch.budget import Budget
-from rewardbox_envs.patch.similarity import matching, metrics
+from rewardbox_envs.patch.similarity import matching, metrics, token_distance
 from support import ROOT, block
 
 BEFORE = "def f(x):\n    y = x + 1\n    z = y * 2\n    return z\n"
@@ -67,8 +67,8 @@ def plain_distance(a, b):
 @given(st.lists(st.integers(0, 3), max_size=30), st.lists(st.integers(0, 3), max_size=30))
 def test_the_token_distance(a, b):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(metrics, "_NARROWEST_BAND", 1)
-        assert metrics._distance(a, b, Budget()) == plain_distance(a, b)
+        patch.setattr(token_distance, "_NARROWEST_BAND", 1)
+        assert token_distance.distance(a, b, Budget()) == plain_distance(a, b)
 
 
 def test_tokens_pay_half_an_edit_and_not_a_lazy_one():

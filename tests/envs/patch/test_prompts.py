@@ -111,7 +111,7 @@ def test_a_problem_that_mentions_a_marker_is_still_given_the_form():
 
 
 def test_the_language_of_a_file_with_no_path_is_shown():
-    task = PatchTask(before_code="x = 1\n", after_code="x = 2\n", metric="blend")
-    assert task.inferred["path"].startswith("Python")
-    assert task.replace(after_code="int x;\n").inferred["path"].startswith("not Python")
+    task = PatchTask(before_code="x = 1\n", after_code="x = 2\n")
+    assert task.inferred["path"].startswith("read as Python")
+    assert task.replace(before_code="int f() {}\n").inferred["path"].startswith("read as C,")
     assert task.replace(path="x.py").inferred == {}

@@ -9,12 +9,13 @@ MAX_EDITS = 200
 MAX_LINES = 20_000
 
 _OPENS, _DIVIDES, _CLOSES = "<<<<<<< SEARCH", "=======", ">>>>>>> REPLACE"
-_MARKER = re.compile(rf"({_OPENS})[ \t]*+$|^[ \t]*+({_DIVIDES})[ \t]*+$|(?<!`)({_CLOSES})", re.M)
+_OPENING = rf"({_OPENS})>*+[ \t]*+$"  # models close the marker, as if it were a tag
+_MARKER = re.compile(rf"{_OPENING}|^[ \t]*+({_DIVIDES})[ \t]*+$|(?<!`)({_CLOSES})", re.M)
 _HUNK = re.compile(
     r"^@@(?: -(\d{1,9})(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@.*|[ .@](.*))?$", re.M
 )
 _ENDS_A_HUNK = re.compile(r"```|~~~|diff --git |\*\*\* ")
-_WHOLE_MARKER = re.compile(rf"^[ \t]*+(?:{_OPENS}[ \t]*+$|({_CLOSES}))", re.M)
+_WHOLE_MARKER = re.compile(rf"^[ \t]*+(?:{_OPENING}|({_CLOSES}))", re.M)
 _ENVELOPE = re.compile(r"\*\*\* (?<![^\n].{4})(Add File|Update File|Delete File|Move to): *+(.++)")
 _GIT_RENAME = re.compile(r"\n(rename|copy) from (.++)\n\1 to (.++)")
 _GIT_DELETION = re.compile(r"diff --git (?<![^\n].{11})a/(\S++) .*+\ndeleted file mode")
@@ -113,7 +114,7 @@ def _is_quoted(
     if following and following.start() <= marker.start():
         return False
     if marker[3]:
-        return markers_seen < 2 or bool(following and following[1])
+        return markers_seen < 2 or bool(following and following[2])
     if markers_seen:
         return True
     # Prose may name the marker before the block that has it.

@@ -70,7 +70,7 @@ def edited_places(a: str, b: str, budget: Budget) -> tuple[set[int], set[int]]:
 
     if not budget.allows(_PER_CALL + len(a) * len(b) // _PAIRS_ALIGNED_IN_A_UNIT):
         return set(range(len(a))), set(range(len(b)))
-    edits = Indel.editops(a, b).as_list()
+    edits: list[Any] = Indel.editops(a, b).as_list()  # its stub gives the type of opcodes
     deleted = {place for tag, place, _ in edits if tag == "delete"}
     return deleted, {place for tag, _, place in edits if tag == "insert"}
 

@@ -21,6 +21,7 @@ class Change(NamedTuple):
     Attributes:
         written: The places of the tokens that are new, counted through all of `new`.
         owners: The functions, classes and the like that the run is in, each by its first statement.
+        adds_a_definition: Whether it only adds one, which would do the same among its siblings.
     """
 
     start: int
@@ -28,6 +29,7 @@ class Change(NamedTuple):
     new: list[Statement]
     written: set[int]
     owners: set[int]
+    adds_a_definition: bool
 
 
 class OldFile:
@@ -59,8 +61,16 @@ class OldFile:
             )
             if old_text != new_text:
                 _, written = edited_places(old_text, new_text, budget)
-                changes.append(Change(start, end, new, written, self._owners_of(start, end)))
+                owners, adds = self._owners_of(start, end), start == end and self._defines(new)
+                changes.append(Change(start, end, new, written, owners, adds))
         return changes
+
+    def _defines(self, run: list[Statement]) -> bool:
+        head, *body = [statement for statement in run if statement[0] != "@"] or [()]
+        return body[:1] == [_OPENS_A_BLOCK] and self._is_a_head(head)
+
+    def _is_a_head(self, statement: Statement) -> bool:
+        return bool(self.reader.definition.match(" ".join(statement)))
 
     def _owners_of(self, start: int, end: int) -> set[int]:
         """A definition's first statement is in it, as well as in what is around it."""
@@ -73,9 +83,7 @@ class OldFile:
         for place, statement in enumerate(self.statements):
             yield unclosed[-1]
             if statement == _OPENS_A_BLOCK:
-                defines = place and self.reader.definition.match(
-                    " ".join(self.statements[place - 1])
-                )
+                defines = place and self._is_a_head(self.statements[place - 1])
                 unclosed.append(place - 1 if defines else unclosed[-1])
             elif statement == _CLOSES_A_BLOCK and len(unclosed) > 1:
                 unclosed.pop()

@@ -16,7 +16,7 @@ _FOR_A_PAIR_OF_CHANGES = 10_000  # in the budget's units
 # A change's nearness to another falls to a quarter at this many statements, or sooner in a small
 # file. It is multiplied by the other two where they apply.
 _REACH, _REACH_IN_A_SMALL_FILE = 10, 1 / 4
-_IN_ANOTHER_DEFINITION, _REWRITING_OTHER_STATEMENTS = 0.05, 0.1
+_IN_ANOTHER_DEFINITION, _REWRITING_OTHER_STATEMENTS = 0.05, 0.05
 
 
 class Resemblance(NamedTuple):
@@ -25,12 +25,10 @@ class Resemblance(NamedTuple):
     Attributes:
         phrases: Of the new words, and of each new token with the token before it.
         names: Of the words in the statements that are written or changed.
-        places: Of the changes that write anything, whatever that is.
     """
 
     phrases: float
     names: float
-    places: float
 
 
 Bags = tuple[Counter[Hashable], ...]  # one for each overlap
@@ -42,7 +40,7 @@ def resemblance(files: Iterable[Rivals], budget: Budget, *, default: float) -> R
     all_made, all_real = [0] * len(shared), [0] * len(shared)
     for file in files:
         if not budget.allows(_FOR_A_PAIR_OF_CHANGES * len(file.made) * len(file.real)):
-            return Resemblance(0, 0, 0)
+            return Resemblance(0, 0)
         made, real = ([_bags(c, file.old) for c in side] for side in (file.made, file.real))
         nearest_first = _pairs(file)
         for kind in range(len(shared)):
@@ -69,11 +67,11 @@ def _bags(change: Change, old: list[Statement]) -> Bags:
         first += len(statement)
         if statement in says_nothing:
             continue
-        names.update(filter(_is_a_word, statement))
+        names.update(token for token in statement if _is_a_word(token))
         phrases.update(statement[at] for at in written if _is_a_word(statement[at]))
         pairs = (statement[at - 1 : at + 1] for at in written if at)
         phrases.update(pair for pair in pairs if pair[1] != ";" and any(map(_is_a_word, pair)))
-    return phrases, names, Counter([()] if names else [])
+    return phrases, names
 
 
 def _is_a_word(token: str) -> bool:
@@ -92,6 +90,8 @@ def _pairs(file: Rivals) -> list[tuple[float, int, int]]:
 
 
 def _nearness(made: Change, real: Change, reach: float) -> float:
+    if made.adds_a_definition and real.adds_a_definition and made.owners == real.owners:
+        return 1.0
     gap = max(made.start - real.end, real.start - made.end)
     nearness = 1 / (1 + (max(gap, 0) / reach) ** 2) ** 2
     if made.owners.isdisjoint(real.owners):

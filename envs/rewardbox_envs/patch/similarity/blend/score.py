@@ -8,10 +8,12 @@ from rewardbox_envs.patch.similarity.blend.readings import Files
 from rewardbox_envs.patch.similarity.blend.resemblance import resemblance
 from rewardbox_envs.patch.similarity.code import syntax
 
-# They add up to 0.8, so one wrong token costs a fifth, however long the change is.
-_FOR_EXACTNESS, _FOR_PHRASES, _FOR_NAMES, _FOR_PLACES = 0.5, 0.22, 0.07, 0.01
+# They add up to under 0.8, so one wrong token costs a fifth, however long the change is.
+_FOR_EXACTNESS, _FOR_PHRASES, _FOR_NAMES = 0.5, 0.25, 0.04
+# A right fix may be nothing like the real one, and should still rank above code that cannot run.
+_FOR_ANY_CHANGE = 0.001
 # Not 0, so that a slip in a good edit still ranks above an edit that tries nothing.
-_SHARE_FOR_BROKEN_SYNTAX = 0.1
+_SHARE_IF_BROKEN = 0.1
 
 
 def blend(before: Files, predicted: Files, true: Files, budget: Budget) -> float:
@@ -29,27 +31,21 @@ def blend(before: Files, predicted: Files, true: Files, budget: Budget) -> float
         ]
         score = _likeness(rivals, budget)
     if score and any(
-        _is_broken(file.grammar, *(version.get(path, "") for version in (before, predicted, true)))
+        syntax.is_broken(file.grammar, *(each.get(path, "") for each in (predicted, before, true)))
         for path, file in files.items()
         if file.grammar
     ):
-        score *= _SHARE_FOR_BROKEN_SYNTAX
+        score *= _SHARE_IF_BROKEN
     return score
 
 
-def _is_broken(grammar: str, before: str, predicted: str, true: str) -> bool:
-    """An answer need not parse where the real change does not."""
-    return not syntax.parses(grammar, predicted, before) and syntax.parses(grammar, true, before)
-
-
 def _likeness(files: list[Rivals], budget: Budget) -> float:
-    edits = tally(files, budget)
-    phrases, names, places = resemblance(files, budget, default=edits.share)
-    # An answer with none of the real words, and with edits of its own, met tokens only by chance.
-    exactness = 0.0 if edits.extra and not names else edits.share
+    if not any(file.made for file in files):
+        return 0.0
+    share = tally(files, budget).share
+    phrases, names = resemblance(files, budget, default=share)
+    # Any `if` has the marks of any other, so those earn only as far as the words are the real ones.
+    exactness = share * min(2 * phrases, 1)
     return (
-        _FOR_EXACTNESS * exactness
-        + _FOR_PHRASES * phrases
-        + _FOR_NAMES * names
-        + _FOR_PLACES * places
+        _FOR_ANY_CHANGE + _FOR_EXACTNESS * exactness + _FOR_PHRASES * phrases + _FOR_NAMES * names
     )

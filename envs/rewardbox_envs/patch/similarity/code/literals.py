@@ -67,7 +67,7 @@ def of_javascript(found: re.Match[str]) -> str:
     text = found[0]
     if text[0] in "'\"" or (text[0] == "`" and "${" not in text):
         return _written(_unescaped(text[1:].removesuffix(text[0])))
-    return of_c(found)
+    return _written(_with_one_quote_in_fields(text)) if text[0] == "`" else of_c(found)
 
 
 def of_c(found: re.Match[str]) -> str:
@@ -80,8 +80,12 @@ def _python_string(prefix: str, text: str) -> str:
     text = text.removeprefix(quotes).removesuffix(quotes)
     text = _unescaped(text.replace("\\", "\\\\") if "r" in prefix else text)
     if "f" in prefix:
-        return _written(_FIELD.sub(lambda field: field[0].replace("'", '"'), text))
+        return _written(_with_one_quote_in_fields(text))
     return _written(text.replace("{", "{{").replace("}", "}}"))
+
+
+def _with_one_quote_in_fields(text: str) -> str:
+    return _FIELD.sub(lambda field: field[0].replace("'", '"'), text)
 
 
 def _unescaped(text: str) -> str:

@@ -18,7 +18,7 @@ _ASSIGNING = {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^="}
 # What stands before and after a list that needs no brackets, and before and after any expression.
 _AROUND_A_LIST = {"", "return", "yield", "import", "with", *_ASSIGNING}, {"", ";", ":", "="}
 _AROUND_AN_EXPRESSION = (
-    {"(", "[", "{", ",", ":", "if", "elif", "while", "assert", *_AROUND_A_LIST[0]},
+    {"(", "[", "{", ",", ":", "->", "if", "elif", "while", "assert", *_AROUND_A_LIST[0]},
     {")", "]", "}", ",", *_AROUND_A_LIST[1]},
 )
 
@@ -59,7 +59,7 @@ def _without_layout(statement: str) -> list[str]:
             spare.update(_spare_marks(padded, closed, at, are_outermost=len(unclosed) == 1))
         elif token == ",":
             unclosed[-1].commas += 1
-        elif token in ("for", "yield", ":="):
+        elif token in ("for", "yield"):
             unclosed[-1].are_needed = True
         elif token[0] in "-+*/%&|^<>=!~?@:" or keyword.iskeyword(token):
             unclosed[-1].has_operators = True
