@@ -29,7 +29,7 @@ NEED_A_TRAINER = r"rewardbox_verl\.tool|rewardbox_openrlhf\.episodes"
 
 # What no longer works on purpose: a line of names.txt, a command or a page's file name, with words
 # from the entry in CHANGELOG.md that gives its upgrade step.
-BREAKS = {"patches.md": "The metric `blend` compares code"}
+BREAKS = {"patches.md": "The metric `blend` [compares code]"}
 
 
 def unbroken(cases, key=str):

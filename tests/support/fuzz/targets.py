@@ -31,7 +31,7 @@ PATCHES = [
         PatchTask(
             before_code={"x.py": "a = 1\n", "d/y.py": "b\n"}, after_code={"x.py": ""}, metric=m
         )
-        for m in ("lines", "swe_rl")
+        for m in ("lines", "swe_rl", "blend")
     ),
 ]
 SWEEP = [{"config": {"num_warps": 2**n}, "latency": n or None} for n in range(3)]
