@@ -172,6 +172,21 @@ def test_a_file_that_is_not_read_as_code_is_compared_as_tokens(path, first_line,
     assert cause in result.feedback and "compared as tokens" in result.feedback
 
 
+def test_prose_counts_only_where_the_real_change_has_no_code():
+    before = {"a.py": "x = 1\n", "README.md": "It is one.\n"}
+    after = {"a.py": "x = 2\n", "README.md": "It is two, which is more than it was.\n"}
+    code, prose = (f"{path}\n{block(before[path], after[path])}" for path in before)
+    task = PatchTask(before_code=before, after_code=after)
+    assert (task.judge(code).score, task.judge(prose).score) == (1, 0)
+    only_prose = task.replace(after_code={"README.md": after["README.md"]})
+    assert 0.3 < only_prose.judge(prose.replace("more", "less")).score < 0.8
+
+
+def test_javascript_with_no_path_may_leave_out_its_semicolons():
+    file = "function f() {{\n  const x = {}\n  return x;\n}}\n"
+    assert score(file.format("1;"), file.format("2"), file.format("2;"), "") == 1
+
+
 C_LIKE = "int {}(int x) {{\n  int y = x * 2;\n{}  return y;\n}}\n"
 GUARD = "  if (x < 0) {\n    return 0;\n  }\n"
 LANGUAGES = {

@@ -29,6 +29,8 @@ PIECES = [*"(){}[];,:'\"`\\#/*\n\t .=a1r", "'''", '"""', "//", "/*", "*/", "${",
         ("a.cpp", "int n = 1'000; // it's\n", "int n = 1'000;"),
         ("a.js", "let a = 'x'\nlet b = /['\"]/", 'let a = "x"; let b = /[\'"]/;'),
         ("a.js", "x = `${f('a')}`", 'x = `${f("a")}`'),
+        ("a.js", "return (\n  a + b\n);", "return a + b"),
+        ("a.js", "if (a) { return; }", "if (a) {\n  return\n}"),
         ("a.go", "f(a, b)", "f(\n\ta,\n\tb,\n)"),
         ("a.rs", "fn f<'a>(x: &'a u8) { /* a /* b */ c */ }", "fn f<'a>(x: &'a u8) {}"),
     ],
@@ -51,6 +53,19 @@ def test_the_same_code_reads_alike(path, one, other):
         ("a.py", "x = 1", "x = 1.0"),
         ("a.py", "from .. import a", "from . import a"),
         ("a.py", "if x:\n    a()\n    b()", "if x:\n    a()\nb()"),
+        ("a.py", "x = 'ab'[0,]", "x = 'ab'[0]"),
+        ("a.py", "x = 1  # a", "x = 1  # a\rraise SystemExit"),
+        ("A.java", "f(); // a", "f(); // a \\u000a g();"),
+        ("A.java", "((Foo) x).bar();", "(Foo) x.bar();"),
+        ("A.java", "y = !(x instanceof Foo);", "y = !x instanceof Foo;"),
+        ("a.rs", "(self.f)(1);", "self.f(1);"),
+        ("a.js", "x = (a, b)", "x = a, b"),
+        ("a.js", "return x", "return\nx"),
+        ("a.js", "f() // a", "f() // a\u2028g()"),
+        ("a.go", "//go:embed a\nvar s string", "var s string"),
+        ("a.c", "#define SQ(x) ((x)*(x))", "#define SQ(x) (x*x)"),
+        ("a.c", "#define F(x) x", "#define F (x) x"),
+        ("a.c", "#define N 4\nint z;", "#define N 4 int z;"),
         ("a.c", "x = 'a';", 'x = "a";'),
         ("a.c", 'x = "// a";', 'x = "// b";'),
         ("a.cpp", 'x = R"(" // a)";', 'x = R"(" // b)";'),
@@ -101,10 +116,20 @@ def test_text_that_the_parser_cannot_bear_is_only_invalid():
     assert syntax.parses("python", "x = '\\d'")
 
 
+def test_a_text_that_takes_too_long_is_invalid():
+    # The compiler copies a `finally` clause, so each level doubles its work.
+    levels = "".join(f"{' ' * depth}try: pass\n{' ' * depth}finally:\n" for depth in range(19))
+    slow = levels + " " * 19 + "x = f(1, 2);" * 200
+    assert [syntax.parses("python", text) for text in (slow, "x = 5")] == [False, True]
+
+
 @pytest.mark.parametrize(
     ("added", "is_broken"),
     [
         ("def g():\n    return lost\n", True),
+        ("return 1\n", True),
+        ("f(y=1, y=2)\n", True),
+        ("print(lost__)\n", True),
         ("def g():\n    return [y for _ in z]\n", True),
         ("class A:\n    n = 1\n    def g(self):\n        return n\n", True),
         ("def g(y):\n    return os, f, len, __file__, [y for _ in y]\n", False),
@@ -115,6 +140,17 @@ def test_text_that_the_parser_cannot_bear_is_only_invalid():
 def test_a_name_is_broken_only_if_nothing_defines_it(added, is_broken):
     before = "from __future__ import annotations\nimport os\n\ndef f(y):\n    return y\n\n"
     assert syntax.is_broken("python", before + added, before, f"{before}n_ = 1\n") == is_broken
+
+
+def test_to_delete_a_definition_that_is_used_breaks_a_file_unless_the_real_change_does_too():
+    imports, used = "import os\n", "\n\ndef f():\n    return os.sep\n"
+    assert syntax.is_broken("python", used, imports + used, f"{imports}x = 1\n{used}")
+    assert not syntax.is_broken("python", used, imports + used, used.replace("os.sep", "'/'"))
+
+
+def test_a_comment_in_a_directive_breaks_nothing():
+    line = "#define N (2 {}+ 3)\nint x;\n"
+    assert not syntax.is_broken("c", line.format("/* a */ "), "int x;\n", line.format(""))
 
 
 def test_a_star_import_may_define_any_name_unless_the_answer_added_it():

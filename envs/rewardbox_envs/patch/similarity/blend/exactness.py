@@ -82,5 +82,5 @@ def _tally(region: _Region, old: list[Statement], budget: Budget) -> Tally:
     else:
         earned = rightly_deleted * (1 if len(deleted) <= len(to_delete) else _FOR_DELETING_TOO_MUCH)
     right = rightly_inserted + earned
-    shared = rightly_deleted + rightly_inserted
-    return Tally(right, ours - shared, theirs - shared)
+    matched = rightly_deleted + rightly_inserted
+    return Tally(right, ours - matched, theirs - matched)

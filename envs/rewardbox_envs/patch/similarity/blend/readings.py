@@ -12,6 +12,7 @@ from rewardbox_envs.patch.similarity.code.languages import PYTHON, TOKENS, VERBA
 
 Files = Mapping[str, str]
 
+_PROSE = (".md", ".mdx", ".rst", ".adoc")
 _FILES_KEPT = 64  # a task's replies come together, and each needs the same readings
 
 
@@ -31,18 +32,23 @@ class Reading(NamedTuple):
 
 
 def of_files(before: Files, true: Files, *others: Files) -> dict[str, Reading]:
-    """The reading of each file that the real change, or one of the others, edits."""
+    """The reading of each file that the real change, or one of the others, edits.
+
+    Prose counts only if the real change has no code, and comments only if it has no prose either.
+    """
     edited = {
         path
         for files in (true, *others)
         for path in {*before, *files}
         if files.get(path, "") != before.get(path, "")
     }
-    versions = [(path, before.get(path, ""), true.get(path, "")) for path in sorted(edited)]
-    readings = {file[0]: _reading(*file) for file in versions}
-    if any(reading.changes for reading in readings.values()):
-        return readings
-    return {file[0]: _verbatim(*file) for file in versions}
+    versions = {path: (before.get(path, ""), true.get(path, "")) for path in sorted(edited)}
+    readings = {path: _reading(path, *texts) for path, texts in versions.items()}
+    code = {path: each for path, each in readings.items() if not path.lower().endswith(_PROSE)}
+    for chosen in (code, readings):
+        if any(reading.changes for reading in chosen.values()):
+            return chosen
+    return {path: _verbatim(path, *texts) for path, texts in versions.items()}
 
 
 def notes(before: Files, true: Files) -> list[str]:

@@ -31,7 +31,11 @@ class Resemblance(NamedTuple):
     names: float
 
 
-Bags = tuple[Counter[Hashable], ...]  # one for each overlap
+class _Bags(NamedTuple):
+    """What one change has for each overlap."""
+
+    phrases: Counter[Hashable]
+    names: Counter[Hashable]
 
 
 def resemblance(files: Iterable[Rivals], budget: Budget, *, default: float) -> Resemblance:
@@ -55,7 +59,7 @@ def resemblance(files: Iterable[Rivals], budget: Budget, *, default: float) -> R
     return Resemblance(*overlaps)
 
 
-def _bags(change: Change, old: list[Statement]) -> Bags:
+def _bags(change: Change, old: list[Statement]) -> _Bags:
     """A copy of a statement nearby says nothing, so it is left out."""
     reach = 2 * len(change.new)
     says_nothing = {_DOES_NOTHING, *old[max(change.start - reach, 0) : change.end + reach]}
@@ -71,7 +75,7 @@ def _bags(change: Change, old: list[Statement]) -> Bags:
         phrases.update(statement[at] for at in written if _is_a_word(statement[at]))
         pairs = (statement[at - 1 : at + 1] for at in written if at)
         phrases.update(pair for pair in pairs if pair[1] != ";" and any(map(_is_a_word, pair)))
-    return phrases, names
+    return _Bags(phrases, names)
 
 
 def _is_a_word(token: str) -> bool:

@@ -90,11 +90,11 @@ VERBATIM = Reader(
 
 _ENDINGS = {
     PYTHON: ".py .pyi .pyw",
+    JAVASCRIPT: ".js .jsx .mjs .cjs",  # C's and Java's parsers would take it for their own
     C: ".c",
     CPP: ".h .cc .cpp .cxx .c++ .hh .hpp .hxx .inl",
     CUDA: ".cu .cuh .hip",
     JAVA: ".java",
-    JAVASCRIPT: ".js .jsx .mjs .cjs",
     GO: ".go",
     RUST: ".rs",
 }

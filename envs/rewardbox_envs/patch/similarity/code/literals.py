@@ -29,7 +29,8 @@ def _any(*patterns: str) -> str:
     return "|".join(patterns)
 
 
-_LINE_COMMENT = r"//[^\n]*+"
+# Java reads an escape before it finds the comments, so one can end a line.
+_LINE_COMMENT = r"//(?>[^\n\r\u2028\u2029\\]++|\\(?!u++000[aAdD]))*+"
 _CHARACTER = r"'(?>\\.[^'\n]{0,8}+|[^\\'\n])'"  # so not a lifetime, nor the marks in 1'000'000
 _C_RAW = r'"(?<=R")(?P<tag>\w{0,16})\(.*?(?:\)(?P=tag)"|\Z)'
 _RUST_RAW = r'"(?<=r")[^"]*+"?|#(?<=r#)(?P<tag>#*+)".*?(?:"#(?P=tag)|\Z)'
@@ -38,8 +39,8 @@ _REGULAR_EXPRESSION = (
     r"(?>[^/\\\[\n]++|\\.|\[(?>[^\]\\\n]++|\\.)*+\]?)*+/?"
 )
 
-PYTHON = _any(r"#[^\n]*+", _triple('"'), _triple("'"), _quoted('"'), _quoted("'"))
-C = _any(r"//(?>[^\n\\]++|\\.)*+", _block_comment(), _C_RAW, _quoted('"'), _CHARACTER)
+PYTHON = _any(r"#[^\n\r]*+", _triple('"'), _triple("'"), _quoted('"'), _quoted("'"))
+C = _any(r"//(?>[^\n\r\\]++|\\.)*+", _block_comment(), _C_RAW, _quoted('"'), _CHARACTER)
 JAVA = _any(_LINE_COMMENT, _block_comment(), _triple('"'), _quoted('"'), _CHARACTER)
 GO = _any(_LINE_COMMENT, _block_comment(), "`[^`]*+`?", _quoted('"'), _CHARACTER)
 RUST = _any(_LINE_COMMENT, _block_comment(nesting=4), _RUST_RAW, _quoted('"', ""), _CHARACTER)
@@ -72,7 +73,16 @@ def of_javascript(found: re.Match[str]) -> str:
 
 def of_c(found: re.Match[str]) -> str:
     """The sort of quote stays, since it gives a literal its type."""
-    return " " if found[0].startswith(("//", "/*")) else _written(found[0])
+    return " " if _is_a_comment(found[0]) else _written(found[0])
+
+
+def without_c_comments(text: str) -> str:
+    return re.sub(C, lambda found: " " if _is_a_comment(found[0]) else found[0], text, flags=re.S)
+
+
+def _is_a_comment(literal: str) -> bool:
+    """One that starts with `//go:` tells Go's compiler something."""
+    return literal.startswith(("//", "/*")) and not literal.startswith("//go:")
 
 
 def _python_string(prefix: str, text: str) -> str:

@@ -35,6 +35,7 @@ _WITHOUT_SEMICOLONS = re.compile(
     r"[{}]|(?:for|if|switch)\b[^\n{}(]*+"
     rf"|(?=[^\s;])(?>[^\s;{{}}(]++|(?!{_ENDS_A_STATEMENT})\s++|{_PARENTHESES})++"
 )
+_RETURNS_NOTHING = re.compile(r"return(?<!\wreturn)(?=[ \t]*+[\n;}])")
 
 
 def of_python(code: str) -> list[str]:
@@ -65,4 +66,4 @@ def with_semicolons(code: str) -> list[str]:
 
 def without_semicolons(code: str) -> list[str]:
     """For a language in which a line's end may stand for one."""
-    return _WITHOUT_SEMICOLONS.findall(code)
+    return _WITHOUT_SEMICOLONS.findall(_RETURNS_NOTHING.sub("return void", code))

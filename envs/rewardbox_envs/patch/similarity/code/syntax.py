@@ -17,12 +17,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rewardbox.authoring import PerProcess
+from rewardbox_envs.patch.similarity.code import literals
 
 _CHECKER = Path(__file__).with_name("syntax_checker.py")
 _CAUSED_BY_A_TEXT = (-signal.SIGPROF, -signal.SIGSEGV, -signal.SIGABRT)
 _BEFORE_A_DEFINITION = re.compile(r"\n\n(?=def |class |@)")
 _NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
 _VERSIONS_KEPT = 128
+_ALWAYS_DEFINED = {*vars(builtins), "__annotations__", "__builtins__", "__file__", "__path__"}
+_ALWAYS_DEFINED |= {"__class__", "__module__", "__qualname__"}
 
 
 class Names(NamedTuple):
@@ -31,41 +34,45 @@ class Names(NamedTuple):
     read: set[str]
     bound: set[str]
 
+    @property
+    def undefined(self) -> set[str]:
+        return self.read - self.bound - _ALWAYS_DEFINED
+
 
 def parses(grammar: str, text: str) -> bool:
     """For a text of the task's own, which is kept. One that takes too long does not parse."""
-    return _names_in_a_task(grammar, text) is not None
+    return _kept_names(grammar, text) is not None
 
 
 def is_broken(grammar: str, text: str, before: str, true: str) -> bool:
     """Whether a version of `before` has a fault that the real version, `true`, does not."""
-    if text == before or not (old := _names_in_a_task(grammar, before)):
+    old = _kept_names(grammar, before)
+    if text == before or old is None:
         return False
-    part = _new_definitions(grammar, text, before)
-    names = _names(grammar, part)
-    if _undefined(names, old) == set() or not (real := _names_in_a_task(grammar, true)):
+    if grammar == "python" and _has_sound_new_parts(text, before, old):
         return False
-    # A part may read otherwise within its file, so only the whole file can be found broken.
-    unknown = _undefined(names if part == text else _names(grammar, text), old, real)
-    return unknown is None or (bool(unknown) and "import *" not in before + true)
+    real = _kept_names(grammar, true)
+    if real is None:
+        return False
+    ours = _names(grammar, text)
+    if ours is None:
+        return True
+    # Half of a change may lack a definition that the other half adds, or the use of one it removes.
+    excused = old.undefined | real.undefined | (old.bound ^ real.bound)
+    return "import *" not in before + true and not ours.undefined <= excused
 
 
-def _new_definitions(grammar: str, text: str, before: str) -> str:
-    """To parse these takes a fraction of the time that the file would."""
-    if grammar != "python":
-        return text
-    known = set(_BEFORE_A_DEFINITION.split(before))
-    return "\n\n".join(part for part in _BEFORE_A_DEFINITION.split(text) if part not in known)
-
-
-def _undefined(names: Names | None, *others: Names) -> set[str] | None:
-    if names is None:
-        return None
-    unknown = names.read.difference(names.bound, vars(builtins), *(x for o in others for x in o))
-    return {name for name in unknown if not name.endswith("__")}  # as `__file__` is
+def _has_sound_new_parts(text: str, before: str, old: Names) -> bool:
+    """To parse the definitions that changed takes a fraction of the time that the file would."""
+    old_parts, new_parts = (dict.fromkeys(_BEFORE_A_DEFINITION.split(x)) for x in (before, text))
+    added = _names("python", "\n\n".join(part for part in new_parts if part not in old_parts))
+    gone = _kept_names("python", "\n\n".join(part for part in old_parts if part not in new_parts))
+    return bool(added and gone and gone.bound <= added.bound and added.undefined <= old.bound)
 
 
 def _names(grammar: str, text: str) -> Names | None:
+    if grammar in ("c", "cpp", "cuda"):  # their parsers fail on a comment within a directive
+        text = literals.without_c_comments(text)
     try:
         checker = _idle().pop()
     except IndexError:
@@ -102,4 +109,4 @@ class _Checker:
 
 
 _idle = PerProcess(list[_Checker])
-_names_in_a_task = functools.lru_cache(_VERSIONS_KEPT)(_names)
+_kept_names = functools.lru_cache(_VERSIONS_KEPT)(_names)

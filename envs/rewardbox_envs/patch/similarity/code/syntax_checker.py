@@ -21,9 +21,10 @@ def global_names(grammar: str, text: str) -> tuple[set[str], set[str]] | None:
         parser = tree_sitter.Parser(tree_sitter.Language(language))
         is_valid = not parser.parse(text.encode(errors="replace")).root_node.has_error
         return (set(), set()) if is_valid else None
-    try:  # by Python's own parser, since tree-sitter's accepts wrong indentation
+    try:  # by Python's own compiler, since tree-sitter's accepts wrong indentation
+        compile(text, "<file>", "exec", dont_inherit=True)
         tables = [module := _symtable.symtable(text, "<file>", "exec")]
-    except Exception:  # besides SyntaxError, there is one for each limit of the parser
+    except Exception:  # besides SyntaxError, there is one for each limit of the compiler
         return None
     read: set[str] = set()
     bound: set[str] = set()
