@@ -1,7 +1,9 @@
 """What a warm parent loads to judge Python. The kinds share it, so a mix needs only one."""
 
+import sys
 from typing import Any
 
+from rewardbox_envs.python.asserts import real_pytest
 from rewardbox_envs.python.asserts.judge import SuiteJudge
 from rewardbox_envs.python.function.judge import FunctionJudge
 from rewardbox_envs.python.judging import warm_up
@@ -18,6 +20,8 @@ _CALLS = [([2, 1], "a", (1.0, {"a": None})), ([],)]  # the second raises
 
 def rehearse() -> None:
     """Load an answer, and call it through the proxy."""
+    if "pytest" in sys.modules:
+        real_pytest.import_plugins()
     warm_up.rehearse()
     calls: list[Any] = [(lambda: _first, ()), *((_first, args) for args in _CALLS)]
     for _ in range(warm_up.ROUNDS):

@@ -1,5 +1,6 @@
 """Running tests under pytest itself, in the process that they share with the answer."""
 
+import contextlib
 import importlib
 import os
 import sys
@@ -21,6 +22,14 @@ _OPTIONS = [
     *("-c", os.devnull, "--rootdir=.", "--confcutdir=."),
     *(f"-pno:{name}" for name in ("cacheprovider", "faulthandler", "stepwise")),
 ]
+
+
+def import_plugins() -> None:
+    """pytest would do so in each answer's process, and too late for the guard to watch them."""
+    plugins = getattr(sys.modules.get("_pytest.config"), "default_plugins", ())
+    for name in ["unittest", "pdb", *(f"_pytest.{plugin}" for plugin in plugins)]:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(name)
 
 
 def run(tests: ModuleType, record: Callable[[object], None], settings: SuiteSettings) -> None:

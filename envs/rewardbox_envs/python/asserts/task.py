@@ -167,7 +167,11 @@ class AssertTask(MayShareItsProcess, CaseTask):
 
     def _libraries_for(self, answer: str) -> tuple[str, ...]:
         loaded = super()._libraries_for(answer)
-        return (*loaded, "pytest") if self._has_real_pytest else loaded
+        if self._has_real_pytest:
+            return *loaded, "pytest"
+        # Or each answer's process would import it, which takes longer than most suites do.
+        needs_unittest = self._shares_its_process and self._plan.style in COLLECTED_STYLES
+        return (*loaded, "unittest") if needs_unittest else loaded
 
     def _case_ids(self) -> Sequence[str]:
         return [f"test_{number}" for number in range(len(self._plan.expected))]
