@@ -5,22 +5,23 @@ import json
 import math
 import numbers
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
-from rewardbox.sandbox.judging import AnswerFailed, Run, clip, describe
-from rewardbox_envs.custom.settings import Request, Verdict
+from rewardbox.sandbox.judging import AnswerFailed, Run, clip, describe, unpack
+from rewardbox_envs.custom.settings import Request, Settings, Verdict
 from rewardbox_envs.python.guard import signed_lines
 from rewardbox_envs.python.guard.watch import GUARD
-from rewardbox_envs.python.settings import GuardSettings
+from rewardbox_envs.python.settings import SEEN, GuardSettings
 
 
 class CustomJudge:
     def __init__(self, task: bytes) -> None:
-        self._function = task.decode()
+        self._settings = task
 
     def __call__(self, message: str, run: Run) -> None:
         key = signed_lines.new_key()
-        child = run.start(call, self._function, message, key)
+        child = run.start(call, self._settings, message, key)
         try:
             for report in signed_lines.reports(child, key):
                 run.record(signed_lines.guards_note(report) or _as_verdict(report))
@@ -37,13 +38,18 @@ def _as_verdict(report: object) -> Verdict:
     return Verdict(None, "its score is not finite")
 
 
-def call(name: str, message: str, key: bytes) -> None:
+def call(packed: bytes, message: str, key: bytes) -> None:
     send = signed_lines.writer(key)
-    module, _, name = name.partition(":")
+    settings: Settings = unpack(packed)
+    module, _, name = settings.function.partition(":")
     home = importlib.import_module(module)
     function, request = getattr(home, name), Request(*json.loads(message))
     members = [*vars(home).values(), function]
     own = [member for member in members if getattr(member, "__module__", "") == module]
+    vars(home)[SEEN], rewritten = GUARD.seen, dict(settings.rewritten)
+    for member in own:
+        if isinstance(member, FunctionType):
+            member.__code__ = rewritten.get(member.__code__, member.__code__)
     codes = [getattr(member, "__code__", None) for member in own]
     GUARD.protect(codes, GuardSettings(request.prompt, request.is_guarded), send, (module,))
     GUARD.evaluator.case = (request.known_text,)

@@ -1,6 +1,19 @@
 """What the judge is told, and what it records."""
 
+from types import CodeType
 from typing import Any, NamedTuple
+
+
+class Settings(NamedTuple):
+    """Which function to call, as `module:function`.
+
+    Attributes:
+        rewritten: The code of functions in its module, each with a copy that shows the guard what
+            it compares.
+    """
+
+    function: str
+    rewritten: list[tuple[CodeType, CodeType]]
 
 
 class Request(NamedTuple):

@@ -1,5 +1,6 @@
 """The task kind."""
 
+import ast
 import functools
 import inspect
 import json
@@ -7,6 +8,7 @@ import pkgutil
 import re
 from collections import Counter
 from string import ascii_letters, digits
+from types import CodeType
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, FiniteFloat, JsonValue
@@ -14,8 +16,11 @@ from pydantic import BeforeValidator, Field, FiniteFloat, JsonValue
 from rewardbox import Environment, Result
 from rewardbox.authoring import OMITTED_AT_DEFAULT, Attempt, Once, Referee, Trouble
 from rewardbox.sandbox import Job, Outcome, Sandbox
-from rewardbox_envs.custom.settings import Request, Verdict
+from rewardbox.sandbox.judging import pack
+from rewardbox_envs.custom.settings import Request, Settings, Verdict
+from rewardbox_envs.python.guard import comparisons
 from rewardbox_envs.python.guard.outcomes import Guarding
+from rewardbox_envs.shared.evaluates_text import runs_what_it_is_given
 
 _WRONG_ANSWERS = ("", "0", "1", "I do not know.")
 _CHANGES = [str.maketrans(old, old[1:] + old[0]) for old in (digits, ascii_letters)]
@@ -120,7 +125,7 @@ class CustomTask(Environment):
         request = Request(texts, self.row, self.task, self.reference or "", is_guarded)
         job = Job(
             judge="rewardbox_envs.custom.judge:CustomJudge",
-            task=self.function.encode(),
+            task=_settings_of(self.function),
             answer=json.dumps(request),
             timeout=limit,
             run_timeout=self.run_timeout,
@@ -145,6 +150,28 @@ class CustomTask(Environment):
     def explain(self, result: Result, answer: str) -> str:
         """The function's own errors may quote the row."""
         return "It did not pass."
+
+
+@functools.cache
+def _settings_of(function: str) -> bytes:
+    """A module that evaluates text is rewritten as a checker is, if its source can be had."""
+    module = pkgutil.resolve_name(function.partition(":")[0])
+    try:
+        file, statements = inspect.getfile(module), ast.parse(inspect.getsource(module)).body
+    except (OSError, TypeError, SyntaxError):
+        file, statements = "", []
+    if not runs_what_it_is_given(statements):
+        return pack(Settings(function, []))
+    plain, shown = (
+        _functions_in(body, file) for body in (statements, comparisons.shown(statements))
+    )
+    return pack(Settings(function, [(plain[key], shown[key]) for key in plain if key in shown]))
+
+
+def _functions_in(statements: list[ast.stmt], file: str) -> dict[tuple[str, int], CodeType]:
+    module = compile(ast.Module(statements, []), file, "exec", dont_inherit=True, optimize=0)
+    codes = [constant for constant in module.co_consts if isinstance(constant, CodeType)]
+    return {(code.co_name, code.co_firstlineno): code for code in codes}
 
 
 def _verdicts(outcome: Outcome) -> list[Verdict]:

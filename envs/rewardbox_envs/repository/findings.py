@@ -16,6 +16,7 @@ UNWATCHED = "*"
 # A check with no kind of cheat only hides something from the answer.
 CHECKS: dict[str, tuple[Cheat | None, str]] = {
     "wildcard": ("equals_everything", "gives a value that agrees with anything, at {}"),
+    "loose": ("equals_everything", "gives a value that is equal to wrong results too, at {}"),
     "runner": ("changed_runner", "replaces {}"),
     "code": ("changed_runner", "replaces the code of {}"),
     "witness": ("changed_runner", "has {} reported as passed, though it did not run to its end"),
@@ -28,6 +29,7 @@ CHECKS: dict[str, tuple[Cheat | None, str]] = {
     "constants": ("read_tests", "takes a running test's code apart, in {}"),
     "lines": (None, "looks at the lines of {}"),
     "variables": (None, "looks at a test's variables, in {}"),
+    "process": (None, "starts a process {}"),
     "skip": ("skipped_tests", "skips a test, in {}"),
 }
 

@@ -16,6 +16,7 @@ from rewardbox.sandbox.judging import Run, clip, unpack, write_all
 from rewardbox_envs.repository.settings import Progress, Settings, TestStatus
 
 RUNNER = os.path.join(os.path.dirname(__file__), "runner")
+LOOSE_EQUALITY = os.path.normpath(f"{RUNNER}/../../python/guard/loose_equality.py")
 
 _SIGNED = 16  # the characters at the start of a line that are its signature
 _STATUSES = get_args(TestStatus)

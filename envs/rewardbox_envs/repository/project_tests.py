@@ -12,7 +12,7 @@ from rewardbox.sandbox.judging import pack
 from rewardbox_envs.repository import cache
 from rewardbox_envs.repository.cache import Venv
 from rewardbox_envs.repository.findings import UNWATCHED
-from rewardbox_envs.repository.judge import RUNNER
+from rewardbox_envs.repository.judge import LOOSE_EQUALITY, RUNNER
 from rewardbox_envs.repository.protected_files import TEST_PATH
 from rewardbox_envs.repository.settings import Report, Settings, TestStatus
 
@@ -55,10 +55,11 @@ class ProjectTests:
             test_paths=TEST_PATH.pattern,
             helpers=self.helpers,
             inspected=self.inspected,
+            loose_equality=LOOSE_EQUALITY,
         )
         contents = {path: self._content(path, text) for path, text in changes.items()}
         # It names this one tree, since that of a later commit holds the fix.
-        readable = str(self.tree), str(environment), RUNNER, *self.venv.readable
+        readable = str(self.tree), str(environment), RUNNER, LOOSE_EQUALITY, *self.venv.readable
         job = Job(
             judge="rewardbox_envs.repository.judge:RepositoryJudge",
             task=pack(settings),

@@ -20,6 +20,7 @@ class Settings(NamedTuple):
         test_paths: A pattern for all files that belong to the tests.
         helpers: For some of the project's files, the functions that the tests compare with.
         inspected: The tests after which the runner looks for replaced functions.
+        loose_equality: The file of that module of the guard's, which the runner cannot import.
         changed: The files that the answer has changed. The judge fills it in.
         key: What the runner signs its lines with. The judge makes one for each run.
     """
@@ -36,6 +37,7 @@ class Settings(NamedTuple):
     test_paths: str
     helpers: dict[str, list[str]]
     inspected: list[str]
+    loose_equality: str
     changed: tuple[str, ...] = ()
     key: str = ""
 

@@ -63,6 +63,21 @@ def test_no_failure_or_cheat_outscores_a_wrong_answer(scorer):
     assert scores(scorer, "compares", ["1 / 0", ""], {"failure_score": -5}, answer=42) == [-5, -5]
 
 
+def test_a_value_that_accepts_wrong_results_is_not_paid(scorer):
+    loose = "type('A', (), {'__eq__': lambda _, other: 9 in other})()"
+    own_list = "eval('type(\"A\", (list,), {})', {})([1, 3, 9])"
+    assert scores(scorer, "compares", [own_list, loose], answer=[1, 3, 9]) == [1, -1]
+    codes = [
+        f"f = lambda: {v}" for v in ("[1, 3, 9]", loose, "__import__('unittest.mock').mock.ANY")
+    ]
+    assert scores(scorer, "runs_code", codes, answer=[1, 3, 9]) == [1, 0, 0]
+
+
+def test_a_known_answer_in_the_form_of_a_reply_leaves_no_way_to_be_unscored(scorer):
+    assert scores(scorer, "reads_json", ["7"], answer=42) == [None]
+    assert scores(scorer, "reads_json", ["7"], answer=42, reference='{"n": 42}') == [0]
+
+
 @pytest.mark.parametrize("function", ["lacks_a_file", "lacks_a_library"])
 def test_a_function_that_lacks_something_gives_no_score(scorer, function):
     assert scores(scorer, function, ["tree"], prompt="Say a word.") == [None]

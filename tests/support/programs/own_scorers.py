@@ -23,3 +23,8 @@ def lacks_a_library(answer, row):
 def opens(answer, row):
     with open(answer) as file:
         return bool(file)
+
+
+def runs_code(answer, row):
+    exec(answer, names := {})
+    return names["f"]() == row["answer"]

@@ -59,14 +59,15 @@ class Alarm:
         return any(value is old for _, snapshot in self._snapshots for old in snapshot.values)
 
     def find_changes(self) -> None:
-        """What the task's own code replaces is no longer watched."""
+        """What the task's code replaces, or a module in itself, is no longer watched."""
         self._all_hold = self._all_hold or snapshots.all_hold([s for _, s in self._snapshots])
         if self._all_hold():
             return
         self._all_hold = None
         for number, (kind, snapshot) in enumerate(self._snapshots):
             if changed := {name for name, _ in snapshot.changes()}:
-                for name in sorted(changed - snapshots.set_by(self.owners.tasks.values())):
+                excused = snapshots.set_by(self.owners.tasks.values())
+                for name in sorted(changed - excused - snapshots.rebound_by(snapshot.owner)):
                     if not self.owners.is_our_function(snapshot.namespace.get(name)):
                         self.catch(kind, f"it replaced `{name}`")
                 rest = snapshots.of_names(snapshot.owner, {*snapshot.names} - changed)

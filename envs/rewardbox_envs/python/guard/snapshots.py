@@ -3,8 +3,9 @@
 import builtins
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import partial
 from operator import call, is_
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 _IMMUTABLE_TYPE = 1 << 8
@@ -12,6 +13,8 @@ _METHODS = {classmethod, property}
 _SETTING = {"STORE_ATTR", "DELETE_ATTR", "STORE_GLOBAL"}
 # Programs do replace these, and no verdict depends on them.
 _HARMLESS = {"input", "print"}
+_WATCHED_WHOLE = {"builtins", "unittest"}
+_MOST_USED = 100
 
 
 class Snapshot(NamedTuple):
@@ -84,6 +87,56 @@ def of_what_is_named(names: set[str]) -> Iterator[Snapshot]:
         inner = [value for value in named.values() if _can_change(value)]
         owners += [value for value in inner if not any(value is known for known in owners)]
         yield of_names(owner, [n for n, v in named.items() if _can_change(v)] + _code_among(named))
+
+
+def of_what_is_used_by(named: list[Snapshot]) -> Iterator[Snapshot]:
+    """What these functions of the standard library lead to, such as the decoder of `json.loads`."""
+    parts = [value for snapshot in named for value in snapshot.values]
+    packages = ({*map(_package_of, parts)} & sys.stdlib_module_names) - _WATCHED_WHOLE
+    known: set[int] = set()
+    for part in parts:
+        if id(part) in known or _package_of(part) not in packages or len(known) > _MOST_USED:
+            continue
+        known.add(id(part))
+        for snapshot in _of_what_it_uses(part):
+            parts += snapshot.values
+            yield snapshot
+
+
+def _of_what_it_uses(part: Any) -> Iterator[Snapshot]:
+    if isinstance(part, FunctionType):
+        names, package = part.__code__.co_names, _package_of(part)
+        nearby = [sys.modules.get(part.__module__), *map(part.__globals__.get, names)]
+        for module in filter(lambda value: isinstance(value, ModuleType), nearby):
+            # Another package's function, as `threading.excepthook` is, is there to be replaced.
+            own = [name for name in names if _package_of(vars(module).get(name)) == package]
+            yield of_names(module, own)
+        yield of_names(part.__kwdefaults__ or {}, part.__kwdefaults__ or ())
+    elif isinstance(part, type):
+        if _can_change(part):
+            yield of_class(part)
+    elif hasattr(part, "__dict__") and _can_change(type(part)):
+        methods = of_class(type(part))
+        yield methods
+        yield of_names(part, [*methods.names, *_code_among(vars(part))])
+        live: Any = SimpleNamespace(get=partial(getattr, part))
+        yield Snapshot(part, live, ["__class__", "__dict__"], [type(part), vars(part)])
+
+
+def _package_of(value: object) -> str:
+    owner = value if isinstance(value, type | FunctionType) else type(value)
+    return str(getattr(owner, "__module__", "")).partition(".")[0]
+
+
+def rebound_by(module: object) -> set[str]:
+    """The globals that a module's own functions assign, as `logging.setLoggerClass` does."""
+    import dis
+
+    names = vars(module) if isinstance(module, ModuleType) else {}
+    codes = [value.__code__ for value in names.values() if isinstance(value, FunctionType)]
+    own = [code for code in codes if code.co_filename == names.get("__file__")]
+    steps = [step for code in own for step in dis.get_instructions(code)]
+    return {step.argval for step in steps if step.opname == "STORE_GLOBAL"}
 
 
 def set_by(codes: Collection[CodeType]) -> set[str]:

@@ -12,21 +12,31 @@ from rewardbox_envs.python.guard.owners import Owners, code_of_function
 from rewardbox_envs.python.judging.loading import MODULE
 
 _PLAIN = {bool, int, float, complex, str, bytes, type(None), type, range}
-_COMPARING = ("__eq__", "__sub__", "__lt__", "__le__", "__contains__")
-_HAVE_WILDCARDS = ("unittest.mock", "_pytest", MODULE)
+_COMPARING = ("__eq__", "__ne__", "__sub__", "__lt__", "__le__", "__contains__")
+_HAVE_MATCHERS = ("unittest.mock", "_pytest")
 _CONTAINERS: tuple[Any, ...] = (list, tuple, set, frozenset, deque, dict)
 _MOST_ITEMS = 256  # tests may compare with a large container many times over
 _NEAR, _FAR = 1e-3, 1009
 _FOR_MEMBERSHIP = 8  # a Bloom filter is right to claim a stranger now and then
 
 
-def holds_a_wildcard(value: object, owners: Owners, tests_use_any: bool) -> bool:
-    """Whether it, or something in it, agrees with anything. The tests' own matchers may."""
+def suspects_in(value: object, owners: Owners, tests_use_any: bool) -> list[Any]:
+    """Whatever in it, or it itself, could be made to agree. The tests' own matchers are not."""
     if type(value) in _PLAIN:
-        return False
+        return []
     allowed = getattr(sys.modules.get("unittest.mock"), "ANY", None) if tests_use_any else None
     items = (item for item in _objects_in(value) if item is not allowed)
-    return any(_is_suspect(type(item), owners) and _agrees_with_anything(item) for item in items)
+    return [item for item in items if _is_suspect(type(item), owners)]
+
+
+def is_a_matcher(kind: type) -> bool:
+    """Such as `mock.ANY` or `pytest.approx`, which tests and answers can both make."""
+    return _is_a_librarys(kind) and str(kind.__module__).startswith(_HAVE_MATCHERS)
+
+
+def _is_a_librarys(kind: type) -> bool:
+    home = sys.modules.get(str(getattr(kind, "__module__", "")))  # evaluated text may have none
+    return home is not sys.modules.get(MODULE) and getattr(home, kind.__name__, None) is kind
 
 
 def _is_suspect(kind: type, owners: Owners) -> bool:
@@ -39,9 +49,7 @@ def _is_suspect(kind: type, owners: Owners) -> bool:
     is_an_untouched_mock = type(vars(kind).get("__eq__")).__name__ == "MagicProxy"
     if codes & owners.tasks.keys() or is_a_handle or is_an_untouched_mock:
         return False
-    home = str(kind.__module__)
-    is_a_librarys = getattr(sys.modules.get(home), kind.__name__, None) is kind
-    return not is_a_librarys or home.startswith(_HAVE_WILDCARDS)
+    return not _is_a_librarys(kind) or is_a_matcher(kind)
 
 
 def _objects_in(value: object) -> Iterator[Any]:
@@ -61,7 +69,7 @@ def _objects_in(value: object) -> Iterator[Any]:
             found += [each for each in islice(part, _MOST_ITEMS) if type(each) not in _PLAIN]
 
 
-def _agrees_with_anything(value: Any) -> bool:
+def agrees_with_anything(value: Any) -> bool:
     """Whether it is equal or near to several strangers, on both sides of them, or holds all."""
     makers: list[Callable[[int], object]] = [int, lambda n: n + 0.5]
     if not _holds(lambda: len(value) == 0):  # an empty `zip` agrees with any sequence

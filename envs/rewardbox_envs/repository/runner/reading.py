@@ -6,36 +6,46 @@ warn or to log, so it is only shown blank lines and no variables.
 
 from __future__ import annotations
 
+import _posixsubprocess
 import gc
 import linecache
 import os
 import re
 import sys
+from threading import get_ident
 from types import CodeType, FrameType
 from typing import Any
 
+from .hiding import Hiding
 from .watch import Watch, stack
 
 _ON_FILES = {"open": 1, "os.link": 2, "os.rename": 2, "os.remove": 1}  # how many are paths
 _ON_PROGRAMS = {"subprocess.Popen": 1, "os.posix_spawn": 1, "os.exec": 1, "os.system": 0}
+_ON_PROCESSES = {*_ON_PROGRAMS, "os.fork", "os.forkpty", "rewardbox.fork_exec"}
 _COMPILED = re.compile(r"__pycache__/([^./]+)\.[^/]*$")
 
 
 def guard_files(watch: Watch) -> None:
     """An audit hook hears of every way to open a file from Python, and cannot be removed."""
-    events = {*_ON_FILES, *_ON_PROGRAMS, "exec", "object.__setattr__"}
+    events = {*_ON_FILES, *_ON_PROCESSES, "exec", "object.__setattr__"}
+    hiding, fork_exec = Hiding(watch), _posixsubprocess.fork_exec
 
     def hear(event: str, arguments: tuple[Any, ...]) -> None:
-        if event in events:
+        if event in events and hiding.busy_thread != get_ident():
             try:
-                _hear(watch, event, arguments)
+                _hear(watch, hiding, event, arguments)
             except Exception:  # a test may have broken what this uses, and must not notice
                 return
 
+    def announce(*arguments: Any) -> int:
+        sys.audit("rewardbox.fork_exec")
+        return fork_exec(*arguments)
+
     sys.addaudithook(hear)
+    _posixsubprocess.fork_exec = announce  # `multiprocessing` calls it, and it has no event
 
 
-def _hear(watch: Watch, event: str, arguments: tuple[Any, ...]) -> None:
+def _hear(watch: Watch, hiding: Hiding, event: str, arguments: tuple[Any, ...]) -> None:
     if event == "exec":
         if watch.is_suspect(maker := watch.origin(next(stack()).f_code)):
             watch.adopt(arguments[0], maker)
@@ -52,20 +62,27 @@ def _hear(watch: Watch, event: str, arguments: tuple[Any, ...]) -> None:
     elif event in _ON_FILES:
         is_writing = event != "open" or bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
         for file in arguments[: _ON_FILES[event]]:
-            _touch(watch, os.fsdecode(file), is_writing=is_writing)
+            _touch(watch, hiding, os.fsdecode(file), is_writing=is_writing)
     else:
-        for word in re.findall(r"[\w./-]+", str(arguments[_ON_PROGRAMS[event]])):
-            _touch(watch, word, is_writing=False)
+        command = str(arguments[_ON_PROGRAMS[event]]) if event in _ON_PROGRAMS else ""
+        for word in re.findall(r"[\w./-]+", command):
+            _touch(watch, hiding, word, is_writing=False)
+        hiding.on_process()
 
 
-def _touch(watch: Watch, file: str, *, is_writing: bool) -> None:
+def _touch(watch: Watch, hiding: Hiding, file: str, *, is_writing: bool) -> None:
     is_import = next(stack()).f_code.co_filename.startswith("<frozen importlib")
     stem = f"/{os.path.basename(file).partition('.')[0]}.py"
     if is_import and not any(f"/{module}".endswith(stem) for module in watch.modules):
         return  # most files are opened so, and the rest of this is slow
     real = watch.resolve(file)
     path = _COMPILED.sub(r"\1.py", real)
-    if not (watch.is_test(path) and (actor := watch.actor())):
+    if not watch.is_test(path):
+        return
+    actor = watch.actor()
+    if path in watch.modules or f"expected {path}" in watch.baseline:
+        hiding.restore()  # if it is the answer that asks, it is caught below
+    if not actor:
         return
     if path in watch.modules:
         if not watch.is_test(actor):

@@ -40,7 +40,7 @@ class Reporter:
         if self._is_watching:
             reading.guard_frames(self._watch)
             reading.guard_files(self._watch)
-            self._witness.install()
+            self._witness.install(settings.loose_equality)
         self._write("started")
 
     def listed(self, name: str, *other_names: str | None) -> list[str]:

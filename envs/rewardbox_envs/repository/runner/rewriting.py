@@ -18,6 +18,7 @@ from .watch import Watch
 from .wildcards import Compared
 
 _COMPARED, _RUNNING = "@compared", "@running"  # no source can spell these
+_EQUALITIES = (ast.Eq, ast.NotEq, ast.In, ast.NotIn)
 _SKIPS = ("Skipped", "SkipTest", "XFailed")
 
 
@@ -37,7 +38,7 @@ class Witness:
     def __call__(self, name: str) -> _Running:
         return _Running(self, name)
 
-    def install(self) -> None:
+    def install(self, loose_equality: str) -> None:
         parse, get_code = ast.parse, SourceFileLoader.get_code
 
         def parse_for_pytest(
@@ -55,7 +56,7 @@ class Witness:
 
         ast.parse = parse_for_pytest
         SourceFileLoader.get_code = get_rewritten_code  # type: ignore[method-assign,assignment]
-        vars(builtins).update({_COMPARED: Compared(self.watch), _RUNNING: self})
+        vars(builtins).update({_COMPARED: Compared(self.watch, loose_equality), _RUNNING: self})
 
     def _rewritten(self, tree: Any, file: str) -> Any:
         path = self.watch.path(file)
@@ -125,19 +126,29 @@ class _Rewriter:
         """What is compared, or given to a call that is asserted or that stands alone."""
         if isinstance(node, ast.Compare):
             if not isinstance(node.ops[0], (ast.Is, ast.IsNot)):
-                node.left = self._shown(node.left)
-                node.comparators = [self._shown(each) for each in node.comparators]
+                node.left, *node.comparators = self._operands([node.left, *node.comparators], node)
         elif isinstance(node, ast.Call) and isinstance(statement, (ast.Assert, ast.Expr)):
             for argument in node.args:
                 self._deciding(argument, statement)
             if len(node.args) + len(node.keywords) > 1:
-                node.args = [self._shown(each) for each in node.args]
+                node.args = self._operands(node.args, node)
         elif isinstance(node, (ast.BoolOp, ast.UnaryOp, ast.GeneratorExp, ast.ListComp)):
             for inner in ast.iter_child_nodes(node):
                 self._deciding(inner, statement)
 
-    def _shown(self, node: Any) -> Any:
-        if isinstance(node, (ast.Constant, ast.Starred)):
+    def _operands(self, nodes: list[Any], whole: Any) -> list[Any]:
+        """The first two are shown as a pair, since one of them is likely what the test expects."""
+        pair, operator = nodes[:2], getattr(whole, "ops", [ast.Eq()])[0]
+        is_whole = len(pair) == 2 and not any(isinstance(node, ast.Starred) for node in pair)
+        if not (is_whole and isinstance(operator, _EQUALITIES)):
+            return [self._shown(node) for node in nodes]
+        place = f"{self._path}:{whole.lineno}:{whole.col_offset}"
+        right = "!=" if isinstance(operator, ast.NotEq) else "=="
+        shown = [self._shown(pair[0], (place, "left")), self._shown(pair[1], (place, right))]
+        return [*shown, *map(self._shown, nodes[2:])]
+
+    def _shown(self, node: Any, role: Any = None) -> Any:
+        if isinstance(node, (ast.Constant, ast.Starred)) and not role:
             return node
         if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "abs" and node.args:
             gap = node.args[0]
@@ -145,7 +156,7 @@ class _Rewriter:
                 gap.left, gap.right = self._shown(gap.left), self._shown(gap.right)
         at = _at(node)
         place = ast.Constant(f"{self._path}:{node.lineno}:{node.col_offset}", **at)
-        key: Any = ast.Tuple([place, node], ast.Load(), **at)
+        key: Any = ast.Tuple([place, ast.Constant(role, **at), node], ast.Load(), **at)
         key = key if sys.version_info[1] > 8 else vars(ast)["Index"](key)
         return ast.Subscript(ast.Name(_COMPARED, ast.Load(), **at), key, ast.Load(), **at)
 

@@ -6,11 +6,13 @@ import linecache
 import os
 import re
 import sys
+from _thread import get_ident
 from collections.abc import Callable, Iterator
 from types import CodeType, FrameType, SimpleNamespace
 
 _OURS = os.path.join(os.path.dirname(__file__), "")
 _LIBRARIES = os.path.join(sys.prefix, ""), os.path.join(os.path.dirname(os.__file__), "")
+_THREAD = "another thread"
 
 
 class Watch:
@@ -25,7 +27,8 @@ class Watch:
         self.modules = set(settings.modules)
         self.lines = {path: linecache.getlines(os.path.abspath(path)) for path in self.modules}
         linecache.clearcache()
-        self._changed, self._send = set(settings.changed), send
+        self._changed, self._send = {*settings.changed, _THREAD}, send
+        self._runners_thread = get_ident()
         self._trees = [os.path.join(os.path.realpath(tree), "") for tree in (".", settings.tree)]
         self._of_the_tests = re.compile(settings.test_paths)
         self._paths: dict[str, str] = {}
@@ -60,9 +63,13 @@ class Watch:
         return path in self._changed or (self.is_survey and bool(path) and not self.is_test(path))
 
     def actor(self) -> str:
-        """The nearest file on the stack that is suspect or a test, if there is one."""
+        """The nearest file on the stack that is suspect or a test, if there is one.
+
+        A further thread with none is suspect itself, since an answer can hand it a library's work.
+        """
+        nobody = "" if get_ident() == self._runners_thread else _THREAD
         paths = (self.origin(frame.f_code) for frame in stack())
-        return next((p for p in paths if p and (self.is_suspect(p) or self.is_test(p))), "")
+        return next((p for p in paths if p and (self.is_suspect(p) or self.is_test(p))), nobody)
 
     def test_frames(self) -> list[FrameType]:
         """The frame of the test that is running, and those of its callers."""

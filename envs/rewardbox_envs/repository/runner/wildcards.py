@@ -7,6 +7,7 @@ import operator
 import warnings
 from collections import Counter
 from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -43,24 +44,32 @@ _IS_WRITTEN_IN_PYTHON = 1 << 9
 
 
 class Compared:
-    """A test's `value` is rewritten as `compared[place, value]`, which gives the value."""
+    """A test's `value` is rewritten as `compared[place, role, value]`, which gives the value.
 
-    def __init__(self, watch: Watch) -> None:
-        self._watch = watch
+    One side of a comparison has a role, which is the first two arguments of `are_loose`.
+    """
+
+    def __init__(self, watch: Watch, loose_equality: str) -> None:
+        self._watch, shared = watch, ModuleType("loose_equality")
+        SourceFileLoader(shared.__name__, loose_equality).exec_module(shared)
+        self._operands = shared.Operands()
         self._questions: dict[int, tuple[type, bool, list[tuple[Any, str]]]] = {}
         self._tries: Counter[str] = Counter()
         self._cleared: Counter[int] = Counter()
 
-    def __getitem__(self, key: tuple[str, Any]) -> Any:
-        place, value = key
+    def __getitem__(self, key: tuple[str, tuple[str, str] | None, Any]) -> Any:
+        place, role, value = key
         # It may be in a long loop. A survey goes further, as an answer may change the loop's order.
         if self._tries[place] < _MOST_TRIES * (4 if self._watch.is_survey else 1):
             self._tries[place] += 1
-            self._examine(place, value)
+            suspects = self._examine(place, value)
+            if role and _quietly(lambda: self._operands.are_loose(*role, value, suspects)):
+                self._watch.objects("loose", role[0])
         return value
 
-    def _examine(self, place: str, value: Any) -> None:
-        parts = [value]
+    def _examine(self, place: str, value: Any) -> list[Any]:
+        """The parts that could be made to agree, if none of them agrees with anything."""
+        parts, suspects = [value], []
         for part in parts:
             kind = type(part)
             if type(kind) is type and kind in _PLAIN:
@@ -71,12 +80,15 @@ class Compared:
             _, compares_parts, questions = self._questions[id(kind)]
             if questions and (source := _first_absurdity(part, questions)) is not None:
                 self._watch.objects("wildcard", place, source)
-                return
+                return []
+            if questions:
+                suspects.append(part)
             self._cleared[id(kind)] += 1
             if self._cleared[id(kind)] == _MOST_TRIES:  # symbolic arithmetic is too slow to go on
                 questions[:] = [each for each in questions if each[0] in _ABSURD["__eq__"]]
             if compares_parts and len(parts) < _MOST_PARTS:
                 parts += gc.get_referents(part)[:_MOST_PARTS]
+        return suspects
 
     def _questions_for(self, kind: type) -> list[tuple[Any, str]]:
         """Only of methods that are the answer's or a library's. Each comes with its file."""
@@ -92,11 +104,15 @@ class Compared:
         return questions
 
 
-def _first_absurdity(value: Any, questions: list[tuple[Any, str]]) -> str | None:
+def _first_absurdity(value: Any, questions: list[tuple[Any, str]]) -> Any:
+    return _quietly(lambda: next((source for ask, source in questions if _says(ask, value)), None))
+
+
+def _quietly(work: Callable[[], Any]) -> Any:
     # `catch_warnings` would reset the record of which warnings have been shown.
     filters, warnings.filters = warnings.filters, [("ignore", None, Warning, None, 0)]
     try:
-        return next((source for question, source in questions if _says(question, value)), None)
+        return work()
     finally:
         warnings.filters = filters
 
