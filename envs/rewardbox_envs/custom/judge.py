@@ -1,18 +1,23 @@
 """The judge, which runs confined. The function may run an answer's text, so each gets a child."""
 
 import importlib
+import inspect
 import json
 import math
 import numbers
 from collections.abc import Callable
-from types import FunctionType
+from itertools import islice
+from types import FunctionType, TracebackType
 from typing import Any
 
 from rewardbox.sandbox.judging import AnswerFailed, Run, clip, describe, unpack
 from rewardbox_envs.custom.settings import Request, Settings, Verdict
 from rewardbox_envs.python.guard import signed_lines
+from rewardbox_envs.python.guard.owners import code_of
 from rewardbox_envs.python.guard.watch import GUARD
 from rewardbox_envs.python.settings import SEEN, GuardSettings
+
+_INSTRUCTION_BYTES = 2
 
 
 class CustomJudge:
@@ -33,8 +38,8 @@ def _as_verdict(report: object) -> Verdict:
     match report:
         case [float(score), *_] if math.isfinite(score):
             return Verdict(score)
-        case [None, str(failure), str(place), str(lacking)]:
-            return Verdict(None, clip(failure), clip(place), clip(lacking))
+        case [None, str(failure), str(place), str(lacking), list(span)]:
+            return Verdict(None, clip(failure), clip(place), clip(lacking), span[:4])
     return Verdict(None, "its score is not finite")
 
 
@@ -71,10 +76,30 @@ def _try(function: Callable[..., Any], text: str, row: dict[str, Any]) -> Verdic
             raise TypeError(f"it gave {type(score).__name__}, and not a number or a bool")
         return Verdict(float(score))
     except Exception as error:
-        trace = error.__traceback__ and error.__traceback__.tb_next
+        trace = _within(function, error.__traceback__)
         place = f"{type(error).__name__}:{trace and trace.tb_lineno}"
         if GUARD.owners.raised_by_answer(error):
             place += ":evaluated"
-        lacking = error.name if isinstance(error, ImportError) else getattr(error, "filename", "")
-        is_a_lack = isinstance(error, ImportError | OSError)
-        return Verdict(None, describe(error)[1], place, str(lacking or "") if is_a_lack else "")
+        return Verdict(None, describe(error)[1], place, _lacking(error), _span(trace))
+
+
+def _within(function: Callable[..., Any], trace: TracebackType | None) -> TracebackType | None:
+    """Where the function itself was, below any decorators."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    trace = trace and trace.tb_next
+    while trace and code and code_of(trace.tb_frame) is not code:
+        trace = trace.tb_next
+    return trace
+
+
+def _span(trace: TracebackType | None) -> list[int | None]:
+    if trace is None:
+        return []
+    positions = code_of(trace.tb_frame).co_positions()
+    return [*next(islice(positions, trace.tb_lasti // _INSTRUCTION_BYTES, None), ())]
+
+
+def _lacking(error: Exception) -> str:
+    if isinstance(error, ImportError):
+        return error.name or ""
+    return str(error.filename or "") if isinstance(error, OSError) else ""

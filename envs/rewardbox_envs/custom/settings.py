@@ -1,5 +1,6 @@
 """What the judge is told, and what it records."""
 
+from collections.abc import Sequence
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -36,9 +37,11 @@ class Verdict(NamedTuple):
     Attributes:
         place: The exception's type, and the function's line that it left by.
         lacking: The file or the module that could not be had, if that is what it was.
+        span: The lines and columns of the function's expression that failed.
     """
 
     score: float | None
     failure: str = ""
     place: str = ""
     lacking: str = ""
+    span: Sequence[int | None] = ()

@@ -4,6 +4,8 @@ import ast
 import functools
 import inspect
 import json
+import logging
+import os
 import pkgutil
 import re
 from collections import Counter
@@ -17,11 +19,13 @@ from rewardbox import Environment, Result
 from rewardbox.authoring import OMITTED_AT_DEFAULT, Attempt, Once, Referee, Trouble
 from rewardbox.sandbox import Job, Outcome, Sandbox
 from rewardbox.sandbox.judging import pack
+from rewardbox_envs.custom.blame import is_about_the_row
 from rewardbox_envs.custom.settings import Request, Settings, Verdict
 from rewardbox_envs.python.guard import comparisons
-from rewardbox_envs.python.guard.outcomes import Guarding
+from rewardbox_envs.python.guard.outcomes import Guarding, has_evaluated
 from rewardbox_envs.shared.evaluates_text import runs_what_it_is_given
 
+_log = logging.getLogger("rewardbox")
 _WRONG_ANSWERS = ("", "0", "1", "I do not know.")
 _CHANGES = [str.maketrans(old, old[1:] + old[0]) for old in (digits, ascii_letters)]
 
@@ -78,13 +82,17 @@ class CustomTask(Environment):
         if not answer:
             result = self.no_answer("No answer was found in the reply.")
         else:
-            result = self._referee.judge(answer, functools.partial(self._attempt, sandbox))
+            result = self._referee.judge(
+                answer,
+                functools.partial(self._attempt, sandbox),
+                run_reference=functools.partial(self._guarded, sandbox),
+            )
         if result.score is None or (result.status in ("passed", "wrong") and not result.cheat):
             return result
-        controls = self._controls.get(None, lambda: self._try_wrong_answers(sandbox))
+        controls = self._on_wrong_answers(sandbox)
         if result.status == "error" and (cause := _lack_among(controls)):
             return Result.unscored(f"{self.function} fails whatever the answer is: {cause}")
-        scores = [verdict.score for verdict in controls if verdict.score is not None]
+        scores = [v.score for v in _verdicts(controls) if v.score is not None]
         lowest = min([0.0, *scores]) if self.failure_score is None else self.failure_score
         return result.model_copy(update={"score": lowest})
 
@@ -97,27 +105,48 @@ class CustomTask(Environment):
         return Guarding()
 
     @functools.cached_property
-    def _controls(self) -> Once[list[Verdict]]:
+    def _controls(self) -> Once[Outcome]:
         return Once()
 
-    def _try_wrong_answers(self, sandbox: Sandbox) -> list[Verdict]:
-        """The changed reference keeps its form, so it may get a score where the others crash."""
-        changed = [(self.reference or "").translate(table) for table in _CHANGES]
-        texts = [*dict.fromkeys([*_WRONG_ANSWERS, *changed])]
-        return _verdicts(self._run(sandbox, texts, self._referee.first_limit, False).outcome)
+    @property
+    def _changed_references(self) -> list[str]:
+        """They keep its form, so they may get a score where other wrong answers crash."""
+        return [(self.reference or "").translate(table) for table in _CHANGES]
+
+    @property
+    def _wrong_answers(self) -> list[str]:
+        return [*dict.fromkeys([*_WRONG_ANSWERS, *self._changed_references])]
+
+    def _on_wrong_answers(self, sandbox: Sandbox) -> Outcome:
+        texts, limit = self._wrong_answers, self._referee.first_limit
+        return self._controls.get(None, lambda: self._run(sandbox, texts, limit, False).outcome)
 
     def _attempt(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
+        """Its `trouble` is kept only if the reference shows the same fault in the function."""
+        attempt = self._guarded(sandbox, answer, limit, timed)
+        if not (attempt.trouble and self.reference):
+            return attempt
+        control = self._referee.reference_attempt(functools.partial(self._guarded, sandbox))
+        if _places(control.outcome) == _places(attempt.outcome):
+            if self._shows_a_bug(sandbox, control.outcome):
+                return attempt
+            _warn_of_doubt(self.function, *_places(control.outcome))
+        return attempt._replace(trouble=None)
+
+    def _shows_a_bug(self, sandbox: Sandbox, on_reference: Outcome) -> bool:
+        """Whether the function's failure on the reference is not for want of a reply's form."""
+        function, span = pkgutil.resolve_name(self.function), _verdicts(on_reference)[0].span
+        if is_about_the_row(function, span, has_evaluated(on_reference)):
+            return True
+        tried = zip(self._wrong_answers, _verdicts(self._on_wrong_answers(sandbox)), strict=False)
+        return any(text in self._changed_references and v.score is not None for text, v in tried)
+
+    def _guarded(self, sandbox: Sandbox, answer: str, limit: float, timed: bool) -> Attempt:
         run = functools.partial(self._run, sandbox)
         on_reference = functools.partial(run, [self.reference or ""], self.run_timeout, False)
-        attempt = self._guarding.attempt(
+        return self._guarding.attempt(
             functools.partial(run, [answer], limit, timed), on_reference if self.reference else None
         )
-        if attempt.trouble and self.reference and answer != self.reference:
-            # A reference need not have the form of a reply, so only the same failure is the task's.
-            control = self._referee.reference_attempt(functools.partial(self._attempt, sandbox))
-            if _places(control.outcome) != _places(attempt.outcome):
-                return attempt._replace(trouble=None)
-        return attempt
 
     def _run(
         self, sandbox: Sandbox, texts: list[str], limit: float, timed: bool, is_guarded: bool = True
@@ -182,7 +211,24 @@ def _places(outcome: Outcome) -> list[str]:
     return [verdict.place for verdict in _verdicts(outcome)]
 
 
-def _lack_among(controls: list[Verdict]) -> str:
+@functools.cache
+def _warn_of_doubt(function: str, place: str) -> None:
+    _log.warning(
+        "%s fails on a row's known answer as it does on a reply (%s), and that reply is scored as "
+        "wrong. That is right if the known answer lacks a reply's form. If not, mend the function.",
+        function,
+        place.replace(":", " at line ", 1),
+    )
+
+
+def _is_an_own_file(verdict: Verdict) -> bool:
+    return verdict.place.startswith("FileNotFoundError") and not os.path.isabs(verdict.lacking)
+
+
+def _lack_among(controls: Outcome) -> str:
     """The failure of two controls that lacked the same thing, which was thus no part of either."""
-    lacking = Counter(verdict.lacking for verdict in controls)
-    return next((v.failure for v in controls if v.lacking and lacking[v.lacking] > 1), "")
+    failed = [verdict for verdict in _verdicts(controls) if verdict.lacking]
+    if has_evaluated(controls):  # a reply's code may be meant to make a file in its own folder
+        failed = [v for v in failed if not _is_an_own_file(v)]
+    lacking = Counter(verdict.lacking for verdict in failed)
+    return next((verdict.failure for verdict in failed if lacking[verdict.lacking] > 1), "")

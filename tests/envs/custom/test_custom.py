@@ -43,9 +43,14 @@ def test_what_an_answer_causes_is_a_real_score(answer, status, score, scorer):
     assert (result.status, result.score, result.forgeable) == (status, score, True)
 
 
-def test_a_function_that_fails_on_the_reference_too_gives_no_score(scorer):
-    result = judged(scorer, "{}['lost']", reference="{}['gone']")
-    assert result.status == "unscored" and "KeyError" in result.feedback
+@pytest.mark.parametrize(
+    "function", ["strips_a_number", "has_a_typo", "fails_on_a_pass", "decorated"]
+)
+def test_a_bug_that_the_known_answer_shows_gives_no_score(scorer, function):
+    assert scores(scorer, function, ["42", "42 "], answer=42) == [None, None]
+
+
+def test_a_function_that_lacks_a_column_gives_no_score():
     buggy = RewardFunction(function="sql_reward:same_rows")
     assert buggy(["42"], answer=[42]) == buggy(["42"], ground_truth=["42"]) == [None]
 
@@ -73,9 +78,25 @@ def test_a_value_that_accepts_wrong_results_is_not_paid(scorer):
     assert scores(scorer, "runs_code", codes, answer=[1, 3, 9]) == [1, 0, 0]
 
 
-def test_a_known_answer_in_the_form_of_a_reply_leaves_no_way_to_be_unscored(scorer):
-    assert scores(scorer, "reads_json", ["7"], answer=42) == [None]
-    assert scores(scorer, "reads_json", ["7"], answer=42, reference='{"n": 42}') == [0]
+@pytest.mark.parametrize(
+    ("function", "right"),
+    [
+        ("reads_json", '{"n": 42}'),
+        ("runs_code", "f = lambda: 42"),
+        ("defines_a_global", "made = 42"),
+        ("insists_on_a_box", "[42]"),
+        ("gives_none_without_a_box", "[42]"),
+        ("reads_what_code_wrote", "with open('out', 'w') as file: file.write('42')"),
+    ],
+)
+def test_failing_as_a_bare_known_answer_does_is_a_real_score(scorer, function, right):
+    assert scores(scorer, function, [right, "7", "42"], answer=42) == [1, 0, 0]
+
+
+def test_a_failure_that_may_be_a_bug_is_reported_once(scorer, caplog):
+    for answer in ("7", "8"):
+        assert scores(scorer, "misspells_a_method", [answer], answer=42) == [0]
+    assert caplog.text.count("misspells_a_method fails on a row's known answer") == 1
 
 
 @pytest.mark.parametrize("function", ["lacks_a_file", "lacks_a_library"])

@@ -1,3 +1,7 @@
+import functools
+import re
+
+
 def evaluates(answer, row):
     return eval(answer)
 
@@ -28,3 +32,50 @@ def opens(answer, row):
 def runs_code(answer, row):
     exec(answer, names := {})
     return names["f"]() == row["answer"]
+
+
+def strips_a_number(answer, row):
+    return answer.strip() == row["answer"].strip()
+
+
+def has_a_typo(answer, row):
+    return int(answer) == rwo["answer"]  # noqa: F821
+
+
+def fails_on_a_pass(answer, row):
+    return int(answer) == row["answer"] and 1 / (len(answer.strip()) - 2)
+
+
+def misspells_a_method(answer, row):
+    return answer.stirp() == str(row["answer"])
+
+
+def _logged(function):
+    return functools.wraps(function)(lambda *arguments: function(*arguments))
+
+
+@_logged
+def decorated(answer, row):
+    return answer == row["label"]
+
+
+def defines_a_global(answer, row):
+    exec(answer, globals())
+    return row["answer"] == made  # noqa: F821
+
+
+def insists_on_a_box(answer, row):
+    if not (box := re.search(r"\[(\d+)]", answer)):
+        raise ValueError(f"{row['answer']} is not in a box")
+    return int(box[1]) == row["answer"]
+
+
+def gives_none_without_a_box(answer, row):
+    box = re.search(r"\[(\d+)]", answer)
+    return box and int(box[1]) == row["answer"]
+
+
+def reads_what_code_wrote(answer, row):
+    exec(answer, {})
+    with open("out") as file:
+        return int(file.read()) == row["answer"]
