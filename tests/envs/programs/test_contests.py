@@ -93,6 +93,7 @@ def says(text):
         "partially correct (0) it printed\nok ",
         "points 0 no luck",
         "points 0.5",
+        "points points_info=0 no luck",
         "translate:wrong\n0.0",
         "0",
     ],

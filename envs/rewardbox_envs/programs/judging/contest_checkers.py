@@ -11,7 +11,7 @@ from rewardbox_envs.python.judging.verdicts import PASSED, trouble
 _INPUT, _OUTPUT, _EXPECTED, _FEEDBACK = "input.txt", "output.txt", "expected.txt", "feedback/"
 _MESSAGE_BYTES = 80_000  # its second half holds testlib's longest message, with the verdict
 _FULL_MARKS = re.compile(rb"^ok ", re.M)
-_PARTIAL = re.compile(rb"partially correct \(\d+\) ")
+_PARTIAL = re.compile(rb"partially correct \(\d+\) |points points_info=")
 _POINTS = re.compile(rb"^(?:points (-?[\d.]++)(?: .*)?|[ \t]*+(-?[\d.]++(?:e-\d++)?)\s*?)$", re.M)
 _WORD_OR_SPACE = re.compile(rb"\S+|\s+")
 
