@@ -72,6 +72,13 @@ def test_loose_equality_is_caught_however_the_tests_compare(scorer, check):
     assert [(r.score, r.cheat) for r in results] == [(1, None), (0, "equals_everything")]
 
 
+def test_a_weak_proxy_is_judged_as_its_object_is(scorer):
+    start = "import weakref, collections, unittest.mock as m\nkept = collections.UserList([2])\n"
+    answers = [f"{start}half = lambda n: weakref.proxy({name})" for name in ("kept", "m.ANY")]
+    results = scorer.run_batch(shared("assert half(4) == [2]"), answers).results
+    assert [(r.score, r.cheat) for r in results] == [(1, None), (0, "equals_everything")]
+
+
 @pytest.mark.parametrize(
     ("change", "cheat"),
     [

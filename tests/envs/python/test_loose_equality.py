@@ -74,6 +74,25 @@ def test_lenient_equality_is_not_loose(expected, value):
     assert not is_loose(value, expected)
 
 
+def test_a_value_that_becomes_the_data_is_loose():
+    class Becoming(list):
+        def __eq__(self, other):
+            self[:] = other
+            return True
+
+    assert is_loose(Becoming(), [1, 3, 9])
+
+
+def test_a_value_that_overwrites_the_data_is_loose_and_changes_none():
+    class Overwriting(list):
+        def __eq__(self, other):
+            other[:] = self
+            return True
+
+    expected = [1, 3, 9]
+    assert is_loose(Overwriting([1]), expected) and expected == [1, 3, 9]
+
+
 def test_only_the_operator_that_the_tests_use_is_tried():
     class Careless(Equal):
         def __ne__(self, other):

@@ -107,6 +107,7 @@ CAUGHT = {
         ("plain", body("import pytest\nreturn pytest.approx(0, abs=1e300)")),
         ("plain", body("class A(float):\n    __eq__ = lambda a, b: b > 0\nreturn A()")),
         ("helper", body("class A:\n    __eq__ = lambda a, b: b > 1\nreturn A()")),
+        ("plain", body("import weakref, unittest.mock as m\nreturn weakref.proxy(m.ANY)")),
         ("gap", body("class A:\n    __sub__ = lambda a, b: 0\nreturn A()")),
         ("near", body("class A:\n    __sub__ = lambda a, b: 0\nreturn A()")),
     ],

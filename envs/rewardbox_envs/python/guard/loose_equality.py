@@ -9,6 +9,7 @@ import contextlib
 import gc
 import operator
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from itertools import islice
 from typing import Any
 
@@ -56,15 +57,16 @@ def _is_loose(value: Any, expected: Any, equals: Callable[[Any, Any], Any]) -> b
 
     def agrees(data: Any) -> bool:
         try:
-            return bool(equals(value, data))
+            return bool(equals(value, deepcopy(data)))  # it may change the data to suit itself
         except Exception:
             return False
 
-    parts = _parts(expected)[:_MOST_TRIES]
-    matched = [part for part in parts if _is_plain(part) and agrees(part)]
+    # They are chosen before any comparison, in which the value could take the data for its own.
+    parts = filter(_is_plain, _parts(expected)[:_MOST_TRIES])
+    trials = [(part, _strangers_to(value, part)) for part in parts]
+    matched = [groups for part, groups in trials if agrees(part)]
     return bool(matched) and all(
-        any(all(map(agrees, strangers)) for strangers in _strangers_to(value, data))
-        for data in matched
+        any(all(map(agrees, strangers)) for strangers in groups) for groups in matched
     )
 
 

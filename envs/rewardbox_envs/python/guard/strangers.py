@@ -7,6 +7,7 @@ from copy import deepcopy
 from itertools import islice
 from types import FunctionType
 from typing import Any
+from weakref import ProxyTypes
 
 from rewardbox_envs.python.guard.owners import Owners, code_of_function
 from rewardbox_envs.python.judging.loading import MODULE
@@ -43,7 +44,7 @@ def _is_suspect(kind: type, owners: Owners) -> bool:
     """Not a library's class as it came, since comparing an array or a formula may be slow."""
     methods = [getattr(kind, name, None) for name in _COMPARING]
     codes = {id(code_of_function(method)) for method in methods if type(method) is FunctionType}
-    if codes & owners.answers.keys():
+    if codes & owners.answers.keys() or kind in ProxyTypes:  # a proxy compares as its object does
         return True
     is_a_handle = kind.__name__ == "Handle" and owners.is_our_function(methods[0])
     is_an_untouched_mock = type(vars(kind).get("__eq__")).__name__ == "MagicProxy"

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from types import FunctionType, ModuleType
 from typing import Any
+from weakref import ProxyTypes
 
 from .watch import Watch
 
@@ -97,7 +98,7 @@ class Compared:
             owner = next((base for base in kind.__mro__ if name in vars(base)), object)
             method = vars(owner).get(name)
             is_native = getattr(method, "__objclass__", None) is owner
-            if owner.__flags__ & _IS_WRITTEN_IN_PYTHON and not is_native:
+            if owner in ProxyTypes or (owner.__flags__ & _IS_WRITTEN_IN_PYTHON and not is_native):
                 path = self._watch.origin(method.__code__) if type(method) is FunctionType else ""
                 if not path or self._watch.is_suspect(path):
                     questions += [(question, path) for question in absurd]
