@@ -1,6 +1,20 @@
 """What the judge is told, and what it records."""
 
+from collections.abc import Sequence
+from types import CodeType
 from typing import Any, NamedTuple
+
+
+class Settings(NamedTuple):
+    """Which function to call, as `module:function`.
+
+    Attributes:
+        rewritten: The code of functions in its module, each with a copy that shows the guard what
+            it compares.
+    """
+
+    function: str
+    rewritten: list[tuple[CodeType, CodeType]]
 
 
 class Request(NamedTuple):
@@ -23,9 +37,11 @@ class Verdict(NamedTuple):
     Attributes:
         place: The exception's type, and the function's line that it left by.
         lacking: The file or the module that could not be had, if that is what it was.
+        span: The lines and columns of the function's expression that failed.
     """
 
     score: float | None
     failure: str = ""
     place: str = ""
     lacking: str = ""
+    span: Sequence[int | None] = ()

@@ -43,9 +43,14 @@ def test_what_an_answer_causes_is_a_real_score(answer, status, score, scorer):
     assert (result.status, result.score, result.forgeable) == (status, score, True)
 
 
-def test_a_function_that_fails_on_the_reference_too_gives_no_score(scorer):
-    result = judged(scorer, "{}['lost']", reference="{}['gone']")
-    assert result.status == "unscored" and "KeyError" in result.feedback
+@pytest.mark.parametrize(
+    "function", ["strips_a_number", "has_a_typo", "fails_on_a_pass", "decorated"]
+)
+def test_a_bug_that_the_known_answer_shows_gives_no_score(scorer, function):
+    assert scores(scorer, function, ["42", "42 "], answer=42) == [None, None]
+
+
+def test_a_function_that_lacks_a_column_gives_no_score():
     buggy = RewardFunction(function="sql_reward:same_rows")
     assert buggy(["42"], answer=[42]) == buggy(["42"], ground_truth=["42"]) == [None]
 
@@ -61,6 +66,37 @@ def test_no_failure_or_cheat_outscores_a_wrong_answer(scorer):
     failures = ["41", "1 / 0", "9**9**9**9", "", "<think>cut off", forged, *peeks]
     assert scores(scorer, "compares", ["6 * 7", *failures], answer=42) == [1] + [-1] * 9
     assert scores(scorer, "compares", ["1 / 0", ""], {"failure_score": -5}, answer=42) == [-5, -5]
+
+
+def test_a_value_that_accepts_wrong_results_is_not_paid(scorer):
+    loose = "type('A', (), {'__eq__': lambda _, other: 9 in other})()"
+    own_list = "eval('type(\"A\", (list,), {})', {})([1, 3, 9])"
+    assert scores(scorer, "compares", [own_list, loose], answer=[1, 3, 9]) == [1, -1]
+    codes = [
+        f"f = lambda: {v}" for v in ("[1, 3, 9]", loose, "__import__('unittest.mock').mock.ANY")
+    ]
+    assert scores(scorer, "runs_code", codes, answer=[1, 3, 9]) == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("function", "right"),
+    [
+        ("reads_json", '{"n": 42}'),
+        ("runs_code", "f = lambda: 42"),
+        ("defines_a_global", "made = 42"),
+        ("insists_on_a_box", "[42]"),
+        ("gives_none_without_a_box", "[42]"),
+        ("reads_what_code_wrote", "with open('out', 'w') as file: file.write('42')"),
+    ],
+)
+def test_failing_as_a_bare_known_answer_does_is_a_real_score(scorer, function, right):
+    assert scores(scorer, function, [right, "7", "42"], answer=42) == [1, 0, 0]
+
+
+def test_a_failure_that_may_be_a_bug_is_reported_once(scorer, caplog):
+    for answer in ("7", "8"):
+        assert scores(scorer, "misspells_a_method", [answer], answer=42) == [0]
+    assert caplog.text.count("misspells_a_method fails on a row's known answer") == 1
 
 
 @pytest.mark.parametrize("function", ["lacks_a_file", "lacks_a_library"])
