@@ -78,8 +78,9 @@ def test_a_group_that_repeats_possessively_is_atomic():
 
 
 def text_of(node):
+    """A letter stands for each field of an f-string, so that `[{marks}]` is still a whole class."""
     parts = node.values if isinstance(node, ast.JoinedStr) else [node]
-    values = [part.value for part in parts if isinstance(part, ast.Constant)]
+    values = [part.value if isinstance(part, ast.Constant) else "x" for part in parts]
     return "".join(v.decode("latin-1") if isinstance(v, bytes) else str(v) for v in values)
 
 
