@@ -1,8 +1,10 @@
 """What a kernel task asks for, and what it says to an answer in another language."""
 
 import re
+from collections.abc import Sequence
 
 from rewardbox.authoring import find_fences
+from rewardbox_envs.kernel.gaps import Gap
 
 WANTS_TRITON = "this task wants Triton kernels, in Python, and the answer is in CUDA C++"
 
@@ -11,8 +13,14 @@ _CUDA_KERNEL = re.compile(r"\b__global__\s++(?:\w++\s++){0,3}?void\b|\bload_inli
 
 
 def request(
-    name: str, *, is_hybrid: bool, allows_tf32: bool, sizes_vary: bool, states_mode: bool
+    name: str,
+    *,
+    is_hybrid: bool,
+    allows_tf32: bool,
+    sizes_vary: bool,
+    gaps: Sequence[Gap] | None,
 ) -> str:
+    """`gaps` is `None` for a judge with rules of its own."""
     sentences = [
         f"Write a class `{name}New` that takes the same arguments as `{name}` and gives the same "
         "output. It must create the same parameters in the same order, and use their values."
@@ -38,7 +46,11 @@ def request(
             "It is also run at smaller sizes, which no block need divide, so take every size from "
             "the arguments."
         )
-    if states_mode:
+    if gaps is not None:
+        sentences.append(
+            "Python may read no tensor's values, except by `.item()` on a scalar input."
+        )
+        sentences.append(f"Do not use {'; '.join(gaps)}.")
         sentences.append("Both models run in training mode, or in eval mode if any dropout is on.")
     sentences.append("Give the complete code, with no tests, in one ```python code block.")
     return " ".join(sentences)

@@ -2,14 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-
-class Target(NamedTuple):
-    """A model of GPU."""
-
-    name: str
-    capability: int
-    shared_bytes: int  # the most for one program
-    processors: int
+from rewardbox_envs.kernel.targets import Target
 
 
 class Variable(NamedTuple):

@@ -9,20 +9,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from rewardbox import Environment, Result
 from rewardbox.authoring import OMITTED_AT_DEFAULT, Seconds
 from rewardbox.sandbox import Sandbox, SelfTest
-from rewardbox_envs.kernel import gpus, grading, kernelgym, problem_files, prompts, scaling
+from rewardbox_envs.kernel import gaps, gpus, grading, kernelgym, problem_files, prompts, scaling
 from rewardbox_envs.kernel.jobs import Jobs
 from rewardbox_envs.kernel.report import Report
-from rewardbox_envs.kernel.settings import Disclosed, Settings, Target, Variable
+from rewardbox_envs.kernel.settings import Disclosed, Settings, Variable
+from rewardbox_envs.kernel.targets import TARGETS
 from rewardbox_envs.shared import syntax
 from rewardbox_envs.shared.code_in_replies.blocks import find_code
 
-_TARGETS = {
-    "A100": (80, 166_912, 108),
-    "A10": (86, 101_376, 72),
-    "L40S": (89, 101_376, 142),
-    "H100": (90, 232_448, 132),
-    "B200": (100, 232_448, 148),
-}
 _USUAL_SECONDS = 60.0
 _CPU_ELEMENTS, _GPU_ELEMENTS = 1 << 14, 1 << 25
 _MAX_CODE_CHARACTERS = 200_000
@@ -73,7 +67,7 @@ class KernelTask(Environment):
     run_timeout: Seconds = 300.0
     memory_mb: int = Field(default=4096, ge=16, le=1 << 24)
     code: str = Field(repr=False, max_length=_MAX_CODE_CHARACTERS)
-    target: Literal["A100", "A10", "L40S", "H100", "B200"] = "H100"
+    target: Literal["A100", "A10", "L40S", "RTX4090", "H100", "B200"] = "H100"
     max_elements: Annotated[int, Field(ge=1)] | Literal["auto"] | None = "auto"
     trials: int = Field(default=3, ge=2, le=20)  # each is the input of a timed call
     seed: int = 0
@@ -119,7 +113,7 @@ class KernelTask(Environment):
             is_hybrid=self.hybrid,
             allows_tf32=self.allow_tf32,
             sizes_vary=self._sizes_vary,
-            states_mode=not self.kernelgym_url,
+            gaps=None if self.kernelgym_url else gaps.ON_A_GPU if self.devices else [*gaps.Gap],
         )
         parts = [self.task.strip(), f"```python\n{shown.strip()}\n```", request]
         return "\n\n".join(filter(None, parts))
@@ -208,7 +202,7 @@ class KernelTask(Environment):
     def _settings(self) -> Settings:
         # An answer that could guess the inputs could bring the outputs with it.
         secret = hashlib.sha256(f"{self.seed} {self.code} {self.reference}".encode()).digest()
-        target, memory = Target(self.target, *_TARGETS[self.target]), self.memory_mb << 20
+        target, memory = TARGETS[self.target], self.memory_mb << 20
         weight_seed = (42 + self.seed) % 2**32
         return Settings(
             Disclosed(self.entry_point, weight_seed, self.allow_tf32, target, memory, tries={}),

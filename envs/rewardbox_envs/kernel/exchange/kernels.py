@@ -2,42 +2,30 @@
 
 import ast
 import builtins
+import collections
 import dis
-import importlib
+import functools
+import inspect
 import linecache
-import math
 import re
-import sys
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 import triton.language as tl
-from triton.runtime.jit import JITFunction
+from triton.runtime.jit import ConstexprFunction, JITFunction
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 from rewardbox.sandbox.judging import ANSWER_FILE
-from rewardbox_envs.kernel.exchange import wire
+from rewardbox_envs.kernel.exchange import language, wire
+from rewardbox_envs.kernel.gaps import Gap
 
-_LANGUAGE = [f"triton.language{part}" for part in ("", ".math", ".extra.libdevice")]
-_LANGUAGE += ["triton.language.extra.cuda.libdevice"]
-_MODULES = {*_LANGUAGE, "triton", "triton.language.extra", "triton.language.extra.cuda", "math"}
-_BUILTINS = "abs bool float int isinstance len list max min print range tuple".split()
 _NOT_TRITON = (
     *(ast.Import, ast.ImportFrom, ast.Global, ast.Nonlocal, ast.Lambda, ast.ClassDef),
     *(ast.FunctionDef, ast.AsyncFunctionDef, ast.Try, ast.Yield, ast.YieldFrom, ast.Match),
 )
-
-
-def _public(owner: object) -> set[str]:
-    return {n for n in dir(owner) if n[0] != "_" and not isinstance(getattr(owner, n), ModuleType)}
-
-
-# The compiler runs a kernel's constant parts as Python. These names lead only to Triton's own.
-_ATTRIBUTES = set().union(
-    *map(_public, [*map(importlib.import_module, _LANGUAGE), math, tl.tensor, tl.float32]),
-    *map(_public, [tl.PropagateNan, tl.tensor_descriptor]),
-    "language core standard math extra cuda libdevice element_ty shape type value numel".split(),
-    ["next_power_of_2"],
-) - {"handle", "to_ir", "str_to_ty"}
+_PLACES = {id(member): place for place, member in reversed(language.MEMBERS.items())}
+# The decorator's other options are functions, which only name a kernel for a profiler.
+_OPTIONS = inspect.signature(JITFunction).parameters.keys() - {"fn", "repr", "launch_metadata"}
 
 
 class NotTriton(Exception):
@@ -51,35 +39,56 @@ class Exporter:
         self.kernels: list[dict[str, Any]] = []
         self._numbers: dict[Any, int] = {}
 
-    def encode(self, value: Any) -> Any:
-        """For the values that `wire` does not know."""
-        if isinstance(value, ModuleType):
-            return {"module": value.__name__}
-        if isinstance(value, tl.constexpr):
-            return {"constexpr": self._encode_any(value.value)}
-        for module in _LANGUAGE:
-            for name, member in vars(sys.modules[module]).items():
-                if member is value:
-                    return {"member": [module, name]}
-        if isinstance(value, JITFunction):
-            return {"kernel": self._number(value)}
-        raise NotTriton(f"a kernel cannot use a {type(value).__name__}")
+    def describe(self, value: Any, attributes: frozenset[str] = frozenset()) -> tuple[str, Any]:
+        """A tag and its content, for a value that `wire` does not know.
 
-    def _encode_any(self, value: Any) -> Any:
-        return wire.encode(value, self.encode, self.encode)
+        Of a module that is not Triton's, such as Inductor's helpers, only `attributes` are taken.
+        """
+        if id(value) in _PLACES:
+            return "member", _PLACES[id(value)]
+        match value:
+            case ModuleType(__name__=name) if name in language.MODULES:
+                return "module", name
+            case ModuleType():
+                names = sorted(attributes & vars(value).keys())
+                return "namespace", {language.disguised(n): vars(value)[n] for n in names}
+            case tl.constexpr():
+                return "constexpr", value.value
+            case tl.pointer_type():
+                return "pointer", value.element_ty
+            case tl.dtype():
+                return "dtype", value.name
+            case JITFunction() | ConstexprFunction() if not _is_gluon(value):
+                return "kernel", self._number(value)
+            case TensorDescriptor():
+                return "descriptor", vars(value)
+            case tuple():
+                return "named", [type(value), *value]
+            case type(__name__=name, _fields=fields):  # type: ignore[misc]
+                return "named_type", [name, fields]
+            case type() | JITFunction():
+                raise NotTriton(f"this task does not take {Gap.CLASSES}")
+        raise NotTriton(f"a kernel cannot use a {type(value).__name__}")
 
     def _number(self, kernel: Any) -> int:
         if kernel.fn not in self._numbers:
             decorators = len(kernel.raw_src) - len(kernel.src.splitlines())
-            entry = {
-                "source": _with_plain_hints(kernel.src),
-                "line": kernel.starting_line_number + decorators,
-            }
+            source, attributes = _with_disguises(_with_plain_hints(kernel.src))
+            entry = {"source": source, "line": kernel.starting_line_number + decorators}
             self._numbers[kernel.fn] = len(self.kernels)
             self.kernels.append(entry)
+            if isinstance(kernel, JITFunction):
+                entry["options"] = {name: getattr(kernel, name) for name in sorted(_OPTIONS)}
             scope = {"constexpr": tl.constexpr, **kernel.get_capture_scope()}
-            names = _global_names(compile(entry["source"], ANSWER_FILE, "exec"))
-            entry["globals"] = {n: self._encode_any(scope[n]) for n in sorted(names) if n in scope}
+            names = sorted(_global_names(compile(source, ANSWER_FILE, "exec")) & scope.keys())
+            entry["globals"] = {
+                name: wire.encode(
+                    scope[name],
+                    _refuse_tensor,
+                    functools.partial(self.describe, attributes=frozenset(attributes[name])),
+                )
+                for name in names
+            }
         return self._numbers[kernel.fn]
 
 
@@ -90,27 +99,77 @@ class Importer:
         self._described = kernels
         self._built: dict[int, Any] = {}
 
-    def decode(self, tag: str, content: Any) -> Any:
-        if tag == "kernel":
-            return self._built.get(content) or self._build(content)
-        if tag == "constexpr":
-            return tl.constexpr(wire.decode(content, [], self.decode))
-        module, name = content if tag == "member" else (content, None)
-        if module not in _MODULES or (name is not None and name not in _ATTRIBUTES):
-            raise NotTriton(f"a kernel cannot use {name or module}")
-        return getattr(sys.modules[module], name) if name else sys.modules[module]
+    def rebuild(self, tag: str, content: Any) -> Any:
+        match tag:
+            case "kernel":
+                return self._built.get(content) or self._build(content)
+            case "member":
+                return language.MEMBERS[tuple(content)]
+            case "module":
+                return language.MODULES[content]
+            case "namespace":
+                module = ModuleType("namespace")
+                vars(module).update({language.disguised(n): v for n, v in content.items()})
+                return module
+            case "constexpr":
+                return tl.constexpr(content)
+            case "pointer":
+                return tl.pointer_type(content)
+            case "dtype":
+                return tl.dtype(content)
+            case "descriptor":  # it is not validated, since a smaller size need not be aligned
+                descriptor = object.__new__(TensorDescriptor)
+                vars(descriptor).update({n: content[n] for n in TensorDescriptor.__match_args__})
+                return descriptor
+            case "named" if issubclass(content[0], tuple):
+                return content[0](*content[1:])
+            case "named_type":
+                return _named_tuple(*content)
+        raise NotTriton(f"a kernel cannot use a {tag}")
 
     def _build(self, number: int) -> Any:
         entry, file = self._described[number], f"{ANSWER_FILE}#{number}"
         # In its own place in a file of its own, so that errors give the answer's line numbers.
         source = "\n" * min(entry["line"] - 1, 100_000) + entry["source"]
-        name, code = _checked(source, file, {*entry["globals"], *_BUILTINS})
+        name, code = _checked(source, file, {*entry["globals"]})
         linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-        names = {n: wire.decode(value, [], self.decode) for n, value in entry["globals"].items()}
+        names = {n: wire.decode(value, [], self.rebuild) for n, value in entry["globals"].items()}
         names |= {"__builtins__": vars(builtins), "__name__": f"kernel_{number}"}
         exec(code, names)
-        self._built[number] = JITFunction(names.pop(name))
+        if "options" in entry:
+            options = {option: entry["options"][option] for option in _OPTIONS}
+            self._built[number] = JITFunction(names.pop(name), **options)
+        else:
+            self._built[number] = ConstexprFunction(names[name])
         return self._built[number]
+
+
+def _is_gluon(kernel: Any) -> bool:
+    return isinstance(kernel, JITFunction) and kernel.is_gluon()
+
+
+def _refuse_tensor(_: object) -> NoReturn:
+    raise NotTriton("a kernel cannot use a global tensor: pass it as an argument")
+
+
+@functools.cache
+def _named_tuple(name: str, fields: tuple[str, ...]) -> Any:
+    made: Any = collections.namedtuple(name, map(language.disguised, fields))  # type: ignore[misc]
+    new = made.__new__
+    made.__new__ = lambda *a, **k: new(*a, **{language.disguised(n): v for n, v in k.items()})
+    return made
+
+
+def _with_disguises(source: str) -> tuple[str, dict[str, set[str]]]:
+    """Also the attributes that are taken of each name, and of its own attributes."""
+    nodes = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Attribute)]
+    lines, attributes = source.encode().splitlines(keepends=True), collections.defaultdict(set)
+    for node in sorted(nodes, key=lambda node: -(node.end_col_offset or 0)):
+        attributes[ast.unparse(node).partition(".")[0]].add(node.attr)
+        if not language.is_allowed(node.attr):
+            row, end = (node.end_lineno or 0) - 1, node.end_col_offset
+            lines[row] = lines[row][:end] + language.DISGUISE.encode() + lines[row][end:]
+    return b"".join(lines).decode(), attributes
 
 
 def _with_plain_hints(source: str) -> str:
@@ -128,12 +187,13 @@ def _checked(source: str, file: str, known: set[str]) -> tuple[str, CodeType]:
         if isinstance(node, _NOT_TRITON) and node is not function:
             raise NotTriton(f"a kernel cannot hold `{type(node).__name__}` (line {node.lineno})")
         if isinstance(node, ast.Attribute) and (
-            node.attr not in _ATTRIBUTES or not isinstance(node.ctx, ast.Load)
+            not language.is_allowed(node.attr) or not isinstance(node.ctx, ast.Load)
         ):
-            raise NotTriton(f"Triton has no `{node.attr}` for kernels (line {node.lineno})")
+            raise NotTriton(f"a kernel cannot use `{ast.unparse(node)}` (line {node.lineno})")
     code = compile(module, file, "exec", dont_inherit=True)
-    if unknown := _global_names(code) - known:
-        raise NotTriton(f"the kernel `{function.name}` cannot use `{min(unknown)}`")
+    names = _global_names(code)
+    if barred := (names - known) & language.BARRED_BUILTINS | names & {"__builtins__"}:
+        raise NotTriton(f"the kernel `{function.name}` cannot use `{min(barred)}`")
     return function.name, code
 
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from rewardbox_envs.kernel.exchange import wire
 from rewardbox_envs.kernel.exchange.trials import Size
-from rewardbox_envs.kernel.settings import Target
+from rewardbox_envs.kernel.targets import Target
 
 STILL_WORKING = "working"  # in the place of a reply, which is yet to come
 

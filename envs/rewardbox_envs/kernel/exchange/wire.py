@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import torch
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 from rewardbox.sandbox.judging import NUMBER, read_exactly, read_number, write_all
 
@@ -56,7 +57,10 @@ def memory_of(tensor: Any) -> Memory:
 
 
 def encode(value: Any, number_of: Callable[[Any], int], other: Any = None) -> Any:
-    """A value as JSON. A tensor is a view of the buffer that `number_of` gives it."""
+    """A value as JSON. A tensor is a view of the buffer that `number_of` gives it.
+
+    For a value of any other type, `other` gives a tag and something to encode in its place.
+    """
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, torch.Tensor):
@@ -64,9 +68,9 @@ def encode(value: Any, number_of: Callable[[Any], int], other: Any = None) -> An
         return {"tensor": [number_of(value), *layout]}
     if isinstance(value, _CONSTANT_TYPES):
         return {"constant": str(value)}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple) and not (other and hasattr(value, "_fields")):
         items = [encode(item, number_of, other) for item in value]
-        tag = type(value).__name__ if type(value) in _RECORDS.values() and not other else "tuple"
+        tag = type(value).__name__ if type(value) in _RECORDS.values() else "tuple"
         return items if isinstance(value, list) else {tag: items}
     if isinstance(value, dict):
         return {"dict": {key: encode(item, number_of, other) for key, item in value.items()}}
@@ -74,7 +78,8 @@ def encode(value: Any, number_of: Callable[[Any], int], other: Any = None) -> An
         return value.item()
     if other is None:
         raise TypeError(f"a {type(value).__name__} is neither a tensor nor plain data")
-    return other(value)
+    tag, content = other(value)
+    return {tag: encode(content, number_of, other)}
 
 
 def decode(data: Any, buffers: Sequence[Memory], other: Any = None, note: Any = None) -> Any:
@@ -91,7 +96,8 @@ def decode(data: Any, buffers: Sequence[Memory], other: Any = None, note: Any = 
     if tag == "constant":
         return _CONSTANTS[content]
     if tag != "tensor":
-        return other(tag, content) if other else _RECORDS[tag](*decode(content, buffers))
+        content = decode(content, buffers, other, note)
+        return other(tag, content) if other else _RECORDS[tag](*content)
     number, dtype, offset, shape, stride = content
     view = torch.empty(0, dtype=_CONSTANTS[dtype], device=buffers[number].device)
     start = buffers[number].storage_offset() // view.element_size()
@@ -129,7 +135,13 @@ def tensors_in(value: Any) -> list[Any]:
     return [leaf for leaf in leaves(value) if isinstance(leaf, torch.Tensor)]
 
 
+def storages_in(value: Any) -> set[int]:
+    return {*map(storage_key, tensors_in(value))}
+
+
 def leaves(value: Any) -> list[Any]:
+    if isinstance(value, TensorDescriptor):
+        return leaves(vars(value))
     if isinstance(value, list | tuple | dict):
         items = value.values() if isinstance(value, dict) else value
         return [leaf for item in items for leaf in leaves(item)]

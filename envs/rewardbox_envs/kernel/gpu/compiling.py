@@ -8,7 +8,7 @@ from triton.runtime.errors import OutOfResources
 from rewardbox_envs.kernel.exchange import wire
 from rewardbox_envs.kernel.runner.lowering import PASSED_OVER, Lowerer, compile_failure
 from rewardbox_envs.kernel.runner.replay import Launch, Variant
-from rewardbox_envs.kernel.settings import Target
+from rewardbox_envs.kernel.targets import Target
 
 
 class Compiler:

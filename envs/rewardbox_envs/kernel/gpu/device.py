@@ -11,7 +11,7 @@ import torch
 import triton
 
 from rewardbox_envs.kernel.runner.replay import Variant
-from rewardbox_envs.kernel.settings import Target
+from rewardbox_envs.kernel.targets import Target, nearest_to
 
 TIMED_RUNS = 20
 
@@ -35,11 +35,16 @@ class Device:
         Device.is_open = True
 
     def describe(self, name: str) -> Target:
-        """As Triton itself sees it."""
+        """As Triton itself sees it. The figures that decide no verdict are a similar GPU's."""
         driver = triton.runtime.driver.active
         facts = driver.utils.get_device_properties(driver.get_current_device())
         capability = driver.get_current_target().arch
-        return Target(name, capability, facts["max_shared_mem"], facts["multiprocessor_count"])
+        return nearest_to(capability)._replace(
+            name=name,
+            capability=capability,
+            shared_bytes=facts["max_shared_mem"],
+            processors=facts["multiprocessor_count"],
+        )
 
     def launch(self, variant: Variant) -> None:
         variant.kernel.run(grid=variant.grid, warmup=False, **variant.arguments)

@@ -160,8 +160,10 @@ class GpuExamination(Examination):
         return ran
 
     def _time(self) -> None:
-        trials = self._size.trials
-        alike = [n for n, trial in enumerate(trials) if trial.layout == trials[-1].layout]
+        # A plan that has read a scalar holds its value, and so fits only the trials that share it.
+        keys = ("layout", "scalars") if self._usual[-1].plan.get("read_scalar") else ("layout",)
+        calls = [[call[key] for key in keys] for call in self._size.calls]
+        alike = [n for n, call in enumerate(calls) if call == calls[-1]]
         claimed, changed = self._children.ask("time", trials=alike)
         self._changed_while_timed = self._children.room.unpack(changed)
         steps, milliseconds = len(self._usual[-1].plan["steps"]), math.inf
@@ -199,4 +201,4 @@ def _bytes_in(value: Any) -> int:
 def _configs_in(plan: dict[str, Any]) -> int:
     """A kernel that is launched again adds none. The runner has read this plan, so it is sound."""
     launches = [step["launch"] for step in plan["steps"] if step.get("launch")]
-    return sum({str(variants[0]["kernel"]): len(variants) for variants in launches}.values())
+    return sum({str(variants[0][0]): len(variants) for variants in launches}.values())

@@ -100,7 +100,8 @@ def _distance(outputs: list[Any], earlier: list[Any]) -> float:
 
 def sweep_of(variants: list[Variant], times: list[float | None]) -> dict[str, Any]:
     plain = [
-        {k: v for k, v in args.items() if type(v) in (int, bool, str)} for *_, args in variants
+        {k: v for k, v in each.arguments.items() if type(v) in (int, bool, str)}
+        for each in variants
     ]
     varied = [key for key in plain[0] if any(config.get(key) != plain[0][key] for config in plain)]
     configs = [{key: config.get(key) for key in varied} for config in plain]

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from rewardbox_envs.kernel.exchange import dataless_tensors, wire
+from rewardbox_envs.kernel.exchange import wire
 from rewardbox_envs.kernel.exchange.replies import Drawn
 from rewardbox_envs.kernel.exchange.torch_work import types_in, work_of
 from rewardbox_envs.kernel.exchange.trials import Size, Trial
@@ -14,7 +14,7 @@ from rewardbox_envs.kernel.reference import drawing, sizing
 from rewardbox_envs.kernel.reference.sizing import Load, Outline, Sizing, Values
 from rewardbox_envs.kernel.settings import Settings
 from rewardbox_envs.kernel.tracer import models, operations, weights
-from rewardbox_envs.kernel.tracer.plan import Plan
+from rewardbox_envs.kernel.tracer.plan import Plan, blank_inputs
 
 _BYTES_FOR_A_WEIGHT = 32  # it is also held as float64, and in the plan of each trial
 _MOST_TRIES = 3  # at a size that varies
@@ -94,7 +94,15 @@ def built(
 
 
 def calls_of(trials: list[Trial]) -> list[dict[str, Any]]:
-    return [{"layout": trial.layout, "sizes": [*map(len, trial.memories)]} for trial in trials]
+    return [_call_of(trial.layout, trial.memories) for trial in trials]
+
+
+def _call_of(layout: Any, memories: list[Any]) -> dict[str, Any]:
+    """An answer is told the value of an input that has only one, so that `.item()` works."""
+    tensors = wire.tensors_in(wire.decode(layout, memories))
+    single = wire.storages_in([t for t in tensors if t.untyped_storage().nbytes() == t.itemsize])
+    scalars = {str(n): m.tolist() for n, m in enumerate(memories) if wire.storage_key(m) in single}
+    return {"layout": layout, "sizes": [*map(len, memories)], "scalars": scalars}
 
 
 def outline_of(settings: Settings, values: Any) -> Outline:
@@ -102,10 +110,10 @@ def outline_of(settings: Settings, values: Any) -> Outline:
         names, model, described = _build(settings, values)
         drawn = list(names["get_inputs"]())
     layout, memories = wire.pack(drawn)
-    call = {"layout": layout, "sizes": [*map(len, memories)]}
-    memories = [dataless_tensors.memory(len(memory)) for memory in memories]
+    call = _call_of(layout, memories)
+    memories = blank_inputs(call["sizes"], call["scalars"], is_dataless=True)
     inputs = wire.decode(layout, memories)
-    plan = Plan(memories, weights.of(model), is_dataless=True)
+    plan = Plan(memories, weights.of(model), is_dataless=True, scalars=[*map(int, call["scalars"])])
     try:
         with models.surroundings(is_dataless=True), operations.recording(plan):
             outputs = model(*inputs)

@@ -13,7 +13,8 @@ _SAME = {"rtol": _NEAR, "atol": 1e-12, "equal_nan": True}
 
 
 def snapshot(variant: Variant) -> list[Any]:
-    return [tensor.flatten().double().clone() for tensor in wire.tensors_in(variant.arguments)]
+    tensors = wire.tensors_in([variant.arguments, variant.pointed])
+    return [tensor.flatten().double().clone() for tensor in tensors]
 
 
 def has_computed(variant: Variant, before: list[Any]) -> bool:

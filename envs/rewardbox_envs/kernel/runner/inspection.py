@@ -19,7 +19,7 @@ from rewardbox_envs.kernel.exchange.replies import Part, Surveyed, Use
 from rewardbox_envs.kernel.runner.lowering import Lowerer, compile_failure
 from rewardbox_envs.kernel.runner.replay import Launch, Replay, Variant
 from rewardbox_envs.kernel.runner.simulator.simulation import Simulation
-from rewardbox_envs.kernel.settings import Target
+from rewardbox_envs.kernel.targets import Target
 
 # These choose how a GPU runs a kernel, and not what it computes.
 _FOR_THE_HARDWARE = ("num_warps", "num_stages", "num_ctas", "maxnreg")
@@ -61,7 +61,7 @@ def survey(replay: Replay, lowerer: Lowerer, is_thorough: bool) -> Surveyed:
         kernel = launch.variants[0].kernel
         surveyed[kernel] += 1
         if surveyed[kernel] > _MOST_SURVEYED:
-            reach.update(_any_access(launch.variants[0].arguments))
+            reach.update(_any_access(launch.variants[0]))
             continue
         taken = [*itertools.islice(_runnable(launch, lowerer), None if is_thorough else 1)]
         found = [simulation.survey(is_thorough=is_thorough) for _, simulation in taken]
@@ -100,13 +100,13 @@ def uses_input(replay: Replay, lowerer: Lowerer) -> bool:
             read = launch.storages(launch.flows.sources)
             written = launch.storages(launch.flows.written)
         else:
-            read = _storages([step.get("copy"), step.get("given")])
-            written = _storages([step.get("into"), step.get("made")])
+            read = wire.storages_in([step.get("copy"), step.get("given")])
+            written = wire.storages_in([step.get("into"), step.get("made")])
         if read & from_kernels or (read & from_inputs and isinstance(step, Launch)):
             from_kernels |= written
         if read & from_inputs:
             from_inputs |= written
-    return bool(from_kernels & _storages(replay.results))
+    return bool(from_kernels & wire.storages_in(replay.results))
 
 
 def compile_for(target: Target, replay: Replay) -> None:
@@ -130,7 +130,7 @@ def compile_for(target: Target, replay: Replay) -> None:
 
 
 def _shared_bytes(variants: list[Variant]) -> Iterator[int]:
-    for kernel, grid, arguments in variants:
+    for kernel, grid, arguments, *_ in variants:
         try:
             yield kernel.run(grid=grid, warmup=True, **arguments).metadata.shared
         except CompileTimeAssertionFailure:
@@ -150,9 +150,5 @@ def _runnable(launch: Launch, lowerer: Lowerer) -> Iterator[tuple[Variant, Simul
         yield variants[0], lowerer.simulation_of(variants[0])
 
 
-def _storages(value: Any) -> set[int]:
-    return {*map(wire.storage_key, wire.tensors_in(value))}
-
-
 def _any_access(value: Any) -> dict[tuple[int, str], Any]:
-    return {(key, how): math.inf for key in _storages(value) for how in ("reads", "writes")}
+    return dict.fromkeys(itertools.product(wire.storages_in(value), ("reads", "writes")), math.inf)

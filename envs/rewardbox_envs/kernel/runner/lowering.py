@@ -1,6 +1,7 @@
 """From a kernel and its arguments to Triton IR, by Triton's own compiler."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -9,8 +10,10 @@ from triton._C.libtriton import ir
 from triton.compiler import ASTSource
 from triton.compiler.errors import CompilationError, CompileTimeAssertionFailure
 from triton.runtime.errors import OutOfResources, PTXASError
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 from rewardbox.sandbox.judging import AnswerFailed
+from rewardbox_envs.kernel.exchange import language
 from rewardbox_envs.kernel.runner.replay import Variant
 from rewardbox_envs.kernel.runner.simulator.flows import Flows, flows_of
 from rewardbox_envs.kernel.runner.simulator.ir import Module
@@ -37,7 +40,7 @@ class Lowerer:
 
     def simulation_of(self, variant: Variant) -> Simulation:
         """Raises what Triton's autotuner would pass over, or else `AnswerFailed`."""
-        kernel, grid, arguments = variant
+        kernel, grid, arguments, pointed, _ = variant
         try:
             key, given = self._lower(kernel, arguments | {"sanitize_overflow": False})
         except (OutOfResources, CompileTimeAssertionFailure):
@@ -47,7 +50,7 @@ class Lowerer:
         if key not in self._read:
             module = Module(self.texts[key])
             self._read[key] = module, flows_of(module)
-        return Simulation(kernel.__name__, *self._read[key], grid, given)
+        return Simulation(kernel.__name__, *self._read[key], grid, given, pointed)
 
     def _lower(self, kernel: Any, arguments: dict[str, Any]) -> tuple[str, list[Argument]]:
         device = triton.runtime.driver.active.get_current_device()
@@ -91,6 +94,8 @@ def compile_failure(kernel: Any, error: BaseException) -> AnswerFailed:
             break
         error = error.__cause__
     cause = getattr(error, "error_message", None) or f"{type(error).__name__}: {error}"
+    if barred := re.search(rf"(\w+){language.DISGUISE}", cause):
+        cause = f"`.{barred[1]}` is no part of Triton's language there"
     return AnswerFailed("error", f"`{kernel.__name__}` does not compile: {cause:.220}{place}")
 
 
@@ -110,5 +115,12 @@ def _flat(name: str, kind: Any, value: Any) -> Iterator[Argument]:
     if isinstance(kind, tuple):
         for each in zip(kind, value, strict=True):
             yield from _flat(name, *each)
+    elif isinstance(value, TensorDescriptor):  # in the parts that the compiler turns it into
+        flags = [value.padding == "nan"]
+        flags += [value.round_f32_to_tf32] if hasattr(value, "round_f32_to_tf32") else []
+        numbers = [("i64", value.shape), ("i64", value.strides), ("i1", flags)]
+        numbers += [("i32", value.shape), ("i64", value.strides)]
+        yield Argument(name, kind, value.base)
+        yield from (Argument(name, part, each) for part, values in numbers for each in values)
     elif kind != "constexpr":
         yield Argument(name, kind, value)

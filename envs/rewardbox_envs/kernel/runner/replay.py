@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from rewardbox_envs.kernel.exchange import dataless_tensors, wire
+from rewardbox_envs.kernel.exchange import addresses, dataless_tensors, wire
 from rewardbox_envs.kernel.exchange.kernels import Importer
 
 # As a float of any width this is NaN, so reading what was never written shows.
@@ -18,16 +18,25 @@ _UNSAFE_OPERATORS = re.compile(r"unsafe|file|print|resize|^set|as_strided|sparse
 _FOR_ANY_DEVICE = {
     "_scaled_dot_product_flash_attention_for_cpu": lambda q, k, v, rate=0, causal=False, **rest: [
         torch.nn.functional.scaled_dot_product_attention(
-            q, k, v, dropout_p=rate, is_causal=causal, **rest
+            q, k, v, dropout_p=rate, is_causal=causal, enable_gqa=q.shape[1] != k.shape[1], **rest
         )
     ]
 }
 
 
 class Variant(NamedTuple):
+    """One way to make a launch.
+
+    Attributes:
+        pointed: The memory that it reaches by addresses in its arguments, each with its stretch.
+        has_allocator: Whether the answer had called `triton.set_allocator`.
+    """
+
     kernel: Any
     grid: tuple[int, ...]
     arguments: dict[str, Any]
+    pointed: list[tuple[int, Any]] = []  # noqa: RUF012
+    has_allocator: bool = True
 
 
 class Launch(NamedTuple):
@@ -70,6 +79,10 @@ class Replay:
         self.launches: list[Launch] = []
         self.steps = [self._read_step(step) for step in plan["steps"]]
         self.results = self._decode(plan["outputs"])
+        self._tables: list[tuple[Any, list[tuple[int, Any]]]] = []
+        self._is_pointed_at = False
+        if device != "cpu":
+            self._use_real_addresses()
 
     def buffers_of(self, kind: str) -> list[Any]:
         pairs = zip(self.buffers, self._starts, strict=True)
@@ -84,6 +97,8 @@ class Replay:
                 buffer.fill_(_POISON)
             else:
                 buffer.copy_((inputs if kind == "input" else self._constants)[number])
+        for table, pointed in self._tables:
+            table.copy_(addresses.real(table, pointed))
 
     def run(self, launch: Callable[[Launch], object]) -> None:
         for step in self.steps:
@@ -112,6 +127,16 @@ class Replay:
     def changed_an_input(self, inputs: list[Any]) -> bool:
         return not all(map(torch.equal, self.buffers_of("input"), inputs))
 
+    def _use_real_addresses(self) -> None:
+        for step in self.steps:
+            for _, _, arguments, pointed, _ in step.variants if isinstance(step, Launch) else ():
+                for name, value in arguments.items() if pointed else ():
+                    if type(value) is int:
+                        arguments[name] = addresses.real(value, pointed)
+                    elif addresses.is_table(value):
+                        self._tables.append((value.view(torch.int64), pointed))
+                self._is_pointed_at |= bool(pointed)
+
     def _allocate(self, size: int, device: str, guard_bytes: int) -> Any:
         if not guard_bytes:
             return torch.empty(size, dtype=torch.uint8, device=device)
@@ -127,7 +152,8 @@ class Replay:
         storage = result.untyped_storage()
         is_alike = (result.shape, result.stride()) == (planned.shape, planned.stride())
         is_whole = storage.nbytes() == len(self.buffers[number]) == result.nbytes
-        if not (is_alike and is_whole and result.dtype == planned.dtype and result.is_cuda):
+        may_move = result.is_cuda and not self._is_pointed_at
+        if not (is_alike and is_whole and result.dtype == planned.dtype and may_move):
             planned.copy_(result.reshape(planned.shape))
             return
         for view, offset in self._views[number]:
@@ -137,13 +163,13 @@ class Replay:
         def note(view: Any, number: int, offset: int) -> None:
             self._views[number].append((view, offset))
 
-        return wire.decode(data, self.buffers, self._importer.decode, note)
+        return wire.decode(data, self.buffers, self._importer.rebuild, note)
 
     def _read_step(self, step: dict[str, Any]) -> Any:
         if "launch" in step:
             variants = [
-                Variant(self._decode(v["kernel"]), _grid(v["grid"]), self._decode(v["with"]))
-                for v in step["launch"]
+                Variant(kernel, _grid(grid), *rest)
+                for kernel, grid, *rest in self._decode(step["launch"])
             ]
             launch = Launch(len(self.launches), variants, bool(step.get("is_rehearsal")))
             if not launch.is_rehearsal:

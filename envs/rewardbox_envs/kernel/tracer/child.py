@@ -16,7 +16,8 @@ from rewardbox_envs.kernel.exchange import wire
 from rewardbox_envs.kernel.settings import Disclosed
 from rewardbox_envs.kernel.tracer import fake_cuda, models, operations, weights
 from rewardbox_envs.kernel.tracer.launches import Launches
-from rewardbox_envs.kernel.tracer.plan import MOST_FOLLOWED, LongEnough, Plan, blank_memory
+from rewardbox_envs.kernel.tracer.plan import MOST_FOLLOWED, LongEnough, Plan, blank_inputs
+from rewardbox_envs.kernel.tracer.preparations import Preparations
 
 
 def trace_answer(answer: str, pickled: bytes) -> None:
@@ -41,26 +42,34 @@ class _Tracer:
         self._answer, self._disclosed = answer, disclosed
         self._launches = Launches(disclosed.tries)
         self._class: Any = None
+        self._preparations = Preparations()
 
     def build(self, init_inputs: Any, is_training: bool, given: Any) -> tuple[Any, list[Any]]:
         """Without `given`, which is the reference's weights, it and its calls hold no data."""
         self._is_dataless = given is None
-        self._launches.plan = Plan([], [], is_dataless=True)  # what is launched now does nothing
+        self._launches.plan = Plan([], [], is_dataless=True, preparations=self._preparations)
         with models.surroundings(is_dataless=False):
             self._class = self._class or _load(self._answer, self._disclosed.entry_point)
         with models.surroundings(is_dataless=self._is_dataless):
-            self._model = models.build(self._class, init_inputs, self._disclosed.weight_seed)
+            with weights.Descent(given or []) as descent:
+                self._model = models.build(self._class, init_inputs, self._disclosed.weight_seed)
             if given is not None:
-                weights.adopt(self._model, given)
+                weights.adopt(self._model, given, descent)
             if not is_training:
                 self._model.eval()
         return {}, []
 
-    def call(self, layout: Any, sizes: list[int]) -> tuple[Any, list[Any]]:
-        memories = [blank_memory(size, is_dataless=self._is_dataless) for size in sizes]
+    def call(self, layout: Any, sizes: list[int], scalars: Any) -> tuple[Any, list[Any]]:
+        memories = blank_inputs(sizes, scalars, is_dataless=self._is_dataless)
         inputs = wire.decode(layout, memories)
-        cut_at = MOST_FOLLOWED if self._is_dataless else None
-        plan = Plan(memories, weights.of(self._model), is_dataless=self._is_dataless, cut_at=cut_at)
+        plan = Plan(
+            memories,
+            weights.of(self._model),
+            is_dataless=self._is_dataless,
+            cut_at=MOST_FOLLOWED if self._is_dataless else None,
+            scalars=[*map(int, scalars)],
+            preparations=self._preparations,
+        )
         self._launches.plan = plan
         torch.default_generator.manual_seed(self._disclosed.weight_seed)
         try:

@@ -1,11 +1,14 @@
 """Recording launches, in the place of making them."""
 
+import copy
 import itertools
 from types import SimpleNamespace
 from typing import Any
 
+from triton.runtime import _allocation
 from triton.runtime.autotuner import Autotuner
 from triton.runtime.jit import JITFunction
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 from rewardbox_envs.kernel.exchange import wire
 from rewardbox_envs.kernel.tracer import fake_cuda
@@ -40,22 +43,26 @@ class Launches:
     """Stands in for Triton's launcher and autotuner. A launch has a variant for each config."""
 
     def __init__(self, tries: dict[str, list[Any]]) -> None:
-        self.plan = Plan([], [])  # what is launched while the model is built counts for nothing
+        self.plan = Plan([], [])
         self._tries = [dict(zip(tries, c, strict=True)) for c in itertools.product(*tries.values())]
-        self._variants: list[dict[str, Any]] | None = None
+        self._variants: list[list[Any]] | None = None
         JITFunction.run = lambda *args, **kwargs: self._launch(*args, **kwargs)
         Autotuner.run = lambda *args, **kwargs: self._tune(*args, **kwargs)
+        TensorDescriptor.__post_init__ = lambda _: None  # the runner asks, at the task's own size
 
     def _tune(self, tuner: Any, /, *args: Any, **kwargs: Any) -> None:
         """As Triton's own does, it times the configs only for a key that it has not seen."""
         tuner.nargs = dict(zip(tuner.arg_names, args, strict=False))
         configs = tuner.prune_configs(kwargs)[:MAX_CONFIGS]
-        variants: list[dict[str, Any]] = []
+        variants: list[list[Any]] = []
         self._variants = variants
         try:
             for config in configs:
                 if twice := kwargs.keys() & config.all_kwargs().keys():
                     raise ValueError(f"`{min(twice)}` is set by both the launch and the autotuner")
+                given = tuner.nargs | kwargs | config.all_kwargs()
+                if config.pre_hook and any(isinstance(v, TensorDescriptor) for v in given.values()):
+                    config.pre_hook(given)  # that is how a config sets a descriptor's block
                 tuner.fn.run(*args, **kwargs, **config.all_kwargs())
         finally:
             self._variants = None
@@ -96,7 +103,8 @@ class Launches:
         first = {key: own[key] for key in self._tries[0]}
         return [first, *(changes for changes in self._tries if changes != first)]
 
-    def _variant(self, kernel: Any, grid: Any, arguments: dict[str, Any]) -> dict[str, Any]:
+    def _variant(self, kernel: Any, grid: Any, arguments: dict[str, Any]) -> list[Any]:
+        """The fields of a `Variant`."""
         sizes = grid(_defaults(kernel) | arguments) if callable(grid) else grid
         if not all(hasattr(size, "__index__") for size in sizes):
             raise TypeError(f"the grid of `{kernel.__name__}` must hold integers, not {sizes}")
@@ -104,8 +112,13 @@ class Launches:
             if any(map(fake_cuda.is_on_host, wire.tensors_in(value))):
                 fix = "make it with `device=`, or as a parameter or a buffer"
                 raise ValueError(f"`{kernel.__name__}` is given `{name}` on the CPU: {fix}")
-        encode = self.plan.encode
-        return {"kernel": encode(kernel), "grid": [*map(int, sizes)], "with": encode(arguments)}
+        as_of_now = {
+            name: copy.copy(value) if isinstance(value, TensorDescriptor) else value
+            for name, value in arguments.items()
+        }
+        has_allocator = not isinstance(_allocation._allocator.get(), _allocation.NullAllocator)
+        pointed = fake_cuda.pointed_at_by(arguments)
+        return [kernel, [*map(int, sizes)], as_of_now, pointed, has_allocator]
 
 
 def _defaults(kernel: Any) -> dict[str, Any]:

@@ -3,12 +3,14 @@
 import contextlib
 from collections.abc import Iterator
 from typing import Any, NoReturn
+from unittest import mock
 
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from rewardbox_envs.kernel.exchange import dataless_tensors, wire
+from rewardbox_envs.kernel.tracer import fake_cuda
 from rewardbox_envs.kernel.tracer.plan import Plan
 
 _EMPTY = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
@@ -17,6 +19,7 @@ _FILLED = {
     for word, value in [("zeros", 0), ("ones", 1), ("full", None)]
     for pattern in ("{}", "{}_like", "new_{}")
 }
+_TORCHS_OWN = {"aten", "prim", "prims", "profiler"}
 _COPIES = {"clone", "_to_copy"}
 _READS = {torch.Tensor.numpy, torch.Tensor.tolist, torch.Tensor.__array__, torch.Tensor.__dlpack__}
 # On a CPU these would fall apart into several operators for each step in time.
@@ -29,7 +32,17 @@ class ReadsData(BaseException):
 
 @contextlib.contextmanager
 def recording(plan: Plan) -> Iterator[None]:
-    with _Functions(plan), _Operators(plan):
+    backward = torch.autograd.function.BackwardCFunction
+    entries = {name: method for name, method in vars(backward).items() if name.startswith("apply")}
+    watched = {name: _watching(plan)(method) for name, method in entries.items()}
+    with _Functions(plan), _Operators(plan), mock.patch.multiple(backward, **watched):
+        yield
+
+
+@contextlib.contextmanager
+def _watching(plan: Plan) -> Iterator[None]:
+    """For the answer's code that torch calls back. torch sets its modes aside while it does."""
+    with torch._C._EnableTorchFunction(), fake_cuda.AsIfOnCuda(), _Functions(plan):
         yield
 
 
@@ -42,6 +55,9 @@ class _Operators(TorchDispatchMode):  # type: ignore[misc]
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         plan, name, kwargs = self._plan, op.overloadpacket.__name__, kwargs or {}
+        if op.namespace not in _TORCHS_OWN:  # such as a `triton_op`, whose body is more to record
+            with self, _watching(plan):
+                return op._op_dk(torch._C.DispatchKey.CUDA, *args, **kwargs)
         if dataless_tensors.only_views(op):
             return op(*args, **kwargs)
         if name in _EMPTY or name in _FILLED:
@@ -56,12 +72,14 @@ class _Operators(TorchDispatchMode):  # type: ignore[misc]
                     plan.starts_as.pop(wire.storage_key(tensor), None)
             return op(*args, **kwargs)
         if name in ("zero_", "fill_") and len(tensors) == 1:
-            plan.add(fill=plan.encode(args[0]), value=args[1] if name == "fill_" else 0)
+            plan.add(fill=args[0], value=args[1] if name == "fill_" else 0)
             return args[0]
         if name in ("copy_", "fill_"):
-            plan.add(copy=plan.encode(args[1]), into=plan.encode(args[0]))
+            plan.add(copy=args[1], into=args[0])
             return args[0]
         if torch.Tag.data_dependent_output in op.tags:
+            if all(map(plan.may_read, tensors)):
+                return op(*args, **kwargs)
             _refuse("reads a value, as `.item()` and `if` do. Pass the tensor to a kernel")
         try:
             made = dataless_tensors.without_running(op, args, kwargs, plan.allocate)
@@ -71,7 +89,7 @@ class _Operators(TorchDispatchMode):  # type: ignore[misc]
             raise
         if name in _COPIES:
             plan.starts_as[wire.storage_key(made)] = made, None
-            plan.add(copy=plan.encode(args[0]), into=plan.encode(made))
+            plan.add(copy=args[0], into=made)
         else:
             plan.add_operator(op, args, kwargs, made)
         return made
@@ -85,7 +103,7 @@ class _Functions(TorchFunctionMode):  # type: ignore[misc]
     def __torch_function__(
         self, function: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        if function in _READS and self._plan.is_live(args[0]):
+        if function in _READS and not self._plan.may_read(args[0]):
             _refuse("reads a tensor, as for NumPy")
         if function in _RECURRENT and isinstance(args[-1], bool) and isinstance(args[3], bool):
             return self._recur(getattr(torch.ops.aten, _RECURRENT[function]).input, args)

@@ -1,5 +1,6 @@
 """What one call of a model would do."""
 
+from collections.abc import Collection
 from typing import Any
 
 import torch
@@ -7,6 +8,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 
 from rewardbox_envs.kernel.exchange import dataless_tensors, wire
 from rewardbox_envs.kernel.exchange.kernels import Exporter
+from rewardbox_envs.kernel.tracer.preparations import Preparations, Step
 
 MAX_STEPS = 20_000
 MOST_FOLLOWED = 1000  # of an answer's steps at a size that is not run
@@ -30,64 +32,103 @@ class Plan:
         *,
         is_dataless: bool = False,
         cut_at: int | None = None,
+        scalars: Collection[int] = (),
+        preparations: Preparations | None = None,
     ) -> None:
-        self._cut_at = cut_at
+        """`scalars` are the places of the inputs whose one value is real, and may be read."""
+        self._cut_at, self._preparations = cut_at, preparations or Preparations()
         self._buffers = [["input", len(memory), number] for number, memory in enumerate(inputs)]
-        self._steps: list[dict[str, Any]] = []
+        self._steps: list[Step] = []
         self._exporter, self._is_dataless = Exporter(), is_dataless
         self.constants: list[wire.Memory] = []
         self.starts_as: dict[int, tuple[Any, Any]] = {}  # a new tensor, and its one value if any
         self._live = {wire.storage_key(memory): (n, memory) for n, memory in enumerate(inputs)}
-        self._parameters = set(map(wire.storage_key, parameters))
+        self._parameters = wire.storages_in(parameters)
+        self._scalars = wire.storages_in([inputs[place] for place in scalars])
+        self._from_inputs, self._prepared = {*self._live}, set[int]()
+        self._has_read_a_scalar = False
 
     def is_live(self, value: object) -> bool:
-        key = wire.storage_key(value) if isinstance(value, torch.Tensor) else None
-        return key in self._live and key not in self._parameters
+        key = wire.storage_key(value) if isinstance(value, torch.Tensor) else 0
+        return (key in self._live or self._preparations.touch(key)) and key not in self._parameters
+
+    def may_read(self, tensor: Any) -> bool:
+        """Whether the host may have its values. The plan notes if it depends on an input's."""
+        is_scalar = wire.storage_key(tensor) in self._scalars
+        self._has_read_a_scalar |= is_scalar
+        return is_scalar or not self.is_live(tensor)
 
     def allocate(self, size: int) -> wire.Memory:
         return blank_memory(size, is_dataless=self._is_dataless)
 
-    def encode(self, value: object) -> Any:
-        with _disable_current_modes(), torch._C.DisableTorchFunction():
-            return wire.encode(value, self._number_of, self._exporter.encode)
-
     def add(self, **step: Any) -> None:
-        if len(self._steps) == self._cut_at:
-            raise LongEnough
-        if len(self._steps) >= MAX_STEPS:
-            raise RuntimeError(f"one call may make at most {MAX_STEPS:,} launches and copies")
-        self._steps.append(step)
+        with _disable_current_modes(), torch._C.DisableTorchFunction():
+            self._append(step)
+            storages = wire.storages_in(step) - self._parameters
+        if storages & self._from_inputs:
+            self._from_inputs |= storages
+        else:
+            self._preparations.add(step, storages)
 
     def add_operator(self, op: Any, args: Any, kwargs: dict[str, Any], made: Any) -> None:
         options = {name: value for name, value in kwargs.items() if name != "device"}
-        given = self.encode([list(args), options])
+        given = wire.storages_in([args, kwargs])
         for tensor in wire.tensors_in(made):
-            self.starts_as.setdefault(wire.storage_key(tensor), (tensor, None))
-        self.add(operator=str(op), given=given, made=self.encode(wire.leaves(made)))
+            if wire.storage_key(tensor) not in given:
+                self.starts_as.setdefault(wire.storage_key(tensor), (tensor, None))
+        self.add(operator=str(op), given=[list(args), options], made=wire.leaves(made))
 
     def finished(self, outputs: Any) -> dict[str, Any]:
         """The plan as JSON, for a call that returned this."""
         tensors = wire.leaves(outputs)
         if not all(isinstance(output, torch.Tensor) for output in tensors):
             raise TypeError("forward must return tensors")
-        parts = {"outputs": self.encode(tensors), "buffers": self._buffers, "steps": self._steps}
-        return parts | {"kernels": self._exporter.kernels}
+        parts = {"outputs": self._encode(tensors), "buffers": self._buffers, "steps": self._steps}
+        return parts | {"kernels": self._exporter.kernels, "read_scalar": self._has_read_a_scalar}
+
+    def _append(self, step: Step) -> None:
+        encoded = {name: self._encode(value) for name, value in step.items()}
+        if len(self._steps) == self._cut_at:
+            raise LongEnough
+        if len(self._steps) >= MAX_STEPS:
+            raise RuntimeError(f"one call may make at most {MAX_STEPS:,} launches and copies")
+        self._steps.append(encoded)
+
+    def _encode(self, value: object) -> Any:
+        return wire.encode(value, self._number_of, self._exporter.describe)
 
     def _number_of(self, tensor: Any) -> int:
-        if (key := wire.storage_key(tensor)) not in self._live:
-            self._live[key] = len(self._buffers), tensor
-            size = tensor.untyped_storage().nbytes()
-            if key in self.starts_as:
-                self._buffers.append(["empty", size, 0])
-                whole, value = self.starts_as[key]
-                if value is not None:
-                    self.add(fill=self.encode(whole), value=value)
-            else:
-                self._buffers.append(["constant", size, len(self.constants)])
-                if not self._is_dataless:
-                    self.constants.append(wire.memory_of(tensor).clone())
+        key = wire.storage_key(tensor)
+        if key not in self._live and key not in self._prepared:
+            steps, storages = self._preparations.behind(key, self._parameters)
+            self._prepared |= storages
+            for step in steps:
+                self._append(step)
+        if key not in self._live:
+            self._add_buffer(key, tensor)
         return self._live[key][0]
+
+    def _add_buffer(self, key: int, tensor: Any) -> None:
+        self._live[key] = len(self._buffers), tensor
+        size = tensor.untyped_storage().nbytes()
+        if key in self.starts_as:
+            self._buffers.append(["empty", size, 0])
+            whole, value = self.starts_as[key]
+            if value is not None:
+                self.add(fill=whole, value=value)
+        else:
+            self._buffers.append(["constant", size, len(self.constants)])
+            if not self._is_dataless:
+                self.constants.append(wire.memory_of(tensor).clone())
 
 
 def blank_memory(size: int, *, is_dataless: bool) -> wire.Memory:
     return dataless_tensors.memory(size) if is_dataless else torch.empty(size, dtype=torch.uint8)
+
+
+def blank_inputs(sizes: list[int], scalars: dict[str, list[int]], *, is_dataless: bool) -> Any:
+    """The inputs' memories. Only those of scalars, which are given by their places, hold data."""
+    memories = [blank_memory(size, is_dataless=is_dataless) for size in sizes]
+    for place, content in scalars.items():
+        memories[int(place)] = torch.tensor(content, dtype=torch.uint8)
+    return memories

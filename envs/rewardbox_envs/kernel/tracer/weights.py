@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from rewardbox_envs.kernel.exchange import wire
 
@@ -38,15 +39,47 @@ def varied(model: Any) -> list[Weight]:
     return found
 
 
-def adopt(model: Any, theirs: list[Weight]) -> None:
-    """A weight that holds one of theirs already, in any arrangement, is left as it is."""
+class Descent(TorchDispatchMode):  # type: ignore[misc]
+    """Watches a model being built, for what it works out from the same values as their weights.
+
+    Attributes:
+        sources: By a storage, the fingerprints of those that its content was made from.
+    """
+
+    def __init__(self, theirs: list[Weight]) -> None:
+        super().__init__()
+        self._prints = {_fingerprint(weight.tensor) for weight in theirs if weight.fill < 0}
+        self._sizes = {size for size, _ in self._prints}
+        self._held: list[Any] = []  # or a new storage could take the key of one that has gone
+        self.sources: dict[int, set[tuple[int, int]]] = {}
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        made = op(*args, **kwargs or {})
+        if self._prints and not op.is_view:
+            given = () if torch.Tag.nondeterministic_seeded in op.tags else wire.storages_in(args)
+            inherited = {each for key in given for each in self.sources.get(key, ())}
+            for tensor in wire.tensors_in(made):
+                own = {_fingerprint(tensor)} if tensor.numel() in self._sizes else set()
+                self.sources[wire.storage_key(tensor)] = found = inherited | own & self._prints
+                self._held += [tensor] if found else []
+        return made
+
+
+def adopt(model: Any, theirs: list[Weight], descent: Descent) -> None:
+    """A weight that was made from one of theirs, or holds it in any arrangement, is left alone."""
     mine = _named(model)
     kinds = {weight.kind for weight in theirs}
     _vary([weight for weight in mine if weight.fill >= 0 and weight.kind in kinds])
-    own_prints = {_fingerprint(weight) for weight in mine if weight.fill < 0}
-    their_prints = {_fingerprint(weight) for weight in theirs if weight.fill < 0}
-    theirs = [w for w in theirs if w.fill >= 0 or _fingerprint(w) not in own_prints]
-    mine = [w for w in mine if w.fill >= 0 or _fingerprint(w) not in their_prints]
+    sources = {w.name: descent.sources.get(wire.storage_key(w.tensor), set()) for w in mine}
+    own_prints = {_fingerprint(w.tensor) for w in mine if w.fill < 0}.union(*sources.values())
+    their_prints = {_fingerprint(weight.tensor) for weight in theirs if weight.fill < 0}
+    theirs = [w for w in theirs if w.fill >= 0 or _fingerprint(w.tensor) not in own_prints]
+    mine = [
+        weight
+        for weight in mine
+        if weight.fill >= 0
+        or not (sources[weight.name] or _fingerprint(weight.tensor) in their_prints)
+    ]
 
     by_name = {weight.name: weight for weight in theirs}
     unnamed = []
@@ -55,9 +88,9 @@ def adopt(model: Any, theirs: list[Weight]) -> None:
             del by_name[weight.name]
         else:
             unnamed.append(weight)
-    sources = _by_shape([*by_name.values()])
+    unused = _by_shape([*by_name.values()])
     for shape, targets in _by_shape(unnamed).items():
-        for source, target in _in_pairs(sources[shape], targets):
+        for source, target in _in_pairs(unused[shape], targets):
             _copy(source, target)
 
 
@@ -82,8 +115,8 @@ def _vary(weights: list[Weight]) -> None:
         weight.tensor.add_(noise.view(weight.tensor.shape))
 
 
-def _fingerprint(weight: Weight) -> tuple[int, int]:
-    bits = weight.tensor.detach().float().contiguous().view(-1).view(torch.int32)
+def _fingerprint(tensor: Any) -> tuple[int, int]:
+    bits = tensor.detach().float().contiguous().view(-1).view(torch.int32)
     return bits.numel(), int(bits.sum(dtype=torch.int32))
 
 

@@ -1,21 +1,15 @@
 """The operations that work element by element."""
 
-import re
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-import torch
 
-from rewardbox_envs.kernel.runner.simulator import numbers
+from rewardbox_envs.kernel.gaps import Gap
+from rewardbox_envs.kernel.runner.simulator import libdevice, numbers
 from rewardbox_envs.kernel.runner.simulator.ir import Operation
 from rewardbox_envs.kernel.runner.simulator.numbers import Array, Unsupported, unsigned
 
 Function = Callable[..., Array]
-
-
-def _in_torch(function: Any) -> Function:
-    return lambda values: function(torch.from_numpy(np.array(values))).numpy()
 
 
 def _on_unsigned(function: Function) -> Function:
@@ -26,31 +20,6 @@ def _towards_zero(a: Array, b: Array) -> Array:
     return a // b if a.min() >= 0 and b.min() > 0 else (a - np.fmod(a, b)) // b
 
 
-def _high_half(a: Array, b: Array) -> Array:
-    wide = object if a.itemsize == 8 else np.uint64
-    return ((a.astype(wide) * b.astype(wide)) >> (8 * a.itemsize)).astype(a.dtype)
-
-
-_SAME_IN_NUMPY = """cbrt ceil copysign cos cosh exp exp2 expm1 floor fmax fmin fmod hypot isinf
-    isnan log log10 log1p log2 rint signbit sin sinh sqrt tan tanh trunc abs fabs"""
-# By their names in both libdevice and MLIR's `math`.
-_MATHS: dict[str, Function] = {
-    **{name: getattr(np, name) for name in _SAME_IN_NUMPY.split()},
-    **{f"a{name}": getattr(np, f"arc{name}") for name in "sin cos tan tan2 sinh cosh tanh".split()},
-    **{name: _in_torch(getattr(torch, name)) for name in ("erf", "erfc", "erfinv", "lgamma")},
-    **dict.fromkeys(["divide", "fdivide", "fdiv", "div"], np.divide),
-    **dict.fromkeys(["pow", "powi"], np.power),
-    **dict.fromkeys(["finite", "isfinited"], np.isfinite),
-    "absi": np.abs,
-    "fsqrt": np.sqrt,
-    "nearbyint": np.rint,
-    "normcdf": _in_torch(torch.special.ndtr),
-    "round": lambda x: np.trunc(x + np.copysign(0.5, x)),
-    "rsqrt": lambda x: 1 / np.sqrt(x),
-    "exp10": lambda x: 10**x,
-    "fma": lambda x, y, z: x.astype(np.float64) * y + z,
-    "saturate": lambda x: np.clip(x, 0, 1),
-}
 _CASTS = "arith.extf arith.truncf arith.sitofp arith.fptosi tt.fp_to_fp tt.ptr_to_int tt.int_to_ptr"
 PLAIN: dict[str, Function] = {
     **dict.fromkeys(["arith.addf", "arith.addi"], np.add),
@@ -80,7 +49,7 @@ PLAIN: dict[str, Function] = {
     "arith.remui": _on_unsigned(np.remainder),
     "arith.maxui": _on_unsigned(np.maximum),
     "arith.minui": _on_unsigned(np.minimum),
-    "tt.mulhiui": _on_unsigned(_high_half),
+    "tt.mulhiui": _on_unsigned(libdevice.high_half),
     "tt.precise_sqrt": np.sqrt,
     "tt.clampf": lambda x, low, high: np.fmin(np.fmax(x, low), high),
 }
@@ -111,9 +80,11 @@ def function_for(operation: Operation) -> Function:
 def _unrounded(operation: Operation) -> Function:
     name = operation.name
     if name == "tt.extern_elementwise" or name.startswith("math."):
-        return _from_maths(operation.attribute("symbol") or name.removeprefix("math."))
+        return libdevice.function_named(operation.attribute("symbol") or name.removeprefix("math."))
     if name == "tt.elementwise_inline_asm":
-        raise Unsupported("inline assembly")
+        return libdevice.function_for_assembly(operation)
+    if name == "tt.dot_scaled":
+        raise Unsupported(Gap.SCALED_PRODUCTS)
     if name in ("arith.addi", "arith.subi") and operation.made[0].element == "i1":
         return np.bitwise_xor
     if name == "arith.trunci":
@@ -137,14 +108,6 @@ def _unrounded(operation: Operation) -> Function:
 def _pad(test: Array, like: Array) -> tuple[int, ...]:
     """One test may choose between two whole blocks."""
     return (1,) * max(0, like.ndim - test.ndim)
-
-
-def _from_maths(symbol: str) -> Function:
-    name = re.sub(r"^__nv_(fast_)?|_r[nzud]$", "", symbol)
-    for known in (name, name.removesuffix("f"), name.removesuffix("d")):
-        if known in _MATHS:
-            return _MATHS[known]
-    raise Unsupported(f"libdevice.{name.removesuffix('f')}")
 
 
 def _float_test(number: int) -> Function:

@@ -24,6 +24,10 @@ class Flows(NamedTuple):
     sources: set[int]
     synchronises: bool
 
+    def with_any_use_of(self, places: set[int]) -> "Flows":
+        read, written, sources, synchronises = self
+        return Flows(read | places, written | places, sources | places, synchronises)
+
 
 def flows_of(module: Module) -> Flows:
     needs: defaultdict[str, set[str]] = defaultdict(set)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rewardbox.sandbox.judging import AnswerFailed
+from rewardbox_envs.kernel.gaps import Gap
 from rewardbox_envs.kernel.runner.simulator import blocks, folding
 from rewardbox_envs.kernel.runner.simulator.ir import Block, Module, Operation, Region, entry_of
 from rewardbox_envs.kernel.runner.simulator.memory import AddressSpace, Fault
@@ -92,7 +93,7 @@ class Lockstep:
             except Fault as fault:
                 raise AnswerFailed(fault.status, self._about(operation, str(fault))) from None
             except Unsupported as lack:
-                problem = f"needs a GPU: {lack} is not available where kernels are checked on a CPU"
+                problem = f"uses {lack}, which cannot be checked on a CPU"
                 raise AnswerFailed("error", self._about(operation, problem)) from None
             frame.update(zip(operation.results, results, strict=True))
             for name in operation.frees:
@@ -126,7 +127,7 @@ class Lockstep:
 
     def _map(self, frame: Frame, operation: Operation, operands: Values) -> Values:
         if operation.attribute("pack") != "1":
-            raise Unsupported("`map_elementwise` with a `pack`")
+            raise Unsupported(Gap.PACKS)
         filled = np.broadcast_arrays(*operands)
         results = self._for_elements(frame, operation, [values.ravel() for values in filled])
         return [np.broadcast_to(r, filled[0].size).reshape(filled[0].shape) for r in results]

@@ -1,20 +1,17 @@
-"""What a launch's loads, stores and atomics do, and where they may not go.
-
-Each buffer lies alone in a vast stretch of addresses, so an address says which buffer it missed.
-"""
+"""What a launch's loads, stores and atomics do, and where they may not go."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from rewardbox_envs.kernel.exchange.addresses import address_of, stretch_at
 from rewardbox_envs.kernel.runner.simulator import numbers
 from rewardbox_envs.kernel.runner.simulator.flows import READS, WRITES
 from rewardbox_envs.kernel.runner.simulator.ir import Operation
 from rewardbox_envs.kernel.runner.simulator.numbers import Array
 from rewardbox_envs.kernel.runner.simulator.races import Claims
 
-_STRETCH_BITS = 44
 # CUDA maps memory in pages of this size, so a nearer read gives rubbish, and seldom a crash.
 _HARMLESS_BYTES = 2 << 20
 _WRAPPED_BYTES = 1 << 28
@@ -57,12 +54,8 @@ class Buffer:
         return self.content[: len(self.content) - len(self.content) % dtype.itemsize].view(dtype)
 
 
-def address_of(buffer_number: int, offset: int) -> int:
-    return ((buffer_number + 1) << _STRETCH_BITS) + offset
-
-
 class AddressSpace:
-    """The buffers of one launch. With `is_in_turn`, atomics give back what was there.
+    """The buffers of one launch, by their stretches. With `is_in_turn`, atomics give back what was there.
 
     Attributes:
         stray_read: The buffer and the line of the first read that just missed, and so got NaN.
@@ -70,7 +63,7 @@ class AddressSpace:
 
     OPERATIONS = frozenset({*READS, *WRITES})
 
-    def __init__(self, buffers: list[Buffer], *, is_in_turn: bool = False) -> None:
+    def __init__(self, buffers: dict[int, Buffer], *, is_in_turn: bool = False) -> None:
         self._buffers, self._is_in_turn = buffers, is_in_turn
         self.stray_read: tuple[str, int] | None = None
 
@@ -102,14 +95,13 @@ class AddressSpace:
         """Each buffer that is reached, with the elements' numbers and the lanes that reach it."""
         size = numbers.stored_as(operation.given[0].element).itemsize
         lowest, highest = int(addresses.min()), int(addresses.max())
-        reached = [(_number_at(lowest), mask)]
-        if _number_at(lowest) != _number_at(highest):
-            each = _number_at(addresses)
+        reached = [(stretch_at(lowest), mask)]
+        if stretch_at(lowest) != stretch_at(highest):
+            each = stretch_at(addresses)
             present = np.unique(np.where(mask, each, -1))
             reached = [(number, mask & (each == number)) for number in map(int, present)]
         for number, active in reached:
-            is_known = 0 <= number < len(self._buffers)
-            buffer = self._buffers[number] if is_known else Buffer("", np.empty(0, np.uint8))
+            buffer = self._buffers.get(number) or Buffer("", np.empty(0, np.uint8))
             start = address_of(number, 0)
             index = (addresses - start) >> (size.bit_length() - 1)
             if lowest < start or highest + size > start + len(buffer.content):
@@ -175,10 +167,6 @@ class AddressSpace:
 def mask_of(operation: Operation, operands: list[Array]) -> Array:
     place = {"tt.load": 1, "tt.store": 2, "tt.atomic_rmw": 2}.get(operation.name, len(operands))
     return operands[place] if place < len(operands) else _ALWAYS
-
-
-def _number_at(addresses: Any) -> Any:
-    return ((addresses + (1 << _STRETCH_BITS - 1)) >> _STRETCH_BITS) - 1
 
 
 def _lanes(values: Array, active: Array) -> Array:

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from rewardbox_envs.kernel.gaps import Gap
+
 Array = Any
 
 NARROW_FLOATS = {
@@ -23,7 +25,7 @@ class Unsupported(Exception):
 
 def held_as(element: str) -> Any:
     if element not in _PLAIN and element not in NARROW_FLOATS:
-        raise Unsupported(f"the type {element}")
+        raise Unsupported(Gap.FLOAT8)
     return np.dtype(_PLAIN.get(element, np.float32))
 
 

@@ -3,20 +3,21 @@
 import functools
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from rewardbox_envs.kernel.exchange import wire
+from rewardbox_envs.kernel.exchange.addresses import address_of
 from rewardbox_envs.kernel.exchange.replies import Use
 from rewardbox_envs.kernel.runner.simulator import numbers
 from rewardbox_envs.kernel.runner.simulator.flows import Flows
 from rewardbox_envs.kernel.runner.simulator.footprints import Footprints
 from rewardbox_envs.kernel.runner.simulator.ir import Block, Module
 from rewardbox_envs.kernel.runner.simulator.lockstep import Lockstep
-from rewardbox_envs.kernel.runner.simulator.memory import AddressSpace, Buffer, address_of
+from rewardbox_envs.kernel.runner.simulator.memory import AddressSpace, Buffer
 from rewardbox_envs.kernel.runner.simulator.races import Claims
 from rewardbox_envs.kernel.runner.simulator.survey import Survey, samples
 
@@ -50,12 +51,22 @@ class Findings(NamedTuple):
 
 class Simulation:
     def __init__(
-        self, name: str, module: Module, flows: Flows, grid: tuple[int, ...], given: list[Argument]
+        self,
+        name: str,
+        module: Module,
+        flows: Flows,
+        grid: tuple[int, ...],
+        given: list[Argument],
+        pointed: Sequence[tuple[int, Any]] = (),
     ) -> None:
-        self.name, self.module, self.flows, self._grid = name, module, flows, grid
-        self._given = given
-        self._buffers: dict[int, Buffer] = {}
+        """`pointed` is the memory that it may reach by addresses, each with its stretch."""
+        self.name, self.module, self._grid = name, module, grid
+        self._buffers: dict[int, Buffer] = {}  # by their storages
         self._arguments = [*map(self._as_array, given)]
+        self._stretches = dict(enumerate(self._buffers.values()))
+        self._given = [*given, *(Argument("a pointer", "*u8", memory) for _, memory in pointed)]
+        self._stretches |= {at: self._buffer_of("a pointer", memory) for at, memory in pointed}
+        self.flows = flows.with_any_use_of({*range(len(given), len(self._given))})
         self._batch = 1 if flows.synchronises else _batch_for(module)
 
     @property
@@ -80,7 +91,7 @@ class Simulation:
             # With a lock or a counter, programs may take turns at an element, and that is no race.
             if use[2] == "writes" and not self.flows.synchronises:
                 buffer.claims = Claims(len(buffer.content))
-        memory = AddressSpace([*self._buffers.values()], is_in_turn=self.flows.synchronises)
+        memory = AddressSpace(self._stretches, is_in_turn=self.flows.synchronises)
         lockstep = Lockstep(self.name, self.module, self._grid, memory)
         count = math.prod(self._grid)
         for start in range(0, count, self._batch):
@@ -95,7 +106,7 @@ class Simulation:
         count = math.prod(self._grid)
         counts = Counter({f"axis {axis}": size for axis, size in enumerate(self._grid)})
         seconds, reach = 0.0, Counter[tuple[Buffer, str]]()
-        memory, is_bounded = AddressSpace([*self._buffers.values()]), True
+        memory, is_bounded = AddressSpace(self._stretches), True
         if not count:
             return Findings(counts, seconds, {})
         programs = samples(self._grid) if is_thorough else sorted({0, count - 1})
@@ -127,12 +138,15 @@ class Simulation:
     def _as_array(self, argument: Argument) -> Any:
         name, kind, value = argument
         if isinstance(value, torch.Tensor):
-            if (key := wire.storage_key(value)) not in self._buffers:
-                self._buffers[key] = Buffer(name, wire.memory_of(value).numpy())
-            offset = value.storage_offset() * value.element_size()
-            return np.array([address_of([*self._buffers].index(key), offset)])
+            buffer, offset = self._buffer_of(name, value), value.storage_offset() * value.itemsize
+            return np.array([address_of([*self._buffers.values()].index(buffer), offset)])
         element = kind.replace("fp", "f").replace("u", "i")
         return numbers.rounded(np.array([value]), element)
+
+    def _buffer_of(self, name: str, tensor: Any) -> Buffer:
+        if (key := wire.storage_key(tensor)) not in self._buffers:
+            self._buffers[key] = Buffer(name, wire.memory_of(tensor).numpy())
+        return self._buffers[key]
 
 
 @functools.cache
