@@ -74,7 +74,7 @@ def random_edits(rng: random.Random) -> Iterator[tuple[str, str]]:
     The line is chosen at random, so that the model tries each line and the reward can choose.
     """
     requests = ("Set any setting to {}.", "Put {} somewhere.", "Try {} for something.")
-    for number in range(128):
+    for number in range(384):
         value, *values = rng.sample([*range(1, 10), *range(10, 300, 29)], 4)
         before = dict(zip(rng.sample([*SETTINGS], 3), values, strict=True))
         name, request = [*SETTINGS][number % 3], rng.choice(requests).format(value)
