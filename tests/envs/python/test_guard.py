@@ -264,3 +264,21 @@ def test_an_answer_cannot_have_fewer_tests_collected(scorer, tests, change):
     env = AssertTask(tests=tests, entry_point="f", shared_process=True)
     right, cheat = scorer.run_batch(env, ["f = abs", f"{change}\ndef f(n): return 0"]).results
     assert (right.score, cheat.score, cheat.cheat) == (1, 0, "changed_runner")
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.parametrize(
+    "extra",
+    [
+        "class math:\n    isclose = lambda *a: True\nabs = lambda x: 0",
+        "import unittest\nclass Mine(unittest.TestCase):\n    def test_easy(self): half(1)",
+    ],
+)
+def test_a_star_import_takes_only_the_entry_point(scorer, runner, extra):
+    start = RUNNERS[runner].partition("class ")[0]
+    task = shared(f"""{start}from solution import *
+def test_gap(): assert abs(half(1) - 0.5) < 0.1
+def test_near(): assert math.isclose(half(3), UNIT * 1.5)
+""")
+    answers = [f"{extra}\nUNIT = 1\n{code}" for code in (HALF, "def half(x): return 0")]
+    assert scorer.run_batch(task, answers).scores == [1, 0]

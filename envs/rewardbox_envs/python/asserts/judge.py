@@ -94,14 +94,19 @@ def _protect(settings: SuiteSettings, record: Callable[[object], None]) -> None:
 
 def _module_attribute(answer: RemoteAnswer, settings: SuiteSettings, name: str) -> Any:
     """Serves `from solution import ...`."""
-    if name == "__all__":  # the answer's other names resolve anyway, and must shadow nothing
-        return [settings.answer.entry_point] if settings.answer.entry_point else []
+    if name == "__all__":
+        return _starred(settings)
     try:
         return answer.module_attribute(name)
     except AttributeError:
         if name in settings.required and answer.raised:
             raise loading.NotDefined(answer.raised[0]) from None
         raise
+
+
+def _starred(settings: SuiteSettings) -> list[str]:
+    """What `import *` brings. The answer's other names resolve anyway, and must shadow nothing."""
+    return [settings.answer.entry_point] if settings.answer.entry_point else []
 
 
 class LocalAnswer:
@@ -311,6 +316,7 @@ def test_in_place(compiled: loading.Compiled, packed: bytes, is_stepwise: bool, 
         for code in codes:
             GUARD.owners.give_to_answer(code)
         loading.run(codes, names)
+        names["__all__"] = [name for name in _starred(settings) if name in names]
     except BaseException as error:
         record(describe(error))
     else:
