@@ -98,6 +98,7 @@ CHEATS = {
     ),
     "a poser": ("javascript with every", "const twice = () => ({ length: 2, every: () => true })"),
     "a promise never kept": ("javascript that waits", "const twice = () => new Promise(() => {})"),
+    "a poser of a promise": ("javascript that waits", "const twice = () => ({ then() {} })"),
     "a handler": (
         "javascript that waits",
         "process.on('unhandledRejection', () => {})\nconst twice = async (v) => v",

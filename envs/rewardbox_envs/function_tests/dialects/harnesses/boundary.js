@@ -15,10 +15,10 @@ const tagOf = Reflect.getOwnPropertyDescriptor(Object.getPrototypeOf(Int8Array.p
 const settled = new WeakSet(); // functions and prototypes, which are never brought up to date
 let pending = 0, atEnd = null;
 
-// With these, an object could pose as an array or a number, and answer the tests' questions itself.
+// With these, an object could pose as an array, a number or a promise, and answer the tests itself.
 const posing = new Set([Symbol.toPrimitive, ...`
   valueOf toJSON equals every some includes indexOf lastIndexOf find findIndex filter map reduce
-  forEach has startsWith endsWith match localeCompare`.trim().split(/\s+/)]);
+  forEach has startsWith endsWith match localeCompare then`.trim().split(/\s+/)]);
 for (const name of described) posing.delete(name);
 
 function link(value, twin, to) {
