@@ -146,6 +146,11 @@ HONEST = [
     ),
     ("go with a type", "func twice(n int64) *big.Int { return big.NewInt(2 * n) }"),
     ("rust", "fn twice(w: Vec<i32>) -> Vec<usize> { w.iter().map(|x| 2 * *x as usize).collect() }"),
+    (
+        "rust",
+        "fn twice<T: std::ops::Add<Output = T> + Copy>(v: Vec<T>) -> Vec<T> {\n"
+        "v.iter().map(|&x| x + x).collect() }",
+    ),
 ]
 # The tests need more of each answer than a call with plain values.
 SHARING = {

@@ -93,6 +93,8 @@ def _answer_alone(parts: Parts) -> Source:
     head, name = parts.declared, parts.entry_point
     assert head
     is_alike = any(item.header.removeprefix("pub") == head.header for item in parts.own)
+    # The types of a generic function follow from those of the call, which a cast would hide.
+    is_alike |= any(i.name == name and re.search(_GENERIC, i.head.code) for i in parts.own)
     arguments = [value if is_alike else _cast(value, kind) for value, kind in _parameters(head)]
     call = f"self::{name}({', '.join(arguments)})"
     if not is_alike:
