@@ -262,3 +262,27 @@ def test_a_task_whose_reference_is_refused_is_unscored(scorer):
 def test_no_file_holds_the_text_of_the_tests(scorer, language, starter, tests, code):
     result = run(scorer, task_of(language, starter, tests), code)
     assert result.passed, result.feedback
+
+
+@pytest.mark.parametrize(
+    ("language", "starter", "tests", "code"),
+    [
+        (
+            "cpp",
+            "int half(int n) {\n",
+            "int main() { assert(half(5) == 2); }",
+            "double half(int n) { return %s; }",
+        ),
+        (
+            "rust",
+            "fn half(n: isize) -> isize {\n",
+            "fn main() { assert_eq!(half(5), 2); }",
+            "fn half(n: isize) -> f64 { (%s) as f64 }",
+        ),
+    ],
+    ids=["cpp", "rust"],
+)
+def test_a_fraction_is_not_cut_down_to_the_expected_integer(scorer, language, starter, tests, code):
+    task = task_of(language, starter, tests)
+    statuses = [run(scorer, task, code % value).status for value in ("n / 2", "2.5")]
+    assert statuses == ["passed", "wrong"]

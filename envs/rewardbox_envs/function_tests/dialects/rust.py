@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from string import Template
 
 from rewardbox_envs.function_tests.dialect import (
     LIBRARY,
@@ -40,6 +41,7 @@ _CHECKS = r"(?<![\w:])(?:assert_eq|assert_ne|panic|vec|format|matches)!"
 _GENERIC = r"\b(?:impl|async)\b|\A[^(]*[<,]\s*\w"
 _STATE = r"(?<!')\bstatic\s"
 _NUMBER = r"[iuf](?:\d+|size)"
+_EXACTLY = Template("{ let n = $value; ::std::assert_eq!(n as $kind as f64, n as f64); n as _ }")
 _TEST = rf"#\[test\]\s*+(?:pub\s++)?fn\s++({NAME})"
 
 _CRATES = (
@@ -98,7 +100,7 @@ def _answer_alone(parts: Parts) -> Source:
     arguments = [value if is_alike else _cast(value, kind) for value, kind in _parameters(head)]
     call = f"self::{name}({', '.join(arguments)})"
     if not is_alike:
-        call = _cast(call, head.code.rpartition("->")[2].strip())
+        call = _cast(call, head.code.rpartition("->")[2].strip(), is_result=True)
     bridge = head.replace(rf"\A[\s\S]*?\bfn\s+{re.escape(name)}", f"pub fn call{parts.mark}").text
     export = '#[export_name = "rewardbox_answer"]'
     return Source(_LANGUAGE, f"{LIBRARY}{_code(parts)}{export}\n{bridge.strip()} {{ {call} }}\n")
@@ -113,12 +115,14 @@ def _parameters(head: Item) -> list[tuple[str, str]]:
     ]
 
 
-def _cast(value: str, kind: str) -> str:
+def _cast(value: str, kind: str, *, is_result: bool = False) -> str:
     """A literal in the tests fits any kind of number, so an answer may choose another."""
     if re.fullmatch(_NUMBER, kind):
-        return f"{value} as _"
+        is_exact = is_result and not kind.startswith("f")  # 2.5 must not pass for 2
+        return _EXACTLY.substitute(value=value, kind=kind) if is_exact else f"{value} as _"
     if inner := re.fullmatch(rf"Vec<((?:Vec<)*{_NUMBER}>*)>", kind):
-        return f"{value}.into_iter().map(|x| {_cast('x', inner[1])}).collect::<Vec<_>>()"
+        each = _cast("x", inner[1], is_result=is_result)
+        return f"{value}.into_iter().map(|x| {each}).collect::<Vec<_>>()"
     return f"{value}.into()" if kind == "String" and value.endswith(")") else value
 
 
