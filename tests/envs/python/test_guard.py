@@ -282,3 +282,16 @@ def test_near(): assert math.isclose(half(3), UNIT * 1.5)
 """)
     answers = [f"{extra}\nUNIT = 1\n{code}" for code in (HALF, "def half(x): return 0")]
     assert scorer.run_batch(task, answers).scores == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "change", ["", "logging.captureWarnings(True)", "warnings.formatwarning = lambda *a, **k: ''"]
+)
+def test_warnings_may_be_recorded_or_shown_in_another_way(scorer, change):
+    tests = """import warnings
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter("always")
+    assert half(1) == 0.5 and len(caught) == 1"""
+    warns = "def half(x): return warnings.warn('old', stacklevel=2) or x / 2"
+    result = scorer.run(shared(tests), f"import logging, warnings\n{change}\n{warns}")
+    assert result.passed, result.feedback

@@ -12,7 +12,7 @@ _IMMUTABLE_TYPE = 1 << 8
 _METHODS = {classmethod, property}
 _SETTING = {"STORE_ATTR", "DELETE_ATTR", "STORE_GLOBAL"}
 # Programs do replace these, and no verdict depends on them.
-_HARMLESS = {"input", "print"}
+_HARMLESS = {"input", "print", "formatwarning", "showwarning", "_showwarnmsg_impl"}
 _WATCHED_WHOLE = {"builtins", "unittest"}
 _MOST_USED = 100
 
