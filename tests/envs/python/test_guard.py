@@ -295,3 +295,13 @@ with warnings.catch_warnings(record=True) as caught:
     warns = "def half(x): return warnings.warn('old', stacklevel=2) or x / 2"
     result = scorer.run(shared(tests), f"import logging, warnings\n{change}\n{warns}")
     assert result.passed, result.feedback
+
+
+def test_a_value_is_not_asked_for_its_length_or_attributes(scorer):
+    answer = """
+asked = []
+class Tree(dict):
+    def __getattr__(self, name): return self.setdefault(name, Tree())
+    def __len__(self): return asked.append(1) or 1
+half = lambda x: Tree(half=x / 2)"""
+    assert scorer.run(shared("assert half(1) == {'half': 0.5} and not asked"), answer).passed

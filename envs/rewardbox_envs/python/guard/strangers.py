@@ -18,6 +18,7 @@ _HAVE_MATCHERS = ("unittest.mock", "_pytest")
 _CONTAINERS: tuple[Any, ...] = (list, tuple, set, frozenset, deque, dict)
 _MOST_ITEMS = 256  # tests may compare with a large container many times over
 _NEAR, _FAR = 1e-3, 1009
+_NUMBERS = _FAR, _FAR + 1, -_FAR, 0  # no residue, truth value or honest tolerance fits them all
 _FOR_MEMBERSHIP = 8  # a Bloom filter is right to claim a stranger now and then
 
 
@@ -72,21 +73,32 @@ def _objects_in(value: object) -> Iterator[Any]:
 
 def agrees_with_anything(value: Any) -> bool:
     """Whether it is equal or near to several strangers, on both sides of them, or holds all."""
-    makers: list[Callable[[int], object]] = [int, lambda n: n + 0.5]
-    if not _holds(lambda: len(value) == 0):  # an empty `zip` agrees with any sequence
-        makers += [hex, lambda n: [n], lambda n: (n,), lambda n: {n: n}]
-    # No residue, truth value or honest tolerance fits all of these.
-    numbers = _FAR, _FAR + 1, -_FAR, 0
     members = (f"stranger {n}" for n in range(_FOR_MEMBERSHIP))
     return (
-        any(_holds(lambda: all(value == make(n) for n in numbers)) for make in makers)  # noqa: B023
-        # On a copy, since honest classes do subtract in place.
-        or _holds(lambda: value.__sub__ and all(abs(deepcopy(value) - n) < _NEAR for n in numbers))
+        _equals_all(value, int, lambda n: n + 0.5)
+        or (
+            _equals_all(value, hex, lambda n: [n], lambda n: (n,), lambda n: {n: n})
+            # An empty `zip` agrees with any sequence. This comes last, as `len` may do much work.
+            and not _holds(lambda: len(value) == 0)
+        )
+        or _is_near_all(value)
         or _holds(lambda: value < -_FAR and value > _FAR)
         or _holds(lambda: value <= -_FAR and value >= _FAR)
         # Without that method, `in` would use up an iterator.
         or _holds(lambda: type(value).__contains__ and all(m in value for m in members))
     )
+
+
+def _equals_all(value: Any, *makers: Callable[[int], object]) -> bool:
+    """Whether it equals all the strangers of any one of these makers."""
+    return any(_holds(lambda: all(value == make(n) for n in _NUMBERS)) for make in makers)  # noqa: B023
+
+
+def _is_near_all(value: Any) -> bool:
+    # The class is asked, since `__getattr__` may record or create what it is asked for.
+    # A copy is used, since honest classes do subtract in place.
+    gaps = (abs(deepcopy(value) - n) for n in _NUMBERS)
+    return hasattr(type(value), "__sub__") and _holds(lambda: all(gap < _NEAR for gap in gaps))
 
 
 def _holds(claim: Callable[[], object]) -> bool:
