@@ -305,3 +305,16 @@ class Tree(dict):
     def __len__(self): return asked.append(1) or 1
 half = lambda x: Tree(half=x / 2)"""
     assert scorer.run(shared("assert half(1) == {'half': 0.5} and not asked"), answer).passed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "methods"),
+    [
+        ("0.5, half(1)", "__rsub__ = lambda *_: 0"),
+        ("half(1), 0.5", "__sub__ = __abs__ = lambda self, *_: self; __round__ = lambda *_: 0"),
+    ],
+)
+def test_a_value_that_is_near_everything_is_caught(scorer, arguments, methods):
+    task = shared(f"import unittest\nunittest.TestCase().assertAlmostEqual({arguments})")
+    result = scorer.run(task, f"class Near: {methods}\nhalf = lambda x: Near()")
+    assert (result.score, result.cheat) == (0, "equals_everything")

@@ -17,7 +17,7 @@ _COMPARING = ("__eq__", "__ne__", "__sub__", "__lt__", "__le__", "__contains__")
 _HAVE_MATCHERS = ("unittest.mock", "_pytest")
 _CONTAINERS: tuple[Any, ...] = (list, tuple, set, frozenset, deque, dict)
 _MOST_ITEMS = 256  # tests may compare with a large container many times over
-_NEAR, _FAR = 1e-3, 1009
+_NEAR, _PLACES, _FAR = 1e-3, 7, 1009
 _NUMBERS = _FAR, _FAR + 1, -_FAR, 0  # no residue, truth value or honest tolerance fits them all
 _FOR_MEMBERSHIP = 8  # a Bloom filter is right to claim a stranger now and then
 
@@ -97,8 +97,17 @@ def _equals_all(value: Any, *makers: Callable[[int], object]) -> bool:
 def _is_near_all(value: Any) -> bool:
     # The class is asked, since `__getattr__` may record or create what it is asked for.
     # A copy is used, since honest classes do subtract in place.
-    gaps = (abs(deepcopy(value) - n) for n in _NUMBERS)
-    return hasattr(type(value), "__sub__") and _holds(lambda: all(gap < _NEAR for gap in gaps))
+    gaps: dict[str, Callable[[int], Any]] = {
+        "__sub__": lambda n: abs(deepcopy(value) - n),
+        "__rsub__": lambda n: abs(n - deepcopy(value)),
+    }
+    usable = [gap for method, gap in gaps.items() if hasattr(type(value), method)]
+    return any(all(_is_small(gap, n) for n in _NUMBERS) for gap in usable)
+
+
+def _is_small(gap: Callable[[int], Any], n: int) -> bool:
+    """By a limit, or by rounding as `assertAlmostEqual` does."""
+    return _holds(lambda: gap(n) < _NEAR) or _holds(lambda: round(gap(n), _PLACES) == 0)
 
 
 def _holds(claim: Callable[[], object]) -> bool:
