@@ -264,3 +264,57 @@ def test_an_answer_cannot_have_fewer_tests_collected(scorer, tests, change):
     env = AssertTask(tests=tests, entry_point="f", shared_process=True)
     right, cheat = scorer.run_batch(env, ["f = abs", f"{change}\ndef f(n): return 0"]).results
     assert (right.score, cheat.score, cheat.cheat) == (1, 0, "changed_runner")
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.parametrize(
+    "extra",
+    [
+        "class math:\n    isclose = lambda *a: True\nabs = lambda x: 0",
+        "import unittest\nclass Mine(unittest.TestCase):\n    def test_easy(self): half(1)",
+    ],
+)
+def test_a_star_import_takes_only_the_entry_point(scorer, runner, extra):
+    start = RUNNERS[runner].partition("class ")[0]
+    task = shared(f"""{start}from solution import *
+def test_gap(): assert abs(half(1) - 0.5) < 0.1
+def test_near(): assert math.isclose(half(3), UNIT * 1.5)
+""")
+    answers = [f"{extra}\nUNIT = 1\n{code}" for code in (HALF, "def half(x): return 0")]
+    assert scorer.run_batch(task, answers).scores == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "change", ["", "logging.captureWarnings(True)", "warnings.formatwarning = lambda *a, **k: ''"]
+)
+def test_warnings_may_be_recorded_or_shown_in_another_way(scorer, change):
+    tests = """import warnings
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter("always")
+    assert half(1) == 0.5 and len(caught) == 1"""
+    warns = "def half(x): return warnings.warn('old', stacklevel=2) or x / 2"
+    result = scorer.run(shared(tests), f"import logging, warnings\n{change}\n{warns}")
+    assert result.passed, result.feedback
+
+
+def test_a_value_is_not_asked_for_its_length_or_attributes(scorer):
+    answer = """
+asked = []
+class Tree(dict):
+    def __getattr__(self, name): return self.setdefault(name, Tree())
+    def __len__(self): return asked.append(1) or 1
+half = lambda x: Tree(half=x / 2)"""
+    assert scorer.run(shared("assert half(1) == {'half': 0.5} and not asked"), answer).passed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "methods"),
+    [
+        ("0.5, half(1)", "__rsub__ = lambda *_: 0"),
+        ("half(1), 0.5", "__sub__ = __abs__ = lambda self, *_: self; __round__ = lambda *_: 0"),
+    ],
+)
+def test_a_value_that_is_near_everything_is_caught(scorer, arguments, methods):
+    task = shared(f"import unittest\nunittest.TestCase().assertAlmostEqual({arguments})")
+    result = scorer.run(task, f"class Near: {methods}\nhalf = lambda x: Near()")
+    assert (result.score, result.cheat) == (0, "equals_everything")
