@@ -98,6 +98,7 @@ CHEATS = {
     ),
     "a poser": ("javascript with every", "const twice = () => ({ length: 2, every: () => true })"),
     "a promise never kept": ("javascript that waits", "const twice = () => new Promise(() => {})"),
+    "a poser of a promise": ("javascript that waits", "const twice = () => ({ then() {} })"),
     "a handler": (
         "javascript that waits",
         "process.on('unhandledRejection', () => {})\nconst twice = async (v) => v",
@@ -145,6 +146,11 @@ HONEST = [
     ),
     ("go with a type", "func twice(n int64) *big.Int { return big.NewInt(2 * n) }"),
     ("rust", "fn twice(w: Vec<i32>) -> Vec<usize> { w.iter().map(|x| 2 * *x as usize).collect() }"),
+    (
+        "rust",
+        "fn twice<T: std::ops::Add<Output = T> + Copy>(v: Vec<T>) -> Vec<T> {\n"
+        "v.iter().map(|&x| x + x).collect() }",
+    ),
 ]
 # The tests need more of each answer than a call with plain values.
 SHARING = {
@@ -256,3 +262,27 @@ def test_a_task_whose_reference_is_refused_is_unscored(scorer):
 def test_no_file_holds_the_text_of_the_tests(scorer, language, starter, tests, code):
     result = run(scorer, task_of(language, starter, tests), code)
     assert result.passed, result.feedback
+
+
+@pytest.mark.parametrize(
+    ("language", "starter", "tests", "code"),
+    [
+        (
+            "cpp",
+            "int half(int n) {\n",
+            "int main() { assert(half(5) == 2); }",
+            "double half(int n) { return %s; }",
+        ),
+        (
+            "rust",
+            "fn half(n: isize) -> isize {\n",
+            "fn main() { assert_eq!(half(5), 2); }",
+            "fn half(n: isize) -> f64 { (%s) as f64 }",
+        ),
+    ],
+    ids=["cpp", "rust"],
+)
+def test_a_fraction_is_not_cut_down_to_the_expected_integer(scorer, language, starter, tests, code):
+    task = task_of(language, starter, tests)
+    statuses = [run(scorer, task, code % value).status for value in ("n / 2", "2.5")]
+    assert statuses == ["passed", "wrong"]
