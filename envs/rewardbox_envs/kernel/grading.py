@@ -9,6 +9,11 @@ from rewardbox_envs.kernel.report import Report
 SPEED_STEP = 1.1
 
 _CREDIT_FOR_EACH_STAGE = 0.1
+_DOUBLINGS_BELOW_TORCH = 4  # an estimate that is this much slower earns nothing for speed
+_NO_ESTIMATE = (
+    "It is correct. Its time cannot be estimated, so there is no speed term. That needs at most "
+    "1,000 steps, and loops and a reference that depend on no tensor's values."
+)
 
 
 def grade(
@@ -25,6 +30,14 @@ def grade(
     if status == "passed":
         score = components["correctness"] = 1.0
         feedback = "It is correct. It was not timed, so there is no speed term."
+        if "estimated_speedup" in names:
+            feedback = _NO_ESTIMATE
+            if report.milliseconds:
+                speedup = report.baseline / report.milliseconds
+                components["estimated_speedup"] = float(f"{speedup:.3g}")
+                score += for_an_estimate(speedup, max_speedup)
+                times = f"{report.milliseconds:.3g} ms, against {report.baseline:.3g} ms"
+                feedback = f"It is correct, and is estimated to take {times}."
         if report.unchecked:
             feedback += f" Not checked: {report.unchecked}."
         if "kernel_share" in names:
@@ -55,3 +68,13 @@ def stepped(speedup: float) -> float:
     (1.0, 1.0, 1.21)
     """
     return float(f"{SPEED_STEP ** int(math.log(speedup, SPEED_STEP)):.3g}")
+
+
+def for_an_estimate(speedup: float, max_speedup: float) -> float:
+    """It rises with each doubling, since an estimate is not finer, and starts below torch's speed.
+
+    >>> [round(for_an_estimate(speedup, 4), 2) for speedup in (0.05, 0.5, 0.75, 1.4, 1.5, 9)]
+    [0.0, 0.5, 0.67, 0.67, 0.83, 1.0]
+    """
+    most = max(1, round(math.log2(max_speedup))) + _DOUBLINGS_BELOW_TORCH
+    return min(max(round(math.log2(speedup)) + _DOUBLINGS_BELOW_TORCH, 0), most) / most

@@ -18,6 +18,7 @@ def request(
     is_hybrid: bool,
     allows_tf32: bool,
     sizes_vary: bool,
+    estimated_on: str,
     gaps: Sequence[Gap] | None,
 ) -> str:
     """`gaps` is `None` for a judge with rules of its own."""
@@ -29,7 +30,7 @@ def request(
         sentences.append(
             "Move as much of the computing as you can into Triton kernels (without block "
             "pointers), each program on a block of elements. torch may do the rest, but kernels "
-            "that only copy do not count. Leave the inputs unchanged."
+            "that only copy or cancel out do not count. Leave the inputs unchanged."
         )
     else:
         sentences.append(
@@ -44,7 +45,12 @@ def request(
     if sizes_vary:
         sentences.append(
             "It is also run at smaller sizes, which no block need divide, so take every size from "
-            "the arguments."
+            "the arguments, and do the same work at each."
+        )
+    if estimated_on:
+        sentences.append(
+            f"Faster code earns more. Its time on an NVIDIA {estimated_on} is estimated, which "
+            "needs loops whose lengths depend on no tensor's values."
         )
     if gaps is not None:
         sentences.append(

@@ -1,6 +1,7 @@
 """What a task tells its judge, and what the judge passes on to its children."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
 from rewardbox_envs.kernel.targets import Target
 
@@ -22,7 +23,9 @@ class Disclosed(NamedTuple):
     target: Target
     gpu_bytes: int  # if other processes leave fewer, running out is not the answer's fault
     tries: dict[str, list[int]]  # the values that `rewardbox autotune` sweeps
-    coarse_types: tuple[str, ...] = ()  # the judge learns them from the reference
+    # The judge learns these from the reference.
+    coarse_types: tuple[str, ...] = ()
+    rescalings: Sequence[Any] = ()
 
 
 class Settings(NamedTuple):
@@ -38,6 +41,7 @@ class Settings(NamedTuple):
     hybrid: bool
     staged: bool
     baseline: str
+    estimates: bool
     timeout: float
     memory_bytes: int  # the job's limit, which on a GPU is far above the answer's
     answer_bytes: int

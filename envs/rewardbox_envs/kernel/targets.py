@@ -3,6 +3,9 @@
 from typing import NamedTuple
 
 REGISTERS = 65_536  # of a processor
+LAUNCH_SECONDS = 5e-6
+
+_SHARE_OF_THE_BANDWIDTH = 0.88  # that a good kernel reaches
 
 
 class Target(NamedTuple):
@@ -19,6 +22,24 @@ class Target(NamedTuple):
     bandwidth: float  # in bytes
     memory_bytes: int
     cache_bytes: int
+
+    @property
+    def cycles_a_second(self) -> float:
+        """Those of all its processors together."""
+        return self.processors * self.clock
+
+    def seconds_to_move(self, memory_bytes: float) -> float:
+        return memory_bytes / (_SHARE_OF_THE_BANDWIDTH * self.bandwidth)
+
+    def products_a_cycle(self, element_bytes: int, *, is_tf32: bool) -> float:
+        """In one processor, for matrices with elements of that size."""
+        if element_bytes < 4 or (element_bytes == 4 and is_tf32):
+            return self.tensor_lanes * 2 / element_bytes
+        return self.lanes if element_bytes == 4 else self.lanes / self.float64_slowness
+
+    @property
+    def float64_slowness(self) -> int:
+        return 64 if self.capability % 10 else 2
 
 
 TARGETS = {

@@ -58,6 +58,7 @@ class KernelTask(Environment):
         entry_point: The reference's class. The answer's has `New` after that name.
         hybrid: Let torch's operators do part of the work, as KernelBench does.
         allow_tf32: Let products of float32 be rounded to TF32, with a tolerance to match.
+        speed: With `estimated`, the CPU pays for the speed that it expects on the target.
         devices: The GPUs to time on, by their numbers in `nvidia-smi`. It is never stored.
         kernelgym_url: A KernelGYM server that is to do the judging. It is never stored.
     """
@@ -78,6 +79,7 @@ class KernelTask(Environment):
     entry_point: Annotated[str, Field(pattern=r"^[^\W\d]\w*$"), OMITTED_AT_DEFAULT] = "Model"
     hybrid: Annotated[bool, OMITTED_AT_DEFAULT] = False
     allow_tf32: Annotated[bool, OMITTED_AT_DEFAULT] = False
+    speed: Annotated[Literal["estimated"] | None, OMITTED_AT_DEFAULT] = None
     devices: Devices = Field(default=(), exclude=True)
     kernelgym_url: str = Field(default="", pattern=r"^(https?://\S+)?$", exclude=True)
 
@@ -95,6 +97,12 @@ class KernelTask(Environment):
             raise ValueError("KernelGYM has rules of its own: leave out hybrid and allow_tf32")
         if self.devices and self.kernelgym_url:
             raise ValueError("give devices or kernelgym_url, not both")
+        if self.speed and self._is_timed:
+            raise ValueError(
+                'speed="estimated" is for a CPU: leave it out, or devices and kernelgym_url'
+            )
+        if self.speed and self.baseline == "compile":
+            raise ValueError('only eager torch can be estimated: leave out baseline="compile"')
         return self
 
     @classmethod
@@ -113,6 +121,7 @@ class KernelTask(Environment):
             is_hybrid=self.hybrid,
             allows_tf32=self.allow_tf32,
             sizes_vary=self._sizes_vary,
+            estimated_on=self.target if self.speed else "",
             gaps=None if self.kernelgym_url else gaps.ON_A_GPU if self.devices else [*gaps.Gap],
         )
         parts = [self.task.strip(), f"```python\n{shown.strip()}\n```", request]
@@ -139,6 +148,8 @@ class KernelTask(Environment):
         checks: tuple[str, ...] = "compiled", "correctness"
         if self.hybrid:
             checks += ("kernel_share",)
+        if self.speed:
+            checks += ("estimated_speedup",)
         return (*checks, "speedup") if self._is_timed else checks
 
     def extract(self, text: str) -> str | None:
@@ -214,6 +225,7 @@ class KernelTask(Environment):
             hybrid=self.hybrid,
             staged=self.staged,
             baseline=self.baseline,
+            estimates=bool(self.speed),
             timeout=_USUAL_SECONDS if self.timeout == "auto" else self.timeout,
             # With a GPU, the judge lowers it for an answer, once it knows the task's size.
             memory_bytes=memory * (16 if self.devices else 1),

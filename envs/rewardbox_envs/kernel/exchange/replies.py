@@ -1,8 +1,9 @@
 """What the reference tells the judge about a task, and the runner about a plan."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from rewardbox_envs.kernel.exchange import wire
+from rewardbox_envs.kernel.exchange.rescalings import Rescaling
 from rewardbox_envs.kernel.exchange.trials import Size
 from rewardbox_envs.kernel.targets import Target
 
@@ -11,8 +12,10 @@ STILL_WORKING = "working"  # in the place of a reply, which is yet to come
 # A kernel's name, the name of one of its arguments, and `reads` or `writes`.
 Use = tuple[str, str, str]
 # A kernel's name, a part of it such as an axis or a loop, and a value that the part's counter
-# reaches. The part "" stands for the kernel itself.
+# reaches.
 Part = tuple[str, str, int]
+# How closely a plan is followed: a few programs of one config, more of each, or very many.
+Depth = Literal["quick", "thorough", "exhaustive"]
 
 
 wire.record(Target)
@@ -20,14 +23,27 @@ wire.record(Target)
 
 @wire.record
 class Drawn(NamedTuple):
-    """All that the answers to a task are held to."""
+    """All that the answers to a task are held to.
 
-    sizes: list[Size]  # every answer is run at these
+    Attributes:
+        sizes: Every answer is run at these.
+        rescalings: Those that the reference makes, and that so count as work in a kernel.
+        needed_bytes: For each input's memory in the first trial, the least that must be read.
+        full: An outline of the task's own size, if those are smaller.
+        is_heavy: Even the smallest is slow to simulate.
+        baseline: The reference's milliseconds, timed or estimated, if they were asked for.
+        least: The milliseconds of the traffic that no answer can avoid, beside an estimate.
+    """
+
+    sizes: list[Size]
     coarse_types: tuple[str, ...]
     target: Target
-    full: Size | None = None  # an outline of the task's own size, if they are smaller
-    is_heavy: bool = False  # even the smallest is slow to simulate
+    rescalings: list[Rescaling]
+    needed_bytes: list[int]
+    full: Size | None = None
+    is_heavy: bool = False
     baseline: float = 0.0
+    least: float = 0.0
 
 
 @wire.record
@@ -60,9 +76,15 @@ class Surveyed(NamedTuple):
         seconds: About what one run would take to simulate.
         configs: How many runs it takes to try every autotune config.
         shortfalls: The uses that cannot touch all of their tensors, each with a sentence.
+        bytes_read: For each input's memory, a bound.
+        deeds: What it does under any config, in clauses that hold whatever the size is.
+        habits: Likewise, what it does under every config.
     """
 
     parts: list[Part]
     seconds: float
     configs: int
     shortfalls: list[tuple[Use, str]]
+    bytes_read: list[float]
+    deeds: list[str]
+    habits: list[str]

@@ -2,13 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from rewardbox_envs.kernel.exchange import wire
 
 # These only put values in other places.
-_MOVES = """cat stack flip roll repeat constant_pad_nd index index_select im2col unfold_copy
+MOVES = """cat stack flip roll repeat constant_pad_nd index index_select im2col unfold_copy
     reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d replication_pad2d
     replication_pad3d pixel_shuffle pixel_unshuffle channel_shuffle slice_scatter select_scatter
     permute_copy transpose_copy t_copy view_copy""".split()
@@ -25,20 +25,23 @@ class TorchWork(NamedTuple):
     Attributes:
         operators: How often each runs, by its name.
         elements: Those that they read and write.
-        products: The multiplications of their convolutions and products of matrices.
         inputs: The elements of the model's inputs.
         largest: The elements of the largest tensor that is an input, or that any operator makes.
         axes: For what each operator makes, which axes are longer than 1.
         has_operators: Whether it has any, even one that only moves values.
+        sources: The places of the inputs that its steps take, and -1 if they take any weight.
+        products: The multiplications of their convolutions and products of matrices. A child of
+            the judge counts them, with `torch_steps`.
     """
 
     operators: dict[str, int]
     elements: int
-    products: int
     inputs: int
     largest: int
     axes: list[str]
     has_operators: bool
+    sources: list[int]
+    products: int = 0
 
     @property
     def cost(self) -> float:
@@ -48,25 +51,34 @@ class TorchWork(NamedTuple):
 def work_of(plan: dict[str, Any], input_layout: Any) -> TorchWork:
     inputs = [*map(math.prod, shapes_in(input_layout))]
     operators, axes = Counter[str](), set[str]()
-    elements, products, largest = 0, 0, max(inputs, default=0)
+    elements, largest = 0, max(inputs, default=0)
     steps = [step for step in plan["steps"] if "operator" in step]
     for step in steps:
         name = step["operator"].split(".")[1].removesuffix("_")
         given, made = [*shapes_in(step["given"])], [*shapes_in(step["made"])]
         largest = max([largest, *map(math.prod, made)])
         axes.update(f"{name} {[size > 1 for size in shape]}" for shape in made[:1])
-        if name not in _MOVES:
+        if name not in MOVES:
             operators[name] += 1
             elements += sum(map(math.prod, [*given, *made[:1]]))
-            products += _products(name, given, made, step["given"][0])
+    taken = (plan["buffers"][number] for number, *_ in _tensors_in(plan["steps"]))
+    sources = {place if kind == "input" else -1 for kind, _, place in taken if kind != "empty"}
     return TorchWork(
-        dict(operators), elements, products, sum(inputs), largest, sorted(axes), bool(steps)
+        dict(operators), elements, sum(inputs), largest, sorted(axes), bool(steps), sorted(sources)
     )
 
 
 def shapes_in(encoded: Any) -> Iterator[Shape]:
     for _, _, _, shape, _ in _tensors_in(encoded):
         yield [abs(size) for size in shape]
+
+
+def outputs_of(plan: dict[str, Any]) -> list[str]:
+    return [described(dtype, shape) for _, dtype, _, shape, _ in _tensors_in(plan["outputs"])]
+
+
+def described(dtype: object, shape: Iterable[int]) -> str:
+    return f"{dtype} of shape {tuple(shape)}"
 
 
 def types_in(encoded: Any) -> set[str]:
@@ -80,16 +92,3 @@ def _tensors_in(encoded: Any) -> Iterator[list[Any]]:
     elif isinstance(encoded, dict | list):
         for item in encoded.values() if isinstance(encoded, dict) else encoded:
             yield from _tensors_in(item)
-
-
-def _products(name: str, given: list[Shape], made: list[Shape], args: list[Any]) -> int:
-    if name in ("mm", "bmm", "addmm", "baddbmm", "mv", "addmv"):
-        return math.prod(made[0]) * given[-2][-1]
-    if name == "convolution":
-        is_transposed = args[6]
-        return math.prod(given[0] if is_transposed else made[0]) * math.prod(given[1][1:])
-    if "attention" in name:
-        return 2 * math.prod(given[0]) * given[1][-2]
-    if name in ("gru", "lstm", "rnn_relu", "rnn_tanh"):
-        return math.prod(given[0][:2]) * sum(map(math.prod, shapes_in(args[2])))
-    return 0

@@ -1,12 +1,13 @@
 """A task's inputs at one size, and how near an output must be."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from rewardbox_envs.kernel.exchange import wire
-from rewardbox_envs.kernel.exchange.torch_work import TorchWork, shapes_in
+from rewardbox_envs.kernel.exchange.torch_work import TorchWork, described, shapes_in
 
 _SAMPLED = 256
 _PIECE = 1 << 17  # elements, so that the steps of a comparison stay in the processor's cache
@@ -14,24 +15,33 @@ _PIECE = 1 << 17  # elements, so that the steps of a comparison stay in the proc
 
 @wire.record
 class Expected(NamedTuple):
+    """One output. An element may be off by its tolerance times (its size + `scale`), plus `slack`.
+
+    Attributes:
+        tolerance: A number, or else one for each element.
+        outliers: How many elements may be off by `outlier_slack` more.
+    """
+
     exact: Any
     dtype: Any
-    tolerance: float  # the error allowed is this share of an element,
-    slack: float  # and this much more
+    tolerance: Any = 0
+    scale: float = 0
+    slack: float = 0
+    outliers: int = 0
+    outlier_slack: float = 0
 
-    def misshapen(self, actual: Any) -> str | None:
-        if actual.shape == self.exact.shape and actual.dtype == self.dtype:
-            return None
-        wanted = f"{self.dtype} of shape {tuple(self.exact.shape)}"
-        return f"it gives {actual.dtype} of shape {tuple(actual.shape)}, and not {wanted}"
+    def __str__(self) -> str:
+        return described(self.dtype, self.exact.shape)
 
     def mismatch(self, actual: Any) -> str | None:
         """For an output of the right shape. It never says what was expected."""
-        pieces = (tensor.flatten().split(_PIECE) for tensor in (actual, self.exact))
-        is_near = torch.cat([*map(self._are_near, *pieces)])
+        is_near = self._are_near(actual, _in_pieces, self.slack)
         if is_near.all():
             return None
         wrong = len(is_near) - int(is_near.count_nonzero())
+        widest = self.slack + self.outlier_slack
+        if wrong <= self.outliers and self._are_near(actual, _in_pieces, widest).all():
+            return None
         nans = int(actual.isnan().count_nonzero())
         unset = f", and {nans:,} are NaN or were never written" if nans else ""
         first = tuple(map(int, np.unravel_index(int(is_near.byte().argmin()), actual.shape)))
@@ -39,13 +49,20 @@ class Expected(NamedTuple):
         return f"{wrong:,} of {actual.numel():,} values are off{place}{unset}"
 
     def looks_wrong(self, actual: Any) -> bool:
-        return not self._are_near(_sample(actual), _sample(self.exact)).all()
+        widest = self.slack + self.outlier_slack
+        return not self._are_near(actual, lambda tensor: [sample_of(tensor)], widest).all()
 
-    def _are_near(self, actual: Any, exact: Any) -> Any:
-        actual = actual.to(exact.dtype)
-        if not self.dtype.is_floating_point:
-            return actual == exact
-        return (actual - exact).abs_() <= exact.abs() * self.tolerance + self.slack
+    def _are_near(self, actual: Any, pieces_of: Callable[[Any], Any], slack: float) -> Any:
+        def are_near(actual: Any, exact: Any, tolerance: Any = self.tolerance) -> Any:
+            actual = actual.to(exact.dtype)
+            if not self.dtype.is_floating_point:
+                return actual == exact
+            return (actual - exact).abs_() <= exact.abs() * tolerance + (
+                self.scale * tolerance + slack
+            )
+
+        tensors = wire.tensors_in([actual, self.exact, self.tolerance])
+        return torch.cat([*map(are_near, *map(pieces_of, tensors))])
 
 
 @wire.record
@@ -61,9 +78,8 @@ class Trial(NamedTuple):
         return sum(map(len, self.memories)) + sum(int(e.exact.nbytes) for e in self.expected)
 
     def misshapen(self, outputs: list[Any]) -> str | None:
-        if len(outputs) != len(self.expected):
-            return f"it gives {len(outputs)} tensors, and not {len(self.expected)}"
-        return next(filter(None, map(Expected.misshapen, self.expected, outputs)), None)
+        given = [described(output.dtype, output.shape) for output in outputs]
+        return misshapen(given, [*map(str, self.expected)])
 
     def mismatch(self, outputs: list[Any]) -> str | None:
         mismatches = filter(None, map(Expected.mismatch, self.expected, outputs))
@@ -85,6 +101,7 @@ class Size(NamedTuple):
         calls: For each call, those of its `call`.
         work: The reference's, if it can be followed without data.
         trials: One for each call, unless this is only an outline.
+        outputs: The reference's types and shapes, if it is one.
     """
 
     values: tuple[int, ...] | None
@@ -92,10 +109,18 @@ class Size(NamedTuple):
     calls: list[dict[str, Any]]
     work: TorchWork | None
     trials: list[Trial]
+    outputs: Sequence[str] = ()
 
     def __str__(self) -> str:
         shapes = [str(tuple(shape)) for shape in shapes_in(self.calls[0]["layout"])]
         return f"inputs of shape {', '.join(shapes[:4])}"
+
+
+def misshapen(given: Sequence[str], wanted: Sequence[str]) -> str | None:
+    if len(given) != len(wanted):
+        return f"it gives {len(given)} tensors, and not {len(wanted)}"
+    pairs = zip(given, wanted, strict=True)
+    return next((f"it gives {one}, and not {other}" for one, other in pairs if one != other), None)
 
 
 def nearly_equal(a: Any, b: Any) -> bool:
@@ -111,10 +136,14 @@ def are_equal(outputs: list[Any], others: list[Any]) -> bool:
         return bool(torch.allclose(a.double(), b.double(), 0, 0, equal_nan=True))
 
     return len(outputs) == len(others) and all(
-        a.shape == b.shape and is_equal(_sample(a), _sample(b)) and is_equal(a, b)
+        a.shape == b.shape and is_equal(sample_of(a), sample_of(b)) and is_equal(a, b)
         for a, b in zip(outputs, others, strict=True)
     )
 
 
-def _sample(tensor: Any) -> Any:
+def sample_of(tensor: Any) -> Any:
     return tensor.flatten()[:: tensor.numel() // _SAMPLED | 1]
+
+
+def _in_pieces(tensor: Any) -> Any:
+    return tensor.flatten().split(_PIECE)

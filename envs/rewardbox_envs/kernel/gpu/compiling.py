@@ -6,6 +6,7 @@ from triton.backends.nvidia.compiler import CUDABackend
 from triton.runtime.errors import OutOfResources
 
 from rewardbox_envs.kernel.exchange import wire
+from rewardbox_envs.kernel.runner import launching
 from rewardbox_envs.kernel.runner.lowering import PASSED_OVER, Lowerer, compile_failure
 from rewardbox_envs.kernel.runner.replay import Launch, Variant
 from rewardbox_envs.kernel.targets import Target
@@ -15,7 +16,7 @@ class Compiler:
     """Triton keeps each kernel that it has compiled, and finds it again at the launch."""
 
     def __init__(self, target: Target, lowerer: Lowerer) -> None:
-        self._lowerer = lowerer
+        self._target, self._lowerer = target, lowerer
         self._passed_over: dict[tuple[Any, str], Exception] = {}
         _stop_early_past(target.shared_bytes)
 
@@ -24,7 +25,7 @@ class Compiler:
         for variant in filter(self.is_usable, launch.variants):
             try:
                 self._lowerer.simulation_of(variant)  # it is quick, and refuses too many threads
-                variant.kernel.run(grid=variant.grid, warmup=True, **variant.arguments)
+                launching.check(variant, self._target, self._lowerer)
             except PASSED_OVER as error:
                 self._passed_over[_config_of(variant)] = error
             except Exception as error:

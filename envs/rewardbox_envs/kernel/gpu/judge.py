@@ -90,11 +90,12 @@ class GpuExamination(Examination):
         self._children.most_bytes = self._settings.answer_bytes + weights
         self._run.limit_memory(most_bytes)
         self._usual += self._calls.trace(size)
-        self._record_share(self._usual[0])
         output_bytes = max(map(self._output_bytes, self._usual))
         self._run.limit_memory(most_bytes + _BYTES_FOR_CUDA)
         self._load()
+        self._weigh(self._usual[::-1])
         self._children.ask("check")
+        self._check_reading()
         self._compile()
         self._wait_if_large(copies * (weights + output_bytes))
         self._children.ask("prepare", output_bytes=(len(size.trials) + 1) * output_bytes)

@@ -74,7 +74,8 @@ class GpuReference:
         on_host = size._replace(trials=[*map(drawer.with_inputs_on_host, trials)])
         coarse, target = drawer.coarse_types(size, self._outline), gpu.describe(settings.gpu_name)
         baseline = drawer.latency(trials) if self._is_timed else 0.0
-        return self._room.pack(Drawn([on_host], coarse, target, baseline=baseline))
+        learnt = drawer.rescalings(trials[0]), drawer.needed_bytes(trials[0])
+        return self._room.pack(Drawn([on_host], coarse, target, *learnt, baseline=baseline))
 
 
 class _Drawer(drawing.Drawer):

@@ -13,7 +13,7 @@ from rewardbox_envs.kernel.gpu import device, shared_tensors
 from rewardbox_envs.kernel.gpu.compiling import Compiler
 from rewardbox_envs.kernel.gpu.shared_tensors import Packed, Room
 from rewardbox_envs.kernel.gpu.timing import Timer, sweep_of
-from rewardbox_envs.kernel.runner.child import REHEARSED, PlanRun, Runner
+from rewardbox_envs.kernel.runner.child import REHEARSED, Runner
 from rewardbox_envs.kernel.runner.lowering import PASSED_OVER, first_that_fits, starting_at
 from rewardbox_envs.kernel.runner.replay import Launch, Replay, Variant
 from rewardbox_envs.kernel.settings import Disclosed
@@ -90,7 +90,7 @@ class GpuRunner(Runner):
         for memories in inputs, constants:
             memories[:] = [memory.to(self._gpu.name) for memory in memories]
         self._last = self._replay(plan, constants, self._gpu.name, _GUARD_BYTES)
-        plan_run = PlanRun(self._last, inputs, self._launch, looks_for_copies=looks_for_copies)
+        plan_run = self._plan_run(self._last, inputs, self._launch, looks_for_copies)
         self._timer = Timer(self._gpu, self._last, plan_run.taken)
         self._outputs.setdefault(trial, plan_run.ran.outputs)
         idle = plan_run.without_kernels() if tries_without else None

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from rewardbox.sandbox.judging import AnswerFailed
 from rewardbox_envs.kernel.exchange import precision
-from rewardbox_envs.kernel.exchange.replies import Ran, Surveyed
-from rewardbox_envs.kernel.exchange.torch_work import TorchWork, types_in
+from rewardbox_envs.kernel.exchange.replies import Depth, Ran, Surveyed
+from rewardbox_envs.kernel.exchange.torch_work import TorchWork, outputs_of, types_in
 from rewardbox_envs.kernel.exchange.trials import Size, Trial
 from rewardbox_envs.kernel.judge import rules
 from rewardbox_envs.kernel.judge.children import UNREADABLE, Children
@@ -33,6 +33,9 @@ class Calls:
 
     def __init__(self, children: Children, full: Size | None) -> None:
         self._children, self._full = children, full
+        self._surveys: dict[
+            tuple[int, Depth], tuple[Any, Surveyed]
+        ] = {}  # a held plan keeps its id
 
     def trace(self, size: Size) -> list[TracedCall]:
         Report(step="in its own Python").record(self._children.run)
@@ -54,9 +57,18 @@ class Calls:
         ran: Ran = self.ask("run", call, *memories, input_count=len(inputs), **options)
         return ran
 
-    def survey(self, call: TracedCall, *, is_thorough: bool = False) -> Surveyed:
-        surveyed: Surveyed = self.ask("survey", call, is_thorough=is_thorough)
-        return surveyed
+    def survey(self, call: TracedCall, depth: Depth = "quick") -> Surveyed:
+        if (key := (id(call.plan), depth)) not in self._surveys:
+            self._surveys[key] = call.plan, self.ask("survey", call, depth=depth)
+        return self._surveys[key][1]
+
+    def weighed(self, call: TracedCall) -> TorchWork:
+        """What it leaves to torch, with the products counted. That must be less than all."""
+        products = self.ask("products", call) if call.work.operators else 0
+        work = call.work._replace(products=products)
+        if not call.is_cut:
+            rules.check_savings(work, call.size.work)
+        return work
 
     def ask(self, method: str, call: TracedCall, *memories: Any, **options: Any) -> Any:
         """Ask the runner about the call's plan."""
@@ -83,6 +95,7 @@ class Calls:
         try:
             work = rules.check_plan(plan, layout, size, is_hybrid=is_hybrid, is_scaled=is_scaled)
             precision.check(types_in(plan["steps"]), coarse, "it keeps a tensor as")
+            outputs_of(plan)  # so that whatever reads them later can trust their form
         except Exception:
             raise AnswerFailed(*UNREADABLE) from None
         return work

@@ -5,13 +5,15 @@ import contextlib
 
 from rewardbox.sandbox.judging import AnswerFailed
 from rewardbox_envs.kernel.exchange.replies import Drawn, Ran
+from rewardbox_envs.kernel.exchange.torch_work import shapes_in
 from rewardbox_envs.kernel.exchange.trials import are_equal
+from rewardbox_envs.kernel.judge import rules
 from rewardbox_envs.kernel.judge.calls import Calls, TracedCall
 from rewardbox_envs.kernel.judge.children import Children
 from rewardbox_envs.kernel.judge.rules import Cheated
 from rewardbox_envs.kernel.report import Report
 
-_NOT_FROM_KERNELS = "its output does not come from its kernels, or they only copy"
+_NOT_FROM_KERNELS = "its output does not come from its kernels, or they only copy or cancel out"
 
 
 class Examination(abc.ABC):
@@ -25,7 +27,7 @@ class Examination(abc.ABC):
         self._kernels_matter = False
         children.is_patient = drawn.is_heavy
         children.disclosed = children.disclosed._replace(
-            target=drawn.target, coarse_types=drawn.coarse_types
+            target=drawn.target, coarse_types=drawn.coarse_types, rescalings=drawn.rescalings
         )
 
     def conduct(self) -> None:
@@ -50,9 +52,11 @@ class Examination(abc.ABC):
     def _compile_what_failed(self) -> None: ...
 
     def _find_its_stage(self) -> None:
-        """After a failure. A kernel that ignores its input, or only copies it, gets nowhere."""
+        """After a failure. An answer that could have been written for any task gets nowhere."""
         self._children.end()
-        if not self._usual or not self._calls.ask("uses_input", self._usual[0]):
+        if not (self._usual and _fits_the_task(self._usual[0])):
+            return
+        if not self._calls.ask("attempts", self._usual[0]):
             return
         if runs := self._first_two_runs():
             first, second = runs
@@ -61,10 +65,18 @@ class Examination(abc.ABC):
         self._compile_what_failed()
         Report(compiled=True).record(self._run)
 
-    def _record_share(self, call: TracedCall) -> None:
-        whole = call.size.work.cost if call.size.work else 0
-        left = call.work.cost / whole if whole else float(call.work.cost > 0)
-        Report(kernel_share=max(0.0, 1 - left)).record(self._run)
+    def _weigh(self, calls: list[TracedCall]) -> None:
+        """The kernels' share is that in the last call."""
+        left = [self._calls.weighed(call).cost for call in calls][-1]
+        whole = calls[-1].size.work.cost if calls[-1].size.work else 0
+        share = 1 - left / whole if whole else float(not left)
+        Report(kernel_share=max(0.0, share)).record(self._run)
+
+    def _check_reading(self) -> None:
+        if any(self._drawn.needed_bytes):
+            with self._calls.at(self._usual[0].size):
+                found = self._calls.survey(self._usual[0], "thorough")
+                rules.check_reading(found.bytes_read, self._drawn.needed_bytes)
 
     def _compare(self, call: TracedCall, ran: Ran, with_config: str = "") -> None:
         assert call.trial
@@ -85,6 +97,14 @@ class Examination(abc.ABC):
     def _require_that_kernels_matter(self) -> None:
         if not self._kernels_matter:
             raise Cheated("wrong", _NOT_FROM_KERNELS)
+
+
+def _fits_the_task(call: TracedCall) -> bool:
+    """Whether it has the right shapes, and takes every input and some weight, as the task does."""
+    assert call.trial
+    shapes = [[*each.exact.shape] for each in call.trial.expected]
+    wanted = call.size.work.sources if call.size.work and not call.plan.get("read_scalar") else ()
+    return [*shapes_in(call.plan["outputs"])] == shapes and {*wanted} <= {*call.work.sources}
 
 
 def unusable(failed: AnswerFailed) -> Report:

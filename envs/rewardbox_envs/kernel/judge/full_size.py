@@ -39,41 +39,58 @@ class LargerSizes:
         return [size for key in keys for size in self._drawn[key]]
 
 
+class Difference(NamedTuple):
+    """Something that the full size does and no run did, or the other way round."""
+
+    is_new: bool
+    clause: str
+
+
+Wanted = set[Part | Difference]
+
+
+def differences(full: Surveyed, runs: list[Surveyed], *, is_cut: bool) -> set[Difference]:
+    new = set(full.deeds).difference(*(run.deeds for run in runs))
+    given_up = set() if is_cut else set.intersection(*({*r.habits} for r in runs)) - {*full.habits}
+    return {Difference(True, each) for each in new} | {Difference(False, c) for c in given_up}
+
+
 class _Option(NamedTuple):
     size: Size
-    parts: set[Part]
+    shown: Wanted
     seconds: float
 
     def worth(self) -> tuple[int, int, float]:
-        """A kernel outweighs any parts of others."""
-        return len(_kernels_in(self.parts)), len(self.parts), -self.seconds
+        """A difference outweighs any parts of kernels, since it would fail the answer."""
+        decisive = sum(isinstance(each, Difference) for each in self.shown)
+        return decisive, len(self.shown), -self.seconds
 
 
 def choose_larger(
-    ladders: list[list[Size]], calls: Calls, wanted: set[Part], most_seconds: float
+    ladders: list[list[Size]], calls: Calls, wanted: Wanted, most_seconds: float
 ) -> list[Size]:
-    """The cheapest sizes that run most of the wanted parts of an answer's kernels."""
+    """The cheapest sizes that show most of what is wanted."""
     traced = [[*_traced(ladder, calls)] for ladder in ladders]
     options = [option for each in traced for option in _options(each, calls, wanted, most_seconds)]
-    # The dearest go first, for as long as the rest still run all that they did.
+    # The dearest go first, for as long as the rest still show all that they did.
     for option in sorted(options, key=lambda option: -option.seconds):
         others = [other for other in options if other is not option]
-        if option.parts <= {part for other in others for part in other.parts}:
+        if option.shown <= {each for other in others for each in other.shown}:
             options = others
     best = sorted(options, key=_Option.worth, reverse=True)[:_MOST_SIZES]
     return [option.size for option in best]
 
 
-def check(full: Surveyed, unrun: set[Part], whole_uses: set[Use]) -> None:
+def check(full: Surveyed, unexplained: set[Difference], whole_uses: set[Use]) -> None:
     """What covered a whole tensor at every smaller size must be able to at the full size."""
     for use, problem in full.shortfalls:
         if use in whole_uses:
             raise AnswerFailed("wrong", problem)
-    if kernels := _kernels_in(unrun):
-        problem = "is launched only at sizes too large for a CPU, so it cannot be checked"
-        raise AnswerFailed(
-            "error", f"`{min(kernels)}` {problem}: use the same kernels at all sizes"
-        )
+    if unexplained:
+        is_new, clause = min(unexplained, key=lambda each: (len(each.clause), each))
+        when = "it is new that" if is_new else "it is no longer so that"
+        fix = "do the same work as at the sizes that a CPU can run"
+        raise AnswerFailed("wrong", f"{when} {clause}: {fix}")
 
 
 def _traced(ladder: list[Size], calls: Calls) -> Iterator[TracedCall]:
@@ -88,7 +105,7 @@ def _traced(ladder: list[Size], calls: Calls) -> Iterator[TracedCall]:
 
 
 def _options(
-    ladder: list[TracedCall], calls: Calls, wanted: set[Part], most_seconds: float
+    ladder: list[TracedCall], calls: Calls, wanted: Wanted, most_seconds: float
 ) -> Iterator[_Option]:
     for call in ladder:
         try:
@@ -97,10 +114,12 @@ def _options(
             continue
         if found.seconds > most_seconds:
             return
-        yield _Option(call.size, wanted.intersection(found.parts), found.seconds)
-        if wanted.issubset(found.parts):
+        yield _Option(call.size, shown := {w for w in wanted if _shows(found, w)}, found.seconds)
+        if shown == wanted:
             return
 
 
-def _kernels_in(parts: set[Part]) -> set[str]:
-    return {kernel for kernel, part, _ in parts if not part}
+def _shows(found: Surveyed, wanted: Part | Difference) -> bool:
+    if not isinstance(wanted, Difference):
+        return wanted in found.parts
+    return wanted.clause in found.deeds if wanted.is_new else wanted.clause not in found.habits

@@ -3,7 +3,7 @@
 import pickle
 
 from rewardbox.sandbox.judging import AnswerFailed, Run
-from rewardbox_envs.kernel.exchange.replies import Drawn, Part, Ran, Use
+from rewardbox_envs.kernel.exchange.replies import Depth, Drawn, Ran, Use
 from rewardbox_envs.kernel.judge import full_size
 from rewardbox_envs.kernel.judge.calls import TracedCall
 from rewardbox_envs.kernel.judge.children import Children
@@ -11,6 +11,7 @@ from rewardbox_envs.kernel.judge.examination import Examination, unusable
 from rewardbox_envs.kernel.judge.warm_up import warm_up
 from rewardbox_envs.kernel.report import Report
 from rewardbox_envs.kernel.settings import Settings
+from rewardbox_envs.kernel.tracer.launches import MAX_CONFIGS
 from rewardbox_envs.kernel.tracer.plan import MOST_FOLLOWED
 
 _SHARE_FOR_FURTHER_CHECKS = 1 / 3  # of `timeout`
@@ -47,10 +48,13 @@ class CpuExamination(Examination):
         for size in self._drawn.sizes:
             self._usual += self._calls.trace(size)
         full = self._calls.trace(self._drawn.full)[0] if self._drawn.full else None
-        self._record_share(full if full and not full.is_cut else self._usual[0])
-        self._run_usual_trials()
+        self._weigh([*self._usual[::-1], *([full] if full and not full.is_cut else [])])
+        configs = self._run_usual_trials()
+        self._check_reading()
         if full:
             self._check_full_size(full)
+        if self._drawn.baseline:
+            self._estimate(full or self._usual[0], configs)
         # This comes last, since it changes how the runner compiles.
         self._calls.ask("compile", full or self._usual[0])
 
@@ -64,12 +68,15 @@ class CpuExamination(Examination):
         self._children.end()
         self._calls.ask("compile", self._usual[0])
 
-    def _run_usual_trials(self) -> None:
-        """The last is at the ragged size, if there is one, and is also run with every config."""
+    def _run_usual_trials(self) -> int:
+        """The last is at the ragged size, if there is one, and is also run with every config.
+
+        Gives how many configs are known to be right.
+        """
         first, last = self._usual[0], self._usual[-1]
         self._try(first, notes_uses=True)
         Report(passes=1).record(self._run)
-        _, seconds, configs, _ = self._calls.survey(last)
+        _, seconds, configs, *_ = self._calls.survey(last)
         for number, call in enumerate(self._usual[1:], start=1):
             if number > 1 and not self._can_afford(seconds, "some inputs"):
                 break
@@ -78,8 +85,9 @@ class CpuExamination(Examination):
         self._require_that_kernels_matter()
         for config in range(1, configs):
             if not self._can_afford(seconds, "some autotune configs"):
-                break
+                return config
             self._try(last, config=config)
+        return MAX_CONFIGS
 
     def _can_afford(self, seconds: float, what: str) -> bool:
         if seconds > self._spare_seconds:
@@ -89,19 +97,29 @@ class CpuExamination(Examination):
         return True
 
     def _check_full_size(self, full: TracedCall) -> None:
-        found = self._calls.survey(full, is_thorough=True)
-        unrun = set(found.parts) - self._parts_of([self._usual[0], self._usual[-1]])
-        if unrun:
-            unrun -= self._try_larger_sizes(unrun)
+        found, runs = self._calls.survey(full, "thorough"), [self._usual[0], self._usual[-1]]
+        unrun = set(found.parts).difference(*(self._calls.survey(run).parts for run in runs))
+        if wanted := unrun | self._differences(full, runs):
+            runs += self._try_larger_sizes(wanted)
         whole_uses = {use for use, is_whole in self._is_whole.items() if is_whole}
         if full.is_cut:
             Report(unchecked=f"steps past {MOST_FOLLOWED:,} at the full size").record(self._run)
             whole_uses.clear()
+        unexplained = self._differences(full, runs)
         with self._calls.at(full.size):
-            full_size.check(found, unrun, whole_uses)
+            full_size.check(found, unexplained, whole_uses)
 
-    def _try_larger_sizes(self, wanted: set[Part]) -> set[Part]:
-        """Gives the parts that they ran."""
+    def _differences(self, full: TracedCall, runs: list[TracedCall]) -> set[full_size.Difference]:
+        """Most that a few programs show are gone once more of them are followed."""
+        depths: list[tuple[Depth, Depth]] = [("thorough", "quick"), ("exhaustive", "exhaustive")]
+        for for_full, for_runs in depths:
+            surveys = [self._calls.survey(run, for_runs) for run in runs]
+            of_full = self._calls.survey(full, for_full)
+            if not (found := full_size.differences(of_full, surveys, is_cut=full.is_cut)):
+                break
+        return found
+
+    def _try_larger_sizes(self, wanted: full_size.Wanted) -> list[TracedCall]:
         ladders = self._larger.ladders(self._children)
         most_seconds = _SHARE_FOR_A_LARGER_SIZE * self._spare_seconds
         outlines = full_size.choose_larger(ladders, self._calls, wanted, most_seconds)
@@ -109,10 +127,13 @@ class CpuExamination(Examination):
         larger = [self._calls.trace(size)[0] for size in sizes]
         for call in larger:
             self._try(call, notes_uses=True)
-        return self._parts_of(larger)
+        return larger
 
-    def _parts_of(self, calls: list[TracedCall]) -> set[Part]:
-        return {part for call in calls for part in self._calls.survey(call).parts}
+    def _estimate(self, call: TracedCall, configs: int) -> None:
+        milliseconds = 0.0 if call.is_cut else self._calls.ask("estimate", call, configs=configs)
+        if milliseconds:
+            least, baseline = self._drawn.least, self._drawn.baseline
+            Report(milliseconds=max(milliseconds, least), baseline=baseline).record(self._run)
 
     def _try(self, call: TracedCall, *, config: int = 0, notes_uses: bool = False) -> None:
         is_in_doubt = not self._kernels_matter

@@ -1,18 +1,20 @@
 """The task's own model: its sizes, and the trials that it gives at each."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
-from rewardbox_envs.kernel.exchange import wire
+from rewardbox_envs.kernel.exchange import torch_steps, wire
 from rewardbox_envs.kernel.exchange.replies import Drawn
-from rewardbox_envs.kernel.exchange.torch_work import types_in, work_of
+from rewardbox_envs.kernel.exchange.torch_work import outputs_of, types_in, work_of
 from rewardbox_envs.kernel.exchange.trials import Size, Trial
 from rewardbox_envs.kernel.reference import drawing, sizing
 from rewardbox_envs.kernel.reference.sizing import Load, Outline, Sizing, Values
 from rewardbox_envs.kernel.settings import Settings
+from rewardbox_envs.kernel.targets import LAUNCH_SECONDS
 from rewardbox_envs.kernel.tracer import models, operations, weights
 from rewardbox_envs.kernel.tracer.plan import Plan, blank_inputs
 
@@ -56,7 +58,23 @@ class Reference:
                 sizes += self.draw(ragged)
             full = chooser.full.size
         is_heavy = bool(chooser and sizing.is_heavy(self._outline(values).load))
-        return Drawn(sizes, coarse, self._settings.disclosed.target, full, is_heavy)
+        first, target = base.trials[0], self._settings.disclosed.target
+        learnt = drawer.rescalings(first), drawer.needed_bytes(first)
+        times = self._estimate(chooser.full) if chooser and self._settings.estimates else ()
+        return Drawn(sizes, coarse, target, *learnt, full, is_heavy, *times)
+
+    def _estimate(self, outline: Outline) -> tuple[float, float]:
+        """The milliseconds of the reference, and of the traffic that no answer can avoid."""
+        target, allows_tf32 = self._settings.disclosed.target, self._settings.disclosed.allow_tf32
+        steps = [*torch_steps.steps_in(outline.plan)]
+        seconds = sum(step.seconds_on(target, allows_tf32=allows_tf32) for step in steps)
+        made, given = wire.storages_in([step.written for step in steps]), Counter[int]()
+        for tensor in wire.tensors_in([step.read for step in steps]):
+            if (key := wire.storage_key(tensor)) not in made:
+                given[key] = max(given[key], torch_steps.bytes_of(tensor))
+        outputs = sum(output.nbytes for output in wire.outlined(outline.plan["outputs"]))
+        least = LAUNCH_SECONDS + target.seconds_to_move(given.total() + outputs)
+        return 1000 * max(seconds, least), 1000 * least
 
     def _require_memory_for(self, load: Load) -> None:
         if (needed := _BYTES_FOR_A_WEIGHT * load.weights) > self._settings.memory_bytes:
@@ -120,11 +138,11 @@ def outline_of(settings: Settings, values: Any) -> Outline:
     except operations.ReadsData as error:
         raise ValueError(*error.args) from None
     steps = plan.finished(outputs)
-    work = work_of(steps, layout)
+    work = work_of(steps, layout)._replace(products=torch_steps.products_in(steps))
     load = Load(work.largest, sum(w.numel() for w in weights.of(model)), work.products)
-    size = Size(values, described | {"given": None}, [call], work, [])
+    size = Size(values, described | {"given": None}, [call], work, [], outputs_of(steps))
     elements = sum(output.numel() for output in wire.leaves(outputs))
-    return Outline(size, load, types_in(steps["steps"]), elements)
+    return Outline(size, load, types_in(steps["steps"]), elements, steps)
 
 
 def _build(settings: Settings, values: Values | None) -> tuple[dict[str, Any], Any, dict[str, Any]]:

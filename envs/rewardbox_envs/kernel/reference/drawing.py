@@ -7,22 +7,22 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from rewardbox_envs.kernel.exchange import precision, wire
+from rewardbox_envs.kernel.exchange.rescalings import Rescaling
+from rewardbox_envs.kernel.exchange.torch_steps import bytes_of
 from rewardbox_envs.kernel.exchange.torch_work import types_in
 from rewardbox_envs.kernel.exchange.trials import Expected, Size, Trial, nearly_equal
+from rewardbox_envs.kernel.reference import tolerances, watching
 from rewardbox_envs.kernel.reference.sizing import Outline
 from rewardbox_envs.kernel.settings import Settings
 from rewardbox_envs.kernel.tracer import fake_cuda
 
-_TOLERANCES = {torch.float64: 1e-8, torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 2e-2}
-_TF32_TOLERANCE = 1e-2
 # How far from 0 each trial's `torch.rand` reaches, on both sides. 0 leaves it as it is.
 _SIGNED, _WIDE = 1, 8
 _SPREADS = (_SIGNED, _WIDE, 0)
 _WIDE_SPREADS = (_WIDE, 32, 128, 512)
-_ROUNDING_ALLOWANCE = 4
+_LARGE_REDUCTION = 64  # input elements for each of the output's
 
 
 class Drawer:
@@ -31,7 +31,7 @@ class Drawer:
     def __init__(self, model: Any, settings: Settings, draw: Callable[[int, int], Trial]) -> None:
         self._model, self._settings, self._drawn = model, settings, draw
         # That of its coarsest output so far, before any allowance for TF32.
-        self._tolerance = settings.tolerance or _TOLERANCES[torch.float32]
+        self._tolerance = settings.tolerance or tolerances.USUAL[torch.float32]
 
     def trials(self, count: int) -> list[Trial]:
         """Raises an `Exception` if the reference cannot be used at this size."""
@@ -45,6 +45,33 @@ class Drawer:
         """Once the trials of `size` are drawn."""
         used = types_in(size.calls) | (outline.types if outline else set())
         return precision.coarse_types(self._tolerance, used, self._settings.disclosed.allow_tf32)
+
+    def rescalings(self, trial: Trial) -> list[Rescaling]:
+        """Only a hybrid task needs them, since only there could torch do all but a rescaling."""
+        if not self._settings.hybrid:
+            return []
+        inputs = self._inputs(trial)
+        with watching.Rescalings(inputs) as watch:
+            self._call(self._model, inputs)
+        return watch.found
+
+    def needed_bytes(self, trial: Trial) -> list[int]:
+        """Of each input's memory, if the outputs are so few that a sample could pass for all."""
+        needed, inputs = [0] * len(trial.memories), list[tuple[int, Any]]()
+        wire.decode(trial.layout, trial.memories, note=lambda t, n, _: inputs.append((n, t)))
+        outputs = min((each.exact.numel() for each in trial.expected), default=0)
+        if max((tensor.numel() for _, tensor in inputs), default=0) < _LARGE_REDUCTION * outputs:
+            return needed
+
+        def call(given: list[Any]) -> list[Any]:
+            copies = [x.clone() if _is_float(x) else x for x in given]  # it may work in place
+            return wire.leaves(self._forward(self._in_float64, copies))
+
+        with contextlib.suppress(RuntimeError):  # it has no gradient, or none in float64
+            counts = watching.elements_needed(call, self._doubled(trial))
+            for (place, tensor), count in zip(inputs, counts, strict=True):
+                needed[place] = max(needed[place], min(count * tensor.itemsize, bytes_of(tensor)))
+        return needed
 
     def _trial(self, number: int) -> Trial:
         """With signed values if the reference takes them, or else x would pass as ReLU."""
@@ -61,24 +88,23 @@ class Drawer:
         """The least spread at which the reference's values pass as many bounds as they ever do."""
         unreached: dict[int, int] = {}
         for spread in _WIDE_SPREADS:
-            with _Watch() as watch:
+            with watching.Bounds() as watch:
                 self._call(self._model, self._inputs(self._drawn(number, spread)))
-            unreached[spread] = watch.unreached_bounds
-            if not watch.unreached_bounds:
+            unreached[spread] = watch.unreached
+            if not watch.unreached:
                 break
         return min(unreached, key=unreached.__getitem__)
 
     def _draw(self, number: int, spread: int) -> Trial:
         trial = self._drawn(number, spread)
         inputs = self._inputs(trial)
-        with _Watch() as watch:
+        with watching.Bounds() as watch:
             outputs = self._call(self._model, inputs)
         try:
-            doubled = [x.double() if _is_float(x) else x for x in self._inputs(trial)]
-            exact = self._call(self._in_float64, doubled)
+            exact = self._call(self._in_float64, self._doubled(trial))
         except RuntimeError:  # it names its own types, or does not fit
             exact = outputs
-        expected = [*map(self._expect, outputs, exact)]
+        expected = [*map(self._expect, outputs, exact, self._after_tf32(trial, outputs))]
         again = outputs if number else self._call(self._model, self._inputs(trial))
         if watch.drops_out or not all(map(nearly_equal, outputs, again)):
             raise ValueError("its output is random")
@@ -89,20 +115,22 @@ class Drawer:
     def _in_float64(self) -> Any:
         return copy.deepcopy(self._model).double()
 
-    def _expect(self, output: Any, exact: Any) -> Expected:
+    def _after_tf32(self, trial: Trial, outputs: list[Any]) -> list[Any]:
+        if self._settings.tolerance or not self._settings.disclosed.allow_tf32:
+            return [None] * len(outputs)
+        return tolerances.touched_by_products(
+            outputs, lambda: self._call(self._model, self._inputs(trial))
+        )
+
+    def _expect(self, output: Any, exact: Any, after_tf32: Any) -> Expected:
         if not output.is_floating_point():
-            return Expected(output.long(), output.dtype, 0, 0)
-        if not (output.isfinite().all() and exact.isfinite().all()):
-            raise ValueError("its output is not finite")
-        exact = exact.to(torch.promote_types(output.dtype, torch.float32))  # full shapes are large
-        tolerance = self._settings.tolerance or _TOLERANCES[output.dtype]
+            return Expected(output.long(), output.dtype)
+        tolerance = self._settings.tolerance or tolerances.USUAL[output.dtype]
         self._tolerance = max(self._tolerance, tolerance)
-        if self._settings.disclosed.allow_tf32 and not self._settings.tolerance:
-            tolerance = max(tolerance, _TF32_TOLERANCE)
-        # Scaled to the output, so that zeros never pass, and no tighter than torch itself manages.
-        rounding = float((output - exact).abs().max()) if output.numel() else 0
-        slack = tolerance * float(exact.abs().mean()) + _ROUNDING_ALLOWANCE * rounding
-        return Expected(exact, output.dtype, tolerance, slack)
+        return tolerances.expected(output, exact, tolerance, after_tf32)
+
+    def _doubled(self, trial: Trial) -> list[Any]:
+        return [x.double() if _is_float(x) else x for x in self._inputs(trial)]
 
     def _inputs(self, trial: Trial) -> list[Any]:
         return list(wire.decode(trial.layout, [memory.clone() for memory in trial.memories]))
@@ -131,23 +159,6 @@ def inputs_of(get_inputs: Callable[[], Any], settings: Settings, number: int, sp
     with fake_cuda.AsIfOnCuda(), _spread_out(spread):
         drawn = list(get_inputs())
     return Trial(*wire.pack(drawn), [], False)
-
-
-class _Watch(TorchDispatchMode):  # type: ignore[misc]
-    """Notes dropout, and the bounds of clamps that no value passes."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.drops_out, self.unreached_bounds = False, 0
-
-    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name = op.overloadpacket.__name__.removesuffix("_")
-        self.drops_out |= name in ("bernoulli", "native_dropout")
-        if name in ("clamp", "clamp_min", "clamp_max", "hardtanh", "minimum", "maximum"):
-            values = args[0]
-            for bound in (b for b in args[1:] if b is not None):
-                self.unreached_bounds += not ((values < bound).any() and (values > bound).any())
-        return op(*args, **kwargs or {})
 
 
 @contextlib.contextmanager

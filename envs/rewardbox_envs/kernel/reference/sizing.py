@@ -23,6 +23,7 @@ class Outline(NamedTuple):
     load: Load
     types: set[str]
     output_elements: int
+    plan: dict[str, Any]
 
 
 USUAL_LOAD = Load(1 << 16, 1 << 18, 1 << 24)

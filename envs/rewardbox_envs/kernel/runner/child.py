@@ -9,11 +9,14 @@ from typing import Any
 import triton
 
 from rewardbox.sandbox.judging import CHANNEL
-from rewardbox_envs.kernel.exchange import precision, wire
+from rewardbox_envs.kernel.exchange import precision, torch_steps, wire
 from rewardbox_envs.kernel.exchange.kernels import Importer
-from rewardbox_envs.kernel.exchange.replies import STILL_WORKING, Ran, Surveyed
-from rewardbox_envs.kernel.runner import copy_detection, inspection
+from rewardbox_envs.kernel.exchange.replies import STILL_WORKING, Depth, Ran, Surveyed
+from rewardbox_envs.kernel.runner import inspection, launching, surveying
+from rewardbox_envs.kernel.runner.estimate import launches
+from rewardbox_envs.kernel.runner.estimate.census import Uncountable
 from rewardbox_envs.kernel.runner.lowering import Lowerer, first_that_fits, starting_at
+from rewardbox_envs.kernel.runner.plan_runs import PlanRun
 from rewardbox_envs.kernel.runner.replay import Launch, Replay, Variant
 from rewardbox_envs.kernel.runner.simulator import blocks, numbers
 from rewardbox_envs.kernel.runner.simulator.footprints import Footprints
@@ -34,8 +37,15 @@ class Runner:
         self._lowerer = Lowerer(lowered)
         self._importer_for = functools.cache(lambda text: Importer(json.loads(text)))
 
-    def uses_input(self, plan: Any) -> bool:
-        return inspection.uses_input(self._replay(plan), self._lowerer)
+    def attempts(self, plan: Any) -> bool:
+        return inspection.computes_from_input(self._replay(plan), self._lowerer)
+
+    def products(self, plan: Any) -> int:
+        self._replay(plan)  # which refuses the operators that are not safe
+        return torch_steps.products_in(plan)
+
+    def survey(self, plan: Any, depth: Depth) -> Surveyed:
+        return surveying.survey(self._replay(plan), self._lowerer, depth, plan["read_scalar"])
 
     def lowered(self) -> dict[str, str]:
         return self._lowerer.texts
@@ -43,9 +53,16 @@ class Runner:
     def _replay(self, plan: Any, *contents: Any) -> Replay:
         return Replay(plan, self._importer_for(json.dumps(plan["kernels"])), *contents)
 
+    def _plan_run(
+        self, replay: Replay, inputs: Any, launch: Callable[[Launch], Variant], is_watched: bool
+    ) -> PlanRun:
+        return PlanRun(replay, inputs, launch, self._disclosed.rescalings if is_watched else None)
+
     def _checked_simulation(self, variant: Variant) -> Simulation:
         simulation = self._lowerer.simulation_of(variant)
         deed = f"the kernel `{simulation.name}` rounds to"
+        if any(getattr(each, "round_f32_to_tf32", False) for each in variant.arguments.values()):
+            precision.check({precision.TF32}, self._disclosed.coarse_types, deed)
         for operation in simulation.module.operations:
             types = {str(numbers.NARROW_FLOATS.get(made.element)) for made in operation.made}
             if blocks.uses_tf32(operation):
@@ -88,15 +105,23 @@ class CpuRunner(Runner):
             simulate = functools.partial(self._simulate, step.is_rehearsal, footprints)
             return first_that_fits(variants, simulate)
 
-        plan_run = PlanRun(replay, inputs, launch, looks_for_copies=looks_for_copies)
+        plan_run = self._plan_run(replay, inputs, launch, looks_for_copies)
         ran = plan_run.ran._replace(hint=footprints.hint, uses=footprints.uses())
         return ran._replace(without_kernels=plan_run.without_kernels() if tries_without else None)
 
-    def survey(self, plan: Any, is_thorough: bool) -> Surveyed:
-        return inspection.survey(self._replay(plan), self._lowerer, is_thorough)
+    def estimate(self, plan: Any, configs: int) -> float:
+        """Milliseconds, under the best of each launch's first configs. It is 0 if none is known."""
+        target, allows_tf32 = self._disclosed.target, self._disclosed.allow_tf32
+        steps = torch_steps.steps_in(plan)
+        seconds = sum(step.seconds_on(target, allows_tf32=allows_tf32) for step in steps)
+        try:
+            seconds += launches.seconds_of(self._replay(plan), self._lowerer, target, configs)
+        except Uncountable:
+            return 0.0
+        return 1000 * seconds
 
     def compile(self, plan: Any) -> None:
-        inspection.compile_for(self._disclosed.target, self._replay(plan))
+        launching.compile_for(self._disclosed.target, self._replay(plan), self._lowerer)
 
     def _simulate(self, is_rehearsal: bool, footprints: Footprints, variant: Variant) -> None:
         simulation = self._checked_simulation(variant)
@@ -110,53 +135,3 @@ class CpuRunner(Runner):
         if time.monotonic() > self._last_sign + _SECONDS_BETWEEN_SIGNS_OF_LIFE:
             self._last_sign = time.monotonic()
             wire.send(CHANNEL, STILL_WORKING)
-
-
-class PlanRun:
-    """One run of a plan, wherever its buffers are.
-
-    Attributes:
-        taken: By a launch's number, the variant that `launch` chose.
-    """
-
-    def __init__(
-        self,
-        replay: Replay,
-        inputs: list[Any],
-        launch: Callable[[Launch], Variant],
-        *,
-        looks_for_copies: bool,
-    ) -> None:
-        self._replay, self._inputs, self._launch = replay, inputs, launch
-        self._looks_for_copies, self._computing = looks_for_copies, set[int]()
-        self.taken: dict[int, Variant] = {}
-        replay.reset(inputs)
-        replay.run(self._launch_and_watch)
-        self.ran = Ran(
-            outputs=replay.outputs(),
-            without_kernels=None,
-            computes=bool(self._computing),
-            changed_an_input=replay.changed_an_input(inputs),
-            wrote_out_of_bounds=replay.wrote_out_of_bounds(),
-            hint="",
-            config=inspection.config_of(replay.launches, self.taken),
-            uses=[],
-        )
-
-    def without_kernels(self) -> list[Any]:
-        """What it gives without those that compute, counting all that torch's operators make."""
-        self._replay.reset(self._inputs)
-        self._replay.run(self._launch_if_it_copies)
-        made = self._replay.made_by_torch()
-        is_made_anyway = all(copy_detection.is_one_of(output, made) for output in self.ran.outputs)
-        return self.ran.outputs if is_made_anyway else self._replay.outputs()
-
-    def _launch_and_watch(self, step: Launch) -> None:
-        before = copy_detection.snapshot(step.variants[0]) if self._looks_for_copies else None
-        self.taken[step.number] = self._launch(step)
-        if before is None or copy_detection.has_computed(step.variants[0], before):
-            self._computing.add(step.number)
-
-    def _launch_if_it_copies(self, step: Launch) -> None:
-        if step.number not in self._computing:
-            self._launch(step)

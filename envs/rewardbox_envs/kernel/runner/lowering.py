@@ -1,6 +1,7 @@
 """From a kernel and its arguments to Triton IR, by Triton's own compiler."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -38,11 +39,15 @@ class Lowerer:
         self.texts = texts
         self._read: dict[str, tuple[Module, Flows]] = {}
 
-    def simulation_of(self, variant: Variant) -> Simulation:
-        """Raises what Triton's autotuner would pass over, or else `AnswerFailed`."""
+    def simulation_of(self, variant: Variant, *, keeps_descriptors: bool = False) -> Simulation:
+        """Raises what Triton's autotuner would pass over, or else `AnswerFailed`.
+
+        One that keeps its descriptors, as the target does, can only be surveyed.
+        """
         kernel, grid, arguments, pointed, _ = variant
         try:
-            key, given = self._lower(kernel, arguments | {"sanitize_overflow": False})
+            unchecked = arguments | {"sanitize_overflow": False}
+            key, given = self._lower(kernel, unchecked, keeps_descriptors)
         except (OutOfResources, CompileTimeAssertionFailure):
             raise
         except Exception as error:
@@ -52,19 +57,22 @@ class Lowerer:
             self._read[key] = module, flows_of(module)
         return Simulation(kernel.__name__, *self._read[key], grid, given, pointed)
 
-    def _lower(self, kernel: Any, arguments: dict[str, Any]) -> tuple[str, list[Argument]]:
+    def _lower(
+        self, kernel: Any, arguments: dict[str, Any], keeps_descriptors: bool
+    ) -> tuple[str, list[Argument]]:
         device = triton.runtime.driver.active.get_current_device()
         *_, target, backend, bind = kernel.device_caches[device]
         bound, kinds, rest = bind(**arguments)
         options, signature, constants, _ = kernel._pack_args(backend, arguments, bound, kinds, rest)
         if (threads := 32 * options.num_warps) > _MOST_THREADS:
             raise OutOfResources(threads, _MOST_THREADS, f"threads in `{kernel.__name__}`")
-        key = f"{kernel.cache_key} {signature} {constants}"
+        capability = target.arch if keeps_descriptors else _CAPABILITY_WITHOUT_DESCRIPTORS
+        key = f"{kernel.cache_key} {signature} {constants} {capability}"
         if key not in self.texts:
-            self.texts[key] = _text(
-                ASTSource(kernel, signature, constants), target, backend, options
-            )
-        return key, [a for name in signature for a in _flat(name, signature[name], bound[name])]
+            source = ASTSource(kernel, signature, constants)
+            self.texts[key] = _text(source, target, backend, options, capability)
+        given = (_flat(name, signature[name], bound[name], keeps_descriptors) for name in signature)
+        return key, [*itertools.chain(*given)]
 
 
 def starting_at(place: int, variants: list[Variant]) -> list[Variant]:
@@ -99,28 +107,29 @@ def compile_failure(kernel: Any, error: BaseException) -> AnswerFailed:
     return AnswerFailed("error", f"`{kernel.__name__}` does not compile: {cause:.220}{place}")
 
 
-def _text(source: Any, target: Any, backend: Any, options: Any) -> str:
+def _text(source: Any, target: Any, backend: Any, options: Any, capability: int) -> str:
     context = ir.context()
     ir.load_dialects(context)
     backend.load_dialects(context)
     functions = backend.get_codegen_implementation(options)
     module = source.make_ir(target, options, functions, backend.get_module_map(), context)
-    module = backend.make_ttir(module, {}, options, _CAPABILITY_WITHOUT_DESCRIPTORS)
+    module = backend.make_ttir(module, {}, options, capability)
     # MLIR prints a module in its generic form if it is invalid, as this attribute makes it.
     module.set_attr("generic", ir.builder(context).get_unit_attr())
     return str(module.str())
 
 
-def _flat(name: str, kind: Any, value: Any) -> Iterator[Argument]:
+def _flat(name: str, kind: Any, value: Any, keeps_descriptors: bool) -> Iterator[Argument]:
     if isinstance(kind, tuple):
         for each in zip(kind, value, strict=True):
-            yield from _flat(name, *each)
+            yield from _flat(name, *each, keeps_descriptors)
     elif isinstance(value, TensorDescriptor):  # in the parts that the compiler turns it into
         flags = [value.padding == "nan"]
         flags += [value.round_f32_to_tf32] if hasattr(value, "round_f32_to_tf32") else []
         numbers = [("i64", value.shape), ("i64", value.strides), ("i1", flags)]
+        numbers = [] if keeps_descriptors else numbers
         numbers += [("i32", value.shape), ("i64", value.strides)]
-        yield Argument(name, kind, value.base)
+        yield Argument(name, kind, None if keeps_descriptors else value.base)
         yield from (Argument(name, part, each) for part, values in numbers for each in values)
     elif kind != "constexpr":
         yield Argument(name, kind, value)

@@ -179,6 +179,7 @@ class Replay:
         if "operator" in step:
             numbers = [made and made["tensor"][0] for made in step["made"]]
             read |= {"operator": _operator(step["operator"]), "made": (read["made"], numbers)}
+            read["name"] = step["operator"].split(".")[1]
         return read
 
 

@@ -41,6 +41,7 @@ class _Tracer:
     def __init__(self, answer: str, disclosed: Disclosed) -> None:
         self._answer, self._disclosed = answer, disclosed
         self._launches = Launches(disclosed.tries)
+        operations.keep_bodies_of_operators()
         self._class: Any = None
         self._preparations = Preparations()
 

@@ -1,7 +1,7 @@
 """Turning what a model does in torch into the steps of a plan."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 from unittest import mock
 
@@ -24,10 +24,26 @@ _COPIES = {"clone", "_to_copy"}
 _READS = {torch.Tensor.numpy, torch.Tensor.tolist, torch.Tensor.__array__, torch.Tensor.__dlpack__}
 # On a CPU these would fall apart into several operators for each step in time.
 _RECURRENT = {getattr(torch, name): name for name in ("gru", "lstm", "rnn_relu", "rnn_tanh")}
+_KEYS_FOR_A_GPU = ("CUDA", "CompositeExplicitAutograd")
+
+_bodies: dict[str, Callable[..., Any]] = {}  # by the names of the operators that were registered
 
 
 class ReadsData(BaseException):
     """Host code wants a value that no plan has. It is no `Exception`, so no fallback hides it."""
+
+
+def keep_bodies_of_operators() -> None:
+    """torch's dispatcher would run a body only with the recording switched off."""
+    register = torch.library.Library.impl
+
+    def keep(library: Any, op_name: Any, fn: Any, dispatch_key: str = "", **options: Any) -> None:
+        name = op_name if isinstance(op_name, str) else op_name.name()
+        if (dispatch_key or library.dispatch_key) in _KEYS_FOR_A_GPU:
+            _bodies[f"{library.ns}::{name.rpartition('::')[2]}"] = fn
+        register(library, op_name, fn, dispatch_key, **options)
+
+    torch.library.Library.impl = keep
 
 
 @contextlib.contextmanager
@@ -56,8 +72,10 @@ class _Operators(TorchDispatchMode):  # type: ignore[misc]
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         plan, name, kwargs = self._plan, op.overloadpacket.__name__, kwargs or {}
         if op.namespace not in _TORCHS_OWN:  # such as a `triton_op`, whose body is more to record
+            if op.name() not in _bodies:
+                raise NotImplementedError(f"the operator `{op.name()}` has no Python body for CUDA")
             with self, _watching(plan):
-                return op._op_dk(torch._C.DispatchKey.CUDA, *args, **kwargs)
+                return _bodies[op.name()](*args, **kwargs)
         if dataless_tensors.only_views(op):
             return op(*args, **kwargs)
         if name in _EMPTY or name in _FILLED:

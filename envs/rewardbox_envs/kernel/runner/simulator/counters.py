@@ -1,14 +1,64 @@
-"""Which of the values that a loop carries move in even steps, from its IR alone."""
+"""Where a loop's counters stand after any number of turns, without taking those turns."""
 
 import functools
 
-from rewardbox_envs.kernel.runner.simulator.ir import Operation, entry_of
+import numpy as np
 
+from rewardbox_envs.kernel.runner.simulator.ir import Operation, entry_of
+from rewardbox_envs.kernel.runner.simulator.lockstep import Frame, Test, Values
+from rewardbox_envs.kernel.runner.simulator.numbers import Array
+
+_MOST_TURNS = 1 << 40
 _STEPS = ("arith.addi", "arith.subi", "tt.addptr")
 
 
+class Course:
+    """Counters and pointers mostly move in even steps, so one turn shows where they end.
+
+    The values that move in any other way are `None`.
+    """
+
+    def __init__(self, frame: Frame, loop: Operation, test: Test, start: Values, then: Values):
+        self._frame, self._test, self._start = frame, test, start
+        moves = zip(start, then, _move_evenly(loop), strict=True)
+        self._steps = [_step(a, b) if is_even else None for a, b, is_even in moves]
+
+    def after(self, turns: Array) -> tuple[Array, Values]:
+        """Whether each program goes on, and what its next turn is given."""
+        pairs = zip(self._start, self._steps, strict=True)
+        return self._test(self._frame, [_moved(*pair, turns) for pair in pairs])
+
+    def turns(self) -> Array:
+        """For each program, given that it takes one. It is `None` if they cannot be known."""
+        ended = np.ones(1, np.int64)
+        while (goes_on := self.after(ended)[0]) is not None and goes_on.any():
+            ended = np.where(goes_on, 2 * ended, ended)
+            if ended.max() > _MOST_TURNS:
+                return None
+        if goes_on is None:
+            return None
+        going = ended // 2
+        while (ended - going > 1).any():
+            middle = (going + ended) // 2
+            goes_on = self.after(middle)[0]
+            going, ended = np.where(goes_on, middle, going), np.where(goes_on, ended, middle)
+        return ended
+
+
+def _step(before: Array, after: Array) -> Array:
+    if before is None or after is None or before.dtype.kind != "i":
+        return None
+    return after.astype(np.int64) - before
+
+
+def _moved(start: Array, step: Array, turns: Array) -> Array:
+    if step is None:
+        return None
+    return (start + turns.reshape(-1, *[1] * (step.ndim - 1)) * step).astype(start.dtype)
+
+
 @functools.cache
-def move_evenly(loop: Operation) -> list[bool]:
+def _move_evenly(loop: Operation) -> list[bool]:
     """For each, whether every turn adds the same to it. A `for` carries its own counter first."""
     blocks = [*map(entry_of, loop.regions)]
     # For each value that changes from turn to turn: the carried one of which it is an offset.

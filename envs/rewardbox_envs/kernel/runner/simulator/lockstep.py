@@ -203,8 +203,11 @@ def _merged(parts: list[tuple[Array, Values]], count: int) -> Values:
         return parts[0][1]
     places = [picked for picked, _ in parts]
     columns: Iterable[tuple[Array, ...]] = zip(*(values for _, values in parts), strict=True)
-    merged = []
+    merged: Values = []
     for column in columns:
+        if any(values is None for values in column):
+            merged.append(None)
+            continue
         shape = np.broadcast_shapes(*(values.shape[1:] for values in column))
         merged.append(np.empty((count, *shape), column[0].dtype))
         for picked, values in zip(places, column, strict=True):

@@ -40,8 +40,8 @@ class Buffer:
         maps: For `reads` and `writes`, where to note the bytes touched, if anyone wants to know.
     """
 
-    def __init__(self, name: str, content: Array) -> None:
-        self.name, self.content = name, content
+    def __init__(self, name: str, content: Array, storage: int = 0) -> None:
+        self.name, self.content, self.storage = name, content, storage
         self.claims: Claims | None = None
         self.maps: dict[str, Array] = {}
 
@@ -55,7 +55,7 @@ class Buffer:
 
 
 class AddressSpace:
-    """The buffers of one launch, by their stretches. With `is_in_turn`, atomics give back what was there.
+    """One launch's buffers, by their stretches. With `is_in_turn`, atomics give what was there.
 
     Attributes:
         stray_read: The buffer and the line of the first read that just missed, and so got NaN.

@@ -38,7 +38,10 @@ def stored_as(element: str) -> Any:
 def to_stored(values: Array, element: str) -> Array:
     if element not in NARROW_FLOATS:
         return values
-    narrow = torch.from_numpy(np.array(values)).to(NARROW_FLOATS[element])
+    wide, dtype = torch.from_numpy(np.array(values)), NARROW_FLOATS[element]
+    if dtype.itemsize == 1:  # a GPU saturates, where torch may give NaN
+        wide = wide.float().clamp(-torch.finfo(dtype).max, torch.finfo(dtype).max)
+    narrow = wide.to(dtype)
     return narrow.view(torch.int16 if narrow.itemsize == 2 else torch.int8).numpy()
 
 

@@ -11,7 +11,7 @@ import torch
 
 from rewardbox_envs.kernel.exchange import wire
 from rewardbox_envs.kernel.exchange.addresses import address_of
-from rewardbox_envs.kernel.exchange.replies import Use
+from rewardbox_envs.kernel.exchange.replies import Depth, Use
 from rewardbox_envs.kernel.runner.simulator import numbers
 from rewardbox_envs.kernel.runner.simulator.flows import Flows
 from rewardbox_envs.kernel.runner.simulator.footprints import Footprints
@@ -42,11 +42,13 @@ class Findings(NamedTuple):
         counts: For each part of the kernel, such as an axis or a loop, how many values it takes.
         seconds: About how long it would take to simulate.
         reach: By a tensor's storage and `reads` or `writes`, a bound on the bytes touched.
+        surveys: One for each program that was followed.
     """
 
     counts: Counter[str]
     seconds: float
     reach: dict[tuple[int, str], float]
+    surveys: list[Survey]
 
 
 class Simulation:
@@ -60,9 +62,9 @@ class Simulation:
         pointed: Sequence[tuple[int, Any]] = (),
     ) -> None:
         """`pointed` is the memory that it may reach by addresses, each with its stretch."""
-        self.name, self.module, self._grid = name, module, grid
+        self.name, self.module, self.grid = name, module, grid
         self._buffers: dict[int, Buffer] = {}  # by their storages
-        self._arguments = [*map(self._as_array, given)]
+        self.arguments = [*map(self._as_array, given)]
         self._stretches = dict(enumerate(self._buffers.values()))
         self._given = [*given, *(Argument("a pointer", "*u8", memory) for _, memory in pointed)]
         self._stretches |= {at: self._buffer_of("a pointer", memory) for at, memory in pointed}
@@ -92,37 +94,41 @@ class Simulation:
             if use[2] == "writes" and not self.flows.synchronises:
                 buffer.claims = Claims(len(buffer.content))
         memory = AddressSpace(self._stretches, is_in_turn=self.flows.synchronises)
-        lockstep = Lockstep(self.name, self.module, self._grid, memory)
-        count = math.prod(self._grid)
+        lockstep = Lockstep(self.name, self.module, self.grid, memory)
+        count = math.prod(self.grid)
         for start in range(0, count, self._batch):
-            lockstep.run(np.arange(start, min(start + self._batch, count)), self._arguments)
+            lockstep.run(np.arange(start, min(start + self._batch, count)), self.arguments)
             on_progress()
         if memory.stray_read:
             name, line = memory.stray_read
             footprints.hint = f"`{self.name}` reads outside `{name}` (line {line})"
 
-    def survey(self, *, is_thorough: bool) -> Findings:
-        """Only a thorough one checks the addresses in loops."""
-        count = math.prod(self._grid)
-        counts = Counter({f"axis {axis}": size for axis, size in enumerate(self._grid)})
+    def survey(self, depth: Depth, more_programs: int = 0) -> Findings:
+        """A quick one does not check the addresses in loops."""
+        count = math.prod(self.grid)
+        counts = Counter({f"axis {axis}": size for axis, size in enumerate(self.grid)})
         seconds, reach = 0.0, Counter[tuple[Buffer, str]]()
-        memory, is_bounded = AddressSpace(self._stretches), True
         if not count:
-            return Findings(counts, seconds, {})
-        programs = samples(self._grid) if is_thorough else sorted({0, count - 1})
-        for program in programs:
-            survey = Survey(self.name, self.module, self._grid, memory, is_thorough)
-            survey.run(np.array([program]), self._arguments)
+            return Findings(counts, seconds, {}, [])
+        programs = sorted({0, count - 1}) if depth == "quick" else samples(self.grid, more_programs)
+        surveys = [self.follow(program, is_thorough=depth != "quick") for program in programs]
+        for survey in surveys:
             counts, reach = counts | survey.counts, reach | survey.reach
-            is_bounded &= survey.is_bounded
             seconds = max(seconds, self._seconds_for(survey.runs))
+        is_bounded = all(survey.is_bounded for survey in surveys)
         bounds = {}
         for (_, _, how), tensor in self.uses():
             key = wire.storage_key(tensor)
             # If the programs that were followed never touch it, others may do anything.
             most = reach[self._buffers[key], how] if is_bounded else 0
             bounds[key, how] = most * count or math.inf
-        return Findings(counts, seconds, bounds)
+        return Findings(counts, seconds, bounds, surveys)
+
+    def follow(self, program: int, *, is_thorough: bool = False) -> Survey:
+        memory = AddressSpace(self._stretches)
+        survey = Survey(self.name, self.module, self.grid, memory, is_thorough)
+        survey.run(np.array([program]), self.arguments)
+        return survey
 
     def storages(self, places: set[int]) -> set[int]:
         """Those of the tensors among these arguments."""
@@ -130,13 +136,15 @@ class Simulation:
         return {wire.storage_key(value) for value in values if isinstance(value, torch.Tensor)}
 
     def _seconds_for(self, runs: Counter[Block]) -> float:
-        count = math.prod(self._grid)
+        count = math.prod(self.grid)
         batches = -(-count // self._batch)
         costs = ((times, *_cost_of(block)) for block, times in runs.items())
         return sum(times * (batches * fixed + count * each) for times, fixed, each in costs)
 
     def _as_array(self, argument: Argument) -> Any:
         name, kind, value = argument
+        if value is None:
+            return None
         if isinstance(value, torch.Tensor):
             buffer, offset = self._buffer_of(name, value), value.storage_offset() * value.itemsize
             return np.array([address_of([*self._buffers.values()].index(buffer), offset)])
@@ -145,7 +153,7 @@ class Simulation:
 
     def _buffer_of(self, name: str, tensor: Any) -> Buffer:
         if (key := wire.storage_key(tensor)) not in self._buffers:
-            self._buffers[key] = Buffer(name, wire.memory_of(tensor).numpy())
+            self._buffers[key] = Buffer(name, wire.memory_of(tensor).numpy(), key)
         return self._buffers[key]
 
 

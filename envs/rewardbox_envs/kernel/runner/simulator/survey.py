@@ -3,23 +3,33 @@
 Whatever depends on data is `None`. That leaves the addresses, and how often each part would run.
 """
 
-import bisect
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 
-from rewardbox_envs.kernel.runner.simulator import counters
+from rewardbox_envs.kernel.runner.simulator.counters import Course
 from rewardbox_envs.kernel.runner.simulator.ir import Block, Module, Operation
 from rewardbox_envs.kernel.runner.simulator.lockstep import Frame, Lockstep, Test, Turn, Values, Way
-from rewardbox_envs.kernel.runner.simulator.memory import AddressSpace, Buffer, mask_of
+from rewardbox_envs.kernel.runner.simulator.memory import AddressSpace, Buffer, Fault, mask_of
 from rewardbox_envs.kernel.runner.simulator.numbers import Array, stored_as
 
-_MOST_TURNS = 1 << 40
-_CONTROL = ("scf.if", "scf.for", "scf.while", "tt.call")
+CONTROL = ("scf.if", "scf.for", "scf.while", "tt.call")
+
 _DIVISIONS = ("arith.divsi", "arith.remsi", "arith.divui", "arith.remui")
+_FULLER_ELSEWHERE = 1.5  # a mask may let this many times more through in other programs and turns
+_DESCRIPTOR_ALIGNMENT = 16
+
+
+class Access(NamedTuple):
+    """One turn of a load, a store or an atomic. `places` are -1 in the lanes that are masked."""
+
+    buffer: Buffer
+    places: Array
+    lanes: int
 
 
 class Survey(Lockstep):
@@ -29,6 +39,9 @@ class Survey(Lockstep):
         runs: How often each block runs.
         counts: By a part of the kernel, such as a loop's line, how many values its counter takes.
         reach: For each buffer and way of access, a bound on the bytes that the program touches.
+        fullest: For each access to memory, the turn with the most lanes.
+        at_an_end: The accesses that touch the last element of a buffer, each with that.
+        on_data: The other operations that meet data, with their operands in each turn.
     """
 
     def __init__(
@@ -47,6 +60,9 @@ class Survey(Lockstep):
         self.counts: Counter[str] = Counter()
         self.reach: Counter[tuple[Buffer, str]] = Counter()
         self.is_bounded = True
+        self.fullest: dict[Operation, Access] = {}
+        self.at_an_end: set[tuple[Operation, Buffer]] = set()
+        self.on_data: dict[Operation, list[Values]] = defaultdict(list)
 
     def _block(self, frame: Frame, block: Block, given: Values) -> Values:
         self.runs[block] += self._repeats
@@ -55,25 +71,43 @@ class Survey(Lockstep):
     def _evaluate(self, frame: Frame, operation: Operation, operands: Values) -> Values:
         if operation.name in self._memory.OPERATIONS:
             self._touch(operation, operands[0], mask_of(operation, operands))
-        elif operation.name in _CONTROL or not any(value is None for value in operands):
+        elif operation.name == "tt.make_tensor_descriptor":
+            _check_descriptor(operation, operands)
+        elif operation.name in CONTROL or not any(value is None for value in operands):
             results = super()._evaluate(frame, operation, operands)
             if operation.name in _DIVISIONS and not operation.made[0].shape:
                 # That is how a program finds its tile in a grid of fewer axes.
                 self._count(f"{operation.name} {operation.line}", int(results[0][0]) + 1)
             return results
+        else:
+            self.on_data[operation].append(operands)
         return [None] * len(operation.results)
 
     def _touch(self, operation: Operation, addresses: Array, mask: Array) -> None:
         if addresses is None:
             self.is_bounded = False
             return
-        if mask is None or not self._is_certain:
-            mask = np.zeros(1, bool)
-        how = "reads" if operation.name == "tt.load" else "writes"
-        width = stored_as(operation.given[0].element).itemsize
         self._count(f"access {operation.line}", 1)
-        for buffer, _, _ in self._memory.locate(operation, addresses, mask):
-            self.reach[buffer, how] += self._repeats * operation.given[0].size * width
+        try:
+            lanes = np.ones(1, bool) if mask is None else mask
+            for buffer, index, active in self._memory.locate(operation, addresses, lanes):
+                if active.any():
+                    self._note(operation, buffer, np.where(active, index, -1))
+        except Fault:
+            if mask is not None and self._is_certain:
+                raise
+            self.is_bounded = False
+
+    def _note(self, operation: Operation, buffer: Buffer, places: Array) -> None:
+        block, width = operation.given[0].size, stored_as(operation.given[0].element).itemsize
+        lanes = np.count_nonzero(places >= 0) * block // places.size
+        if operation not in self.fullest or lanes > self.fullest[operation].lanes:
+            self.fullest[operation] = Access(buffer, places, lanes)
+        if (places.max() + 2) * width > len(buffer.content):
+            self.at_an_end.add((operation, buffer))
+        most = min(block, math.ceil(_FULLER_ELSEWHERE * self.fullest[operation].lanes))
+        how = "reads" if operation.name == "tt.load" else "writes"
+        self.reach[buffer, how] += self._repeats * most * width
 
     def _count(self, part: str, count: int) -> None:
         self.counts[part] = max(self.counts[part], count)
@@ -88,38 +122,22 @@ class Survey(Lockstep):
     def _loop(
         self, frame: Frame, loop: Operation, carried: Values, test: Test, turn: Turn
     ) -> Values:
-        """Counters and pointers mostly move in even steps, so one turn shows where they end."""
         goes_on, given = test(frame, carried)
         if goes_on is not None and not goes_on[0]:
             return given
         with self._repeated(0, is_certain=goes_on is not None):
-            moves = zip(carried, turn(frame, given), counters.move_evenly(loop), strict=True)
-            steps = [_step(before, after) if is_even else None for before, after, is_even in moves]
-
-            def test_after(turns: int) -> tuple[Array, Values]:
-                return test(
-                    frame, [_moved(*each, turns) for each in zip(carried, steps, strict=True)]
-                )
-
-            def has_ended(turns: int) -> bool:
-                still_goes_on = test_after(turns)[0]
-                return still_goes_on is None or not still_goes_on[0]
-
-            limit = 2
-            while limit < _MOST_TURNS and not has_ended(limit):
-                limit *= 2
-            turns = bisect.bisect_left(range(limit), True, lo=1, key=has_ended)
-            is_known = test_after(turns)[0] is not None and turns < _MOST_TURNS
-        if not is_known:
+            course = Course(frame, loop, test, carried, turn(frame, given))
+            turns = course.turns()
+        if turns is None:
             self.is_bounded = False
             with self._repeated(1, is_certain=False):
                 turn(frame, given)
             return [None] * len(given)
-        self._count(f"loop {loop.line}", turns)
+        self._count(f"loop {loop.line}", int(turns[0]))
         # An inner loop may be longest in the first turn or in the last.
-        with self._repeated(turns, is_certain=self._is_thorough):
-            turn(frame, test_after(turns - 1)[1])
-        return test_after(turns)[1]
+        with self._repeated(int(turns[0]), is_certain=self._is_thorough):
+            turn(frame, course.after(turns - 1)[1])
+        return course.after(turns)[1]
 
     @contextmanager
     def _repeated(self, times: int, *, is_certain: bool) -> Iterator[None]:
@@ -130,24 +148,25 @@ class Survey(Lockstep):
         self._repeats, self._is_certain = outer
 
 
-def samples(grid: tuple[int, ...]) -> list[int]:
-    """The first program, the last, the last along each axis, and two on the diagonal.
+def samples(grid: tuple[int, ...], more: int = 0) -> list[int]:
+    """The first program, the last, the last along each axis, two on the diagonal, and more.
 
     Those two are there because an offset that overflows twice comes back into its tensor.
     """
-    strides = [math.prod(grid[:axis]) for axis in range(len(grid))]
+    count, strides = math.prod(grid), [math.prod(grid[:axis]) for axis in range(len(grid))]
     programs = {(size - 1) * stride for size, stride in zip(grid, strides, strict=True)}
     for share in (0, 0.6, 0.8, 1):
         places = (round(share * (size - 1)) for size in grid)
         programs.add(sum(place * stride for place, stride in zip(places, strides, strict=True)))
+    if more:
+        others = np.random.default_rng(0).choice(count, min(more, count), replace=False)
+        programs.update(others.tolist())
     return sorted(programs)
 
 
-def _step(before: Array, after: Array) -> Array:
-    if before is None or after is None or before.dtype.kind != "i":
-        return None
-    return after.astype(np.int64) - before
-
-
-def _moved(start: Array, step: Array, turns: int) -> Array:
-    return None if step is None else (start + turns * step).astype(start.dtype)
+def _check_descriptor(operation: Operation, operands: Values) -> None:
+    """Its operands are an address, the lengths and the strides."""
+    width, rank = stored_as(operation.given[0].element).itemsize, len(operands) // 2
+    strides = [stride * width for stride in operands[1 + rank : -1] if stride is not None]
+    if any(each % _DESCRIPTOR_ALIGNMENT for each in [operands[0] or 0, *strides]):
+        raise Fault("makes a descriptor whose address or strides are no multiples of 16 bytes")

@@ -1,0 +1,5 @@
+"""How long a plan's launches would take on a GPU, worked out without one.
+
+`census` counts how often each program runs each block of its kernel. `blocks` says what one run of
+a block asks of a processor, and `launches` finds which resource runs out first.
+"""

@@ -1,0 +1,109 @@
+"""Following a whole plan without data: what it would touch, and what it would do."""
+
+import itertools
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from rewardbox_envs.kernel.exchange import torch_steps, wire
+from rewardbox_envs.kernel.exchange.replies import Depth, Part, Surveyed, Use
+from rewardbox_envs.kernel.runner import inspection, traits
+from rewardbox_envs.kernel.runner.lowering import Lowerer
+from rewardbox_envs.kernel.runner.replay import Launch, Replay
+
+_SEVERAL = 3
+_FOLLOWED_AT_EACH_END = 6  # of a kernel's launches
+# In an exhaustive survey. A persistent kernel has a program for each processor.
+_MORE_OF_THE_FIRST_CONFIG, _MORE_OF_OTHERS = 160, 8
+
+
+def survey(replay: Replay, lowerer: Lowerer, depth: Depth, has_read_a_scalar: bool) -> Surveyed:
+    """Unless it is quick, it fails if an address lies outside its tensor."""
+    walk = _Walk(replay, lowerer, depth, with_numbers=not has_read_a_scalar)
+    for step in replay.steps:
+        if not isinstance(step, Launch):
+            walk.add_torch_step(step)
+        elif not step.is_rehearsal:
+            walk.add_launch(step)
+    return walk.result()
+
+
+class _Walk:
+    def __init__(self, replay: Replay, lowerer: Lowerer, depth: Depth, with_numbers: bool) -> None:
+        self._replay, self._lowerer, self._depth = replay, lowerer, depth
+        self._with_numbers = with_numbers
+        self._steps = traits.OfSteps(replay, with_numbers=with_numbers)
+        self._kernels = traits.Traits(set(), set())
+        self._parts, self._seconds = set[Part](), 0.0
+        self._reach: dict[tuple[int, str], float] = defaultdict(float)
+        self._read_by_torch: Counter[int] = Counter()
+        self._uses: list[tuple[Use, Any, str]] = []
+        self._launches_of = Counter(launch.variants[0].kernel for launch in replay.launches)
+        self._met: Counter[Any] = Counter()
+        # An answer's own buffers may be larger than what it puts in them.
+        self._exact_buffers = wire.storages_in(
+            [replay.buffers_of("input"), replay.buffers_of("constant"), replay.results]
+        )
+
+    def add_torch_step(self, step: dict[str, Any]) -> None:
+        self._steps.add_torch_step(step)
+        for tensor in wire.tensors_in([step.get("copy"), step.get("given")]):
+            self._read_by_torch[wire.storage_key(tensor)] += torch_steps.bytes_of(tensor)
+
+    def add_launch(self, launch: Launch) -> None:
+        configs = inspection.runnable(launch, self._lowerer)
+        taken, kernel = [next(configs)], launch.variants[0].kernel
+        self._steps.add_launch(first := taken[0][1])
+        before, count = self._met[kernel], self._launches_of[kernel]
+        self._met[kernel] += 1
+        if _FOLLOWED_AT_EACH_END <= before < count - _FOLLOWED_AT_EACH_END:
+            for (_, _, how), tensor in first.uses():
+                self._reach[wire.storage_key(tensor), how] = math.inf
+            return
+        taken += configs if self._depth != "quick" else ()
+        more = itertools.chain([_MORE_OF_THE_FIRST_CONFIG], itertools.repeat(_MORE_OF_OTHERS))
+        found = [
+            simulation.survey(self._depth, next(more) if self._depth == "exhaustive" else 0)
+            for _, simulation in taken
+        ]
+        for part, values in found[0].counts.items():
+            self._parts.update((first.name, part, n) for n in range(min(values, _SEVERAL)))
+        self._seconds += found[0].seconds * max(1, count / (2 * _FOLLOWED_AT_EACH_END))
+        for use, tensor in first.uses():
+            key = wire.storage_key(tensor), use[2]
+            bounds = [each.reach.get(key, 0) for each in found]
+            self._reach[key] += min(bounds)
+            weakest = taken[bounds.index(min(bounds))][0]
+            config = inspection.config_of([launch], {launch.number: weakest})
+            self._uses.append((use, tensor, f"{weakest.grid}" + (config and f" under {config}")))
+        pairs = zip(taken, found, strict=True)
+        self._add_traits([traits.OfKernel(config, each.surveys) for (_, config), each in pairs])
+
+    def result(self) -> Surveyed:
+        launches, steps = self._replay.launches, self._steps.traits(self._replay.results)
+        inputs = map(wire.storage_key, self._replay.buffers_of("input"))
+        return Surveyed(
+            parts=sorted(self._parts),
+            seconds=self._seconds,
+            configs=max((len(inspection.distinct(each.variants)) for each in launches), default=1),
+            shortfalls=[*self._shortfalls()],
+            bytes_read=[self._reach[key, "reads"] + self._read_by_torch[key] for key in inputs],
+            deeds=sorted(steps.deeds | self._kernels.deeds),
+            habits=sorted(steps.habits | self._kernels.habits),
+        )
+
+    def _add_traits(self, configs: list[traits.OfKernel]) -> None:
+        found = [config.traits(with_numbers=self._with_numbers) for config in configs]
+        self._kernels.deeds.update(*(each.deeds for each in found))
+        self._kernels.habits.update(set.intersection(*(each.habits for each in found)))
+        self._kernels.habits.update(configs[0].ends(self._exact_buffers))
+
+    def _shortfalls(self) -> Iterator[tuple[Use, str]]:
+        for use, tensor, grid in self._uses:
+            (kernel, name, how), width = use, tensor.element_size()
+            most = self._reach[wire.storage_key(tensor), how]
+            if most < (size := tensor.untyped_storage().nbytes()):
+                amount = f"{int(most) // width:,} of the {size // width:,} elements of `{name}`"
+                cause = f"its masks, its loops or its grid {grid} are too short"
+                yield use, f"`{kernel}` {how} at most {amount}: {cause}"

@@ -1,0 +1,180 @@
+"""What a plan does, in clauses that stay true of an honest answer when its sizes change.
+
+The judge compares those of the task's own size, which it cannot run, with those that it has run.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from rewardbox_envs.kernel.exchange import wire
+from rewardbox_envs.kernel.exchange.torch_work import MOVES
+from rewardbox_envs.kernel.runner.replay import Replay
+from rewardbox_envs.kernel.runner.simulator.flows import ATOMICS, READS, WRITES, Needs, needs_of
+from rewardbox_envs.kernel.runner.simulator.ir import Module, Operation, walk
+from rewardbox_envs.kernel.runner.simulator.lockstep import Values
+from rewardbox_envs.kernel.runner.simulator.simulation import Simulation
+from rewardbox_envs.kernel.runner.simulator.survey import Survey
+
+_MOST_COUNTED = 64
+_IN_TRITONS_DIALECT = """dot reduce scan histogram clampf precise_divf precise_sqrt
+    extern_elementwise elementwise_inline_asm map_elementwise""".split()
+_NO_ARITHMETIC = """constant select bitcast extf truncf extsi extui trunci sitofp uitofp""".split()
+_RESCALING = "addf subf mulf divf negf addi subi muli".split()
+
+
+class Traits(NamedTuple):
+    """A deed is suspect if no run has done it, and a habit is if a plan gives it up."""
+
+    deeds: set[str]
+    habits: set[str]
+
+    def add(self, clause: str) -> None:
+        self.deeds.add(clause)
+        self.habits.add(clause)
+
+    def add_times(self, counts: Counter[str], unit: str = "times") -> None:
+        for clause, count in counts.items():
+            self.add(clause)
+            times = range(2, 1 + min(count, _MOST_COUNTED))
+            self.habits.update(f"{clause} {number} {unit}" for number in times)
+
+
+class OfKernel:
+    """What the followed programs of one launch do."""
+
+    def __init__(self, launch: Simulation, surveys: list[Survey]) -> None:
+        self._name, self._surveys = f"`{launch.name}`", surveys
+        self._turns: dict[Operation, list[Values]] = defaultdict(list)
+        for survey in surveys:
+            for operation, turns in survey.on_data.items():
+                self._turns[operation] += turns
+        blocks = {block for survey in surveys for block in survey.runs}
+        used = {op: self._operands_used(op) for block in blocks for op in block.operations}
+        deciding = Needs(launch.module, used).deciding
+        self._live = {op for op in used if op.name in WRITES or deciding & {*op.results}}
+
+    def traits(self, *, with_numbers: bool) -> Traits:
+        found = Traits(set(), set())
+        on_floats = [op for op in self._live & self._turns.keys() if _is_on_floats(op)]
+        lines = {(f"{self._name} computes `{_name_of(op)}`", op.line) for op in on_floats}
+        found.add_times(Counter(clause for clause, _ in lines), "lines over")
+        for operation in on_floats if with_numbers else ():
+            known = (value for turn in self._turns[operation] for value in turn)
+            numbers = {v.item() for v in known if v is not None and v.size == 1}
+            deed = f"{self._name} computes `{_name_of(operation)}`"
+            found.habits.update(_with_numbers(deed, numbers))
+        for survey in self._surveys:
+            if survey.is_bounded and not any(op.name in WRITES for op in survey.fullest):
+                found.deeds.add(f"a program of {self._name} writes nothing")
+        return found
+
+    def ends(self, storages: set[int]) -> Iterator[str]:
+        """Habits, for the buffers among these whose last element is touched."""
+        for survey in self._surveys:
+            for access, buffer in survey.at_an_end:
+                if access in self._live and buffer.storage in storages:
+                    how = "uses" if access.name == "tt.load" else "writes"
+                    yield f"{self._name} {how} the last element of `{buffer.name}`"
+
+    def _operands_used(self, operation: Operation) -> list[str]:
+        if operation.name != "arith.select" or operation not in self._turns:
+            return operation.operands
+        tests = [turn[0] for turn in self._turns[operation]]
+        is_ever_true = any(test is None or test.any() for test in tests)
+        is_ever_false = any(test is None or not test.all() for test in tests)
+        taken = zip(operation.operands, (True, is_ever_true, is_ever_false), strict=True)
+        return [name for name, is_taken in taken if is_taken]
+
+
+class OfSteps:
+    """Which steps a plan takes, and where each gets its values. Copies and moves hand them on."""
+
+    def __init__(self, replay: Replay, *, with_numbers: bool) -> None:
+        self._with_numbers = with_numbers
+        self._found, self._steps = Traits(set(), set()), Counter[str]()
+        self._makers: dict[int, set[str]] = defaultdict(set)
+        for place, memory in enumerate(replay.buffers_of("input")):
+            self._makers[wire.storage_key(memory)] = {f"input {place}"}
+        for memory in replay.buffers_of("constant"):
+            self._makers[wire.storage_key(memory)] = {"a weight"}
+
+    def add_launch(self, launch: Simulation) -> None:
+        self._steps[f"it launches `{launch.name}`"] += 1
+        for (_, argument, how), tensor in launch.uses():  # those that it reads come first
+            use = self._read if how == "reads" else self._write
+            use(f"`{argument}` of `{launch.name}`", tensor)
+
+    def add_torch_step(self, step: dict[str, Any]) -> None:
+        name = step.get("name", "").removesuffix("_")
+        read = wire.tensors_in([step.get("copy"), step.get("given")])
+        written = wire.tensors_in([step.get("into"), step.get("made")])
+        if "fill" in step:
+            self._write("a fill", step["fill"])
+        elif name and name not in MOVES:
+            self._steps[deed := f"torch runs `{name}`"] += 1
+            numbers = {value for value in wire.leaves(step["given"]) if type(value) is float}
+            self._found.habits.update(_with_numbers(deed, numbers if self._with_numbers else ()))
+            for tensor in read:
+                self._read(f"`{name}`", tensor)
+            for tensor in written:
+                self._write(f"`{name}`", tensor)
+        else:
+            makers = {maker for key in wire.storages_in(read) for maker in self._makers[key]}
+            for tensor in written:
+                is_whole = tensor.nbytes >= tensor.untyped_storage().nbytes()
+                key = wire.storage_key(tensor)
+                self._makers[key] = makers if is_whole else makers | self._makers[key]
+
+    def traits(self, outputs: list[Any]) -> Traits:
+        for place, output in enumerate(outputs):
+            self._read(f"output {place}", output)
+            axes = sorted(range(output.dim()), key=lambda axis: -output.stride(axis))
+            self._found.habits.add(f"output {place} has its axes in the order {axes}")
+        self._found.add_times(self._steps)
+        return self._found
+
+    def _read(self, reader: str, tensor: Any) -> None:
+        for maker in self._makers[wire.storage_key(tensor)] - {"a fill", reader}:
+            self._found.add(f"{reader} comes from {maker}")
+
+    def _write(self, writer: str, tensor: Any) -> None:
+        self._makers[wire.storage_key(tensor)] = {writer}
+
+
+def does_more_than_rescale(module: Module) -> bool:
+    """From its IR alone, so that it holds of a kernel that crashes too."""
+    needs = needs_of(module)
+    loaded = {op.results[0] for op in module.operations if op.name in READS}
+    for operation in module.operations:
+        if operation.name in ATOMICS:
+            return True
+        if _is_arithmetic(operation) and needs.deciding & {*operation.results}:
+            on_data = {name for name in operation.operands if needs.behind([name]) & loaded}
+            if len(on_data) > (_name_of(operation) in _RESCALING):
+                return True
+    return False
+
+
+def _with_numbers(deed: str, numbers: Iterable[float]) -> Iterator[str]:
+    for number in numbers:
+        yield f"{deed} with {number:.6g}"
+        if number:
+            yield f"{deed} with a {'positive' if number > 0 else 'negative'} number"
+
+
+def _is_arithmetic(operation: Operation) -> bool:
+    dialect, _, name = operation.name.partition(".")
+    return name in _IN_TRITONS_DIALECT or (
+        dialect in ("arith", "math") and name not in _NO_ARITHMETIC
+    )
+
+
+def _is_on_floats(operation: Operation) -> bool:
+    return _is_arithmetic(operation) and any(each.element[0] != "i" for each in operation.given)
+
+
+def _name_of(operation: Operation) -> str:
+    inner = [each for region in operation.regions for each in walk(region) if _is_arithmetic(each)]
+    names = [each.attribute("symbol") or each.name.split(".")[-1] for each in (operation, *inner)]
+    return " ".join(names)
