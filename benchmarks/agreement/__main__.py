@@ -12,6 +12,7 @@ from benchmarks.agreement import (
     known_repositories,
 )
 from benchmarks.agreement.cheats import table as cheats
+from benchmarks.agreement.experts import sources as experts
 from benchmarks.agreement.known_answers import CLONES, Source
 from benchmarks.agreement.patches import ranking
 from rewardbox import Environment, InvalidTask, Result, Scorer
@@ -19,6 +20,7 @@ from rewardbox import Environment, InvalidTask, Result, Scorer
 SOURCES = [
     *known_answers.SOURCES,
     *known_kernels.SOURCES,
+    *experts.SOURCES,
     *known_contests.SOURCES,
     *known_function_tests.SOURCES,
     *known_repositories.SOURCES,

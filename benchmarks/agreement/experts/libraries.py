@@ -101,6 +101,7 @@ LIBRARIES = [
         replaced=(
             "flag_gems.runtime",
             "flag_gems.utils.libentry",
+            "flag_gems.utils.triton_lang_helper",
             "flag_gems.utils.triton_version_utils",
         ),
     ),

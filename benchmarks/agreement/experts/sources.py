@@ -23,7 +23,7 @@ class Wrapper(NamedTuple):
 
     def task(self) -> KernelTask:
         code = bundle(self.library, self.statements, ["Model", "get_inputs", "get_init_inputs"])
-        return KernelTask(task_id=self.name, code=code, **self.fields)
+        return KernelTask(name=self.name, code=code, **self.fields)
 
     def answer(self) -> str:
         return bundle(self.library, self.statements, ["ModelNew"])
@@ -45,7 +45,7 @@ def wrappers_of(library: Library) -> Iterator[Wrapper]:
 
 
 def _tasks(library: Library, _: Path) -> TaskSet:
-    return load_tasks([wrapper.task().model_dump() for wrapper in wrappers_of(library)])
+    return load_tasks({wrapper.name: wrapper.task() for wrapper in wrappers_of(library)})
 
 
 def _answers(library: Library, _: TaskSet) -> Iterator[Known]:
@@ -55,8 +55,8 @@ def _answers(library: Library, _: TaskSet) -> Iterator[Known]:
 
 def _source(library: Library) -> Source:
     answers, load = functools.partial(_answers, library), functools.partial(_tasks, library)
-    # The pattern finds `.git` in a clone with a work tree, and nothing in one without.
-    return Source(f"Experts-{library.name}", library.repository, "HEAD", answers, load)
+    # The pattern matches once in any clone: `.git` if it has a work tree, and `refs` if it is bare.
+    return Source(f"Experts-{library.name}", library.repository, "[.r][ge][if][ts]", answers, load)
 
 
 SOURCES = [_source(library) for library in LIBRARIES]

@@ -10,10 +10,12 @@ import torch
 import triton
 from flag_gems.runtime.backend._nvidia import heuristics_config_utils, tune_configs
 from flag_gems.runtime.backend._nvidia.hopper import tune_configs as hopper_configs
+from triton.language.extra.cuda import libdevice
 
 HAS_TLE = HAS_TLE_DEVICE_MESH = False  # only the library's own fork of Triton has those
 device = SimpleNamespace(name="cuda", vendor_name="nvidia")
 torch_device_fn = torch.cuda
+tl_extra_shim = libdevice
 
 
 def _triton_version_at_least(*version):

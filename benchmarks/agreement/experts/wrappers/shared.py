@@ -1,6 +1,7 @@
 """Plain torch that several wrappers use."""
 
 import torch
+from torch.nn import functional
 
 
 def with_gradients(function, upstream, *inputs):
@@ -14,6 +15,12 @@ def with_gradients(function, upstream, *inputs):
 def rotated(x, cos, sin):
     first, second = x.chunk(2, -1)
     return torch.cat([first * cos - second * sin, second * cos + first * sin], -1)
+
+
+def delta_rule_inputs(*shape):
+    q, k = (functional.normalize(torch.randn(shape), dim=-1).half() for _ in range(2))
+    gate, beta = functional.logsigmoid(torch.randn(shape[:-1])), torch.randn(shape[:-1]).sigmoid()
+    return [q, k, torch.randn(shape).half(), gate, beta.half()]
 
 
 def gated_delta_rule(q, k, v, gate, beta):
