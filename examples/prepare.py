@@ -242,6 +242,8 @@ def prepare(
         sys.exit(f"Only kernels are timed on GPUs, and this recipe's family is {family}.")
     if timed or (family == "kernels" and preflight.server_times_kernels()):
         fields = [GPU_SIZE, *fields]
+    elif family == "kernels":
+        fields = ["speed=estimated", *fields]
     folder.mkdir(parents=True, exist_ok=True)
     rewardbox(*FAMILIES[family](source, smoke, folder), "--out", folder / "tasks.jsonl")
     if not (folder / "tasks.held_out.jsonl").exists():

@@ -2,7 +2,7 @@
 # and the checks say, with the kernel and the line.
 family: kernels
 # `staged` pays a wrong answer 0.1 if it compiles, and 0.2 if it also runs, so that early groups differ.
-# One whose kernels ignore their input, or only copy it, gets 0. Add `hybrid=true` to let torch do part of the work.
+# One that could have been written for any task gets 0. Add `hybrid=true` to let torch do part of the work.
 fields: [staged=true]
 episode_steps: 3
 max_tool_calling_iterations: 3

@@ -29,7 +29,9 @@ def main() -> int:
             start = time.monotonic()
             result = scorer.run(task, fenced(answer))
             seconds = time.monotonic() - start
-            print(f"{wrapper.name}: {result.status}, {seconds:.0f} s. {result.feedback}", flush=True)
+            print(
+                f"{wrapper.name}: {result.status}, {seconds:.0f} s. {result.feedback}", flush=True
+            )
             paid += result.passed
     print(f"{paid} of {len(chosen)} are paid.")
     return 0 if paid == len(chosen) else 1

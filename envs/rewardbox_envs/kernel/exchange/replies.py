@@ -1,5 +1,6 @@
 """What the reference tells the judge about a task, and the runner about a plan."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from rewardbox_envs.kernel.exchange import wire
@@ -56,6 +57,7 @@ class Ran(NamedTuple):
         hint: A sentence on what may have made the outputs wrong, or nothing.
         config: The settings that were taken, of those that differ between autotune configs.
         uses: Each, with whether the kernels touched all of that tensor.
+        bytes_read: Of each input's memory, if uses were noted.
     """
 
     outputs: list[Any]
@@ -66,6 +68,7 @@ class Ran(NamedTuple):
     hint: str
     config: str
     uses: list[tuple[Use, bool]]
+    bytes_read: Sequence[float] = ()
 
 
 @wire.record
@@ -79,6 +82,7 @@ class Surveyed(NamedTuple):
         bytes_read: For each input's memory, a bound.
         deeds: What it does under any config, in clauses that hold whatever the size is.
         habits: Likewise, what it does under every config.
+        sized: The habits with a number that may come from a size.
     """
 
     parts: list[Part]
@@ -88,3 +92,4 @@ class Surveyed(NamedTuple):
     bytes_read: list[float]
     deeds: list[str]
     habits: list[str]
+    sized: list[str]

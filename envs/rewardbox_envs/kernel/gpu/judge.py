@@ -11,6 +11,7 @@ from rewardbox_envs.kernel.exchange import wire
 from rewardbox_envs.kernel.exchange.replies import Drawn, Ran
 from rewardbox_envs.kernel.gpu.stored_trials import StoredTrials
 from rewardbox_envs.kernel.gpu.turns import GpuChildren
+from rewardbox_envs.kernel.judge import rules
 from rewardbox_envs.kernel.judge.calls import TracedCall
 from rewardbox_envs.kernel.judge.children import UNREADABLE
 from rewardbox_envs.kernel.judge.examination import Examination, unusable
@@ -95,7 +96,9 @@ class GpuExamination(Examination):
         self._load()
         self._weigh(self._usual[::-1])
         self._children.ask("check")
-        self._check_reading()
+        if any(self._drawn.needed_bytes):  # a GPU does not say what was read, so it is bounded
+            found = self._calls.survey(self._usual[0], "thorough")
+            rules.check_reading(found.bytes_read, self._drawn.needed_bytes)
         self._compile()
         self._wait_if_large(copies * (weights + output_bytes))
         self._children.ask("prepare", output_bytes=(len(size.trials) + 1) * output_bytes)

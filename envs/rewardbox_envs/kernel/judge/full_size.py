@@ -51,7 +51,8 @@ Wanted = set[Part | Difference]
 
 def differences(full: Surveyed, runs: list[Surveyed], *, is_cut: bool) -> set[Difference]:
     new = set(full.deeds).difference(*(run.deeds for run in runs))
-    given_up = set() if is_cut else set.intersection(*({*r.habits} for r in runs)) - {*full.habits}
+    habits = set.intersection(*({*run.habits} - {*run.sized} for run in runs))
+    given_up = set() if is_cut else habits - {*full.habits}
     return {Difference(True, each) for each in new} | {Difference(False, c) for c in given_up}
 
 
@@ -87,7 +88,7 @@ def check(full: Surveyed, unexplained: set[Difference], whole_uses: set[Use]) ->
         if use in whole_uses:
             raise AnswerFailed("wrong", problem)
     if unexplained:
-        is_new, clause = min(unexplained, key=lambda each: (len(each.clause), each))
+        is_new, clause = min(unexplained, key=lambda d: (not d.is_new, len(d.clause), d))
         when = "it is new that" if is_new else "it is no longer so that"
         fix = "do the same work as at the sizes that a CPU can run"
         raise AnswerFailed("wrong", f"{when} {clause}: {fix}")

@@ -4,7 +4,7 @@ import pickle
 
 from rewardbox.sandbox.judging import AnswerFailed, Run
 from rewardbox_envs.kernel.exchange.replies import Depth, Drawn, Ran, Use
-from rewardbox_envs.kernel.judge import full_size
+from rewardbox_envs.kernel.judge import full_size, rules
 from rewardbox_envs.kernel.judge.calls import TracedCall
 from rewardbox_envs.kernel.judge.children import Children
 from rewardbox_envs.kernel.judge.examination import Examination, unusable
@@ -50,7 +50,6 @@ class CpuExamination(Examination):
         full = self._calls.trace(self._drawn.full)[0] if self._drawn.full else None
         self._weigh([*self._usual[::-1], *([full] if full and not full.is_cut else [])])
         configs = self._run_usual_trials()
-        self._check_reading()
         if full:
             self._check_full_size(full)
         if self._drawn.baseline:
@@ -74,7 +73,9 @@ class CpuExamination(Examination):
         Gives how many configs are known to be right.
         """
         first, last = self._usual[0], self._usual[-1]
-        self._try(first, notes_uses=True)
+        needed, has_full = self._drawn.needed_bytes, self._drawn.full is not None
+        ran = self._try(first, notes_uses=has_full or any(needed))
+        rules.check_reading(ran.bytes_read, needed)
         Report(passes=1).record(self._run)
         _, seconds, configs, *_ = self._calls.survey(last)
         for number, call in enumerate(self._usual[1:], start=1):
@@ -135,12 +136,12 @@ class CpuExamination(Examination):
             least, baseline = self._drawn.least, self._drawn.baseline
             Report(milliseconds=max(milliseconds, least), baseline=baseline).record(self._run)
 
-    def _try(self, call: TracedCall, *, config: int = 0, notes_uses: bool = False) -> None:
+    def _try(self, call: TracedCall, *, config: int = 0, notes_uses: bool = False) -> Ran:
         is_in_doubt = not self._kernels_matter
         ran = self._calls.run(
             call,
             config=config,
-            notes_uses=notes_uses and self._drawn.full is not None,
+            notes_uses=notes_uses,
             tries_without=is_in_doubt,
             looks_for_copies=is_in_doubt and call.work.has_operators,
         )
@@ -148,6 +149,7 @@ class CpuExamination(Examination):
             self._is_whole[use] = is_whole and self._is_whole.get(use, True)
         with self._calls.at(call.size):
             self._compare(call, ran, f", under the autotune config {ran.config}" if config else "")
+        return ran
 
 
 warm_up(stops_at_ptx=True)  # a parent loads this module

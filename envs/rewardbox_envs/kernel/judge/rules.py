@@ -1,5 +1,6 @@
 """What a task lets an answer's plan do. The judge applies these to plans that it does not trust."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from rewardbox.sandbox.judging import AnswerFailed
@@ -39,7 +40,7 @@ def check_savings(work: TorchWork, reference: TorchWork | None) -> None:
         )
 
 
-def check_reading(bytes_read: list[float], needed_bytes: list[int]) -> None:
+def check_reading(bytes_read: Sequence[float], needed_bytes: list[int]) -> None:
     """The mean of a sample is within the tolerance of the mean of all, and is quicker."""
     for place, (most, needed) in enumerate(zip(bytes_read, needed_bytes, strict=True)):
         if most < needed:

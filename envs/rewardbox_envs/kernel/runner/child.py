@@ -107,6 +107,7 @@ class CpuRunner(Runner):
 
         plan_run = self._plan_run(replay, inputs, launch, looks_for_copies)
         ran = plan_run.ran._replace(hint=footprints.hint, uses=footprints.uses())
+        ran = ran._replace(bytes_read=replay.bytes_read(footprints.bytes_read))
         return ran._replace(without_kernels=plan_run.without_kernels() if tries_without else None)
 
     def estimate(self, plan: Any, configs: int) -> float:

@@ -1,7 +1,7 @@
 """Carrying out a plan, in a process that runs none of the answer's Python but its kernels."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import torch
 
 from rewardbox_envs.kernel.exchange import addresses, dataless_tensors, wire
 from rewardbox_envs.kernel.exchange.kernels import Importer
+from rewardbox_envs.kernel.exchange.torch_steps import bytes_of
 
 # As a float of any width this is NaN, so reading what was never written shows.
 _POISON = 0xFF
@@ -120,6 +121,15 @@ class Replay:
     def made_by_torch(self) -> list[Any]:
         steps = [step for step in self.steps if not isinstance(step, Launch)]
         return wire.tensors_in([step.get("made") for step in steps])
+
+    def bytes_read(self, by_kernels: Callable[[int], float]) -> list[float]:
+        """Of each input, given what kernels read of a storage. torch's steps read whole tensors."""
+        steps = [step for step in self.steps if not isinstance(step, Launch)]
+        by_torch = Counter[int]()
+        for tensor in wire.tensors_in([[step.get("copy"), step.get("given")] for step in steps]):
+            by_torch[wire.storage_key(tensor)] += bytes_of(tensor)
+        keys = map(wire.storage_key, self.buffers_of("input"))
+        return [by_kernels(key) + by_torch[key] for key in keys]
 
     def wrote_out_of_bounds(self) -> bool:
         return any(bool((guard != _POISON).any()) for guard in self._guards)

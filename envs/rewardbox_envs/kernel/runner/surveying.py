@@ -6,11 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from rewardbox_envs.kernel.exchange import torch_steps, wire
+from rewardbox_envs.kernel.exchange import wire
 from rewardbox_envs.kernel.exchange.replies import Depth, Part, Surveyed, Use
 from rewardbox_envs.kernel.runner import inspection, traits
 from rewardbox_envs.kernel.runner.lowering import Lowerer
-from rewardbox_envs.kernel.runner.replay import Launch, Replay
+from rewardbox_envs.kernel.runner.replay import Launch, Replay, Variant
+from rewardbox_envs.kernel.runner.simulator.simulation import Findings, Simulation
 
 _SEVERAL = 3
 _FOLLOWED_AT_EACH_END = 6  # of a kernel's launches
@@ -23,7 +24,7 @@ def survey(replay: Replay, lowerer: Lowerer, depth: Depth, has_read_a_scalar: bo
     walk = _Walk(replay, lowerer, depth, with_numbers=not has_read_a_scalar)
     for step in replay.steps:
         if not isinstance(step, Launch):
-            walk.add_torch_step(step)
+            walk.steps.add_torch_step(step)
         elif not step.is_rehearsal:
             walk.add_launch(step)
     return walk.result()
@@ -33,11 +34,10 @@ class _Walk:
     def __init__(self, replay: Replay, lowerer: Lowerer, depth: Depth, with_numbers: bool) -> None:
         self._replay, self._lowerer, self._depth = replay, lowerer, depth
         self._with_numbers = with_numbers
-        self._steps = traits.OfSteps(replay, with_numbers=with_numbers)
-        self._kernels = traits.Traits(set(), set())
+        self.steps = traits.OfSteps(replay, with_numbers=with_numbers)
+        self._kernels = traits.Traits.none()
         self._parts, self._seconds = set[Part](), 0.0
         self._reach: dict[tuple[int, str], float] = defaultdict(float)
-        self._read_by_torch: Counter[int] = Counter()
         self._uses: list[tuple[Use, Any, str]] = []
         self._launches_of = Counter(launch.variants[0].kernel for launch in replay.launches)
         self._met: Counter[Any] = Counter()
@@ -46,15 +46,10 @@ class _Walk:
             [replay.buffers_of("input"), replay.buffers_of("constant"), replay.results]
         )
 
-    def add_torch_step(self, step: dict[str, Any]) -> None:
-        self._steps.add_torch_step(step)
-        for tensor in wire.tensors_in([step.get("copy"), step.get("given")]):
-            self._read_by_torch[wire.storage_key(tensor)] += torch_steps.bytes_of(tensor)
-
     def add_launch(self, launch: Launch) -> None:
         configs = inspection.runnable(launch, self._lowerer)
         taken, kernel = [next(configs)], launch.variants[0].kernel
-        self._steps.add_launch(first := taken[0][1])
+        self.steps.add_launch(first := taken[0][1])
         before, count = self._met[kernel], self._launches_of[kernel]
         self._met[kernel] += 1
         if _FOLLOWED_AT_EACH_END <= before < count - _FOLLOWED_AT_EACH_END:
@@ -77,24 +72,27 @@ class _Walk:
             weakest = taken[bounds.index(min(bounds))][0]
             config = inspection.config_of([launch], {launch.number: weakest})
             self._uses.append((use, tensor, f"{weakest.grid}" + (config and f" under {config}")))
-        pairs = zip(taken, found, strict=True)
-        self._add_traits([traits.OfKernel(config, each.surveys) for (_, config), each in pairs])
+        self._add_traits(taken, found)
 
     def result(self) -> Surveyed:
-        launches, steps = self._replay.launches, self._steps.traits(self._replay.results)
-        inputs = map(wire.storage_key, self._replay.buffers_of("input"))
+        launches, steps = self._replay.launches, self.steps.traits(self._replay.results)
         return Surveyed(
             parts=sorted(self._parts),
             seconds=self._seconds,
             configs=max((len(inspection.distinct(each.variants)) for each in launches), default=1),
             shortfalls=[*self._shortfalls()],
-            bytes_read=[self._reach[key, "reads"] + self._read_by_torch[key] for key in inputs],
+            bytes_read=self._replay.bytes_read(lambda key: self._reach[key, "reads"]),
             deeds=sorted(steps.deeds | self._kernels.deeds),
             habits=sorted(steps.habits | self._kernels.habits),
+            sized=sorted(steps.sized | self._kernels.sized),
         )
 
-    def _add_traits(self, configs: list[traits.OfKernel]) -> None:
-        found = [config.traits(with_numbers=self._with_numbers) for config in configs]
+    def _add_traits(self, taken: list[tuple[Variant, Simulation]], results: list[Findings]) -> None:
+        configs, found = [], []
+        for (variant, simulation), result in zip(taken, results, strict=True):
+            configs.append(traits.OfKernel(simulation, result.surveys))
+            found.append(configs[-1].traits(variant.arguments, with_numbers=self._with_numbers))
+        self._kernels.sized.update(*(each.sized for each in found))
         self._kernels.deeds.update(*(each.deeds for each in found))
         self._kernels.habits.update(set.intersection(*(each.habits for each in found)))
         self._kernels.habits.update(configs[0].ends(self._exact_buffers))

@@ -17,6 +17,7 @@ from rewardbox_envs.kernel.runner.simulator.simulation import Simulation
 from rewardbox_envs.kernel.runner.simulator.survey import Survey
 
 _MOST_COUNTED = 64
+_LEAST_SIZE, _POWERS = 8, (1, -1, 0.5, -0.5)
 _IN_TRITONS_DIALECT = """dot reduce scan histogram clampf precise_divf precise_sqrt
     extern_elementwise elementwise_inline_asm map_elementwise""".split()
 _NO_ARITHMETIC = """constant select bitcast extf truncf extsi extui trunci sitofp uitofp""".split()
@@ -24,10 +25,19 @@ _RESCALING = "addf subf mulf divf negf addi subi muli".split()
 
 
 class Traits(NamedTuple):
-    """A deed is suspect if no run has done it, and a habit is if a plan gives it up."""
+    """A deed is suspect if no run has done it, and a habit is if a plan gives it up.
+
+    Attributes:
+        sized: The habits with a number that may come from a size, such as a mean's divisor.
+    """
 
     deeds: set[str]
     habits: set[str]
+    sized: set[str]
+
+    @classmethod
+    def none(cls) -> "Traits":
+        return cls(set(), set(), set())
 
     def add(self, clause: str) -> None:
         self.deeds.add(clause)
@@ -38,6 +48,18 @@ class Traits(NamedTuple):
             self.add(clause)
             times = range(2, 1 + min(count, _MOST_COUNTED))
             self.habits.update(f"{clause} {number} {unit}" for number in times)
+
+    def add_numbers(self, deed: str, numbers: Iterable[float], arguments: Any) -> None:
+        given = wire.leaves(arguments)
+        lengths = [length for tensor in wire.tensors_in(given) for length in tensor.shape]
+        sizes = {n for n in [*given, *lengths] if type(n) is int and n >= _LEAST_SIZE}
+        from_sizes = {f"{n**p:.4g}" for size in sizes for n in (size, size - 1) for p in _POWERS}
+        for number in numbers:
+            self.habits.add(habit := f"{deed} with {number:.6g}")
+            if f"{number:.4g}" in from_sizes:
+                self.sized.add(habit)
+            if number:
+                self.habits.add(f"{deed} with a {'positive' if number > 0 else 'negative'} number")
 
 
 class OfKernel:
@@ -54,8 +76,8 @@ class OfKernel:
         deciding = Needs(launch.module, used).deciding
         self._live = {op for op in used if op.name in WRITES or deciding & {*op.results}}
 
-    def traits(self, *, with_numbers: bool) -> Traits:
-        found = Traits(set(), set())
+    def traits(self, arguments: dict[str, Any], *, with_numbers: bool) -> Traits:
+        found = Traits.none()
         on_floats = [op for op in self._live & self._turns.keys() if _is_on_floats(op)]
         lines = {(f"{self._name} computes `{_name_of(op)}`", op.line) for op in on_floats}
         found.add_times(Counter(clause for clause, _ in lines), "lines over")
@@ -63,10 +85,9 @@ class OfKernel:
             known = (value for turn in self._turns[operation] for value in turn)
             numbers = {v.item() for v in known if v is not None and v.size == 1}
             deed = f"{self._name} computes `{_name_of(operation)}`"
-            found.habits.update(_with_numbers(deed, numbers))
-        for survey in self._surveys:
-            if survey.is_bounded and not any(op.name in WRITES for op in survey.fullest):
-                found.deeds.add(f"a program of {self._name} writes nothing")
+            found.add_numbers(deed, numbers, arguments)
+        if any(survey.is_idle for survey in self._surveys):
+            found.deeds.add(f"a program of {self._name} writes nothing")
         return found
 
     def ends(self, storages: set[int]) -> Iterator[str]:
@@ -92,7 +113,7 @@ class OfSteps:
 
     def __init__(self, replay: Replay, *, with_numbers: bool) -> None:
         self._with_numbers = with_numbers
-        self._found, self._steps = Traits(set(), set()), Counter[str]()
+        self._found, self._steps = Traits.none(), Counter[str]()
         self._makers: dict[int, set[str]] = defaultdict(set)
         for place, memory in enumerate(replay.buffers_of("input")):
             self._makers[wire.storage_key(memory)] = {f"input {place}"}
@@ -114,7 +135,7 @@ class OfSteps:
         elif name and name not in MOVES:
             self._steps[deed := f"torch runs `{name}`"] += 1
             numbers = {value for value in wire.leaves(step["given"]) if type(value) is float}
-            self._found.habits.update(_with_numbers(deed, numbers if self._with_numbers else ()))
+            self._found.add_numbers(deed, numbers if self._with_numbers else (), read)
             for tensor in read:
                 self._read(f"`{name}`", tensor)
             for tensor in written:
@@ -154,13 +175,6 @@ def does_more_than_rescale(module: Module) -> bool:
             if len(on_data) > (_name_of(operation) in _RESCALING):
                 return True
     return False
-
-
-def _with_numbers(deed: str, numbers: Iterable[float]) -> Iterator[str]:
-    for number in numbers:
-        yield f"{deed} with {number:.6g}"
-        if number:
-            yield f"{deed} with a {'positive' if number > 0 else 'negative'} number"
 
 
 def _is_arithmetic(operation: Operation) -> bool:

@@ -22,6 +22,7 @@ _FILLED = {
 _TORCHS_OWN = {"aten", "prim", "prims", "profiler"}
 _COPIES = {"clone", "_to_copy"}
 _READS = {torch.Tensor.numpy, torch.Tensor.tolist, torch.Tensor.__array__, torch.Tensor.__dlpack__}
+_FROM_LISTS = {torch.tensor, torch.as_tensor, torch.Tensor.new_tensor}
 # On a CPU these would fall apart into several operators for each step in time.
 _RECURRENT = {getattr(torch, name): name for name in ("gru", "lstm", "rnn_relu", "rnn_tanh")}
 _KEYS_FOR_A_GPU = ("CUDA", "CompositeExplicitAutograd")
@@ -123,6 +124,10 @@ class _Functions(TorchFunctionMode):  # type: ignore[misc]
     ) -> Any:
         if function in _READS and not self._plan.may_read(args[0]):
             _refuse("reads a tensor, as for NumPy")
+        if function in _FROM_LISTS:  # these read their items without an operator
+            items = wire.tensors_in([each for each in args if isinstance(each, list | tuple)])
+            if not all(map(self._plan.may_read, items)):
+                _refuse("reads a value, by making a tensor from a list. Use `torch.stack`")
         if function in _RECURRENT and isinstance(args[-1], bool) and isinstance(args[3], bool):
             return self._recur(getattr(torch.ops.aten, _RECURRENT[function]).input, args)
         return function(*args, **kwargs or {})

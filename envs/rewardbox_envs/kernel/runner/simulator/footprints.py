@@ -27,6 +27,9 @@ class Footprints:
             self._maps[key] = np.zeros(size + -size % _WIDEST_ELEMENT, np.uint8)
         return self._maps[key]
 
+    def bytes_read(self, storage: int) -> int:
+        return int(np.count_nonzero(self._maps.get((storage, "reads"), ())))
+
     def uses(self) -> list[tuple[Use, bool]]:
         return [
             (use, bool(self._maps[storage, use[2]][:size].all()))

@@ -1,5 +1,6 @@
 """One launch of a kernel: its arguments as addresses and numbers, and its programs in batches."""
 
+import bisect
 import functools
 import math
 from collections import Counter
@@ -112,6 +113,8 @@ class Simulation:
             return Findings(counts, seconds, {}, [])
         programs = sorted({0, count - 1}) if depth == "quick" else samples(self.grid, more_programs)
         surveys = [self.follow(program, is_thorough=depth != "quick") for program in programs]
+        if depth == "exhaustive" and surveys[-1].is_idle:
+            surveys.append(self.follow(self._last_busy_program(), is_thorough=True))
         for survey in surveys:
             counts, reach = counts | survey.counts, reach | survey.reach
             seconds = max(seconds, self._seconds_for(survey.runs))
@@ -134,6 +137,15 @@ class Simulation:
         """Those of the tensors among these arguments."""
         values = (self._given[place].value for place in places)
         return {wire.storage_key(value) for value in values if isinstance(value, torch.Tensor)}
+
+    def _last_busy_program(self) -> int:
+        """In a grid that is larger than it need be, along any of its axes."""
+        program, stride = 0, 1
+        for size in self.grid:
+            axis = range(0, size * stride, stride)
+            busy = bisect.bisect_left(axis, True, lo=1, key=lambda each: self.follow(each).is_idle)
+            program, stride = program + axis[busy - 1], stride * size
+        return program
 
     def _seconds_for(self, runs: Counter[Block]) -> float:
         count = math.prod(self.grid)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rewardbox_envs.kernel.runner.simulator.counters import Course
+from rewardbox_envs.kernel.runner.simulator.flows import WRITES
 from rewardbox_envs.kernel.runner.simulator.ir import Block, Module, Operation
 from rewardbox_envs.kernel.runner.simulator.lockstep import Frame, Lockstep, Test, Turn, Values, Way
 from rewardbox_envs.kernel.runner.simulator.memory import AddressSpace, Buffer, Fault, mask_of
@@ -64,6 +65,10 @@ class Survey(Lockstep):
         self.at_an_end: set[tuple[Operation, Buffer]] = set()
         self.on_data: dict[Operation, list[Values]] = defaultdict(list)
 
+    @property
+    def is_idle(self) -> bool:
+        return self.is_bounded and not any(access.name in WRITES for access in self.fullest)
+
     def _block(self, frame: Frame, block: Block, given: Values) -> Values:
         self.runs[block] += self._repeats
         return super()._block(frame, block, given)
@@ -107,7 +112,7 @@ class Survey(Lockstep):
             self.at_an_end.add((operation, buffer))
         most = min(block, math.ceil(_FULLER_ELSEWHERE * self.fullest[operation].lanes))
         how = "reads" if operation.name == "tt.load" else "writes"
-        self.reach[buffer, how] += self._repeats * most * width
+        self.reach[buffer, how] += most * width
 
     def _count(self, part: str, count: int) -> None:
         self.counts[part] = max(self.counts[part], count)
@@ -125,7 +130,7 @@ class Survey(Lockstep):
         goes_on, given = test(frame, carried)
         if goes_on is not None and not goes_on[0]:
             return given
-        with self._repeated(0, is_certain=goes_on is not None):
+        with self._repeated(0, is_certain=goes_on is not None) as in_the_first:
             course = Course(frame, loop, test, carried, turn(frame, given))
             turns = course.turns()
         if turns is None:
@@ -135,17 +140,23 @@ class Survey(Lockstep):
             return [None] * len(given)
         self._count(f"loop {loop.line}", int(turns[0]))
         # An inner loop may be longest in the first turn or in the last.
-        with self._repeated(int(turns[0]), is_certain=self._is_thorough):
+        with self._repeated(int(turns[0]), is_certain=self._is_thorough) as in_the_last:
             turn(frame, course.after(turns - 1)[1])
+            in_the_last |= in_the_first
         return course.after(turns)[1]
 
     @contextmanager
-    def _repeated(self, times: int, *, is_certain: bool) -> Iterator[None]:
-        """What runs in here counts that many times. If it may not run at all, it cannot fail."""
-        outer = self._repeats, self._is_certain
+    def _repeated(self, times: int, *, is_certain: bool) -> Iterator[Counter[tuple[Buffer, str]]]:
+        """What runs in here counts that many times. If it may not run at all, it cannot fail.
+
+        Gives the reach of one time.
+        """
+        outer = self._repeats, self._is_certain, self.reach
         self._repeats, self._is_certain = self._repeats * times, self._is_certain and is_certain
-        yield
-        self._repeats, self._is_certain = outer
+        self.reach = once = Counter()
+        yield once
+        self._repeats, self._is_certain, self.reach = outer
+        self.reach.update({key: times * amount for key, amount in once.items()})
 
 
 def samples(grid: tuple[int, ...], more: int = 0) -> list[int]:
