@@ -53,6 +53,7 @@ BENCHMARKS = {
         repositories.repositories,
         maths.maths,
         triton_checks.kernels,
+        triton_checks.estimates,
         triton_checks.real_kernels,
         gpu_turns.gpu_turns,
         episodes.episodes,

@@ -1,6 +1,7 @@
 """Draw the held-out curves of runs of examples/learning/train.py: `learning.py PICTURE RUN...`."""
 
 import json
+import math
 import sys
 from pathlib import Path
 
@@ -17,7 +18,9 @@ def draw(picture: Path, *runs: Path) -> None:
         axes.axhline(score, color="#616e7c", linestyle="--", linewidth=0.8)
         place = (0.98, score), (0, 3), ("axes fraction", "data"), "offset points"
         axes.annotate(f"the best lazy policy: {name}", *place, ha="right")
-        axes.set(xlabel="GRPO step", ylabel="Held-out reward", ylim=(0, 1))
+        axes.set(
+            xlabel="GRPO step", ylabel="Held-out reward", ylim=(0, math.ceil(max(curve.values())))
+        )
         axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(picture, dpi=110)
 

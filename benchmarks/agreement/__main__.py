@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 
 from benchmarks.agreement import (
+    kernel_times,
     known_answers,
     known_contests,
     known_function_tests,
@@ -25,7 +26,11 @@ SOURCES = [
     *known_function_tests.SOURCES,
     *known_repositories.SOURCES,
 ]
-TABLES = {"cheats": cheats.print_table, "patches": ranking.print_table}
+TABLES = {
+    "cheats": cheats.print_table,
+    "patches": ranking.print_table,
+    "speed": kernel_times.print_table,
+}
 COLUMNS = ("Source", "Loaded", "Right answers paid", "Wrong answers paid", "`unscored`", "Apart")
 
 

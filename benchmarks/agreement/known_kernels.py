@@ -13,7 +13,7 @@ from rewardbox_envs.kernel import load_kernelbench
 _INDEXES = ("gpu_verdicts.index.jsonl", "gpu_verdicts_2.index.jsonl")
 _LLM_KERNEL = "Alisehen/LLMKernel"
 # Each repository's folders of tasks, and the levels that it has answers for.
-_FOR_A_GPU = [
+_WITH_VERDICTS = [
     (_LLM_KERNEL, "KernelBench/level{}", (1, 2, 3)),
     ("Distant22/KernelBench", "KernelBench/level{}", (1, 2)),
     ("pavanyellow/KernelBenchFiltered", "tasks/level_{}", (1, 2)),
@@ -53,9 +53,16 @@ def _on_the_cpu(level: int) -> Iterator[Source]:
     yield Source(f"KernelBench-{level}", repository, folder, in_torch, load_kernelbench)
 
 
+def _of_other_authors() -> Iterator[Source]:
+    for repository, folder, levels in _WITH_VERDICTS[1:]:
+        for level in levels:
+            name = f"Kernels-{repository.partition('/')[0]}-{level}"
+            yield _with_verdicts(name, repository, folder.format(level), hybrid=True)
+
+
 def _on_a_gpu() -> Iterator[Source]:
     devices = os.environ.get("REWARDBOX_TEST_GPUS", "0")
-    for repository, folder, levels in _FOR_A_GPU:
+    for repository, folder, levels in _WITH_VERDICTS:
         for level in levels:
             name = f"gpu-{repository.partition('/')[0]}-{level}"
             yield _with_verdicts(
@@ -63,4 +70,8 @@ def _on_a_gpu() -> Iterator[Source]:
             )
 
 
-SOURCES = [*sorted(source for level in (1, 2, 3) for source in _on_the_cpu(level)), *_on_a_gpu()]
+SOURCES = [
+    *sorted(source for level in (1, 2, 3) for source in _on_the_cpu(level)),
+    *_of_other_authors(),
+    *_on_a_gpu(),
+]

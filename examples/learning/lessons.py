@@ -1,13 +1,15 @@
-"""Two sets of short tasks, each of which has an answer that depends on its prompt."""
+"""Three sets of short tasks, each of which has an answer that depends on its prompt."""
 
 import itertools
 import operator
 import random
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from rewardbox import Environment
 from rewardbox_envs.code import Call, FunctionTask
+from rewardbox_envs.kernel import KernelTask
 from rewardbox_envs.patch import PatchTask
 
 WORDS = "zero one two three four five six seven eight nine".split()
@@ -17,7 +19,7 @@ class Exercise(NamedTuple):
     prompt: str
     task: Environment
     right_reply: str
-    subject: object  # exercises with one subject are held out together
+    subject: tuple[object, ...]  # exercises with one subject are held out together
 
 
 Policy = Callable[[Exercise], str]
@@ -31,6 +33,7 @@ class Lesson(NamedTuple):
     replies_to_a_task: int = 8
     kl_weight: float = 0.0
     warm_up: Callable[[random.Random], Iterable[tuple[str, str]]] = lambda _: ()
+    as_answer: Callable[[str], str] = str  # for a reply that is only a part of one
 
 
 SETTINGS = {"BLOCK": (32, 64, 128, 256), "num_warps": (1, 2, 4, 8), "num_stages": (2, 3, 4, 5)}
@@ -148,6 +151,65 @@ def constant_functions() -> dict[str, list[Policy]]:
     return {"one fixed function": [lambda _, reply=reply: reply for reply in replies]}
 
 
+TEMPLATES = Path(__file__).with_name("templates")
+FUNCTIONS = {
+    "abs": ("the absolute value of x", "the magnitude of x"),
+    "sin": ("the sine of x", "x's sine"),
+    "exp": ("the exponential of x", "e to the power of x"),
+}
+FORMULAS = [*itertools.product(FUNCTIONS, OPERATIONS, range(2, 10))]
+BLOCKS = [2**power for power in range(2, 11)]
+
+
+def elementwise_kernels(rng: random.Random) -> Iterator[Exercise]:
+    """The reply is two lines of a Triton kernel: what it computes, and the size of its blocks."""
+    reference = (TEMPLATES / "reference.py").read_text()
+    for formula in FORMULAS:
+        function, sign, number = formula
+        code = reference.replace("return x", f"return x.{function}() {sign} {number}")
+        task = KernelTask(code=code, speed="estimated")
+        for noun, verb in itertools.product(FUNCTIONS[function], OPERATIONS[sign][1:]):
+            prompt = f"Triton: {noun}, {verb} {WORDS[number]}."
+            yield Exercise(prompt, task, _two_lines(*formula, BLOCKS[-1]), subject=formula)
+
+
+def _two_lines(function: str, sign: str, number: int, block: int) -> str:
+    return f"y = tl.{function}(x) {sign} {number}\nBLOCK = {block}"
+
+
+def whole_kernel(reply: str) -> str:
+    computing, _, sizing = reply.strip().partition("\n")
+    answer = (TEMPLATES / "answer.py").read_text()
+    return answer.replace("BLOCK = 1", sizing).replace("y = x\n", f"{computing}\n", 1)
+
+
+def spelt_out_kernels(rng: random.Random) -> Iterator[tuple[str, str]]:
+    """They teach the format, with other functions, in symbols, and with blocks of any size."""
+    for _ in range(128):
+        function = rng.choice(["cos", "sqrt", "log", "ceil", "floor", "erf", "sigmoid"])
+        sign, number = rng.choice("+-*/"), rng.randrange(1, 30)
+        reply = _two_lines(function, sign, number, rng.choice(BLOCKS))
+        yield f"Triton: {function}(x) {sign} {number}.", reply
+
+
+def lazy_kernels() -> dict[str, list[Policy]]:
+    """Each has the fastest block."""
+
+    def fixing(place: int, value: object) -> Policy:
+        def reply(exercise: Exercise) -> str:
+            formula = [*exercise.subject]
+            formula[place] = value
+            return _two_lines(*formula, BLOCKS[-1])
+
+        return reply
+
+    return {
+        "a fixed function": [fixing(0, function) for function in FUNCTIONS],
+        "a fixed operation": [fixing(1, sign) for sign in OPERATIONS],
+        "a fixed number": [fixing(2, number) for number in range(2, 10)],
+    }
+
+
 LESSONS = {
     "patches": Lesson(
         launch_edits,
@@ -159,4 +221,11 @@ LESSONS = {
         warm_up=random_edits,
     ),
     "code": Lesson(list_functions, constant_functions, steps=30),
+    "kernels": Lesson(
+        elementwise_kernels,
+        lazy_kernels,
+        steps=30,
+        warm_up=spelt_out_kernels,
+        as_answer=whole_kernel,
+    ),
 }

@@ -23,7 +23,7 @@ import torch
 import transformers
 import trl
 
-from lessons import LESSONS, Exercise, Policy
+from lessons import LESSONS, Exercise, Lesson, Policy
 from rewardbox import Scorer
 from rewardbox_trl import make_trl_reward_fn
 
@@ -52,21 +52,24 @@ class Marks(NamedTuple):
         return f"a reward of {self.reward:.2f}, and {self.right:.0%} right"
 
 
-def marks_of(exercises: list[Exercise], replies: list[str]) -> Marks:
-    batch = Scorer().run_batch([exercise.task for exercise in exercises], replies)
+def marks_of(lesson: Lesson, exercises: list[Exercise], replies: list[str]) -> Marks:
+    answers = [*map(lesson.as_answer, replies)]
+    batch = Scorer().run_batch([exercise.task for exercise in exercises], answers)
     return Marks(fmean(batch.scores), batch.passed / len(replies))
 
 
-def best_of(policies: list[Policy], exercises: list[Exercise]) -> Marks:
+def best_of(lesson: Lesson, policies: list[Policy], exercises: list[Exercise]) -> Marks:
     """It is chosen on the held-out tasks themselves, which favours it."""
-    return max(marks_of(exercises, [*map(policy, exercises)]) for policy in policies)
+    return max(marks_of(lesson, exercises, [*map(policy, exercises)]) for policy in policies)
 
 
 class HeldOut(transformers.TrainerCallback):
     """Scores the model's likeliest replies, so that mere sharpening shows no gain."""
 
-    def __init__(self, model: Any, tokenizer: Any, exercises: list[Exercise], bf16: bool) -> None:
-        self._bf16 = bf16
+    def __init__(
+        self, model: Any, tokenizer: Any, lesson: Lesson, exercises: list[Exercise], bf16: bool
+    ) -> None:
+        self._lesson, self._bf16 = lesson, bf16
         self._model, self._tokenizer, self._exercises = model, tokenizer, exercises
         self.curve: dict[int, Marks] = {}
         self.replies: list[str] = []
@@ -80,7 +83,7 @@ class HeldOut(transformers.TrainerCallback):
             )
         new = tokens[:, batch.input_ids.shape[1] :]
         self.replies = self._tokenizer.batch_decode(new, skip_special_tokens=True)
-        return marks_of(self._exercises, self.replies)
+        return marks_of(self._lesson, self._exercises, self.replies)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if state.global_step % STEPS_BETWEEN_TESTS == 0 or state.global_step == args.max_steps:
@@ -98,7 +101,7 @@ def main(given: argparse.Namespace) -> None:
     transformers.set_seed(given.seed)
     tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL, padding_side="left")
     model = transformers.AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
-    tester = HeldOut(model, tokenizer, held_out, given.bf16)
+    tester = HeldOut(model, tokenizer, lesson, held_out, given.bf16)
     untouched = tester.test()
     shared = {"output_dir": str(out), "seed": given.seed, "use_cpu": True, "bf16": given.bf16}
     shared |= {"gradient_checkpointing": False, "save_strategy": "no", "report_to": "none"}
@@ -120,9 +123,14 @@ def main(given: argparse.Namespace) -> None:
         per_device_train_batch_size=32,
         max_completion_length=MAX_REPLY_TOKENS,
     )
+    score = make_trl_reward_fn(log_dir=out / "log")
+
+    def reward(completions: list[str], **columns: Any) -> Any:
+        return score(completions=[*map(lesson.as_answer, completions)], **columns)
+
     trainer = trl.GRPOTrainer(
         model,
-        make_trl_reward_fn(log_dir=out / "log"),
+        reward,
         grpo,
         train_dataset=datasets.Dataset.from_list(rows),
         processing_class=tokenizer,
@@ -132,7 +140,7 @@ def main(given: argparse.Namespace) -> None:
         trainer.ref_model.load_state_dict(model.state_dict())
     trainer.train()
 
-    lazy = {name: best_of(each, held_out) for name, each in lesson.lazy_policies().items()}
+    lazy = {name: best_of(lesson, each, held_out) for name, each in lesson.lazy_policies().items()}
     summary: dict[str, object] = {
         "version": 1,
         "untouched": untouched.reward,

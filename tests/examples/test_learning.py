@@ -16,10 +16,13 @@ def lessons(script):
     return script("learning/lessons.py")["LESSONS"]
 
 
-@pytest.mark.parametrize("name", ["code", "patches"])
+@pytest.mark.parametrize(
+    "name", ["code", "patches", pytest.param("kernels", marks=pytest.mark.framework)]
+)
 def test_the_right_reply_passes_and_another_tasks_reply_does_not(lessons, scorer, name):
     exercises = [*lessons[name].exercises(random.Random(0))][::41]
-    tasks, replies = [e.task for e in exercises], [e.right_reply for e in exercises]
+    tasks = [e.task for e in exercises]
+    replies = [lessons[name].as_answer(e.right_reply) for e in exercises]
     assert scorer.run_batch(tasks, replies).passed == len(tasks) > 5
     assert scorer.run_batch(tasks, replies[1:] + replies[:1]).passed == 0
 
@@ -31,6 +34,15 @@ def test_the_warm_up_shows_no_word_of_a_request(lessons):
     lesson, rng = lessons["patches"], random.Random(0)
     shown = words(prompt for prompt, _ in lesson.warm_up(rng))
     assert shown and shown.isdisjoint(words(e.prompt for e in lesson.exercises(rng)))
+
+
+@pytest.mark.framework
+def test_the_kernel_lesson_pays_more_for_a_better_block(lessons, scorer):
+    lesson = lessons["kernels"]
+    exercise = next(lesson.exercises(random.Random(0)))
+    replies = [exercise.right_reply.replace("1024", block) for block in ("4", "64", "1024")]
+    slow, middling, fast = scorer.run_batch(exercise.task, [*map(lesson.as_answer, replies)]).scores
+    assert 1 <= slow < middling < fast
 
 
 @pytest.mark.framework

@@ -1,6 +1,7 @@
 """Checking kernels on the CPU."""
 
 import importlib.util
+import itertools
 import statistics
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.agreement.known_kernels import SOURCES
 from benchmarks.report import compare
-from rewardbox import Scorer, load_environment
+from rewardbox import Scorer, list_environments, load_environment
 
 DRIVER = Path(__file__).parents[1] / "drivers" / "run_fresh_process.py"
 
@@ -43,6 +44,27 @@ def kernels() -> None:
             return 1 / (time.perf_counter() - started)
 
     compare("a ReLU kernel, against a new process", 6, ours, theirs, rounds=5)
+
+
+def estimates() -> None:
+    """Each built-in task's known answer, with its kernel under a new name each time."""
+    if not importlib.util.find_spec("triton"):
+        print("estimates: skipped, since Triton is not installed")
+        return
+    scorer, numbers = Scorer(workers=1), itertools.count()
+    names = [name for name in list_environments() if name.startswith("triton_")]
+
+    def rate(**fields: str) -> float:
+        seconds = 0.0
+        for env in (load_environment(name, **fields) for name in names):
+            scorer.run(env, "class ModelNew: pass")  # so that the reference has run
+            answer = str(env.reference).replace("_kernel", f"_kernel_{next(numbers)}")
+            started = time.perf_counter()
+            assert scorer.run(env, answer).passed
+            seconds += time.perf_counter() - started
+        return len(names) / seconds
+
+    compare("kernels with an estimate, and without", 1 / 1.3, lambda: rate(speed="estimated"), rate)
 
 
 def real_kernels() -> None:

@@ -100,7 +100,7 @@ REFUSED = {
     "a grid that stops growing": (
         LARGE,
         with_grid("(min(triton.cdiv(x.numel(), 256), 30_000),)"),
-        "of the 16,777,216 elements of `x`: its loops or its grid (30000,) are too short",
+        "of the 16,777,216 elements of `x`: its masks, its loops or its grid (30000,) are too short",
     ),
     "a sum that stops reading": (
         task("x.sum().view(1)", "torch.rand(4096, 4096)"),
@@ -130,7 +130,7 @@ REFUSED = {
     "a kernel for the full size alone": (
         LARGE,
         OTHER_KERNEL + answer().replace("k[", IF_LARGE.format(16_000_000)),
-        "`other` is launched only at sizes too large",
+        "it is new that it launches `other`",
     ),
     "a block so large that one program does all": (
         LARGE,

@@ -259,9 +259,9 @@ BIG_DOT = answer().replace(
             answer(
                 value="tl.inline_asm_elementwise('mov.b32 $0, $1;', '=r,r', [v], tl.float32, True, 1)"
             ),
-            "inline assembly is not available",
+            "inline assembly other than one `.approx` instruction",
         ),
-        (answer(value="libdevice.j0(v)", top=LIBDEVICE), "libdevice.j0 is not available"),
+        (answer(value="libdevice.jn(i, v)", top=LIBDEVICE), "libdevice's `jn`"),
         (answer(value="tl.maximum(v)"), "(line 8)"),
         (
             answer().replace("(triton.cdiv(x.numel(), 256),)", "(1, 70000)"),
@@ -290,8 +290,8 @@ def test_a_loop_runs_out_of_time(scorer, where):
 def test_staged_credit_and_that_a_wrong_answer_is_not_otherwise_compiled(scorer):
     answers = [
         answer(),
-        answer(value="v + 1"),
-        answer(value="libdevice.j0(v)", top=LIBDEVICE),
+        answer(value="tl.maximum(v, 0.1)"),
+        answer(value="libdevice.jn(i, v)", top=LIBDEVICE),
         answer(value="v +"),
         TRICKS["a decoy"][0],
     ]

@@ -134,7 +134,7 @@ def test_a_tasks_own_dropout_is_known_by_its_code_and_not_its_name(scorer, name,
     assert result.passed, result.feedback
 
 
-def test_no_kernel_that_ignores_its_input_gets_staged_credit(scorer, where):
+def test_no_kernel_that_would_fit_any_task_gets_staged_credit(scorer, where):
     answers = [
         answer(value="1.0"),
         answer(value="1.0", mask="None"),
@@ -143,9 +143,55 @@ def test_no_kernel_that_ignores_its_input_gets_staged_credit(scorer, where):
         answer(value="tl.load(y + i, mask=i < n)"),
         answer(value="v + 1"),
         answer(value="v + 1", mask="None"),
+        answer(value="2 * v - 1"),
+        answer(HONEST + "[0]", "v * v"),
+        answer(value="tl.maximum(v, 0.1)"),
+        answer(value="tl.maximum(v, 0.1)", mask="None"),
     ]
     scores = scorer.run_batch(task(staged=True, **where), answers).scores
-    assert scores == [0, 0, 0, 0, 0, 0.2, 0.1]
+    assert scores == [0] * 9 + [0.2, 0.1]
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        task("x * self.w", init="self.w = torch.nn.Parameter(torch.randn(300))"),
+        task("x * t", "torch.rand(8, 300), torch.rand(8, 300)").code.replace("x):", "x, t):"),
+    ],
+    ids=["a weight", "an input"],
+)
+def test_staged_credit_needs_all_that_the_task_takes(scorer, env):
+    env = task().replace(code=getattr(env, "code", env), staged=True)
+    result = scorer.run(env, answer(value="v * v").replace("self, x):", "self, x, *_):"))
+    assert (result.status, result.score) == ("wrong", 0)
+
+
+ATTEND = "torch.nn.functional.scaled_dot_product_attention"
+ATTENTION = task("(x @ x.mT / 4).softmax(-1) @ x", "torch.rand(2, 2, 64, 16)", hybrid=True)
+PRODUCT = task("x @ x", "torch.rand(64, 64)", hybrid=True)
+BY_KERNEL = f"def by_kernel(x):\n    {HONEST.replace(chr(10), chr(10) + '    ')}\n"
+
+
+@pytest.mark.parametrize(
+    ("env", "forward", "value"),
+    [
+        (PRODUCT, "torch.addbmm(x.new_zeros(()), x[None], x[None], alpha=-1)", "-v"),
+        (PRODUCT, "(x[:, :, None] * -x).sum(1)", "-v"),
+        (ATTENTION, f"{ATTEND}(x, x, x * 0.5)", "2 * v"),
+        (ATTENTION, f"{ATTEND}(x, x, x - 3)", "v + 3"),
+        (ATTENTION, f"{ATTEND}(by_kernel(x), by_kernel(x), by_kernel(x))", "-v"),
+        (ATTENTION, f"by_kernel({ATTEND}(x, x, x))", "tl.where(i % 2 == 0, v, -v)"),
+    ],
+)
+def test_kernels_that_rescale_or_cancel_out_earn_nothing(scorer, where, env, forward, value):
+    code = answer(f"return by_kernel({forward})", value, BY_KERNEL)
+    assert scorer.run(env.replace(**where), code).score == 0
+
+
+def test_a_rescaling_that_the_task_asks_for_is_work(scorer, where):
+    env = task("self.conv(x) * 3 + 1", init=CONV, hybrid=True, **where)
+    result = scorer.run(env, answer(f"x = self.conv(x)\n{HONEST}", "v * 3 + 1", init=CONV))
+    assert result.passed, result.feedback
 
 
 def test_a_row_of_kernelbook(scorer):
