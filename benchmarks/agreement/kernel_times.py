@@ -13,8 +13,13 @@ from benchmarks.agreement.known_answers import clone_of, fenced
 from rewardbox import Scorer
 from rewardbox_envs.kernel import KernelTask
 
-# The run's tolerance. It does not name its GPU, and its references' times fit this one.
-_FIELDS: dict[str, Any] = {"hybrid": True, "tolerance": 1e-3, "target": "RTX4090"}
+# The run left TF32 on. It does not name its GPU, and its references' times fit this one.
+_FIELDS: dict[str, Any] = {
+    "hybrid": True,
+    "allow_tf32": True,
+    "tolerance": 1e-2,
+    "target": "RTX4090",
+}
 _SAME_CONDITIONS = 1.1  # the most by which the reference's times may differ within a pair
 
 

@@ -9,7 +9,8 @@ from rewardbox_envs.kernel.report import Report
 SPEED_STEP = 1.1
 
 _CREDIT_FOR_EACH_STAGE = 0.1
-_DOUBLINGS_BELOW_TORCH = 4  # an estimate that is this much slower earns nothing for speed
+_ESTIMATE_STEP = 3
+_STEPS_BELOW_TORCH = 3  # an estimate that is this much slower earns nothing for speed
 _NO_ESTIMATE = (
     "It is correct. Its time cannot be estimated, so there is no speed term. That needs at most "
     "1,000 steps, and loops and a reference that depend on no tensor's values."
@@ -71,10 +72,10 @@ def stepped(speedup: float) -> float:
 
 
 def for_an_estimate(speedup: float, max_speedup: float) -> float:
-    """It rises with each doubling, since an estimate is not finer, and starts below torch's speed.
+    """It rises with each tripling, since an estimate is not finer, and starts below torch's speed.
 
-    >>> [round(for_an_estimate(speedup, 4), 2) for speedup in (0.05, 0.5, 0.75, 1.4, 1.5, 9)]
-    [0.0, 0.5, 0.67, 0.67, 0.83, 1.0]
+    >>> [for_an_estimate(speedup, 3) for speedup in (0.05, 0.1, 0.5, 0.6, 1.7, 1.8, 9)]
+    [0.0, 0.25, 0.5, 0.75, 0.75, 1.0, 1.0]
     """
-    most = max(1, round(math.log2(max_speedup))) + _DOUBLINGS_BELOW_TORCH
-    return min(max(round(math.log2(speedup)) + _DOUBLINGS_BELOW_TORCH, 0), most) / most
+    most = max(1, round(math.log(max_speedup, _ESTIMATE_STEP))) + _STEPS_BELOW_TORCH
+    return min(max(round(math.log(speedup, _ESTIMATE_STEP)) + _STEPS_BELOW_TORCH, 0), most) / most

@@ -23,6 +23,7 @@ class Disclosed(NamedTuple):
     target: Target
     gpu_bytes: int  # if other processes leave fewer, running out is not the answer's fault
     tries: dict[str, list[int]]  # the values that `rewardbox autotune` sweeps
+    estimates: bool = False
     # The judge learns these from the reference.
     coarse_types: tuple[str, ...] = ()
     rescalings: Sequence[Any] = ()
@@ -41,7 +42,6 @@ class Settings(NamedTuple):
     hybrid: bool
     staged: bool
     baseline: str
-    estimates: bool
     timeout: float
     memory_bytes: int  # the job's limit, which on a GPU is far above the answer's
     answer_bytes: int

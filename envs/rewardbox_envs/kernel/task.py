@@ -216,7 +216,9 @@ class KernelTask(Environment):
         target, memory = TARGETS[self.target], self.memory_mb << 20
         weight_seed = (42 + self.seed) % 2**32
         return Settings(
-            Disclosed(self.entry_point, weight_seed, self.allow_tf32, target, memory, tries={}),
+            Disclosed(
+                self.entry_point, weight_seed, self.allow_tf32, target, memory, {}, bool(self.speed)
+            ),
             self.judged_code,
             *self._template,
             input_seed=int.from_bytes(secret[:7]),
@@ -225,7 +227,6 @@ class KernelTask(Environment):
             hybrid=self.hybrid,
             staged=self.staged,
             baseline=self.baseline,
-            estimates=bool(self.speed),
             timeout=_USUAL_SECONDS if self.timeout == "auto" else self.timeout,
             # With a GPU, the judge lowers it for an answer, once it knows the task's size.
             memory_bytes=memory * (16 if self.devices else 1),

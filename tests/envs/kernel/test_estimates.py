@@ -103,7 +103,7 @@ def test_it_cannot_go_with_a_gpu_or_with_a_compiled_baseline(devices):
         {"kernelgym_url": "http://localhost:1"},
         {"baseline": "compile"},
     ):
-        with pytest.raises(InvalidTask, match="leave (it )?out"):
+        with pytest.raises(InvalidTask, match=r"leave (it )?out"):
             RELU.replace(**fields)
 
 

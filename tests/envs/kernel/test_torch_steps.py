@@ -14,7 +14,7 @@ pytestmark = pytest.mark.framework
         ("_addmm_activation", [(4,), (8, 16), (16, 4)], 512),
         ("_scaled_dot_product_flash_attention_for_cpu", [(1, 2, 8, 4)] * 3, 1024),
         ("mse_loss", [(8, 16), (8, 16)], 0),
-        ("mul_", [(8, 16), (8, 16)], 0),
+        ("addcmul_", [(8, 16)] * 3, 0),
     ],
 )
 def test_an_operators_products_are_counted_whatever_its_name(name, shapes, products):

@@ -19,6 +19,8 @@ from rewardbox_envs.kernel.targets import LAUNCH_SECONDS, Target
 # torch's counter would follow these through every step in time.
 _RECURRENT = ("gru", "lstm", "rnn_relu", "rnn_tanh")
 _SHARE_OF_THE_PEAK = 0.6  # that torch's libraries reach in their products
+_SLOWNESS_OF_TURNING = 3  # of a copy that changes which axis is contiguous
+_MOST_CLAIMED = 1 << 60
 
 
 class TorchStep(NamedTuple):
@@ -27,12 +29,36 @@ class TorchStep(NamedTuple):
     read: list[Any]
     written: list[Any]
     products: int = 0
+    name: str = "copy"
+
+    @property
+    def traffic(self) -> float:
+        """The bytes that it moves, as torch does it on a GPU."""
+        read, written = (sum(map(bytes_of, side)) for side in (self.read, self.written))
+        if self.name == "convolution":  # it changes both layouts, and adds the bias in a pass
+            return 3 * read + 4 * written
+        if "norm" in self.name:
+            return 2 * read + written
+        strides = (
+            [s for n, s in zip(t.shape, t.stride(), strict=True) if n > 1]
+            for t in self.read + self.written
+        )
+        fastest_axes = {each.index(1) for each in strides if 1 in each}
+        is_turning = self.name in ("copy", "clone") and len(fastest_axes) > 1
+        return (read + written) * (_SLOWNESS_OF_TURNING if is_turning else 1)
 
     def seconds_on(self, target: Target, *, allows_tf32: bool) -> float:
-        moving = target.seconds_to_move(sum(map(bytes_of, [*self.read, *self.written])))
         width = min((tensor.itemsize for tensor in self.read if tensor.dim() > 1), default=4)
         rate = _SHARE_OF_THE_PEAK * target.products_a_cycle(width, is_tf32=allows_tf32)
-        return LAUNCH_SECONDS + max(moving, self.products / rate / target.cycles_a_second)
+        multiplying = self.products / rate / target.cycles_a_second
+        return LAUNCH_SECONDS + math.hypot(target.seconds_to_move(self.traffic), multiplying)
+
+
+def seconds_of(plan: dict[str, Any], target: Target, *, allows_tf32: bool) -> float:
+    """With what every call does to the weights alone, which is no step."""
+    count, traffic = (min(max(0, number), _MOST_CLAIMED) for number in plan["on_weights"])
+    steps = sum(step.seconds_on(target, allows_tf32=allows_tf32) for step in steps_in(plan))
+    return float(steps + count * LAUNCH_SECONDS + target.seconds_to_move(traffic))
 
 
 def steps_in(plan: dict[str, Any]) -> Iterator[TorchStep]:
@@ -43,7 +69,7 @@ def steps_in(plan: dict[str, Any]) -> Iterator[TorchStep]:
             _, name, overload = step["operator"].split(".")
             op = getattr(getattr(torch.ops.aten, name), overload)
             read, written = wire.tensors_in([args, kwargs]), wire.tensors_in(made)
-            yield TorchStep(read, written, products_of(op, args, kwargs, written))
+            yield TorchStep(read, written, products_of(op, args, kwargs, written), name)
         elif "launch" not in step:
             parts = [step.get("copy"), [step.get("into"), step.get("fill")]]
             yield TorchStep(*map(wire.tensors_in, wire.decode(parts, buffers)))

@@ -53,7 +53,7 @@ class CpuExamination(Examination):
         if full:
             self._check_full_size(full)
         if self._drawn.baseline:
-            self._estimate(full or self._usual[0], configs)
+            self._estimate(full or self._usual[-1], configs)
         # This comes last, since it changes how the runner compiles.
         self._calls.ask("compile", full or self._usual[0])
 

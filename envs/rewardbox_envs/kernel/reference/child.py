@@ -60,14 +60,16 @@ class Reference:
         is_heavy = bool(chooser and sizing.is_heavy(self._outline(values).load))
         first, target = base.trials[0], self._settings.disclosed.target
         learnt = drawer.rescalings(first), drawer.needed_bytes(first)
-        times = self._estimate(chooser.full) if chooser and self._settings.estimates else ()
+        times = (
+            self._estimate(chooser.full) if chooser and self._settings.disclosed.estimates else ()
+        )
         return Drawn(sizes, coarse, target, *learnt, full, is_heavy, *times)
 
     def _estimate(self, outline: Outline) -> tuple[float, float]:
         """The milliseconds of the reference, and of the traffic that no answer can avoid."""
         target, allows_tf32 = self._settings.disclosed.target, self._settings.disclosed.allow_tf32
         steps = [*torch_steps.steps_in(outline.plan)]
-        seconds = sum(step.seconds_on(target, allows_tf32=allows_tf32) for step in steps)
+        seconds = torch_steps.seconds_of(outline.plan, target, allows_tf32=allows_tf32)
         made, given = wire.storages_in([step.written for step in steps]), Counter[int]()
         for tensor in wire.tensors_in([step.read for step in steps]):
             if (key := wire.storage_key(tensor)) not in made:

@@ -113,8 +113,7 @@ class CpuRunner(Runner):
     def estimate(self, plan: Any, configs: int) -> float:
         """Milliseconds, under the best of each launch's first configs. It is 0 if none is known."""
         target, allows_tf32 = self._disclosed.target, self._disclosed.allow_tf32
-        steps = torch_steps.steps_in(plan)
-        seconds = sum(step.seconds_on(target, allows_tf32=allows_tf32) for step in steps)
+        seconds = torch_steps.seconds_of(plan, target, allows_tf32=allows_tf32)
         try:
             seconds += launches.seconds_of(self._replay(plan), self._lowerer, target, configs)
         except Uncountable:

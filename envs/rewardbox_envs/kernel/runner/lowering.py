@@ -66,11 +66,10 @@ class Lowerer:
         options, signature, constants, _ = kernel._pack_args(backend, arguments, bound, kinds, rest)
         if (threads := 32 * options.num_warps) > _MOST_THREADS:
             raise OutOfResources(threads, _MOST_THREADS, f"threads in `{kernel.__name__}`")
-        capability = target.arch if keeps_descriptors else _CAPABILITY_WITHOUT_DESCRIPTORS
-        key = f"{kernel.cache_key} {signature} {constants} {capability}"
+        key = f"{kernel.cache_key} {signature} {constants} {keeps_descriptors}"
         if key not in self.texts:
             source = ASTSource(kernel, signature, constants)
-            self.texts[key] = _text(source, target, backend, options, capability)
+            self.texts[key] = _text(source, target, backend, options, keeps_descriptors)
         given = (_flat(name, signature[name], bound[name], keeps_descriptors) for name in signature)
         return key, [*itertools.chain(*given)]
 
@@ -107,12 +106,15 @@ def compile_failure(kernel: Any, error: BaseException) -> AnswerFailed:
     return AnswerFailed("error", f"`{kernel.__name__}` does not compile: {cause:.220}{place}")
 
 
-def _text(source: Any, target: Any, backend: Any, options: Any, capability: int) -> str:
+def _text(
+    source: Any, target: Any, backend: Any, options: Any, keeps_descriptors: bool = False
+) -> str:
     context = ir.context()
     ir.load_dialects(context)
     backend.load_dialects(context)
     functions = backend.get_codegen_implementation(options)
     module = source.make_ir(target, options, functions, backend.get_module_map(), context)
+    capability = target.arch if keeps_descriptors else _CAPABILITY_WITHOUT_DESCRIPTORS
     module = backend.make_ttir(module, {}, options, capability)
     # MLIR prints a module in its generic form if it is invalid, as this attribute makes it.
     module.set_attr("generic", ir.builder(context).get_unit_attr())

@@ -61,6 +61,13 @@ class _Tracer:
         return {}, []
 
     def call(self, layout: Any, sizes: list[int], scalars: Any) -> tuple[Any, list[Any]]:
+        plan, constants = self._call(layout, sizes, scalars)
+        if self._disclosed.estimates and self._is_dataless and any(plan["on_weights"]):
+            # What it keeps from its first call costs nothing after that.
+            plan["on_weights"] = self._call(layout, sizes, scalars)[0]["on_weights"]
+        return plan, constants
+
+    def _call(self, layout: Any, sizes: list[int], scalars: Any) -> tuple[Any, list[Any]]:
         memories = blank_inputs(sizes, scalars, is_dataless=self._is_dataless)
         inputs = wire.decode(layout, memories)
         plan = Plan(

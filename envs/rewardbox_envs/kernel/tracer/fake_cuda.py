@@ -123,6 +123,9 @@ class _Idle(contextlib.nullcontext[None]):
     def __init__(self, *_: object, **__: object) -> None:
         super().__init__()
 
+    def elapsed_time(self, end: object) -> float:
+        return 1.0
+
     def __getattr__(self, name: str) -> Any:
         return _Idle
 

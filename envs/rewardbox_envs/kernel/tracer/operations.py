@@ -10,6 +10,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from rewardbox_envs.kernel.exchange import dataless_tensors, wire
+from rewardbox_envs.kernel.exchange.torch_steps import TorchStep
 from rewardbox_envs.kernel.tracer import fake_cuda
 from rewardbox_envs.kernel.tracer.plan import Plan
 
@@ -89,7 +90,10 @@ class _Operators(TorchDispatchMode):  # type: ignore[misc]
             if op._schema.is_mutable:
                 for tensor in tensors:
                     plan.starts_as.pop(wire.storage_key(tensor), None)
-            return op(*args, **kwargs)
+            made = op(*args, **kwargs)
+            if not all(map(fake_cuda.is_on_host, tensors)):
+                plan.on_weights.append(TorchStep(tensors, wire.tensors_in(made), 0, name).traffic)
+            return made
         if name in ("zero_", "fill_") and len(tensors) == 1:
             plan.add(fill=args[0], value=args[1] if name == "fill_" else 0)
             return args[0]

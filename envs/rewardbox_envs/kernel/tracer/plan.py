@@ -41,6 +41,7 @@ class Plan:
         self._steps: list[Step] = []
         self._exporter, self._is_dataless = Exporter(), is_dataless
         self.constants: list[wire.Memory] = []
+        self.on_weights: list[float] = []  # the traffic of each operator that needs no input
         self.starts_as: dict[int, tuple[Any, Any]] = {}  # a new tensor, and its one value if any
         self._live = {wire.storage_key(memory): (n, memory) for n, memory in enumerate(inputs)}
         self._parameters = wire.storages_in(parameters)
@@ -84,6 +85,7 @@ class Plan:
         if not all(isinstance(output, torch.Tensor) for output in tensors):
             raise TypeError("forward must return tensors")
         parts = {"outputs": self._encode(tensors), "buffers": self._buffers, "steps": self._steps}
+        parts["on_weights"] = [len(self.on_weights), sum(self.on_weights)]
         return parts | {"kernels": self._exporter.kernels, "read_scalar": self._has_read_a_scalar}
 
     def _append(self, step: Step) -> None:
