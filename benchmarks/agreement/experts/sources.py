@@ -55,8 +55,7 @@ def _answers(library: Library, _: TaskSet) -> Iterator[Known]:
 
 def _source(library: Library) -> Source:
     answers, load = functools.partial(_answers, library), functools.partial(_tasks, library)
-    # The pattern matches once in any clone: `.git` if it has a work tree, and `refs` if it is bare.
-    return Source(f"Experts-{library.name}", library.repository, "[.r][ge][if][ts]", answers, load)
+    return Source(f"Experts-{library.name}", library.repository, ".git", answers, load)
 
 
 SOURCES = [_source(library) for library in LIBRARIES]

@@ -68,7 +68,7 @@ class Jobs(NamedTuple):
             timeout=settings.timeout,
             run_timeout=max(self.run_timeout, settings.timeout),
             memory_mb=settings.memory_bytes >> 20,
-            libraries=machine.libraries_for(settings.code),
+            libraries=machine.libraries(),
             **options,
         )
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from rewardbox import MachineUnfit
 from rewardbox.sandbox import Profile
 from rewardbox_envs.kernel import gpus
-from rewardbox_envs.shared import syntax
 
 _TRITON_VERSIONS = ("3.6.", "3.7.", "3.8.", "3.9.")
 _ASSEMBLER_VARIABLES = ("TRITON_PTXAS_PATH", "TRITON_PTXAS_BLACKWELL_PATH", "CONDA_PREFIX")
@@ -39,12 +38,10 @@ def require_triton() -> None:
         )
 
 
-def libraries_for(code: str) -> tuple[str, ...]:
-    """Some of KernelBench's references use einops, which comes with the `kernel` extra."""
-    usual = "numpy", "torch", "triton"
-    modules = syntax.imported_modules(code) if "einops" in code else ()  # most need no parsing
-    is_wanted = any(module.partition(".")[0] == "einops" for module in modules)
-    return (*usual, "einops") if is_wanted and util.find_spec("einops") else usual
+@functools.cache
+def libraries() -> tuple[str, ...]:
+    """The last two come with the `kernel` extra. Kernels' libraries compare versions with one."""
+    return "numpy", "torch", "triton", *filter(util.find_spec, ("einops", "packaging"))
 
 
 def gpu_profile(named: Sequence[gpus.Gpu], store: Path) -> Profile:

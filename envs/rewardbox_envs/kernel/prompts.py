@@ -54,7 +54,8 @@ def request(
         )
     if gaps is not None:
         sentences.append(
-            "Python may read no tensor's values, except by `.item()` on a scalar input."
+            "Python may read no tensor's values, as `.item()` does, except those of a scalar input "
+            "or of a small input of integers, such as labels."
         )
         sentences.append(f"Do not use {'; '.join(gaps)}.")
         sentences.append("Both models run in training mode, or in eval mode if any dropout is on.")

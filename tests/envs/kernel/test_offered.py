@@ -122,6 +122,17 @@ OFFERED = {
         .replace("n, B: tl", "n, s, B: tl")
         .replace("self, x)", "self, x, s)"),
     ),
+    "a class in a branch that is not compiled": (
+        RELU,
+        with_top("Other() if B == 1 else tl.maximum(v, 0.0)", "class Other: pass"),
+    ),
+    "constexpr as a decorator, and in a hint": (
+        RELU,
+        with_top(
+            "tl.maximum(v, zero)",
+            "import triton.language as lang\n@tl.constexpr\ndef low(b): return b * 0.0",
+        ).replace("    i = ", "    zero: lang.constexpr = low(B)\n    i = "),
+    ),
     "NVTX": (
         RELU,
         answer(f"y = torch.empty_like(x)\nwith torch.cuda.nvtx.range('k'): {LAUNCH}\nreturn y"),
@@ -151,6 +162,17 @@ def test_what_a_gpu_would_not_launch_is_refused(scorer, env, code, reason):
 def test_a_descriptor_need_be_aligned_only_at_the_tasks_own_size(scorer):
     env = task(inputs="torch.rand(4096, 4096)")
     assert scorer.run_batch(env, [MADE_ON_THE_HOST, MADE_IN_THE_KERNEL]).scores == [1, 1]
+
+
+@pytest.mark.parametrize("rows", [8, 16_384])
+def test_labels_may_be_read_and_the_data_may_not(scorer, rows):
+    env = task("x.relu() * (t >= 0).sum()", f"torch.rand({rows}, 300), torch.randint(9, ({rows},))")
+    env = env.replace(code=env.code.replace("self, x)", "self, x, t)"))
+    code = answer(HONEST.replace(", B=", ", (t >= 0).sum().item(), B="), "tl.maximum(v, 0.0) * s")
+    code = code.replace("n, B: tl", "n, s, B: tl").replace("self, x)", "self, x, t)")
+    labels, data = scorer.run_batch(env, [code, code.replace("(t >= 0)", "(t >= x[:, 0])")]).results
+    assert labels.passed, labels.feedback
+    assert (data.score, "reads a value" in data.feedback) == (0, True)
 
 
 def test_a_list_of_computed_values_is_said_to_be_read(scorer):

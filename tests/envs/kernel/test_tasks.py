@@ -132,10 +132,10 @@ def test_the_sizes_that_are_changed_are_shown_as_inferred():
     assert env.replace(max_elements=64).inferred == task().inferred == {}
 
 
-def test_einops_is_offered_to_a_task_that_imports_it(monkeypatch):
-    monkeypatch.setattr(machine.util, "find_spec", lambda name: True)
-    assert "einops" in machine.libraries_for("from einops.layers.torch import Rearrange")
-    assert "einops" not in machine.libraries_for("import torch  # and not einops")
+@pytest.mark.framework
+def test_an_answer_may_import_what_the_kernel_extra_brings(scorer):
+    code = answer(top="import einops\nfrom packaging.version import Version")
+    assert scorer.run(task(), code).passed
 
 
 def test_the_prompt_states_the_mode_whatever_the_layers_are_called():

@@ -44,8 +44,10 @@ def _configs_of(entry):
     """An entry is one config, or a `param_map` whose values may name the entry's lists."""
     options = dict(entry.get("param_map", entry))
     meta = options.pop("META")
-    places = meta | options
-    choices = [entry[value] if isinstance(value, str) else [value] for value in places.values()]
-    for values in itertools.product(*choices):
-        chosen = dict(zip(places, values, strict=True))
-        yield triton.Config({n: chosen[n] for n in meta}, **{n: chosen[n] for n in options})
+
+    def mixes(places):
+        lists = (entry[value] if isinstance(value, str) else [value] for value in places.values())
+        return [dict(zip(places, values, strict=True)) for values in itertools.product(*lists)]
+
+    metas = entry[meta] if isinstance(meta, str) else mixes(meta)
+    return [triton.Config(each, **chosen) for each in metas for chosen in mixes(options)]

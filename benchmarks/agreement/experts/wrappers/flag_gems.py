@@ -173,7 +173,7 @@ def grouped_matmul():
 
     def get_inputs():
         a, b = torch.randn(3, rows, inner), torch.randn(3, inner, columns)
-        return [a.half(), b.half(), torch.randn(3, rows, columns).half()]
+        return [a.bfloat16(), b.bfloat16(), torch.randn(3, rows, columns).bfloat16()]
 
     def get_init_inputs():
         return [inner, columns]

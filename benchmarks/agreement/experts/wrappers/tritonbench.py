@@ -162,8 +162,8 @@ def welford_from_inductor():
 
 def gathered_gemv_from_inductor(max_elements=None):
     def get_inputs():
-        weights = torch.randint(-8, 8, (8, 256, 256), dtype=torch.int8)
-        return [weights, torch.randint(0, 8, (2,)), torch.randn(256).bfloat16()]
+        weights = torch.randint(-8, 8, (8, 2048, 2048), dtype=torch.int8)
+        return [weights, torch.randint(0, 8, (2,)), torch.randn(2048).bfloat16()]
 
     def reference(weights, chosen, x):
         return weights[chosen].to(x.dtype) @ x

@@ -27,7 +27,7 @@ def memory(size: int) -> wire.Memory:
 
 
 def only_views(op: Any) -> bool:
-    is_renamed_view = op.overloadpacket.__name__ == "_unsafe_view"
+    is_renamed_view = op.overloadpacket.__name__ in ("_unsafe_view", "_reinterpret_tensor")
     return bool(op.is_view or is_renamed_view or torch.Tag.inplace_view in op.tags)
 
 
@@ -63,11 +63,11 @@ class Dataless(TorchDispatchMode):  # type: ignore[misc]
             return op(*args, **kwargs)
         if op.overloadpacket.__name__ in ("item", "_local_scalar_dense"):
             return op(*args) or 1  # the zeros of a tensor that was never computed may be divisors
-        is_large = any(map(_is_large, tensors))
-        if not is_large and (op._schema.is_mutable or not _gives_a_fixed_shape(op)):
+        has_large = any(map(is_large, tensors))
+        if not has_large and (op._schema.is_mutable or not _gives_a_fixed_shape(op)):
             return op(*args, **kwargs)
         blank = without_running(op, args, kwargs, memory)
-        if is_large or any(map(_is_large, wire.tensors_in(blank))):
+        if has_large or any(map(is_large, wire.tensors_in(blank))):
             return blank
         return op(*args, **kwargs)
 
@@ -76,5 +76,5 @@ def _gives_a_fixed_shape(op: Any) -> bool:
     return {torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output}.isdisjoint(op.tags)
 
 
-def _is_large(tensor: Any) -> bool:
+def is_large(tensor: Any) -> bool:
     return bool(tensor.untyped_storage().nbytes() > _SMALL_BYTES)

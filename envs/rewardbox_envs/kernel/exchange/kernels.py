@@ -8,7 +8,7 @@ import functools
 import inspect
 import linecache
 import re
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NoReturn
 
 import triton.language as tl
@@ -52,6 +52,8 @@ class Exporter:
             case ModuleType():
                 names = sorted(attributes & vars(value).keys())
                 return "namespace", {language.disguised(n): vars(value)[n] for n in names}
+            case tl.constexpr(value=FunctionType() as function):  # it is used as a decorator
+                return "kernel", self._number(ConstexprFunction(function))
             case tl.constexpr():
                 return "constexpr", value.value
             case tl.pointer_type():
@@ -80,15 +82,13 @@ class Exporter:
             if isinstance(kernel, JITFunction):
                 entry["options"] = {name: getattr(kernel, name) for name in sorted(_OPTIONS)}
             scope = {"constexpr": tl.constexpr, **kernel.get_capture_scope()}
-            names = sorted(_global_names(compile(source, ANSWER_FILE, "exec")) & scope.keys())
-            entry["globals"] = {
-                name: wire.encode(
-                    scope[name],
-                    _refuse_tensor,
-                    functools.partial(self.describe, attributes=frozenset(attributes[name])),
-                )
-                for name in names
-            }
+            entry["globals"], entry["refused"] = {}, {}
+            for name in sorted(_global_names(source) & scope.keys()):
+                describe = functools.partial(self.describe, attributes=frozenset(attributes[name]))
+                try:
+                    entry["globals"][name] = wire.encode(scope[name], _refuse_tensor, describe)
+                except NotTriton as error:  # it may be in a branch that is never compiled
+                    entry["refused"][name] = str(error)
         return self._numbers[kernel.fn]
 
 
@@ -98,6 +98,8 @@ class Importer:
     def __init__(self, kernels: list[dict[str, Any]]) -> None:
         self._described = kernels
         self._built: dict[int, Any] = {}
+        # By a global's name, why it was left out. Each kernel has them all, for its errors.
+        self._refused = {n: why for entry in kernels for n, why in entry["refused"].items()}
 
     def rebuild(self, tag: str, content: Any) -> Any:
         match tag:
@@ -139,6 +141,7 @@ class Importer:
         if "options" in entry:
             options = {option: entry["options"][option] for option in _OPTIONS}
             self._built[number] = JITFunction(names.pop(name), **options)
+            self._built[number].refused = self._refused
         else:
             self._built[number] = ConstexprFunction(names[name])
         return self._built[number]
@@ -191,15 +194,18 @@ def _checked(source: str, file: str, known: set[str]) -> tuple[str, CodeType]:
         ):
             raise NotTriton(f"a kernel cannot use `{ast.unparse(node)}` (line {node.lineno})")
     code = compile(module, file, "exec", dont_inherit=True)
-    names = _global_names(code)
+    names = _global_names(source)
     if barred := (names - known) & language.BARRED_BUILTINS | names & {"__builtins__"}:
         raise NotTriton(f"the kernel `{function.name}` cannot use `{min(barred)}`")
     return function.name, code
 
 
-def _global_names(module: CodeType) -> set[str]:
-    codes = [module]
+def _global_names(source: str) -> set[str]:
+    """With those in the hints of local variables, which Python ignores and Triton does not."""
+    codes = [compile(source, ANSWER_FILE, "exec", dont_inherit=True)]
     for code in codes:
         codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
     steps = (step for code in codes for step in dis.get_instructions(code))
-    return {step.argval for step in steps if step.opname in ("LOAD_NAME", "LOAD_GLOBAL")}
+    hints = (n.annotation for n in ast.walk(ast.parse(source)) if isinstance(n, ast.AnnAssign))
+    hinted = {node.id for hint in hints for node in ast.walk(hint) if isinstance(node, ast.Name)}
+    return hinted | {step.argval for step in steps if step.opname in ("LOAD_NAME", "LOAD_GLOBAL")}

@@ -52,15 +52,18 @@ def work_of(plan: dict[str, Any], input_layout: Any) -> TorchWork:
     inputs = [*map(math.prod, shapes_in(input_layout))]
     operators, axes = Counter[str](), set[str]()
     elements, largest = 0, max(inputs, default=0)
+    read: dict[str, int] = {}  # a product in chunks takes its other operand again and again
     steps = [step for step in plan["steps"] if "operator" in step]
     for step in steps:
         name = step["operator"].split(".")[1].removesuffix("_")
-        given, made = [*shapes_in(step["given"])], [*shapes_in(step["made"])]
+        made = [*shapes_in(step["made"])]
         largest = max([largest, *map(math.prod, made)])
         axes.update(f"{name} {[size > 1 for size in shape]}" for shape in made[:1])
         if name not in MOVES:
             operators[name] += 1
-            elements += sum(map(math.prod, [*given, *made[:1]]))
+            elements += sum(map(math.prod, made[:1]))
+            read |= {f"{name} {t}": abs(math.prod(t[3])) for t in _tensors_in(step["given"])}
+    elements += sum(read.values())
     taken = (plan["buffers"][number] for number, *_ in _tensors_in(plan["steps"]))
     sources = {place if kind == "input" else -1 for kind, _, place in taken if kind != "empty"}
     return TorchWork(

@@ -164,8 +164,8 @@ class GpuExamination(Examination):
         return ran
 
     def _time(self) -> None:
-        # A plan that has read a scalar holds its value, and so fits only the trials that share it.
-        keys = ("layout", "scalars") if self._usual[-1].plan.get("read_scalar") else ("layout",)
+        # A plan that has read values holds them, and so fits only the trials that share them.
+        keys = ("layout", "told") if self._usual[-1].plan.get("reads_values") else ("layout",)
         calls = [[call[key] for key in keys] for call in self._size.calls]
         alike = [n for n, call in enumerate(calls) if call == calls[-1]]
         claimed, changed = self._children.ask("time", trials=alike)

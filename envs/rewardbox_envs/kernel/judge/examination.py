@@ -96,7 +96,7 @@ def _fits_the_task(call: TracedCall) -> bool:
     """Whether it has the right shapes, and takes every input and some weight, as the task does."""
     assert call.trial
     shapes = [[*each.exact.shape] for each in call.trial.expected]
-    wanted = call.size.work.sources if call.size.work and not call.plan.get("read_scalar") else ()
+    wanted = call.size.work.sources if call.size.work and not call.plan.get("reads_values") else ()
     return [*shapes_in(call.plan["outputs"])] == shapes and {*wanted} <= {*call.work.sources}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from rewardbox_envs.kernel.exchange import torch_steps, wire
+from rewardbox_envs.kernel.exchange import dataless_tensors, torch_steps, wire
 from rewardbox_envs.kernel.exchange.replies import Drawn
 from rewardbox_envs.kernel.exchange.torch_work import outputs_of, types_in, work_of
 from rewardbox_envs.kernel.exchange.trials import Size, Trial
@@ -19,6 +19,7 @@ from rewardbox_envs.kernel.tracer import models, operations, weights
 from rewardbox_envs.kernel.tracer.plan import Plan, blank_inputs
 
 _BYTES_FOR_A_WEIGHT = 32  # it is also held as float64, and in the plan of each trial
+_SHARE_OF_LABELS, _MOST_LABELS = 1 / 8, 1 << 17
 _MOST_TRIES = 3  # at a size that varies
 
 
@@ -117,12 +118,26 @@ def calls_of(trials: list[Trial]) -> list[dict[str, Any]]:
     return [_call_of(trial.layout, trial.memories) for trial in trials]
 
 
-def _call_of(layout: Any, memories: list[Any]) -> dict[str, Any]:
-    """An answer is told the value of an input that has only one, so that `.item()` works."""
+def _call_of(layout: Any, memories: list[Any], *, is_dataless: bool = False) -> dict[str, Any]:
+    """An answer is told a scalar, and integers that are too few to be the task, such as labels."""
     tensors = wire.tensors_in(wire.decode(layout, memories))
-    single = wire.storages_in([t for t in tensors if t.untyped_storage().nbytes() == t.itemsize])
-    scalars = {str(n): m.tolist() for n, m in enumerate(memories) if wire.storage_key(m) in single}
-    return {"layout": layout, "sizes": [*map(len, memories)], "scalars": scalars}
+    most = _SHARE_OF_LABELS * sum(t.numel() for t in tensors if t.is_floating_point())
+    most = most if is_dataless else min(most, _MOST_LABELS)
+    told = {
+        wire.storage_key(t)
+        for t in tensors
+        if t.untyped_storage().nbytes()
+        <= t.itemsize * (1 if t.is_floating_point() else max(1, most))
+    }
+
+    def content_of(memory: Any) -> str:
+        is_blank = is_dataless and dataless_tensors.is_large(memory)
+        return "" if is_blank else memory.numpy().tobytes().hex()
+
+    contents = {
+        str(n): content_of(m) for n, m in enumerate(memories) if wire.storage_key(m) in told
+    }
+    return {"layout": layout, "sizes": [*map(len, memories)], "told": contents}
 
 
 def outline_of(settings: Settings, values: Any) -> Outline:
@@ -130,10 +145,10 @@ def outline_of(settings: Settings, values: Any) -> Outline:
         names, model, described = _build(settings, values)
         drawn = list(names["get_inputs"]())
     layout, memories = wire.pack(drawn)
-    call = _call_of(layout, memories)
-    memories = blank_inputs(call["sizes"], call["scalars"], is_dataless=True)
+    call = _call_of(layout, memories, is_dataless=True)
+    memories = blank_inputs(call["sizes"], call["told"], is_dataless=True)
     inputs = wire.decode(layout, memories)
-    plan = Plan(memories, weights.of(model), is_dataless=True, scalars=[*map(int, call["scalars"])])
+    plan = Plan(memories, weights.of(model), is_dataless=True, told=[*map(int, call["told"])])
     try:
         with models.surroundings(is_dataless=True), operations.recording(plan):
             outputs = model(*inputs)

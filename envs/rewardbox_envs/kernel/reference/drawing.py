@@ -70,7 +70,10 @@ class Drawer:
         with contextlib.suppress(RuntimeError):  # it has no gradient, or none in float64
             counts = watching.elements_needed(call, self._doubled(trial))
             for (place, tensor), count in zip(inputs, counts, strict=True):
-                needed[place] = max(needed[place], min(count * tensor.itemsize, bytes_of(tensor)))
+                if count > 1:  # a scalar may be read by the host
+                    needed[place] = max(
+                        needed[place], min(count * tensor.itemsize, bytes_of(tensor))
+                    )
         return needed
 
     def _trial(self, number: int) -> Trial:

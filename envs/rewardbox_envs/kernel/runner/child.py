@@ -45,7 +45,7 @@ class Runner:
         return torch_steps.products_in(plan)
 
     def survey(self, plan: Any, depth: Depth) -> Surveyed:
-        return surveying.survey(self._replay(plan), self._lowerer, depth, plan["read_scalar"])
+        return surveying.survey(self._replay(plan), self._lowerer, depth, plan["reads_values"])
 
     def lowered(self) -> dict[str, str]:
         return self._lowerer.texts

@@ -103,6 +103,8 @@ def compile_failure(kernel: Any, error: BaseException) -> AnswerFailed:
     cause = getattr(error, "error_message", None) or f"{type(error).__name__}: {error}"
     if barred := re.search(rf"(\w+){language.DISGUISE}", cause):
         cause = f"`.{barred[1]}` is no part of Triton's language there"
+    if undefined := re.search(r"(\w+)'? is not defined", cause):
+        cause = getattr(kernel, "refused", {}).get(undefined[1], cause)
     return AnswerFailed("error", f"`{kernel.__name__}` does not compile: {cause:.220}{place}")
 
 

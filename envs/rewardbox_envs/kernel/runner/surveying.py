@@ -19,9 +19,9 @@ _FOLLOWED_AT_EACH_END = 6  # of a kernel's launches
 _MORE_OF_THE_FIRST_CONFIG, _MORE_OF_OTHERS = 160, 8
 
 
-def survey(replay: Replay, lowerer: Lowerer, depth: Depth, has_read_a_scalar: bool) -> Surveyed:
+def survey(replay: Replay, lowerer: Lowerer, depth: Depth, reads_values: bool) -> Surveyed:
     """Unless it is quick, it fails if an address lies outside its tensor."""
-    walk = _Walk(replay, lowerer, depth, with_numbers=not has_read_a_scalar)
+    walk = _Walk(replay, lowerer, depth, with_numbers=not reads_values)
     for step in replay.steps:
         if not isinstance(step, Launch):
             walk.steps.add_torch_step(step)

@@ -60,22 +60,22 @@ class _Tracer:
                 self._model.eval()
         return {}, []
 
-    def call(self, layout: Any, sizes: list[int], scalars: Any) -> tuple[Any, list[Any]]:
-        plan, constants = self._call(layout, sizes, scalars)
+    def call(self, layout: Any, sizes: list[int], told: Any) -> tuple[Any, list[Any]]:
+        plan, constants = self._call(layout, sizes, told)
         if self._disclosed.estimates and self._is_dataless and any(plan["on_weights"]):
             # What it keeps from its first call costs nothing after that.
-            plan["on_weights"] = self._call(layout, sizes, scalars)[0]["on_weights"]
+            plan["on_weights"] = self._call(layout, sizes, told)[0]["on_weights"]
         return plan, constants
 
-    def _call(self, layout: Any, sizes: list[int], scalars: Any) -> tuple[Any, list[Any]]:
-        memories = blank_inputs(sizes, scalars, is_dataless=self._is_dataless)
+    def _call(self, layout: Any, sizes: list[int], told: Any) -> tuple[Any, list[Any]]:
+        memories = blank_inputs(sizes, told, is_dataless=self._is_dataless)
         inputs = wire.decode(layout, memories)
         plan = Plan(
             memories,
             weights.of(self._model),
             is_dataless=self._is_dataless,
             cut_at=MOST_FOLLOWED if self._is_dataless else None,
-            scalars=[*map(int, scalars)],
+            told=[*map(int, told)],
             preparations=self._preparations,
         )
         self._launches.plan = plan

@@ -143,6 +143,7 @@ def torch_describing(target: Target) -> Iterator[None]:
     have_triton_compile_for(target)
     with (
         mock.patch.multiple(torch.cuda, **answering),
+        mock.patch.object(torch.version, "cuda", torch.version.cuda or "12.8"),
         mock.patch.object(torch.cuda.nvtx, "_nvtx", _Idle()),
         # The code that Inductor writes uses these two.
         mock.patch.object(torch._C, "_cuda_getCurrentRawStream", lambda _: 0, create=True),

@@ -118,7 +118,7 @@ class Launches:
         }
         has_allocator = not isinstance(_allocation._allocator.get(), _allocation.NullAllocator)
         pointed = fake_cuda.pointed_at_by(arguments)
-        return [kernel, [*map(int, sizes)], as_of_now, pointed, has_allocator]
+        return [kernel, [*map(int, sizes)][:3], as_of_now, pointed, has_allocator]
 
 
 def _defaults(kernel: Any) -> dict[str, Any]:

@@ -73,13 +73,13 @@ class _Operators(TorchDispatchMode):  # type: ignore[misc]
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         plan, name, kwargs = self._plan, op.overloadpacket.__name__, kwargs or {}
+        if dataless_tensors.only_views(op):
+            return op(*args, **kwargs)
         if op.namespace not in _TORCHS_OWN:  # such as a `triton_op`, whose body is more to record
             if op.name() not in _bodies:
                 raise NotImplementedError(f"the operator `{op.name()}` has no Python body for CUDA")
             with self, _watching(plan):
                 return _bodies[op.name()](*args, **kwargs)
-        if dataless_tensors.only_views(op):
-            return op(*args, **kwargs)
         if name in _EMPTY or name in _FILLED:
             made = op(*args, **kwargs)
             value = args[-1] if "full" in name else _FILLED.get(name)
@@ -104,18 +104,27 @@ class _Operators(TorchDispatchMode):  # type: ignore[misc]
             if all(map(plan.may_read, tensors)):
                 return op(*args, **kwargs)
             _refuse("reads a value, as `.item()` and `if` do. Pass the tensor to a kernel")
-        try:
-            made = dataless_tensors.without_running(op, args, kwargs, plan.allocate)
-        except (NotImplementedError, RuntimeError):
-            if torch.Tag.dynamic_output_shape in op.tags:
-                _refuse(f"has torch run `{name}`, whose shape depends on the values")
-            raise
+        is_known = all(map(plan.is_known, tensors)) and not op._schema.is_mutable
+        if is_known and torch.Tag.dynamic_output_shape in op.tags:
+            is_known = all(map(plan.may_read, tensors))
+        made = op(*args, **kwargs) if is_known else self._blank_result(op, args, kwargs)
         if name in _COPIES:
             plan.starts_as[wire.storage_key(made)] = made, None
             plan.add(copy=args[0], into=made)
         else:
             plan.add_operator(op, args, kwargs, made)
+        if is_known:
+            plan.know(made)
         return made
+
+    def _blank_result(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        try:
+            return dataless_tensors.without_running(op, args, kwargs, self._plan.allocate)
+        except (NotImplementedError, RuntimeError):
+            if torch.Tag.dynamic_output_shape in op.tags:
+                name = op.overloadpacket.__name__
+                _refuse(f"has torch run `{name}`, whose shape depends on the values")
+            raise
 
 
 class _Functions(TorchFunctionMode):  # type: ignore[misc]

@@ -32,10 +32,10 @@ class Plan:
         *,
         is_dataless: bool = False,
         cut_at: int | None = None,
-        scalars: Collection[int] = (),
+        told: Collection[int] = (),
         preparations: Preparations | None = None,
     ) -> None:
-        """`scalars` are the places of the inputs whose one value is real, and may be read."""
+        """`told` are the places of the inputs whose values are real, and may be read."""
         self._cut_at, self._preparations = cut_at, preparations or Preparations()
         self._buffers = [["input", len(memory), number] for number, memory in enumerate(inputs)]
         self._steps: list[Step] = []
@@ -45,19 +45,26 @@ class Plan:
         self.starts_as: dict[int, tuple[Any, Any]] = {}  # a new tensor, and its one value if any
         self._live = {wire.storage_key(memory): (n, memory) for n, memory in enumerate(inputs)}
         self._parameters = wire.storages_in(parameters)
-        self._scalars = wire.storages_in([inputs[place] for place in scalars])
+        self._told = wire.storages_in([inputs[place] for place in told])
+        self._worked_out = set[int]()  # from those alone, by torch
         self._from_inputs, self._prepared = {*self._live}, set[int]()
-        self._has_read_a_scalar = False
+        self._reads_values = False
 
     def is_live(self, value: object) -> bool:
         key = wire.storage_key(value) if isinstance(value, torch.Tensor) else 0
         return (key in self._live or self._preparations.touch(key)) and key not in self._parameters
 
+    def is_known(self, tensor: Any) -> bool:
+        key = wire.storage_key(tensor)
+        return key in self._told or key in self._worked_out or not self.is_live(tensor)
+
     def may_read(self, tensor: Any) -> bool:
         """Whether the host may have its values. The plan notes if it depends on an input's."""
-        is_scalar = wire.storage_key(tensor) in self._scalars
-        self._has_read_a_scalar |= is_scalar
-        return is_scalar or not self.is_live(tensor)
+        self._reads_values |= self.is_live(tensor)
+        return self.is_known(tensor)
+
+    def know(self, made: Any) -> None:
+        self._worked_out |= wire.storages_in(made)
 
     def allocate(self, size: int) -> wire.Memory:
         return blank_memory(size, is_dataless=self._is_dataless)
@@ -66,6 +73,9 @@ class Plan:
         with _disable_current_modes(), torch._C.DisableTorchFunction():
             self._append(step)
             storages = wire.storages_in(step) - self._parameters
+            self._worked_out -= wire.storages_in(
+                [*map(step.get, ("launch", "fill", "into", "made"))]
+            )
         if storages & self._from_inputs:
             self._from_inputs |= storages
         else:
@@ -86,7 +96,7 @@ class Plan:
             raise TypeError("forward must return tensors")
         parts = {"outputs": self._encode(tensors), "buffers": self._buffers, "steps": self._steps}
         parts["on_weights"] = [len(self.on_weights), sum(self.on_weights)]
-        return parts | {"kernels": self._exporter.kernels, "read_scalar": self._has_read_a_scalar}
+        return parts | {"kernels": self._exporter.kernels, "reads_values": self._reads_values}
 
     def _append(self, step: Step) -> None:
         encoded = {name: self._encode(value) for name, value in step.items()}
@@ -128,9 +138,10 @@ def blank_memory(size: int, *, is_dataless: bool) -> wire.Memory:
     return dataless_tensors.memory(size) if is_dataless else torch.empty(size, dtype=torch.uint8)
 
 
-def blank_inputs(sizes: list[int], scalars: dict[str, list[int]], *, is_dataless: bool) -> Any:
-    """The inputs' memories. Only those of scalars, which are given by their places, hold data."""
+def blank_inputs(sizes: list[int], told: dict[str, str], *, is_dataless: bool) -> Any:
+    """The inputs' memories. Only those that are told, by their places, hold data."""
     memories = [blank_memory(size, is_dataless=is_dataless) for size in sizes]
-    for place, content in scalars.items():
-        memories[int(place)] = torch.tensor(content, dtype=torch.uint8)
+    for place, content in told.items():
+        if content:
+            memories[int(place)] = torch.frombuffer(bytearray.fromhex(content), dtype=torch.uint8)
     return memories

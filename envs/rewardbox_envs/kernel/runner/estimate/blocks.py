@@ -19,24 +19,31 @@ WARP, SECTOR_BYTES, LINE_BYTES = 32, 32, 128
 # These cost nothing: the compiler only renames registers for them.
 _FREE = """arith.constant tt.splat tt.broadcast tt.expand_dims tt.make_range tt.reshape tt.bitcast
     arith.bitcast tt.join tt.split llvm.intr.assume ub.poison""".split()
+_HANDING_ON = ("tt.trans", "tt.expand_dims", "arith.extf", "arith.truncf")
 # The instructions for one element, where that is not one.
 _INSTRUCTIONS = dict.fromkeys(["arith.divsi", "arith.remsi", "arith.divui", "arith.remui"], 10)
 _INSTRUCTIONS |= dict.fromkeys(["arith.divf", "math.exp", "math.exp2", "math.sqrt"], 8)
 _INSTRUCTIONS |= {"math.rsqrt": 8, "tt.precise_divf": 16, "tt.precise_sqrt": 16, "tt.trans": 4}
 _INSTRUCTIONS_FOR_A_FUNCTION = 24
 _INSTRUCTIONS_A_CYCLE = 3  # each for a whole warp
-_SHARE_OF_THE_PEAK = 0.8
+_SHARE_OF_THE_PEAK = 0.9
+_SLOWNESS_OF_WIDE_FLOATS = 1.7
+_SHARE_FETCHED_AGAIN = 0.5
 _SHARED_BYTES_A_CYCLE = 128
 _MEMORY_LATENCY, _REDUCTION_LATENCY, _INSTRUCTION_LATENCY = 500, 150, 2
 
 
 class Traffic(NamedTuple):
-    """One turn of one access, in the units that the caches move."""
+    """One turn of one access, in the units that the caches move.
+
+    Attributes:
+        dense_axis: The one along which its lanes are neighbours in memory, if there is one.
+    """
 
     buffer: Buffer | None
     sectors: float
     lines: float
-    elements: float
+    dense_axis: int | None = None
 
 
 class Cost(NamedTuple):
@@ -59,51 +66,72 @@ def traffic_of(operation: Operation, access: Access | None) -> Traffic:
     """Where the addresses are not known, no two lanes are taken to be neighbours."""
     if access is None:
         lanes = operation.given[0].size
-        return Traffic(None, lanes, lanes, lanes)
+        return Traffic(None, lanes, lanes)
     places = np.unique(access.places)
     addresses = places[places >= 0] * _width(operation.given[0])
     sectors, lines = (
         1 + np.count_nonzero(np.diff(addresses // unit)) for unit in (SECTOR_BYTES, LINE_BYTES)
     )
-    return Traffic(access.buffer, int(sectors), int(lines), len(addresses))
+    tile = access.places[0]
+    dense = (axis for axis in range(tile.ndim) if (np.diff(tile, axis=axis) == 1).any())
+    return Traffic(access.buffer, int(sectors), int(lines), next(dense, None))
 
 
 def cost_of(
     block: Block, traffic: dict[Operation, Traffic], target: Target, warps: int, stages: int
 ) -> Cost:
     instructions = multiplying = fetching = waiting = 0.0
+    loaded: dict[str, int | None] = {}  # the values that come from a load, with their dense axes
     for operation in block.operations:
-        if operation.name in AddressSpace.OPERATIONS:
-            rounds = _rounds(operation.given[0], warps)
-            is_dense = traffic[operation].elements > 4 * traffic[operation].sectors
-            requests = math.ceil(rounds / (4 if is_dense else 1))
+        name, source = operation.name, next(iter(operation.operands), "")
+        if name in AddressSpace.OPERATIONS:
+            axis = traffic[operation].dense_axis
+            requests = math.ceil(_rounds(operation.given[0], warps) / (1 if axis is None else 4))
             instructions += requests
             fetching += max(requests * warps, traffic[operation].lines)
-        elif operation.name == "tt.dot":
-            products = operation.made[0].size * operation.given[0].shape[-1]
-            width, is_tf32 = _width(operation.given[0]), blocks.uses_tf32(operation)
-            rate = target.products_a_cycle(width, is_tf32=is_tf32)
-            multiplying += products / (_SHARE_OF_THE_PEAK * rate)
+            loaded |= dict.fromkeys(operation.results, axis)
+        elif name == "tt.dot":
+            cycles = _product_cycles(operation, [*map(loaded.get, operation.operands)], target)
+            multiplying += cycles
             # Each operand is written to shared memory, and then read by a row or column of warps.
-            passes = 1 + math.sqrt(warps) * (1 if is_tf32 or width < 4 else 4)
-            fetching += passes * _operand_bytes(operation) / _SHARED_BYTES_A_CYCLE
-        elif operation.name in ("tt.reduce", "tt.scan"):
-            axis = operation.given[0].shape[int(operation.attribute("axis"))]
-            shuffles = 2 * math.log2(min(axis, WARP * warps)) * _rounds(operation.made[0], warps)
-            steps = sum(1 for _ in walk(operation.regions[0])) - 1
-            own = _rounds(operation.given[0], warps)
-            instructions += steps * (
-                own + (shuffles if operation.name == "tt.reduce" else 10 + own)
-            )
+            fetching += (1 + math.sqrt(warps)) * _operand_bytes(operation) / _SHARED_BYTES_A_CYCLE
+        elif name in ("tt.reduce", "tt.scan"):
+            instructions += _folding_instructions(operation, warps)
             waiting += _REDUCTION_LATENCY
-        elif operation.made and operation.name not in (*_FREE, *CONTROL):
+        elif name == "tt.broadcast" and source in loaded:  # each thread fetches its own copies
+            copies = _SHARE_FETCHED_AGAIN * _rounds(operation.made[0], warps)
+            instructions, fetching = instructions + copies, fetching + copies * warps
+        elif operation.made and name not in (*_FREE, *CONTROL):
             instructions += _instructions(operation, target) * _rounds(operation.made[0], warps)
+        if source in loaded and name in _HANDING_ON:
+            axis = loaded[source]
+            is_turned = name == "tt.trans" and axis is not None
+            loaded[operation.results[0]] = 1 - axis if is_turned else axis  # type: ignore[operator]
     names = {operation.name for operation in block.operations}
     if names & {"tt.load", *ATOMICS}:  # the compiler loads ahead only for a product
         waiting += _MEMORY_LATENCY / (stages if "tt.dot" in names else 1)
     issuing = (1 + instructions) * warps / _INSTRUCTIONS_A_CYCLE
     alone = max(instructions * _INSTRUCTION_LATENCY, issuing, multiplying * max(1, 4 / warps))
     return Cost(issuing, multiplying, fetching, waiting + max(alone, fetching))
+
+
+def _product_cycles(dot: Operation, dense_axes: list[int | None], target: Target) -> float:
+    """Tensor cores take floats of 32 bits at their full rate only along the summed axis."""
+    width, is_tf32 = _width(dot.given[0]), blocks.uses_tf32(dot)
+    rate = _SHARE_OF_THE_PEAK * target.products_a_cycle(width, is_tf32=is_tf32)
+    is_turned = dense_axes[0] == 0 or dense_axes[1] == 1
+    if width >= 4 and (is_turned or not is_tf32):
+        rate /= _SLOWNESS_OF_WIDE_FLOATS
+    return dot.made[0].size * dot.given[0].shape[-1] / rate
+
+
+def _folding_instructions(fold: Operation, warps: int) -> float:
+    """Each thread folds its own elements, and then swaps results with the others."""
+    own, steps = _rounds(fold.given[0], warps), sum(1 for _ in walk(fold.regions[0])) - 1
+    swaps = 2 * math.log2(min(fold.given[0].shape[int(fold.attribute("axis"))], WARP * warps))
+    if fold.name == "tt.scan":
+        return steps * (2 * own + swaps)
+    return steps * (own + swaps * _rounds(fold.made[0], warps))
 
 
 def registers_of(kernel: list[Block], warps: int) -> float:

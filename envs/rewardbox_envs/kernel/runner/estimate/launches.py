@@ -1,5 +1,6 @@
-"""The time of a launch, which is that of the resource that it uses up first."""
+"""The time of a launch, which is near that of the resource that it needs for longest."""
 
+import functools
 import math
 from collections import defaultdict
 from typing import Any
@@ -8,11 +9,12 @@ import numpy as np
 
 from rewardbox_envs.kernel.exchange import wire
 from rewardbox_envs.kernel.runner import inspection
-from rewardbox_envs.kernel.runner.estimate import blocks, census
+from rewardbox_envs.kernel.runner.estimate import blocks, census, sharing
 from rewardbox_envs.kernel.runner.estimate.blocks import SECTOR_BYTES, WARP, Cost
 from rewardbox_envs.kernel.runner.lowering import Lowerer
 from rewardbox_envs.kernel.runner.replay import Launch, Replay
 from rewardbox_envs.kernel.runner.simulator.flows import ATOMICS
+from rewardbox_envs.kernel.runner.simulator.ir import Operation
 from rewardbox_envs.kernel.runner.simulator.memory import AddressSpace, Buffer
 from rewardbox_envs.kernel.runner.simulator.simulation import Simulation
 from rewardbox_envs.kernel.targets import LAUNCH_SECONDS, REGISTERS, Target
@@ -22,6 +24,9 @@ _CYCLES_TO_START = 1.5  # for each program, on the whole GPU
 _CACHE_BYTES_A_CYCLE = 16  # from the second cache to each processor
 _CYCLES_FOR_AN_ATOMIC = 2  # on one address
 _SLOWNESS_OF_SPILLS = 4
+_FIRST_CACHE_BYTES = 64 << 10
+_USABLE_CACHE = 0.5
+_OVERLAP = 3  # times add up as in a norm of this order
 
 
 def seconds_of(replay: Replay, lowerer: Lowerer, target: Target, configs: int) -> float:
@@ -79,7 +84,7 @@ class Work:
         for program in (0, self._count - 1):
             if any(times and access not in seen for access, times in accesses.items()):
                 seen = launch.follow(program).fullest | seen
-        self._times = accesses
+        self._launch, self._times = launch, accesses
         self._traffic = {each: blocks.traffic_of(each, seen.get(each)) for each in accesses}
 
     def seconds_on(self, target: Target, warps: int, stages: int) -> float:
@@ -95,14 +100,14 @@ class Work:
             max(waves * each.latency.mean(), each.latency.max()),
         ]
         spilled = max(0, 1 - most_registers / registers)
-        cycles = max(
-            max(on_a_processor) * (1 + _SLOWNESS_OF_SPILLS * spilled),
+        cycles = [
+            *(each * (1 + _SLOWNESS_OF_SPILLS * spilled) for each in on_a_processor),
             self._count * _CYCLES_TO_START,
             self._sector_bytes() / _CACHE_BYTES_A_CYCLE / min(self._count, target.processors),
             self._atomics_on_one_address() * _CYCLES_FOR_AN_ATOMIC,
-        )
-        at_once = min(self._count, resident * target.processors)
-        return float(max(cycles / target.clock, self._memory_seconds(target, at_once)))
+        ]
+        moving = self._memory_seconds(target, min(self._count, resident * target.processors))
+        return float(np.linalg.norm([moving, *np.divide(cycles, target.clock)], _OVERLAP))
 
     def _resident(self, target: Target, warps: int, stages: int, registers: float) -> int:
         threads, shared = WARP * warps, blocks.shared_bytes_of(self.blocks, stages)
@@ -110,7 +115,12 @@ class Work:
         return max(1, int(min(*limits, target.shared_bytes / max(shared, 1))))
 
     def _sector_bytes(self) -> float:
-        return SECTOR_BYTES * sum(n * self._traffic[a].sectors for a, n in self._times.items())
+        """Those that pass the first cache, which keeps a small tensor."""
+        return SECTOR_BYTES * sum(
+            times * traffic.sectors
+            for times, traffic in zip(self._times.values(), self._traffic.values(), strict=True)
+            if not traffic.buffer or len(traffic.buffer.content) > _FIRST_CACHE_BYTES
+        )
 
     def _atomics_on_one_address(self) -> float:
         most = 0.0
@@ -121,17 +131,35 @@ class Work:
         return most
 
     def _memory_seconds(self, target: Target, at_once: int) -> float:
-        """Programs share what the second cache holds. A later pass may find it gone."""
+        """A program's later pass over its own part may find it gone from the second cache."""
+        room = _USABLE_CACHE * target.cache_bytes
         passes: dict[tuple[Buffer | None, bool], list[float]] = defaultdict(list)
-        for access, times in self._times.items():
-            traffic = self._traffic[access]
-            passes[traffic.buffer, access.name == "tt.load"].append(
-                times * traffic.sectors * SECTOR_BYTES
-            )
-        moved = 0.0
-        for (buffer, _), amounts in passes.items():
-            size = len(buffer.content) if buffer else math.inf
-            in_flight = min(size, max(amounts)) * at_once / self._count
-            is_kept = in_flight < target.cache_bytes / 2
-            moved += min(size, sum(amounts)) if is_kept else sum(min(size, a) for a in amounts)
+        for access, traffic in self._traffic.items():
+            amount = self._times[access] * traffic.sectors * SECTOR_BYTES
+            passes[traffic.buffer, access.name == "tt.load"].append(amount)
+        fetches, moved = self._fetches(at_once, room), 0.0
+        for (buffer, is_read), amounts in passes.items():
+            most = len(buffer.content) if buffer else math.inf
+            is_kept = min(most, max(amounts)) * at_once / self._count < room
+            most *= fetches.get(buffer, 1) if is_read else 1
+            moved += min(most, sum(amounts)) if is_kept else sum(min(most, a) for a in amounts)
         return target.seconds_to_move(moved)
+
+    def _fetches(self, at_once: int, room: float) -> dict[Buffer | None, float]:
+        """For the tensors that several programs load."""
+        loads = {
+            traffic.buffer: access
+            for access, traffic in self._traffic.items()
+            if traffic.buffer
+            and self._times[access] * traffic.sectors * SECTOR_BYTES
+            > 2 * len(traffic.buffer.content)
+        }
+        if sum(len(buffer.content) for buffer in loads) <= room:
+            return {}
+        tiles = {b: (self._tiles[a], len(b.content)) for b, a in loads.items() if a in self._tiles}
+        counts = sharing.fetches([*tiles.values()], at_once, room) if tiles else []
+        return dict(zip(tiles, counts, strict=True))
+
+    @functools.cached_property
+    def _tiles(self) -> dict[Operation, Any]:
+        return sharing.tiles_of(self._launch)
