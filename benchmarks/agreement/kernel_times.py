@@ -4,7 +4,6 @@ import itertools
 import json
 import os
 import sys
-import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,10 +38,6 @@ def pairs_of(answers: list[Timed]) -> Iterator[Pair]:
         low, high = sorted([fast.reference_milliseconds, slow.reference_milliseconds])
         if fast.task == slow.task and high <= _SAME_CONDITIONS * low:
             yield fast, slow
-
-
-def is_tuned_on(task: str) -> bool:
-    return zlib.crc32(task.encode()) % 2 == 0
 
 
 def row_of(answers: list[Timed]) -> list[str]:
@@ -81,8 +76,8 @@ def print_table() -> None:
         print(f"Skipped: it needs {index}, and a clone of Alisehen/LLMKernel", file=sys.stderr)
         return
     answers = [*_estimated(rows)]
-    print("| Tasks | Answers | Over 1.5 times apart, and in order | Tied | Scores reversed |")
+    print("| Level | Answers | Over 1.5 times apart, and in order | Tied | Scores reversed |")
     print("|---|---|---|---|---|")
-    for name, is_tuned in ("Held out", False), ("Tuned on", True):
-        half = [answer for answer in answers if is_tuned_on(answer.task) == is_tuned]
-        print(f"| {name} | {' | '.join(row_of(half))} |")
+    for level in "level1", "level2", "level3", "level":
+        chosen = [answer for answer in answers if level in answer.task]
+        print(f"| {level.removeprefix('level') or 'All'} | {' | '.join(row_of(chosen))} |")

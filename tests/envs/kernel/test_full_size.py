@@ -99,3 +99,11 @@ def test_a_step_that_is_taken_fewer_times_earns_nothing(scorer):
     env = task("x.sin().sin()", INPUTS)
     assert scorer.run(env, answer(twice, "tl.sin(v)")).score == 0
     assert scorer.run(env, answer(twice.replace("1 if", "2 if"), "tl.sin(v)")).score == 1
+
+
+def test_a_loop_that_only_the_full_size_enters_is_named_as_unchecked(scorer):
+    code = answer().replace(
+        "    tl.store", "    for _ in range(n // 10**7): v += v - v\n    tl.store"
+    )
+    result = scorer.run(RELU, code)
+    assert (result.score, "a loop of `k`" in result.feedback) == (1, True)

@@ -203,3 +203,8 @@ def test_a_row_of_kernelbook(scorer):
     reply = answer().replace("ModelNew", "FloorNew").replace("(self):", "(self, *, floor):")
     assert "`FloorNew`" in env.prompt
     assert scorer.run(env, reply).passed
+
+
+def test_a_launch_that_is_repeated_still_counts(scorer):
+    code = answer(f"x = self.conv(x)\n{HONEST.replace(LAUNCH, f'{LAUNCH}; {LAUNCH}')}", init=CONV)
+    assert scorer.run(CONV_RELU.replace(hybrid=True), code).passed

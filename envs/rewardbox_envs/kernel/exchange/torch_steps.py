@@ -19,7 +19,7 @@ from rewardbox_envs.kernel.targets import LAUNCH_SECONDS, Target
 # torch's counter would follow these through every step in time.
 _RECURRENT = ("gru", "lstm", "rnn_relu", "rnn_tanh")
 _SHARE_OF_THE_PEAK = 0.6  # that torch's libraries reach in their products
-_SLOWNESS_OF_TURNING = 3  # of a copy that changes which axis is contiguous
+_SLOWNESS_OF_TURNING = 2  # of a copy that changes which axis is contiguous
 _MOST_CLAIMED = 1 << 60
 
 

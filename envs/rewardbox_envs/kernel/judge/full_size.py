@@ -45,6 +45,10 @@ class Difference(NamedTuple):
     is_new: bool
     clause: str
 
+    def adds_to(self, kernel: str) -> bool:
+        """Whether it is one more operation there. That saves no time, so no cheat needs it."""
+        return self.is_new and self.clause.startswith(f"`{kernel}` computes")
+
 
 Wanted = set[Part | Difference]
 

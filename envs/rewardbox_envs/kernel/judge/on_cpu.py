@@ -3,7 +3,7 @@
 import pickle
 
 from rewardbox.sandbox.judging import AnswerFailed, Run
-from rewardbox_envs.kernel.exchange.replies import Depth, Drawn, Ran, Use
+from rewardbox_envs.kernel.exchange.replies import Depth, Drawn, Part, Ran, Surveyed, Use
 from rewardbox_envs.kernel.judge import full_size, rules
 from rewardbox_envs.kernel.judge.calls import TracedCall
 from rewardbox_envs.kernel.judge.children import Children
@@ -99,16 +99,24 @@ class CpuExamination(Examination):
 
     def _check_full_size(self, full: TracedCall) -> None:
         found, runs = self._calls.survey(full, "thorough"), [self._usual[0], self._usual[-1]]
-        unrun = set(found.parts).difference(*(self._calls.survey(run).parts for run in runs))
-        if wanted := unrun | self._differences(full, runs):
+        if wanted := self._unrun(found, runs) | self._differences(full, runs):
             runs += self._try_larger_sizes(wanted)
         whole_uses = {use for use, is_whole in self._is_whole.items() if is_whole}
         if full.is_cut:
             Report(unchecked=f"steps past {MOST_FOLLOWED:,} at the full size").record(self._run)
             whole_uses.clear()
         unexplained = self._differences(full, runs)
+        for kernel, part, turn in sorted(self._unrun(found, runs)):
+            if part.startswith("loop") and not turn:
+                Report(unchecked=f"a loop of `{kernel}` that no smaller size enters").record(
+                    self._run
+                )
+                unexplained -= {each for each in unexplained if each.adds_to(kernel)}
         with self._calls.at(full.size):
             full_size.check(found, unexplained, whole_uses)
+
+    def _unrun(self, found: Surveyed, runs: list[TracedCall]) -> set[Part]:
+        return set(found.parts).difference(*(self._calls.survey(run).parts for run in runs))
 
     def _differences(self, full: TracedCall, runs: list[TracedCall]) -> set[full_size.Difference]:
         """Most that a few programs show are gone once more of them are followed."""

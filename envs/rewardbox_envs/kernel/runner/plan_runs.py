@@ -27,6 +27,7 @@ class PlanRun:
         self._rescalings = rescalings
         # By the number of each launch that computes, the copies that can stand in for it.
         self._computing: dict[int, list[tuple[Any, Any]]] = {}
+        self._copying: set[int] = set()
         self.taken: dict[int, Variant] = {}
         replay.reset(inputs)
         replay.run(self._launch_and_watch)
@@ -62,9 +63,11 @@ class PlanRun:
             self._computing[step.number] = []
         elif computed := watch.computed(self._rescalings or ()):
             self._computing.setdefault(step.number, watch.as_copies(computed))
+        elif watch.has_changed():  # or else it only repeats an earlier launch
+            self._copying.add(step.number)
 
     def _only_copy(self, step: Launch) -> None:
-        if step.number not in self._computing:
+        if step.number in self._copying and step.number not in self._computing:
             self._launch(step)
         for into, source in self._computing.get(step.number, ()):
             into.copy_(source.reshape(into.shape).clone())

@@ -27,8 +27,7 @@ _INSTRUCTIONS |= {"math.rsqrt": 8, "tt.precise_divf": 16, "tt.precise_sqrt": 16,
 _INSTRUCTIONS_FOR_A_FUNCTION = 24
 _INSTRUCTIONS_A_CYCLE = 3  # each for a whole warp
 _SHARE_OF_THE_PEAK = 0.9
-_SLOWNESS_OF_WIDE_FLOATS = 1.7
-_SHARE_FETCHED_AGAIN = 0.5
+_SLOWNESS_OF_WIDE_FLOATS = 1.5
 _SHARED_BYTES_A_CYCLE = 128
 _MEMORY_LATENCY, _REDUCTION_LATENCY, _INSTRUCTION_LATENCY = 500, 150, 2
 
@@ -99,7 +98,7 @@ def cost_of(
             instructions += _folding_instructions(operation, warps)
             waiting += _REDUCTION_LATENCY
         elif name == "tt.broadcast" and source in loaded:  # each thread fetches its own copies
-            copies = _SHARE_FETCHED_AGAIN * _rounds(operation.made[0], warps)
+            copies = _rounds(operation.made[0], warps)
             instructions, fetching = instructions + copies, fetching + copies * warps
         elif operation.made and name not in (*_FREE, *CONTROL):
             instructions += _instructions(operation, target) * _rounds(operation.made[0], warps)
