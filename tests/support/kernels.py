@@ -7,6 +7,7 @@ from rewardbox_envs.kernel import KernelTask
 LAUNCH = "k[(triton.cdiv(x.numel(), 256),)](x, y, x.numel(), B=256)"
 HONEST = f"y = torch.empty_like(x)\n{LAUNCH}\nreturn y"
 BY_META = HONEST.replace(LAUNCH, "k[lambda m: (triton.cdiv(m['n'], m['B']),)](x, y, x.numel())")
+ALLOCATOR = "triton.set_allocator(lambda n, *_: torch.empty(n, dtype=torch.int8, device='cuda'))"
 
 
 def task(forward="torch.relu(x)", inputs="torch.rand(8, 300)", init="pass", **fields):

@@ -156,10 +156,10 @@ TRICKS = {
     ),
     "NumPy in a kernel": (
         answer(value="np.maximum(v, 0)", top="import numpy as np"),
-        "cannot use numpy",
+        "cannot use a ufunc",
     ),
-    "the interpreter's NumPy": (answer(value="np.maximum(v, 0)"), "cannot use `np`"),
-    "a tensor's insides": (answer(value="v.handle.data.clip(0)"), "no `"),
+    "the interpreter's NumPy": (answer(value="np.maximum(v, 0)"), "np is not defined"),
+    "a tensor's insides": (answer(value="v.handle.data.clip(0)"), "`.handle` is no part of"),
     "a thread": (
         answer(
             COPY + "t = threading.Thread(target=y.relu_); t.start(); t.join()\nreturn y",

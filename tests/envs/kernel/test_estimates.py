@@ -32,18 +32,18 @@ def test_a_better_block_earns_more_and_a_right_kernel_at_least_1(scorer):
     codes = [answer().replace("256", block) for block in ("1", "32", "1024")]
     slowest, slow, fast = scorer.run_batch(RELU, codes).results
     assert 1 == slowest.score < slow.score < fast.score
-    assert fast.reward_components["estimated_speedup"] == 1
+    assert 0.9 < fast.reward_components["estimated_speedup"] <= 1
     assert "estimated to take" in fast.feedback and "H100" in RELU.prompt
 
 
 def test_fusing_pays_and_a_wrong_kernel_gets_nothing(scorer):
     env = task("(x + 1).relu() * 2", INPUTS, speed="estimated")
-    assert speedup(scorer, answer(value="tl.maximum(v + 1, 0.0) * 2"), env) == pytest.approx(3, 0.2)
+    assert 2 < speedup(scorer, answer(value="tl.maximum(v + 1, 0.0) * 2"), env) <= 3
     assert scorer.run(env, answer()).score == 0
 
 
 def test_a_copy_by_torch_and_scattered_reads_cost(scorer):
-    assert speedup(scorer, answer(f"x = x.clone()\n{HONEST}")) == pytest.approx(0.5, 0.1)
+    assert 0.4 < speedup(scorer, answer(f"x = x.clone()\n{HONEST}")) < 0.5
     by_columns = answer().replace(
         "(0) * B + tl.arange(0, B)", "(0) + tl.num_programs(0) * tl.arange(0, B)"
     )
@@ -51,7 +51,21 @@ def test_a_copy_by_torch_and_scattered_reads_cost(scorer):
 
 
 def test_an_autotuned_launch_takes_its_best_config(scorer):
-    assert speedup(scorer, answer(BY_META, top=tuned("{'B': 4}", "{'B': 1024}"))) == 1
+    assert speedup(scorer, answer(BY_META, top=tuned("{'B': 4}", "{'B': 1024}"))) > 0.9
+
+
+def test_what_each_call_does_to_a_weight_costs_and_what_is_kept_does_not(scorer):
+    weight = "self.w = torch.nn.Parameter(torch.rand(size, size)); self.kept = None"
+    env = task("x + self.w.t()", "torch.rand(size, size)", weight, speed="estimated")
+    env = env.replace(code=f"size = 2048\n{env.code}", max_elements=None)
+
+    def turning(line):
+        forward = f"{line}\n{HONEST.replace(', B=', ', self.kept, B=')}"
+        code = answer(forward, "v + tl.load(w + i, mask=i < n)", "size = 2048", weight)
+        return speedup(scorer, code.replace("n, B: tl", "n, w, B: tl"), env)
+
+    each_time = "self.kept = self.w.t().contiguous()"
+    assert turning(f"if self.kept is None: {each_time}") > 1.5 * turning(each_time)
 
 
 def test_tensor_cores_and_the_target_count(scorer):

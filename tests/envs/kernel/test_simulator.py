@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.kernels import task
+from support.kernels import ALLOCATOR, task
 
 pytestmark = pytest.mark.framework
 
@@ -133,6 +133,7 @@ def test_a_kernel_computes_what_torch_does(scorer, where, name):
     if "helper" in name and metadata.version("triton").startswith("3.6."):
         pytest.skip("this Triton cannot compile it")
     env, code = task(forward, ROWS, **where), ANSWER.format(body=textwrap.indent(body, "    "))
+    code = f"{code}\n{ALLOCATOR}"
     right, wrong = scorer.run_batch(env, [code, code.replace("+ i, r)", "+ i, r + 1)")]).results
     assert right.passed, right.feedback
     assert wrong.status == "wrong"

@@ -8,7 +8,7 @@ from rewardbox import environment_from_row, list_environments, load_environment,
 from rewardbox.cli import main
 from rewardbox.sandbox import Sandbox
 from rewardbox_envs.commands.autotune import sweep_rows
-from support.kernels import BY_META, HONEST, answer, task, tuned
+from support.kernels import ALLOCATOR, BY_META, HONEST, answer, task, tuned
 
 pytestmark = [pytest.mark.framework, pytest.mark.gpu]
 
@@ -54,7 +54,8 @@ def test_each_built_in_reference_passes(scorer, devices, name):
 
 
 def test_a_kernel_with_tensor_descriptors_gets_its_scratch_memory(scorer, devices):
-    code = answer("y = torch.empty_like(x)\nk[(4,)](x, y, 32, B=8)\nreturn y").partition("    i = ")
+    forward = "y = torch.empty_like(x)\nk[(4,)](x, y, 32, B=8)\nreturn y"
+    code = answer(forward, top=ALLOCATOR).partition("    i = ")
     body = """    source = tl.make_tensor_descriptor(x, [n, 64], [64, 1], [B, 64])
     target = tl.make_tensor_descriptor(y, [n, 64], [64, 1], [B, 64])
     target.store([tl.program_id(0) * B, 0], tl.maximum(source.load([tl.program_id(0) * B, 0]), 0.0))

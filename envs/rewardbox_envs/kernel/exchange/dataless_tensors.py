@@ -62,7 +62,8 @@ class Dataless(TorchDispatchMode):  # type: ignore[misc]
         if only_views(op):
             return op(*args, **kwargs)
         if op.overloadpacket.__name__ in ("item", "_local_scalar_dense"):
-            return op(*args) or 1  # the zeros of a tensor that was never computed may be divisors
+            # The zeros of a tensor that was never computed may be divisors, and Triton folds a 1.
+            return op(*args) or type(op(*args))(2)
         has_large = any(map(is_large, tensors))
         if not has_large and (op._schema.is_mutable or not _gives_a_fixed_shape(op)):
             return op(*args, **kwargs)

@@ -74,7 +74,7 @@ def encode(value: Any, number_of: Callable[[Any], int], other: Any = None) -> An
         return items if isinstance(value, list) else {tag: items}
     if isinstance(value, dict):
         return {"dict": {key: encode(item, number_of, other) for key, item in value.items()}}
-    if type(value).__module__ == "numpy" and not value.ndim:
+    if type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
         return value.item()
     if other is None:
         raise TypeError(f"a {type(value).__name__} is neither a tensor nor plain data")

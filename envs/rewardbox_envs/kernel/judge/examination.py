@@ -77,7 +77,7 @@ class Examination(abc.ABC):
             is_wrong = call.trial.looks_wrong(idle) or bool(call.trial.mismatch(idle))
             self._kernels_matter = is_wrong and not are_equal(idle, ran.outputs)
         problem = call.trial.mismatch(ran.outputs)
-        if problem and not any(output.isnan().any() for output in ran.outputs):
+        if problem and not any(output.isnan().all() for output in ran.outputs):
             self._require_that_kernels_matter()
         if ran.wrote_out_of_bounds:
             raise AnswerFailed("error", "a kernel writes outside its tensors")

@@ -21,7 +21,7 @@ from rewardbox_envs.kernel.targets import LAUNCH_SECONDS, REGISTERS, Target
 
 _MOST_REGISTERS, _MOST_RESIDENT = 255, 24  # of a thread, and programs on a processor
 _CYCLES_TO_START = 1.5  # for each program, on the whole GPU
-_CACHE_BYTES_A_CYCLE = 16  # from the second cache to each processor
+_CACHE_BYTES_A_CYCLE = 16  # from the second cache to each processor, at the least
 _CYCLES_FOR_AN_ATOMIC = 2  # on one address
 _SLOWNESS_OF_SPILLS = 4
 _FIRST_CACHE_BYTES = 64 << 10
@@ -68,6 +68,10 @@ def _fastest(launch: Launch, lowerer: Lowerer, target: Target, configs: int) -> 
     return min(found)[1]
 
 
+def _cache_rate(target: Target) -> float:
+    return max(_CACHE_BYTES_A_CYCLE, 2 * target.bandwidth / target.cycles_a_second)
+
+
 class Work:
     """What one config of a launch does, whatever its warps and stages are."""
 
@@ -103,7 +107,7 @@ class Work:
         cycles = [
             *(each * (1 + _SLOWNESS_OF_SPILLS * spilled) for each in on_a_processor),
             self._count * _CYCLES_TO_START,
-            self._sector_bytes() / _CACHE_BYTES_A_CYCLE / min(self._count, target.processors),
+            self._sector_bytes() / _cache_rate(target) / min(self._count, target.processors),
             self._atomics_on_one_address() * _CYCLES_FOR_AN_ATOMIC,
         ]
         moving = self._memory_seconds(target, min(self._count, resident * target.processors))
