@@ -10,7 +10,7 @@ from unittest import mock
 import pytest
 
 from rewardbox import Environment
-from support import EXAMPLES, good_reply, read_jsonl
+from support import EXAMPLES, good_reply, good_score, read_jsonl
 from support.frameworks import through_openrlhf
 
 pytestmark = pytest.mark.framework
@@ -67,7 +67,7 @@ def launch(script, with_gpus, tiny, commands):
 @pytest.mark.parametrize(("name", "for_the_bad"), [("code", 0), ("patches", -1), ("kernels", 0)])
 def test_a_recipe_parses_and_its_reward_scores(name, for_the_bad, launch, tmp_path, capsys):
     arguments = launch(name, "--smoke", "--train.seed", "7")
-    assert "its reference    1.00" in capsys.readouterr().out
+    assert float(capsys.readouterr().out.split("its reference")[1].split()[0]) >= 1
     assert (arguments.algo.advantage.estimator, arguments.train.seed) == ("group_norm", 7)
     rows = read_jsonl(Path(arguments.data.prompt_dataset))
     assert arguments.train.batch_size == 8 * arguments.rollout.batch_size == 8 * min(len(rows), 16)
@@ -76,7 +76,10 @@ def test_a_recipe_parses_and_its_reward_scores(name, for_the_bad, launch, tmp_pa
     replies = good_reply(Environment.from_json(label)), "I give up."
     [reward_file] = arguments.reward.remote_url
     rollouts = through_openrlhf(reward_file, [(prompt, label, reply) for reply in replies])
-    assert [rollout["reward"] for rollout in rollouts] == [1, for_the_bad]
+    assert [rollout["reward"] for rollout in rollouts] == [
+        good_score(Environment.from_json(label)),
+        for_the_bad,
+    ]
     assert len(read_jsonl(*tmp_path.glob(f"runs/openrlhf-{name}-smoke/log/*"))) == 2
 
 

@@ -91,8 +91,9 @@ def test_tasks_are_sized_for_a_server_that_times_them(is_timed, script, tmp_path
     monkeypatch.setenv("REWARDBOX_API_URL", "http://127.0.0.1:8000")
     monkeypatch.setattr(Scorer, "run", lambda *_: result)
     script("prepare.py")["prepare"]("kernels", "trl", tmp_path, smoke=True)
-    sizes = {env.max_elements for env in load_tasks(tmp_path / "train.jsonl").values()}
-    assert (sizes == {1 << 25}) == is_timed
+    tasks = load_tasks(tmp_path / "train.jsonl").values()
+    wanted = (1 << 25, None) if is_timed else ("auto", "estimated")
+    assert {(env.max_elements, env.speed) for env in tasks} == {wanted}
 
 
 @pytest.mark.framework

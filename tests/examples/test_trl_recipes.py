@@ -89,10 +89,12 @@ def test_known_completions_move_the_weights(name, for_the_bad, script, tiny, tmp
     flags += ["--max_completion_length=2048", "--held_out_tasks=1", "--learning_rate=0.01"]
     script("trl/train.py")["main"]([recipe(name), "--smoke", *flags])
 
-    assert [row["result"]["score"] for row in logged(folder)] == [1, 1, for_the_bad, 1]
+    scores = [row["result"]["score"] for row in logged(folder)]
+    assert [min(score, 1) for score in scores] == [1, 1, for_the_bad, 1]
+    assert (max(scores) > 1) == (name == "kernels")
     history = json.loads((folder / "trainer_state.json").read_text())["log_history"]
     [step] = [row for row in history if "grad_norm" in row]
-    assert step["reward"] == (1 + for_the_bad) / 2
+    assert step["reward"] == (scores[1] + for_the_bad) / 2
     assert step["grad_norm"] > 0
     load = transformers.AutoModelForCausalLM.from_pretrained
     pairs = zip(load(tiny).parameters(), load(folder / "model").parameters(), strict=True)

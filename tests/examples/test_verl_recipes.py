@@ -8,7 +8,7 @@ import pytest
 
 from rewardbox import load_tasks
 from rewardbox.authoring import Once
-from support import EXAMPLES, good_reply, read_jsonl
+from support import EXAMPLES, good_reply, good_score, read_jsonl
 from support.frameworks import pretend_installed, through_verl, verl_config
 
 pytestmark = pytest.mark.framework
@@ -56,10 +56,11 @@ def test_a_recipe_is_valid_and_its_reward_runs(name, for_the_bad, launch, tmp_pa
     assert config.data.train_batch_size == min(rows, 16)
 
     held_out = tmp_path / config.data.val_files
-    good = [good_reply(env) for env in load_tasks(held_out).values()]
-    for replies, score in ((good, 1), (["I give up."] * len(good), for_the_bad)):
+    tasks = [*load_tasks(held_out).values()]
+    good = [*map(good_reply, tasks)], {*map(good_score, tasks)}
+    for replies, scores in (good, (["I give up."] * len(tasks), {for_the_bad})):
         results = through_verl(held_out, replies, recipe=recipe)
-        assert {result["reward_score"] for result in results} == {score}
+        assert {result["reward_score"] for result in results} == scores
     assert (tmp_path / config.data.train_files).is_file()
     assert read_jsonl(*tmp_path.glob("runs/*/rehearsal/*"))[0]["result"]["status"] == "passed"
     assert len(read_jsonl(*tmp_path.glob("runs/*/log/*"))) == 2 * len(good)

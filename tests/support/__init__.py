@@ -11,7 +11,7 @@ import threading
 import time
 from pathlib import Path
 
-from rewardbox import MultiTurnEnvironment
+from rewardbox import MultiTurnEnvironment, Scorer
 from rewardbox_envs.code import AssertTask, Call, FunctionTask, StdioCase, StdioTask
 from rewardbox_envs.patch import PatchTask
 
@@ -146,6 +146,15 @@ def good_reply(env):
         if env.kind in ("patch", "launch_config")
         else f"```python\n{env.reference}\n```"
     )
+
+
+def good_score(env):
+    """What `good_reply` earns, which is more than 1 where its speed is estimated."""
+    if not getattr(env, "speed", None):
+        return 1
+    score = Scorer(workers=1).run(env, good_reply(env)).score
+    assert score > 1
+    return score
 
 
 @contextlib.contextmanager

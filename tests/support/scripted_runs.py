@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pytest
 
 from rewardbox import load_tasks
-from support import EXAMPLES, good_reply, read_jsonl, run
+from support import EXAMPLES, good_reply, good_score, read_jsonl, run
 
 STAND_INS = Path(__file__).with_name("cpu_trainers")
 STEPS, PROMPTS, GROUP = 2, 2, 4
@@ -24,7 +24,7 @@ class Rollout(NamedTuple):
 
 
 def single_turns(env):
-    right = Rollout([good_reply(env)], 1, "passed")
+    right = Rollout([good_reply(env)], good_score(env), "passed")
     no_answer = Rollout(["I give up."], -1 if env.kind == "patch" else 0, "no_answer")
     if env.kind == "patch":
         return [right, no_answer, right, right]
