@@ -159,7 +159,11 @@ def _refuse_tensor(_: object) -> NoReturn:
 def _named_tuple(name: str, fields: tuple[str, ...]) -> Any:
     made: Any = collections.namedtuple(name, map(language.disguised, fields))  # type: ignore[misc]
     new = made.__new__
-    made.__new__ = lambda *a, **k: new(*a, **{language.disguised(n): v for n, v in k.items()})
+
+    def with_disguises(*args: Any, **kwargs: Any) -> Any:
+        return new(*args, **{language.disguised(field): value for field, value in kwargs.items()})
+
+    made.__new__ = with_disguises  # type: ignore[method-assign]
     return made
 
 

@@ -72,7 +72,8 @@ def steps_in(plan: dict[str, Any]) -> Iterator[TorchStep]:
             yield TorchStep(read, written, products_of(op, args, kwargs, written), name)
         elif "launch" not in step:
             parts = [step.get("copy"), [step.get("into"), step.get("fill")]]
-            yield TorchStep(*map(wire.tensors_in, wire.decode(parts, buffers)))
+            read, written = map(wire.tensors_in, wire.decode(parts, buffers))
+            yield TorchStep(read, written)
 
 
 def products_in(plan: dict[str, Any]) -> int:
@@ -95,7 +96,7 @@ def products_of(op: Any, args: Any, kwargs: dict[str, Any], made: list[Any]) -> 
     if formula := flop_registry.get(packet):
         return int(formula(*args, **kwargs, out_val=made[0] if len(made) == 1 else made)) // 2
     if name in _RECURRENT:
-        return math.prod(args[0].shape[:2]) * sum(weight.numel() for weight in args[2])
+        return int(math.prod(args[0].shape[:2]) * sum(weight.numel() for weight in args[2]))
     tags = {tag for overload in packet.overloads() for tag in getattr(packet, overload).tags}
     if tags & {torch.Tag.pointwise, torch.Tag.core}:  # the counter knows those that multiply
         return 0

@@ -53,7 +53,7 @@ class Drawer:
         inputs = self._inputs(trial)
         with watching.Rescalings(inputs) as watch:
             self._call(self._model, inputs)
-        return watch.found
+        return [*watch.found]
 
     def needed_bytes(self, trial: Trial) -> list[int]:
         """Of each input's memory, if the outputs are so few that a sample could pass for all."""

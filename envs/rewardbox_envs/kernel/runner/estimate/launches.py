@@ -10,7 +10,7 @@ import numpy as np
 from rewardbox_envs.kernel.exchange import wire
 from rewardbox_envs.kernel.runner import inspection
 from rewardbox_envs.kernel.runner.estimate import blocks, census, sharing
-from rewardbox_envs.kernel.runner.estimate.blocks import SECTOR_BYTES, WARP, Cost
+from rewardbox_envs.kernel.runner.estimate.blocks import SECTOR_BYTES, WARP
 from rewardbox_envs.kernel.runner.lowering import Lowerer
 from rewardbox_envs.kernel.runner.replay import Launch, Replay
 from rewardbox_envs.kernel.runner.simulator.flows import ATOMICS
@@ -96,12 +96,12 @@ class Work:
         most_registers = min(_MOST_REGISTERS, REGISTERS / (WARP * warps))
         resident = self._resident(target, warps, stages, min(registers, most_registers))
         costs = [blocks.cost_of(b, self._traffic, target, warps, stages) for b in self.blocks]
-        each = Cost(*np.array(costs).T @ np.array([*self._runs.values()]))
+        *units, latency = np.array(costs).T @ np.array([*self._runs.values()])  # by program
         busiest = math.ceil(self._count / target.processors)  # programs, on one processor
         waves = math.ceil(busiest / resident)
         on_a_processor = [
-            *(busiest * unit.mean() for unit in (each.issuing, each.multiplying, each.fetching)),
-            max(waves * each.latency.mean(), each.latency.max()),
+            *(busiest * unit.mean() for unit in units),
+            max(waves * latency.mean(), latency.max()),
         ]
         spilled = max(0, 1 - most_registers / registers)
         cycles = [

@@ -153,7 +153,7 @@ class Survey(Lockstep):
         """
         outer = self._repeats, self._is_certain, self.reach
         self._repeats, self._is_certain = self._repeats * times, self._is_certain and is_certain
-        self.reach = once = Counter()
+        self.reach = once = Counter[tuple[Buffer, str]]()
         yield once
         self._repeats, self._is_certain, self.reach = outer
         self.reach.update({key: times * amount for key, amount in once.items()})
