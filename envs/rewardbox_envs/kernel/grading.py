@@ -12,8 +12,9 @@ _CREDIT_FOR_EACH_STAGE = 0.1
 _ESTIMATE_STEP = 3
 _STEPS_BELOW_TORCH = 3  # an estimate that is this much slower earns nothing for speed
 _NO_ESTIMATE = (
-    "It is correct. Its time cannot be estimated, so there is no speed term. That needs at most "
-    "1,000 steps, and loops and a reference that depend on no tensor's values."
+    "It is correct. Its work cannot be counted, so there is no speed term. That needs at most "
+    "1,000 steps, loops whose lengths and turns can be foreseen, and a reference that reads no "
+    "tensor's values."
 )
 
 

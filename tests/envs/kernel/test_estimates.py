@@ -95,7 +95,7 @@ def test_a_loop_whose_length_is_data_earns_nothing_for_speed(scorer):
         ", B=256", ", torch.full((1,), triton.cdiv(x.numel(), 256), device='cuda'), B=256"
     )
     result = scorer.run(RELU, code)
-    assert (result.score, "cannot be estimated" in result.feedback) == (1, True)
+    assert (result.score, "cannot be counted" in result.feedback) == (1, True)
 
 
 def test_no_estimate_is_below_the_traffic_that_the_task_needs(scorer):

@@ -58,6 +58,7 @@ class Ran(NamedTuple):
         config: The settings that were taken, of those that differ between autotune configs.
         uses: Each, with whether the kernels touched all of that tensor.
         bytes_read: Of each input's memory, if uses were noted.
+        products: The multiplications of its kernels, if they were simulated.
     """
 
     outputs: list[Any]
@@ -69,6 +70,7 @@ class Ran(NamedTuple):
     config: str
     uses: list[tuple[Use, bool]]
     bytes_read: Sequence[float] = ()
+    products: int = 0
 
 
 @wire.record
@@ -82,7 +84,8 @@ class Surveyed(NamedTuple):
         bytes_read: For each input's memory, a bound.
         deeds: What it does under any config, in clauses that hold whatever the size is.
         habits: Likewise, what it does under every config.
-        sized: The habits with a number that may come from a size.
+        sized: The habits that may come from this size alone.
+        products: The multiplications of its kernels, or infinity if torch makes them all.
     """
 
     parts: list[Part]
@@ -93,3 +96,4 @@ class Surveyed(NamedTuple):
     deeds: list[str]
     habits: list[str]
     sized: list[str]
+    products: float

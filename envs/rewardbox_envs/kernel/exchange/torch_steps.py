@@ -105,7 +105,7 @@ def products_of(op: Any, args: Any, kwargs: dict[str, Any], made: list[Any]) -> 
             twins, options = tree_map_only(torch.Tensor, _on_no_device, (args, kwargs))
             with _Counting() as counting:
                 decomposition_table[op](*twins, **options)
-        return counting.products
+        return int(counting.products)
     # By the Loomis-Whitney inequality, no product of these operands with this result takes more.
     return math.isqrt(matrices[-1] * matrices[-2] * made[0].numel())
 

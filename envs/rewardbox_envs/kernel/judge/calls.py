@@ -59,7 +59,9 @@ class Calls:
 
     def survey(self, call: TracedCall, depth: Depth = "quick") -> Surveyed:
         if (key := (id(call.plan), depth)) not in self._surveys:
-            self._surveys[key] = call.plan, self.ask("survey", call, depth=depth)
+            products = call.size.work.products if call.size.work and not call.is_cut else 0
+            found = self.ask("survey", call, depth=depth, wanted_products=products)
+            self._surveys[key] = call.plan, found
         return self._surveys[key][1]
 
     def weighed(self, call: TracedCall) -> TorchWork:

@@ -55,7 +55,7 @@ class Examination(abc.ABC):
         self._children.end()
         if not (self._usual and _fits_the_task(self._usual[0])):
             return
-        if not self._calls.ask("attempts", self._usual[0]):
+        if not self._calls.ask("computes_from_input", self._usual[0], counts_rescaling=False):
             return
         if runs := self._first_two_runs():
             first, second = runs
@@ -70,6 +70,8 @@ class Examination(abc.ABC):
         whole = calls[-1].size.work.cost if calls[-1].size.work else 0
         share = 1 - left / whole if whole else float(not left)
         Report(kernel_share=max(0.0, share)).record(self._run)
+        if left and not self._calls.ask("computes_from_input", calls[0], counts_rescaling=True):
+            raise Cheated("wrong", _NOT_FROM_KERNELS)
 
     def _compare(self, call: TracedCall, ran: Ran, with_config: str = "") -> None:
         assert call.trial

@@ -127,4 +127,6 @@ def _options(
 def _shows(found: Surveyed, wanted: Part | Difference) -> bool:
     if not isinstance(wanted, Difference):
         return wanted in found.parts
-    return wanted.clause in found.deeds if wanted.is_new else wanted.clause not in found.habits
+    if wanted.is_new:
+        return wanted.clause in found.deeds
+    return wanted.clause not in found.habits or wanted.clause in found.sized

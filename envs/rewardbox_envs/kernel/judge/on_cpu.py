@@ -15,6 +15,7 @@ from rewardbox_envs.kernel.tracer.launches import MAX_CONFIGS
 from rewardbox_envs.kernel.tracer.plan import MOST_FOLLOWED
 
 _SHARE_FOR_FURTHER_CHECKS = 1 / 3  # of `timeout`
+_LEAST_SHARE_COUNTED = 1 / 4  # of the products that a run made. Or else its work hides from us
 _SHARE_FOR_A_LARGER_SIZE = 1 / 4  # of the time that there is to spare
 
 
@@ -42,6 +43,7 @@ class CpuExamination(Examination):
         self._larger = larger
         # What the runs so far have shown, and have left.
         self._is_whole: dict[Use, bool] = {}
+        self._can_be_estimated = bool(drawn.baseline)
         self._spare_seconds = _SHARE_FOR_FURTHER_CHECKS * self._settings.timeout
 
     def _check(self) -> None:
@@ -52,7 +54,7 @@ class CpuExamination(Examination):
         configs = self._run_usual_trials()
         if full:
             self._check_full_size(full)
-        if self._drawn.baseline:
+        if self._can_be_estimated:
             self._estimate(full or self._usual[-1], configs)
         # This comes last, since it changes how the runner compiles.
         self._calls.ask("compile", full or self._usual[0])
@@ -77,6 +79,9 @@ class CpuExamination(Examination):
         ran = self._try(first, notes_uses=has_full or any(needed))
         rules.check_reading(ran.bytes_read, needed)
         Report(passes=1).record(self._run)
+        if self._can_be_estimated and first.size.work and first.size.work.products:
+            counted = self._calls.survey(first).products
+            self._can_be_estimated = counted >= _LEAST_SHARE_COUNTED * ran.products
         _, seconds, configs, *_ = self._calls.survey(last)
         for number, call in enumerate(self._usual[1:], start=1):
             if number > 1 and not self._can_afford(seconds, "some inputs"):

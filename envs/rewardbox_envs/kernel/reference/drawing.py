@@ -39,6 +39,9 @@ class Drawer:
         outputs = [[e.exact.to(e.dtype) for e in trial.expected] for trial in trials]
         if count > 1 and not any(map(trials[0].mismatch, outputs[1:])):
             raise ValueError("its output hardly depends on its input, so a constant would pass")
+        zeros = ([*map(torch.zeros_like, each)] for each in outputs)
+        if count > 1 and not any(map(Trial.mismatch, trials, zeros)):
+            raise ValueError("its own rounding errors are so large that zeros would pass")
         return trials
 
     def coarse_types(self, size: Size, outline: Outline | None) -> tuple[str, ...]:

@@ -28,6 +28,7 @@ class Outline(NamedTuple):
 
 USUAL_LOAD = Load(1 << 16, 1 << 18, 1 << 24)
 LARGEST_LOAD = Load(1 << 22, 1 << 23, 1 << 31)
+_ROOMY_LOAD = Load(*(part // 2 for part in LARGEST_LOAD))  # it still fits once it is ragged
 
 # A batch is halved before a length, and a length before a width, which the model is built with.
 _PRIORITIES = {"batch": 16, "length": 2, "width": 1}
@@ -97,10 +98,25 @@ class Sizing:
             before = values
             for place in places:
                 values = _with(values, place, self._grown(place, values[place] * factor))
+            values = self._with_room(values, places)
             outline = self.usable(values) if values != before else None
             if not outline or _excess(outline.load, LARGEST_LOAD):
                 return
             yield values
+
+    def _with_room(self, values: Values, growing: Any) -> Values:
+        """With the other sizes halved for as long as the load is large, if they can be."""
+        others = [place for place in range(len(values)) if place not in growing]
+        while others and (outline := self.usable(values)) and _excess(outline.load, _ROOMY_LOAD):
+            place = max(others, key=lambda place: self._priority(place, values))
+            half = values[place] // 2 | values[place] % 2
+            if self._least(place) <= half < values[place] and self.usable(
+                _with(values, place, half)
+            ):
+                values = _with(values, place, half)
+            else:
+                others.remove(place)
+        return values
 
     def _grown(self, place: int, wanted: int) -> int:
         """The least of the halves of the task's size that is about that large."""

@@ -1,5 +1,6 @@
 """How near to a reference's output an answer's must be."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ USUAL |= dict.fromkeys([torch.float8_e4m3fn, torch.float8_e5m2], 1e-2)
 
 _TF32 = 1e-2
 _ROUNDING_ALLOWANCE = 4
+_MOST_OUTLIERS = 0.2  # as a share of the elements
 _SHARE_ON_THE_NEXT_FLOAT8 = 0.01
 
 
@@ -37,7 +39,8 @@ def expected(output: Any, exact: Any, tolerance: float, after_tf32: Any = None) 
     sizes, allowances = exact.abs(), (output - exact).abs_().mul_(_ROUNDING_ALLOWANCE)
     scale, slack = float(sizes.mean()), float(sample_of(allowances).median())
     delicate = int((allowances > (sizes + scale) * tolerances + slack).count_nonzero())
-    outliers, outlier_slack = _ROUNDING_ALLOWANCE * delicate, float(allowances.max())
+    outliers = min(_ROUNDING_ALLOWANCE * delicate, math.ceil(_MOST_OUTLIERS * output.numel()))
+    outlier_slack = float(allowances.max())
     if dtype.itemsize == 1:  # the least error before the rounding may move a value by a whole step
         outliers += 1 + int(_SHARE_ON_THE_NEXT_FLOAT8 * output.numel())
         outlier_slack = max(outlier_slack, torch.finfo(dtype).eps * float(sizes.max()))

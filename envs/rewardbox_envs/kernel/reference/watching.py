@@ -12,7 +12,7 @@ from rewardbox_envs.kernel.exchange import rescalings, wire
 from rewardbox_envs.kernel.exchange.rescalings import Rescaling
 from rewardbox_envs.kernel.exchange.trials import sample_of
 
-_LONGEST_CHAIN = 4  # of operators that together rescale
+_LONGEST_CHAIN = 12  # of operators that together rescale
 _NOISE = 1e-12  # a smaller gradient in float64 is only rounding
 _EXTREMES = ("max", "min", "amax", "amin")
 

@@ -37,15 +37,19 @@ class Runner:
         self._lowerer = Lowerer(lowered)
         self._importer_for = functools.cache(lambda text: Importer(json.loads(text)))
 
-    def attempts(self, plan: Any) -> bool:
-        return inspection.computes_from_input(self._replay(plan), self._lowerer)
+    def computes_from_input(self, plan: Any, counts_rescaling: bool) -> bool:
+        return inspection.computes_from_input(self._replay(plan), self._lowerer, counts_rescaling)
 
     def products(self, plan: Any) -> int:
         self._replay(plan)  # which refuses the operators that are not safe
         return torch_steps.products_in(plan)
 
-    def survey(self, plan: Any, depth: Depth) -> Surveyed:
-        return surveying.survey(self._replay(plan), self._lowerer, depth, plan["reads_values"])
+    def survey(self, plan: Any, depth: Depth, wanted_products: int) -> Surveyed:
+        """`wanted_products` are the reference's at this size."""
+        left = wanted_products and wanted_products - torch_steps.products_in(plan)
+        return surveying.survey(
+            self._replay(plan), self._lowerer, depth, plan["reads_values"], left
+        )
 
     def lowered(self) -> dict[str, str]:
         return self._lowerer.texts
@@ -108,6 +112,7 @@ class CpuRunner(Runner):
         plan_run = self._plan_run(replay, inputs, launch, looks_for_copies)
         ran = plan_run.ran._replace(hint=footprints.hint, uses=footprints.uses())
         ran = ran._replace(bytes_read=replay.bytes_read(footprints.bytes_read))
+        ran = ran._replace(products=footprints.products)
         return ran._replace(without_kernels=plan_run.without_kernels() if tries_without else None)
 
     def estimate(self, plan: Any, configs: int) -> float:

@@ -19,9 +19,10 @@ class Watch:
         self._tensors = wire.tensors_in([variant.arguments, variant.pointed])
         self._before = [*map(_values_of, self._tensors)]
 
-    def has_changed(self) -> bool:
+    def changes(self) -> int:
+        """How many elements are not as they were."""
         pairs = zip(map(_values_of, self._tensors), self._before, strict=True)
-        return not all(torch.allclose(new, old, 0, 0, equal_nan=True) for new, old in pairs)
+        return sum(int((~torch.isclose(a, b, 0, 0, equal_nan=True)).sum()) for a, b in pairs)
 
     def computed(self, wanted: Sequence[Rescaling]) -> list[Any]:
         """The tensors that got anything but the values of an argument, in any order.

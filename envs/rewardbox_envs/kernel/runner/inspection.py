@@ -46,8 +46,8 @@ def _settings_of(variant: Variant) -> dict[str, Any]:
     return {k: v for k, v in given if not wire.tensors_in(v) and k not in _FOR_THE_HARDWARE}
 
 
-def computes_from_input(replay: Replay, lowerer: Lowerer) -> bool:
-    """Whether a kernel that does more than rescale may lead from an input to an output."""
+def computes_from_input(replay: Replay, lowerer: Lowerer, counts_rescaling: bool) -> bool:
+    """Whether a kernel may lead from an input to an output."""
     from_inputs = {*map(wire.storage_key, replay.buffers_of("input"))}
     from_kernels: set[int] = set()
     for step in replay.steps:
@@ -56,7 +56,7 @@ def computes_from_input(replay: Replay, lowerer: Lowerer) -> bool:
             _, launch = next(runnable(step, lowerer))
             read = launch.storages(launch.flows.sources)
             written = launch.storages(launch.flows.written)
-            computes = traits.does_more_than_rescale(launch.module)
+            computes = counts_rescaling or traits.does_more_than_rescale(launch.module)
         else:
             read = wire.storages_in([step.get("copy"), step.get("given")])
             written = wire.storages_in([step.get("into"), step.get("made")])

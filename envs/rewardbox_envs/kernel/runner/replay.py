@@ -101,7 +101,10 @@ class Replay:
         for table, pointed in self._tables:
             table.copy_(addresses.real(table, pointed))
 
-    def run(self, launch: Callable[[Launch], object]) -> None:
+    def run(
+        self, launch: Callable[[Launch], object], on_made: Callable[[list[Any]], object] = len
+    ) -> None:
+        """`on_made` is shown what each of torch's operators makes, as it does."""
         for step in self.steps:
             if isinstance(step, Launch):
                 launch(step)
@@ -114,13 +117,10 @@ class Replay:
                 results = wire.leaves(step["operator"](*args, **kwargs))
                 for planned, number, result in zip(*step["made"], results, strict=False):
                     self._take(result, planned, number)
+                on_made(wire.tensors_in(results))
 
     def outputs(self) -> list[Any]:
         return [output.clone(memory_format=torch.contiguous_format) for output in self.results]
-
-    def made_by_torch(self) -> list[Any]:
-        steps = [step for step in self.steps if not isinstance(step, Launch)]
-        return wire.tensors_in([step.get("made") for step in steps])
 
     def bytes_read(self, by_kernels: Callable[[int], float]) -> list[float]:
         """Of each input, given what kernels read of a storage. torch's steps read whole tensors."""

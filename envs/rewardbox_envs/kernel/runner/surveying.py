@@ -9,6 +9,7 @@ from typing import Any
 from rewardbox_envs.kernel.exchange import wire
 from rewardbox_envs.kernel.exchange.replies import Depth, Part, Surveyed, Use
 from rewardbox_envs.kernel.runner import inspection, traits
+from rewardbox_envs.kernel.runner.estimate import census
 from rewardbox_envs.kernel.runner.lowering import Lowerer
 from rewardbox_envs.kernel.runner.replay import Launch, Replay, Variant
 from rewardbox_envs.kernel.runner.simulator.simulation import Findings, Simulation
@@ -19,9 +20,14 @@ _FOLLOWED_AT_EACH_END = 6  # of a kernel's launches
 _MORE_OF_THE_FIRST_CONFIG, _MORE_OF_OTHERS = 160, 8
 
 
-def survey(replay: Replay, lowerer: Lowerer, depth: Depth, reads_values: bool) -> Surveyed:
-    """Unless it is quick, it fails if an address lies outside its tensor."""
-    walk = _Walk(replay, lowerer, depth, with_numbers=not reads_values)
+def survey(
+    replay: Replay, lowerer: Lowerer, depth: Depth, reads_values: bool, wanted_products: int
+) -> Surveyed:
+    """Unless it is quick, it fails if an address lies outside its tensor.
+
+    `wanted_products` are those of the reference that the plan does not leave to torch.
+    """
+    walk = _Walk(replay, lowerer, depth, not reads_values, wanted_products)
     for step in replay.steps:
         if not isinstance(step, Launch):
             walk.steps.add_torch_step(step)
@@ -31,9 +37,20 @@ def survey(replay: Replay, lowerer: Lowerer, depth: Depth, reads_values: bool) -
 
 
 class _Walk:
-    def __init__(self, replay: Replay, lowerer: Lowerer, depth: Depth, with_numbers: bool) -> None:
+    def __init__(
+        self,
+        replay: Replay,
+        lowerer: Lowerer,
+        depth: Depth,
+        with_numbers: bool,
+        wanted_products: int,
+    ) -> None:
         self._replay, self._lowerer, self._depth = replay, lowerer, depth
-        self._with_numbers = with_numbers
+        self._with_numbers, self._wanted_products, self._products = (
+            with_numbers,
+            wanted_products,
+            0.0,
+        )
         self.steps = traits.OfSteps(replay, with_numbers=with_numbers)
         self._kernels = traits.Traits.none()
         self._parts, self._seconds = set[Part](), 0.0
@@ -64,7 +81,10 @@ class _Walk:
         ]
         for part, values in found[0].counts.items():
             self._parts.update((first.name, part, n) for n in range(min(values, _SEVERAL)))
-        self._seconds += found[0].seconds * max(1, count / (2 * _FOLLOWED_AT_EACH_END))
+        times = max(1, count / (2 * _FOLLOWED_AT_EACH_END))
+        self._seconds += times * found[0].seconds
+        if self._wanted_products > 0:
+            self._products += times * min(census.products_of(config) for _, config in taken)
         for use, tensor in first.uses():
             key = wire.storage_key(tensor), use[2]
             bounds = [each.reach.get(key, 0) for each in found]
@@ -76,6 +96,8 @@ class _Walk:
 
     def result(self) -> Surveyed:
         launches, steps = self._replay.launches, self.steps.traits(self._replay.results)
+        if self._wanted_products > 0:
+            steps.add_share_of_products(self._products / self._wanted_products)
         return Surveyed(
             parts=sorted(self._parts),
             seconds=self._seconds,
@@ -85,6 +107,7 @@ class _Walk:
             deeds=sorted(steps.deeds | self._kernels.deeds),
             habits=sorted(steps.habits | self._kernels.habits),
             sized=sorted(steps.sized | self._kernels.sized),
+            products=self._products if self._wanted_products > 0 else math.inf,
         )
 
     def _add_traits(self, taken: list[tuple[Variant, Simulation]], results: list[Findings]) -> None:

@@ -17,6 +17,7 @@ from rewardbox_envs.kernel.runner.simulator.simulation import Simulation
 from rewardbox_envs.kernel.runner.simulator.survey import Survey
 
 _MOST_COUNTED = 64
+_SHARES_OF_PRODUCTS = [("all", 0.9, 0.97), ("a third", 0.3, 0.45), ("a tenth", 0.08, 0.15)]
 _LEAST_SIZE, _POWERS = 8, (1, -1, 0.5, -0.5)
 _IN_TRITONS_DIALECT = """dot reduce scan histogram clampf precise_divf precise_sqrt
     extern_elementwise elementwise_inline_asm map_elementwise""".split()
@@ -28,7 +29,7 @@ class Traits(NamedTuple):
     """A deed is suspect if no run has done it, and a habit is if a plan gives it up.
 
     Attributes:
-        sized: The habits with a number that may come from a size, such as a mean's divisor.
+        sized: The habits that may come from this size alone, such as a mean's divisor.
     """
 
     deeds: set[str]
@@ -48,6 +49,14 @@ class Traits(NamedTuple):
             self.add(clause)
             times = range(2, 1 + min(count, _MOST_COUNTED))
             self.habits.update(f"{clause} {number} {unit}" for number in times)
+
+    def add_share_of_products(self, share: float) -> None:
+        """Partial tiles raise it at a small size, so it may fall a little at a larger one."""
+        for amount, least, firm in _SHARES_OF_PRODUCTS:
+            if share >= least:
+                self.habits.add(habit := f"its kernels make {amount} of the reference's products")
+                if share < firm:
+                    self.sized.add(habit)
 
     def add_numbers(self, deed: str, numbers: Iterable[float], arguments: Any) -> None:
         given = wire.leaves(arguments)
@@ -86,17 +95,18 @@ class OfKernel:
             numbers = {v.item() for v in known if v is not None and v.size == 1}
             deed = f"{self._name} computes `{_name_of(operation)}`"
             found.add_numbers(deed, numbers, arguments)
-        if any(survey.is_idle for survey in self._surveys):
+        idle = [survey.is_idle for survey in self._surveys]
+        if idle != sorted(idle):  # the spare ones at the end of a grid are no gap
             found.deeds.add(f"a program of {self._name} writes nothing")
         return found
 
     def ends(self, storages: set[int]) -> Iterator[str]:
-        """Habits, for the buffers among these whose last element is touched."""
+        """Habits, for the buffers among these whose first or last element is touched."""
         for survey in self._surveys:
-            for access, buffer in survey.at_an_end:
+            for access, buffer, end in survey.at_an_end:
                 if access in self._live and buffer.storage in storages:
                     how = "uses" if access.name == "tt.load" else "writes"
-                    yield f"{self._name} {how} the last element of `{buffer.name}`"
+                    yield f"{self._name} {how} the {end} element of `{buffer.name}`"
 
     def _operands_used(self, operation: Operation) -> list[str]:
         if operation.name != "arith.select" or operation not in self._turns:
@@ -171,8 +181,9 @@ def does_more_than_rescale(module: Module) -> bool:
         if operation.name in ATOMICS:
             return True
         if _is_arithmetic(operation) and needs.deciding & {*operation.results}:
-            on_data = {name for name in operation.operands if needs.behind([name]) & loaded}
-            if len(on_data) > (_name_of(operation) in _RESCALING):
+            on_data = [name for name in operation.operands if needs.behind([name]) & loaded]
+            count = len({*on_data} if "add" in operation.name else on_data)  # x + x only doubles
+            if count > (_name_of(operation) in _RESCALING):
                 return True
     return False
 

@@ -42,6 +42,7 @@ class Traffic(NamedTuple):
     buffer: Buffer | None
     sectors: float
     lines: float
+    elements: int
     dense_axis: int | None = None
 
 
@@ -65,7 +66,7 @@ def traffic_of(operation: Operation, access: Access | None) -> Traffic:
     """Where the addresses are not known, no two lanes are taken to be neighbours."""
     if access is None:
         lanes = operation.given[0].size
-        return Traffic(None, lanes, lanes)
+        return Traffic(None, lanes, lanes, lanes)
     places = np.unique(access.places)
     addresses = places[places >= 0] * _width(operation.given[0])
     sectors, lines = (
@@ -73,7 +74,7 @@ def traffic_of(operation: Operation, access: Access | None) -> Traffic:
     )
     tile = access.places[0]
     dense = (axis for axis in range(tile.ndim) if (np.diff(tile, axis=axis) == 1).any())
-    return Traffic(access.buffer, int(sectors), int(lines), next(dense, None))
+    return Traffic(access.buffer, int(sectors), int(lines), len(addresses), next(dense, None))
 
 
 def cost_of(

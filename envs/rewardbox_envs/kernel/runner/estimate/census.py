@@ -23,11 +23,12 @@ from rewardbox_envs.kernel.runner.simulator.survey import CONTROL
 
 # A small grid's programs are followed several times each, so that a rare turn is still taken.
 _FEWEST_WALKS, _MOST_WALKS = 1 << 13, 1 << 20
+_MOST_TURNS_TAKEN = 10_000
 _STEERING = {"scf.if": 1, "scf.for": 3, "scf.condition": 1, "cf.cond_br": 1}  # their first operands
 
 
 class Uncountable(Exception):
-    """The length of a loop depends on data."""
+    """The length of a loop depends on data, or it is long and its counters move unevenly."""
 
 
 def runs_of(launch: Simulation) -> dict[Block, Array]:
@@ -44,12 +45,22 @@ def runs_of(launch: Simulation) -> dict[Block, Array]:
     return {block: runs.reshape(repeats, -1).mean(0) for block, runs in census.runs.items()}
 
 
+def products_of(launch: Simulation) -> float:
+    """Its multiplications, or 0 if they cannot be counted."""
+    if not (count := math.prod(launch.grid)):
+        return 0
+    try:
+        return count * float(sum(b.products * runs.mean() for b, runs in runs_of(launch).items()))
+    except Uncountable:
+        return 0
+
+
 class _Census(Lockstep):
     """Each of a frame's programs is the number of one walk through the kernel."""
 
     def __init__(self, launch: Simulation, programs: Array, rng: np.random.Generator) -> None:
         super().__init__(launch.name, launch.module, launch.grid, AddressSpace({}))
-        self._programs, self._rng = programs, rng
+        self._programs, self._rng, self._turns_left = programs, rng, float(_MOST_TURNS_TAKEN)
         self._steering, self._weights = _steering_in(launch.module), np.ones(len(programs))
         self.runs: dict[Block, Array] = defaultdict(lambda: np.zeros(len(programs)))
 
@@ -86,13 +97,27 @@ class _Census(Lockstep):
             if not goes_on.any():
                 return given
             course = Course(frame, loop, test, carried, turn(frame, given))
-            if (turns := course.turns()) is None:
-                raise Uncountable
+            turns = None if course.loses_any(self._steering) else course.turns()
+        if turns is None:
+            return super()._loop(frame, loop, carried, self._rationed(test), turn)
+        with self._repeated(frame, 0):
             turns, last = turns * goes_on, course.after(turns * goes_on)[1]
             taken = course.after((self._rng.random(len(frame.programs)) * turns).astype(int))[1]
         with self._repeated(frame, turns):
             turn(frame, taken)
         return last
+
+    def _rationed(self, test: Test) -> Test:
+        """For a loop whose counters move unevenly, so that each of its turns has to be taken."""
+
+        def rationed(frame: Frame, carried: Values) -> tuple[Array, Values]:
+            goes_on, given = test(frame, carried)
+            self._turns_left -= 1 + len(frame.programs) / _FEWEST_WALKS
+            if goes_on is None or self._turns_left < 0:
+                raise Uncountable
+            return goes_on, given
+
+        return rationed
 
     @contextmanager
     def _repeated(self, frame: Frame, times: Array) -> Iterator[None]:

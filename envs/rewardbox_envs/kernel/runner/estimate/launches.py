@@ -129,9 +129,16 @@ class Work:
     def _atomics_on_one_address(self) -> float:
         most = 0.0
         for access, times in self._times.items():
-            if access.name in ATOMICS and (buffer := self._traffic[access].buffer):
-                lanes = times * access.given[0].size
-                most = max(most, lanes / max(1, len(buffer.content) // 4))
+            if (
+                access.name in ATOMICS
+                and access in self._tiles
+                and (traffic := self._traffic[access]).buffer
+            ):
+                starts, turns = self._tiles[access], max(1, times / self._count)
+                addresses = len(np.unique(starts)) * traffic.elements * turns
+                lanes = times * access.given[0].size * len(starts) / self._count
+                crowding = lanes / min(addresses, max(1, len(traffic.buffer.content) // 4))
+                most = max(most, crowding * (self._count / len(starts) if crowding > turns else 1))
         return most
 
     def _memory_seconds(self, target: Target, at_once: int) -> float:

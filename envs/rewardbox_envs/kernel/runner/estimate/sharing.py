@@ -20,12 +20,10 @@ _ON_WHOLE_BLOCKS = ("tt.dot", "tt.reduce", "tt.scan", "tt.reshape", "tt.gather",
 
 
 def tiles_of(launch: Simulation) -> dict[Operation, Array]:
-    """For each load, the address at which each program starts. A vast grid gives none."""
-    if (count := math.prod(launch.grid)) > _MOST_PROGRAMS:
-        return {}
-    corners = _Corners(launch)
+    """For each access, the address at which each program starts, or each of a vast grid's first."""
+    count, corners = min(math.prod(launch.grid), _MOST_PROGRAMS), _Corners(launch)
     corners.run(np.arange(count), launch.arguments)
-    return {load: np.broadcast_to(starts, count) for load, starts in corners.starts.items()}
+    return {each: np.broadcast_to(starts, count) for each, starts in corners.starts.items()}
 
 
 def fetches(tiles: list[tuple[Array, int]], at_once: int, cache_bytes: float) -> list[float]:
@@ -53,7 +51,7 @@ class _Corners(Lockstep):
     def _evaluate(self, frame: Frame, operation: Operation, operands: Values) -> Values:
         if operation.name == "tt.make_range":
             return [np.zeros((1, 1), np.int32)]
-        if operation.name == "tt.load" and operands[0] is not None:
+        if operation.name in AddressSpace.OPERATIONS and operands[0] is not None:
             self.starts[operation] = operands[0].reshape(len(operands[0]), -1)[:, 0]
         is_known = not any(value is None for value in operands)
         is_skipped = operation.name in (*_ON_WHOLE_BLOCKS, *AddressSpace.OPERATIONS, "tt.cat")

@@ -19,9 +19,16 @@ class Course:
     """
 
     def __init__(self, frame: Frame, loop: Operation, test: Test, start: Values, then: Values):
-        self._frame, self._test, self._start = frame, test, start
+        self._frame, self._loop, self._test, self._start = frame, loop, test, start
         moves = zip(start, then, _move_evenly(loop), strict=True)
         self._steps = [_step(a, b) if is_even else None for a, b, is_even in moves]
+
+    def loses_any(self, names: set[str]) -> bool:
+        """Whether one of these is carried, is known at the start, and moves unevenly."""
+        carried = zip(
+            entry_of(self._loop.regions[0]).arguments, self._start, self._steps, strict=True
+        )
+        return any(name in names and at is not None and step is None for name, at, step in carried)
 
     def after(self, turns: Array) -> tuple[Array, Values]:
         """Whether each program goes on, and what its next turn is given."""

@@ -13,10 +13,11 @@ class Footprints:
 
     Attributes:
         hint: A sentence on something that they did and that may spoil the result.
+        products: Their multiplications.
     """
 
     def __init__(self, *, is_detailed: bool = False) -> None:
-        self.is_detailed, self.hint = is_detailed, ""
+        self.is_detailed, self.hint, self.products = is_detailed, "", 0
         self._maps: dict[tuple[int, str], Array] = {}
         self._uses: dict[tuple[Use, int], int] = {}
 

@@ -66,6 +66,14 @@ class Block:
     arguments: list[str]
     operations: list[Operation] = field(default_factory=list)
 
+    @functools.cached_property
+    def products(self) -> int:
+        """Its multiplications of floats."""
+        found = (op for op in self.operations if op.name in ("tt.dot", "arith.mulf", "math.fma"))
+        return sum(
+            op.made[0].size * (op.given[0].shape[-1] if op.name == "tt.dot" else 1) for op in found
+        )
+
 
 Region = dict[str, Block]  # by their labels, with the entry first
 

@@ -40,13 +40,17 @@ Turn = Callable[[Frame, Values], Values]
 
 
 class Lockstep:
-    """One launch."""
+    """One launch.
+
+    Attributes:
+        products: The multiplications so far.
+    """
 
     def __init__(
         self, name: str, module: Module, grid: tuple[int, ...], memory: AddressSpace
     ) -> None:
         self._name, self._module, self._memory = name, module, memory
-        self._grid = (*grid, 1, 1)[:3]
+        self._grid, self.products = (*grid, 1, 1)[:3], 0
         self._handlers: dict[str, Callable[[Frame, Operation, Values], Values]] = {
             **dict.fromkeys(_NOTICES, lambda *_: []),
             **dict.fromkeys(memory.OPERATIONS, self._access),
@@ -86,6 +90,7 @@ class Lockstep:
 
     def _block(self, frame: Frame, block: Block, given: Values) -> Values:
         frame.update(zip(block.arguments, given, strict=True))
+        self.products += block.products * len(frame.programs)
         for operation in block.operations[:-1]:
             operands = [frame[name] for name in operation.operands]
             try:

@@ -43,7 +43,7 @@ class Findings(NamedTuple):
         counts: For each part of the kernel, such as an axis or a loop, how many values it takes.
         seconds: About how long it would take to simulate.
         reach: By a tensor's storage and `reads` or `writes`, a bound on the bytes touched.
-        surveys: One for each program that was followed.
+        surveys: One for each program that was followed, in order.
     """
 
     counts: Counter[str]
@@ -100,6 +100,7 @@ class Simulation:
         for start in range(0, count, self._batch):
             lockstep.run(np.arange(start, min(start + self._batch, count)), self.arguments)
             on_progress()
+        footprints.products += lockstep.products
         if memory.stray_read:
             name, line = memory.stray_read
             footprints.hint = f"`{self.name}` reads outside `{name}` (line {line})"
@@ -112,9 +113,9 @@ class Simulation:
         if not count:
             return Findings(counts, seconds, {}, [])
         programs = sorted({0, count - 1}) if depth == "quick" else samples(self.grid, more_programs)
+        if depth == "exhaustive" and self.follow(count - 1).is_idle:
+            programs = sorted({*programs, self._last_busy(self.grid), self._last_busy([count])})
         surveys = [self.follow(program, is_thorough=depth != "quick") for program in programs]
-        if depth == "exhaustive" and surveys[-1].is_idle:
-            surveys.append(self.follow(self._last_busy_program(), is_thorough=True))
         for survey in surveys:
             counts, reach = counts | survey.counts, reach | survey.reach
             seconds = max(seconds, self._seconds_for(survey.runs))
@@ -138,10 +139,10 @@ class Simulation:
         values = (self._given[place].value for place in places)
         return {wire.storage_key(value) for value in values if isinstance(value, torch.Tensor)}
 
-    def _last_busy_program(self) -> int:
+    def _last_busy(self, grid: Sequence[int]) -> int:
         """In a grid that is larger than it need be, along any of its axes."""
         program, stride = 0, 1
-        for size in self.grid:
+        for size in grid:
             axis = range(0, size * stride, stride)
             busy = bisect.bisect_left(axis, True, lo=1, key=lambda each: self.follow(each).is_idle)
             program, stride = program + axis[busy - 1], stride * size

@@ -41,7 +41,7 @@ class Survey(Lockstep):
         counts: By a part of the kernel, such as a loop's line, how many values its counter takes.
         reach: For each buffer and way of access, a bound on the bytes that the program touches.
         fullest: For each access to memory, the turn with the most lanes.
-        at_an_end: The accesses that touch the last element of a buffer, each with that.
+        at_an_end: The accesses that touch an end of a buffer, each with `first` or `last`.
         on_data: The other operations that meet data, with their operands in each turn.
     """
 
@@ -62,7 +62,7 @@ class Survey(Lockstep):
         self.reach: Counter[tuple[Buffer, str]] = Counter()
         self.is_bounded = True
         self.fullest: dict[Operation, Access] = {}
-        self.at_an_end: set[tuple[Operation, Buffer]] = set()
+        self.at_an_end: set[tuple[Operation, Buffer, str]] = set()
         self.on_data: dict[Operation, list[Values]] = defaultdict(list)
 
     @property
@@ -109,7 +109,9 @@ class Survey(Lockstep):
         if operation not in self.fullest or lanes > self.fullest[operation].lanes:
             self.fullest[operation] = Access(buffer, places, lanes)
         if (places.max() + 2) * width > len(buffer.content):
-            self.at_an_end.add((operation, buffer))
+            self.at_an_end.add((operation, buffer, "last"))
+        if not places.all():
+            self.at_an_end.add((operation, buffer, "first"))
         most = min(block, math.ceil(_FULLER_ELSEWHERE * self.fullest[operation].lanes))
         how = "reads" if operation.name == "tt.load" else "writes"
         self.reach[buffer, how] += most * width
