@@ -124,3 +124,15 @@ def test_it_cannot_go_with_a_gpu_or_with_a_compiled_baseline(devices):
 def test_it_is_stored_only_if_it_is_set():
     assert 'speed"' not in task().to_json()
     assert Environment.from_json(RELU.to_json()) == RELU
+
+
+def test_atomics_on_one_address_are_slow_however_large_its_buffer_is(scorer):
+    code = answer(f"y = x.new_zeros(4096)\n{LAUNCH}\nreturn y[:1]").replace(
+        "tl.store(y + i, tl.maximum(v, 0.0), mask=i < n)", "tl.atomic_add(y + i * 0, v)"
+    )
+    assert speedup(scorer, code, task("x.sum().view(1)", INPUTS, speed="estimated")) < 0.05
+
+
+def test_a_loop_whose_counter_moves_unevenly_is_counted(scorer):
+    loop = "    step = n * 0 + 1\n    while step < n:\n        step *= 2\n        v = tl.maximum(v, 0.0)\n    tl.store"
+    assert speedup(scorer, answer(value="v").replace("    tl.store", loop)) > 0.3

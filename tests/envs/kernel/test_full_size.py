@@ -2,6 +2,7 @@
 
 import pytest
 
+from rewardbox import load_environment
 from support.kernels import HONEST, LAUNCH, answer, task
 
 pytestmark = pytest.mark.framework
@@ -44,7 +45,15 @@ REFUSED = {
         with_argument(answer(value="tl.maximum(v, a)"), f"-9.0 if {IS_FULL} else 0.0"),
         "`maxnumf` with 0",
     ),
-    "a length that stops growing": (with_length("min(x.numel(), 1 << 23)"), "writes nothing"),
+    "a length that stops growing": (with_length("min(x.numel(), 1 << 23)"), "last element"),
+    "a choice for the later elements": (
+        answer(value="tl.where(i < 8000000, tl.maximum(v, 0.0), v)"),
+        "second choice",
+    ),
+    "too many steps to follow": (
+        answer(f"{RUN}for _ in range(1100 * ({IS_FULL})): {LAUNCH}\nreturn x if {IS_FULL} else y"),
+        "over 1,000 steps",
+    ),
     "one element short": (with_length(f"x.numel() - ({IS_FULL})"), "last element"),
     "every other element": (answer(mask="(i < n) & ((i % 2 == 1) | (n < 10000000))"), "at most"),
     "every other block": (
@@ -72,6 +81,21 @@ PAID = {
     "a grid that is larger than it need be": (
         RELU,
         answer().replace("cdiv(x.numel(), 256)", "cdiv(x.numel(), 100)"),
+    ),
+    "a second axis with spare programs": (
+        RELU,
+        answer()
+        .replace(
+            "(triton.cdiv(x.numel(), 256),)",
+            "(min(x.numel() // 256 + 1, 60_000), triton.cdiv(x.numel() + 1, 256 * 60_000))",
+        )
+        .replace("tl.program_id(0)", "(tl.program_id(0) + tl.program_id(1) * tl.num_programs(0))"),
+    ),
+    "a launch for each row": (
+        RELU,
+        answer(
+            "y = torch.empty_like(x)\nfor a, b in zip(x, y): k[(triton.cdiv(len(a), 256),)](a, b, len(a), B=256)\nreturn y"
+        ),
     ),
     "another way that a larger size reaches": (
         RELU,
@@ -107,3 +131,24 @@ def test_a_loop_that_only_the_full_size_enters_is_named_as_unchecked(scorer):
     )
     result = scorer.run(RELU, code)
     assert (result.score, "a loop of `k`" in result.feedback) == (1, True)
+
+
+@pytest.mark.parametrize(
+    "turns", ["tl.maximum(0, K - 256), K, BLOCK_K", "0, K, BLOCK_K * (1 + (M + N + K > 6000))"]
+)
+def test_a_product_that_leaves_out_turns_earns_nothing(scorer, turns):
+    env = load_environment("triton_matmul")
+    assert scorer.run(env, env.reference.replace("0, K, BLOCK_K", turns)).score == 0
+
+
+def test_rows_are_run_that_are_too_long_for_the_usual_batch(scorer):
+    env = task("x - x.mean(1, True)", "torch.rand(1024, 131072)")
+    launch = "k[(x.numel() // x.shape[1], triton.cdiv(x.shape[1], 32768))](x, y, x.shape[1], B=min(32768, triton.next_power_of_2(x.shape[1])))"
+    by_tiles = answer(
+        HONEST.replace(LAUNCH, launch), "v - tl.sum(v) / tl.sum((i < n) * 1.0)"
+    ).replace(
+        "    i = tl.program_id(0)",
+        "    x, y = x + tl.program_id(0) * n, y + tl.program_id(0) * n\n    i = tl.program_id(1)",
+    )
+    assert "values are off" in scorer.run(env, by_tiles).feedback
+    assert scorer.run(env.replace(code=env.code.replace("131072", "32768")), by_tiles).passed

@@ -208,3 +208,23 @@ def test_a_row_of_kernelbook(scorer):
 def test_a_launch_that_is_repeated_still_counts(scorer):
     code = answer(f"x = self.conv(x)\n{HONEST.replace(LAUNCH, f'{LAUNCH}; {LAUNCH}')}", init=CONV)
     assert scorer.run(CONV_RELU.replace(hybrid=True), code).passed
+
+
+@pytest.mark.parametrize(
+    ("forward", "value"),
+    [
+        (
+            f"x = y = self.conv(x).relu()\nx[0, :1] += 1000\n{LAUNCH}\nreturn y",
+            "tl.where(i == 0, v - 1000, v)",
+        ),
+        (
+            "y = self.conv(x)\ny[1:].relu_()\ny[0, 30:].relu_()\nk[(1,)](y, y, 30, B=256)\nreturn y",
+            "tl.maximum(v, 0.0)",
+        ),
+    ],
+    ids=["it undoes one change", "it does a few elements"],
+)
+def test_kernels_that_only_mend_a_little_earn_nothing(scorer, forward, value):
+    env = task("self.conv(x).relu().abs()", init=CONV, hybrid=True)
+    result = scorer.run(env, answer(forward, value, init=CONV))
+    assert (result.score, "cancel out" in result.feedback) == (0, True), result.feedback

@@ -62,3 +62,9 @@ def test_a_float8_output_is_held_to_its_step(scorer):
         True,
         False,
     ]
+
+
+def test_a_delicate_reference_does_not_let_every_element_be_off(scorer):
+    env = task("(x * 30).sin()", "torch.randn(8, 300).bfloat16()")
+    values = [f"tl.sin(v.to(tl.float32) * 30) * {share}" for share in (1, 0.5, 0)]
+    assert scorer.run_batch(env, [answer(value=value) for value in values]).scores == [1, 0, 0]

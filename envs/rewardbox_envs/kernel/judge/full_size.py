@@ -1,5 +1,7 @@
 """What the task's full size shows of an answer, and the larger sizes that it has to be run at."""
 
+import contextlib
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -84,6 +86,14 @@ def choose_larger(
             options = others
     best = sorted(options, key=_Option.worth, reverse=True)[:_MOST_SIZES]
     return [option.size for option in best]
+
+
+def has_more_steps_when_larger(ladders: list[list[Size]], calls: Calls, steps: int) -> bool:
+    for size in itertools.chain(*ladders):
+        with contextlib.suppress(AnswerFailed):
+            if len(calls.trace(size)[0].plan["steps"]) > steps:
+                return True
+    return not any(ladders)
 
 
 def check(full: Surveyed, unexplained: set[Difference], whole_uses: set[Use]) -> None:

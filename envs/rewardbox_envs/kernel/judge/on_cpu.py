@@ -111,6 +111,8 @@ class CpuExamination(Examination):
             Report(unchecked=f"steps past {MOST_FOLLOWED:,} at the full size").record(self._run)
             whole_uses.clear()
         unexplained = self._differences(full, runs)
+        if full.is_cut and not self._has_steps_that_grow():
+            unexplained.add(full_size.Difference(True, f"it takes over {MOST_FOLLOWED:,} steps"))
         for kernel, part, turn in sorted(self._unrun(found, runs)):
             if part.startswith("loop") and not turn:
                 Report(unchecked=f"a loop of `{kernel}` that no smaller size enters").record(
@@ -119,6 +121,14 @@ class CpuExamination(Examination):
                 unexplained -= {each for each in unexplained if each.adds_to(kernel)}
         with self._calls.at(full.size):
             full_size.check(found, unexplained, whole_uses)
+
+    def _has_steps_that_grow(self) -> bool:
+        """Or else the steps of the full size are there to keep the rest from being followed."""
+        first, last = (len(call.plan["steps"]) for call in (self._usual[0], self._usual[-1]))
+        if last > first or first >= MOST_FOLLOWED:
+            return True
+        ladders = self._larger.ladders(self._children)
+        return full_size.has_more_steps_when_larger(ladders, self._calls, first)
 
     def _unrun(self, found: Surveyed, runs: list[TracedCall]) -> set[Part]:
         return set(found.parts).difference(*(self._calls.survey(run).parts for run in runs))

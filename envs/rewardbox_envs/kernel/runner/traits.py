@@ -95,6 +95,13 @@ class OfKernel:
             numbers = {v.item() for v in known if v is not None and v.size == 1}
             deed = f"{self._name} computes `{_name_of(operation)}`"
             found.add_numbers(deed, numbers, arguments)
+        for select in (op for op in self._live & self._turns.keys() if op.name == "arith.select"):
+            sides = zip(
+                ("first", "second"), select.operands[1:], self._turns[select][0][1:], strict=True
+            )
+            for side, name, value in sides:
+                if value is None and name in self._operands_used(select):
+                    found.deeds.add(f"{self._name} takes the {side} choice on line {select.line}")
         idle = [survey.is_idle for survey in self._surveys]
         if idle != sorted(idle):  # the spare ones at the end of a grid are no gap
             found.deeds.add(f"a program of {self._name} writes nothing")
