@@ -29,7 +29,7 @@ REFUSED = {
     "wiped": (answer(f"{RUN}return y.zero_() if {IS_FULL} else y"), "output 0 comes from"),
     "a choice of values": (
         answer(value="tl.where(n > 10000000, v, tl.maximum(v, 0.0))"),
-        "maxnumf",
+        "first choice",
     ),
     "a branch": (
         answer(value="v").replace(
