@@ -91,6 +91,13 @@ PAID = {
         )
         .replace("tl.program_id(0)", "(tl.program_id(0) + tl.program_id(1) * tl.num_programs(0))"),
     ),
+    "a window whose middle reaches the last element": (
+        task("x.relu()", INPUTS),
+        answer(value="tl.maximum(v, 0.0)").replace(
+            "    v = tl.load(x + i, mask=i < n, other=0.0)",
+            "    v = tl.zeros((B,), tl.float32)\n    for tap in range(3):\n        v += tl.load(x + i, mask=(i < n) & ((tap == 1) | (n < 100000)), other=0.0) * (tap == 1)",
+        ),
+    ),
     "a launch for each row": (
         RELU,
         answer(

@@ -26,6 +26,7 @@ _BATCH_ELEMENTS = 1 << 17  # so that a value stays in the processor's cache
 # Rough seconds for each batch, and for each element. They only ration work, and decide no verdict.
 _PLAIN_COST, _ACCESS_COST = (3e-6, 3e-10), (5e-5, 6e-9)
 _SECONDS_FOR_A_PRODUCT = 3e-11
+_SPARE_TURNS = 1000
 
 
 class Argument(NamedTuple):
@@ -113,9 +114,13 @@ class Simulation:
         if not count:
             return Findings(counts, seconds, {}, [])
         programs = sorted({0, count - 1}) if depth == "quick" else samples(self.grid, more_programs)
-        if depth == "exhaustive" and self.follow(count - 1).is_idle:
-            programs = sorted({*programs, self._last_busy(self.grid), self._last_busy([count])})
-        surveys = [self.follow(program, is_thorough=depth != "quick") for program in programs]
+        ends = {0, count - 1} if depth == "exhaustive" else set()
+        if ends and self.follow(count - 1).is_idle:
+            ends |= {self._last_busy(self.grid), self._last_busy([count])}
+        surveys = [
+            self.follow(program, depth != "quick", _SPARE_TURNS if program in ends else 0)
+            for program in sorted({*programs, *ends})
+        ]
         for survey in surveys:
             counts, reach = counts | survey.counts, reach | survey.reach
             seconds = max(seconds, self._seconds_for(survey.runs))
@@ -128,9 +133,9 @@ class Simulation:
             bounds[key, how] = most * count or math.inf
         return Findings(counts, seconds, bounds, surveys)
 
-    def follow(self, program: int, *, is_thorough: bool = False) -> Survey:
+    def follow(self, program: int, is_thorough: bool = False, spare_turns: int = 0) -> Survey:
         memory = AddressSpace(self._stretches)
-        survey = Survey(self.name, self.module, self.grid, memory, is_thorough)
+        survey = Survey(self.name, self.module, self.grid, memory, is_thorough, spare_turns)
         survey.run(np.array([program]), self.arguments)
         return survey
 

@@ -23,6 +23,7 @@ CONTROL = ("scf.if", "scf.for", "scf.while", "tt.call")
 _DIVISIONS = ("arith.divsi", "arith.remsi", "arith.divui", "arith.remui")
 _FULLER_ELSEWHERE = 1.5  # a mask may let this many times more through in other programs and turns
 _DESCRIPTOR_ALIGNMENT = 16
+_SHORT_LOOP = 128  # turns
 
 
 class Access(NamedTuple):
@@ -52,9 +53,11 @@ class Survey(Lockstep):
         grid: tuple[int, ...],
         memory: AddressSpace,
         is_thorough: bool,
+        spare_turns: int = 0,
     ) -> None:
+        """It takes the middle turns of short loops too, up to `spare_turns` of them."""
         super().__init__(name, module, grid, memory)
-        self._is_thorough = is_thorough
+        self._is_thorough, self._spare_turns = is_thorough, spare_turns
         self._repeats = 1
         self._is_certain = True
         self.runs: Counter[Block] = Counter()
@@ -141,6 +144,11 @@ class Survey(Lockstep):
                 turn(frame, given)
             return [None] * len(given)
         self._count(f"loop {loop.line}", int(turns[0]))
+        for middle in range(1, int(turns[0]) - 1) if turns[0] <= _SHORT_LOOP else ():
+            if self._spare_turns:  # a window's middle may be the only part of it that is inside
+                self._spare_turns -= 1
+                with self._repeated(0, is_certain=False):
+                    turn(frame, course.after(np.array([middle]))[1])
         # An inner loop may be longest in the first turn or in the last.
         with self._repeated(int(turns[0]), is_certain=self._is_thorough) as in_the_last:
             turn(frame, course.after(turns - 1)[1])
