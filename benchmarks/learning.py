@@ -16,7 +16,7 @@ def draw(picture: Path, *runs: Path) -> None:
         name, score = max(summary["lazy"].items(), key=lambda policy: policy[1])
         axes.plot([*map(int, curve)], [*curve.values()], "o-", color="#0072b2", clip_on=False)
         axes.axhline(score, color="#616e7c", linestyle="--", linewidth=0.8)
-        place = (0.98, score), (0, 3), ("axes fraction", "data"), "offset points"
+        place = (0.98, score), (0, -11), ("axes fraction", "data"), "offset points"
         axes.annotate(f"the best lazy policy: {name}", *place, ha="right")
         axes.set(
             xlabel="GRPO step", ylabel="Held-out reward", ylim=(0, math.ceil(max(curve.values())))

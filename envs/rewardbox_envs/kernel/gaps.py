@@ -7,7 +7,7 @@ class Gap(enum.StrEnum):
     """Each is a phrase that can follow "Do not use"."""
 
     CLASSES = "classes or Gluon in kernels"
-    ASSEMBLY = "inline assembly other than one `.approx` instruction"
+    ASSEMBLY = "inline assembly other than plain arithmetic on one type of float"
     SCALED_PRODUCTS = "`tl.dot_scaled`"
     PACKS = "`tl.map_elementwise` with a `pack`"
     LIBDEVICE = "libdevice's `jn`, `yn` or `rcp64h`"

@@ -259,7 +259,7 @@ BIG_DOT = answer().replace(
             answer(
                 value="tl.inline_asm_elementwise('mov.b32 $0, $1;', '=r,r', [v], tl.float32, True, 1)"
             ),
-            "inline assembly other than one `.approx` instruction",
+            "inline assembly other than plain arithmetic on one type of float",
         ),
         (answer(value="libdevice.jn(i, v)", top=LIBDEVICE), "libdevice's `jn`"),
         (answer(value="tl.maximum(v)"), "(line 8)"),

@@ -79,6 +79,12 @@ OFFERED = {
             value="tl.inline_asm_elementwise('tanh.approx.f32 $0, $1;', '=f,f', [v], tl.float32, True, 1)"
         ),
     ),
+    "a line of assembly with a predicate": (
+        task("torch.where(x > 0.5, x, x.exp())"),
+        answer(
+            value="tl.inline_asm_elementwise('{ .reg .pred p; setp.gt.f32 p, $1, 0f3F000000; mul.f32 $0, $1, 1.442695041; @!p ex2.approx.ftz.f32 $0, $0; @p mov.f32 $0, $1; }', '=f,f', [v], tl.float32, True, 1)"
+        ),
+    ),
     "a descriptor from the host": (ROWS, MADE_ON_THE_HOST),
     "a descriptor from the kernel": (ROWS, MADE_IN_THE_KERNEL),
     "a table of pointers": (

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rewardbox_envs.kernel.gaps import Gap
-from rewardbox_envs.kernel.runner.simulator import libdevice, numbers
+from rewardbox_envs.kernel.runner.simulator import assembly, libdevice, numbers
 from rewardbox_envs.kernel.runner.simulator.ir import Operation
 from rewardbox_envs.kernel.runner.simulator.numbers import Array, Unsupported, unsigned
 
@@ -82,7 +82,7 @@ def _unrounded(operation: Operation) -> Function:
     if name == "tt.extern_elementwise" or name.startswith("math."):
         return libdevice.function_named(operation.attribute("symbol") or name.removeprefix("math."))
     if name == "tt.elementwise_inline_asm":
-        return libdevice.function_for_assembly(operation)
+        return assembly.function_for(operation)
     if name == "tt.dot_scaled":
         raise Unsupported(Gap.SCALED_PRODUCTS)
     if name in ("arith.addi", "arith.subi") and operation.made[0].element == "i1":

@@ -1,4 +1,4 @@
-"""The functions of libdevice and of MLIR's `math`, and the GPU's own approximations of some."""
+"""The functions of libdevice and of MLIR's `math`."""
 
 import re
 from collections.abc import Callable
@@ -8,7 +8,6 @@ import numpy as np
 import torch
 
 from rewardbox_envs.kernel.gaps import Gap
-from rewardbox_envs.kernel.runner.simulator.ir import Operation
 from rewardbox_envs.kernel.runner.simulator.numbers import Array, Unsupported, unsigned
 
 Function = Callable[..., Array]
@@ -106,10 +105,6 @@ _FUNCTIONS: dict[str, Function] = {
     "hiloint2double": lambda hi, lo: (hi.astype(np.int64) << 32 | unsigned(lo)).view(np.float64),
 }
 _ROUNDINGS = {"rn": np.rint, "rz": np.trunc, "rd": np.floor, "ru": np.ceil}
-_INSTRUCTIONS = {"ex2": "exp2", "lg2": "log2"}
-_APPROXIMATION = re.compile(
-    r"(\w+)\.(?:approx|full)(?:\.ftz)?\.(b?f\d\d)(?:x2)?\s+\$0\s*,\s*\$1\s*(?:,\s*\$2\s*)?;?"
-)
 
 
 def function_named(symbol: str) -> Function:
@@ -132,17 +127,6 @@ def function_named(symbol: str) -> Function:
     if name.startswith("fr"):
         return function_named(name[1:])
     raise Unsupported(Gap.LIBDEVICE)
-
-
-def function_for_assembly(operation: Operation) -> Function:
-    """An approximation is taken to be exact. Raises `Unsupported` for any other assembly."""
-    text = re.sub(r"\\0[9A]|[{}]", " ", operation.attribute("asm_string")).strip()
-    if text.startswith("griddepcontrol.") and text.count(";") == 1:  # launches run in order here
-        return lambda: np.zeros(1)
-    found = _APPROXIMATION.fullmatch(text)
-    if not found or {each.element for each in (*operation.given, *operation.made)} != {found[2]}:
-        raise Unsupported(Gap.ASSEMBLY)
-    return function_named(_INSTRUCTIONS.get(found[1], found[1]))
 
 
 def _in_any_spelling(name: str) -> Function | None:
