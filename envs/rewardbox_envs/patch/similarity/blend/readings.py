@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rewardbox_envs.patch.budget import Budget
 from rewardbox_envs.patch.edits.paths import UNNAMED
 from rewardbox_envs.patch.similarity.blend.changes import Change, OldFile, Statement, tokens_in
+from rewardbox_envs.patch.similarity.blend.resemblance import Bags, bags_of
 from rewardbox_envs.patch.similarity.code import languages, syntax
 from rewardbox_envs.patch.similarity.code.languages import PYTHON, TOKENS, VERBATIM, Reader
 
@@ -27,6 +28,7 @@ class Reading(NamedTuple):
     old: OldFile
     real: list[Statement]
     changes: list[Change]
+    bags: list[Bags]
     grammar: str
     note: str
 
@@ -99,4 +101,6 @@ def _verbatim(path: str, before: str, true: str) -> Reading:
 def _read_by(reader: Reader, before: str, true: str, grammar: str, note: str) -> Reading:
     old = OldFile(before, reader)
     real = old.read(true)
-    return Reading(old, real, old.changes_to(real, Budget()), grammar, note)
+    changes = old.changes_to(real, Budget())
+    bags = [bags_of(change, old.statements) for change in changes]
+    return Reading(old, real, changes, bags, grammar, note)

@@ -3,7 +3,7 @@
 import keyword
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import NamedTuple
 
 from rewardbox_envs.patch.budget import Budget
@@ -31,24 +31,26 @@ class Resemblance(NamedTuple):
     names: float
 
 
-class _Bags(NamedTuple):
+class Bags(NamedTuple):
     """What one change has for each overlap."""
 
     phrases: Counter[Hashable]
     names: Counter[Hashable]
 
 
-def resemblance(files: Iterable[Rivals], budget: Budget, *, default: float) -> Resemblance:
+def resemblance(
+    files: list[Rivals], real_bags: list[list[Bags]], budget: Budget, *, default: float
+) -> Resemblance:
     """An overlap is `default` if the real change has nothing of its sort, as in a deletion."""
     shared = [0.0] * len(Resemblance._fields)
     all_made, all_real = [0] * len(shared), [0] * len(shared)
-    for file in files:
+    for file, real in zip(files, real_bags, strict=True):
         if not budget.allows(_FOR_A_PAIR_OF_CHANGES * len(file.made) * len(file.real)):
             return Resemblance(0, 0)
-        made, real = ([_bags(c, file.old) for c in side] for side in (file.made, file.real))
+        made = [bags_of(change, file.old) for change in file.made]
         nearest_first = _pairs(file)
         for kind in range(len(shared)):
-            ours, theirs = ([bags[kind] for bags in side] for side in (made, real))
+            ours, theirs = ([bags[kind].copy() for bags in side] for side in (made, real))
             all_made[kind] += sum(bag.total() for bag in ours)
             all_real[kind] += sum(bag.total() for bag in theirs)
             shared[kind] += _share_out(ours, theirs, nearest_first)
@@ -59,7 +61,7 @@ def resemblance(files: Iterable[Rivals], budget: Budget, *, default: float) -> R
     return Resemblance(*overlaps)
 
 
-def _bags(change: Change, old: list[Statement]) -> _Bags:
+def bags_of(change: Change, old: list[Statement]) -> Bags:
     """A copy of a statement nearby says nothing, so it is left out."""
     reach = 2 * len(change.new)
     says_nothing = {_DOES_NOTHING, *old[max(change.start - reach, 0) : change.end + reach]}
@@ -75,7 +77,7 @@ def _bags(change: Change, old: list[Statement]) -> _Bags:
         phrases.update(statement[at] for at in written if _is_a_word(statement[at]))
         pairs = (statement[at - 1 : at + 1] for at in written if at)
         phrases.update(pair for pair in pairs if pair[1] != ";" and any(map(_is_a_word, pair)))
-    return _Bags(phrases, names)
+    return Bags(phrases, names)
 
 
 def _is_a_word(token: str) -> bool:

@@ -5,7 +5,7 @@ from rewardbox_envs.patch.similarity.blend import readings
 from rewardbox_envs.patch.similarity.blend.changes import Rivals, tokens_in
 from rewardbox_envs.patch.similarity.blend.exactness import tally
 from rewardbox_envs.patch.similarity.blend.readings import Files
-from rewardbox_envs.patch.similarity.blend.resemblance import resemblance
+from rewardbox_envs.patch.similarity.blend.resemblance import Bags, resemblance
 from rewardbox_envs.patch.similarity.code import syntax
 
 # They add up to under 0.8, so one wrong token costs a fifth, however long the change is.
@@ -29,7 +29,7 @@ def blend(before: Files, predicted: Files, true: Files, budget: Budget) -> float
             Rivals(file.old.statements, file.old.changes_to(versions[path], budget), file.changes)
             for path, file in files.items()
         ]
-        score = _likeness(rivals, budget)
+        score = _likeness(rivals, [file.bags for file in files.values()], budget)
     if score and any(
         syntax.is_broken(file.grammar, *(each.get(path, "") for each in (predicted, before, true)))
         for path, file in files.items()
@@ -39,11 +39,11 @@ def blend(before: Files, predicted: Files, true: Files, budget: Budget) -> float
     return score
 
 
-def _likeness(files: list[Rivals], budget: Budget) -> float:
+def _likeness(files: list[Rivals], real_bags: list[list[Bags]], budget: Budget) -> float:
     if not any(file.made for file in files):
         return 0.0
     share = tally(files, budget).share
-    phrases, names = resemblance(files, budget, default=share)
+    phrases, names = resemblance(files, real_bags, budget, default=share)
     # Any `if` has the marks of any other, so those earn only as far as the words are the real ones.
     exactness = share * min(2 * phrases, 1)
     return (

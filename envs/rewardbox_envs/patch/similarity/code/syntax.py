@@ -49,7 +49,7 @@ def is_broken(grammar: str, text: str, before: str, true: str) -> bool:
     old = _kept_names(grammar, before)
     if text == before or old is None:
         return False
-    if grammar == "python" and _has_sound_new_parts(text, before, old):
+    if grammar == "python" and _has_sound_new_parts(text, before, true, old):
         return False
     real = _kept_names(grammar, true)
     if real is None:
@@ -62,12 +62,22 @@ def is_broken(grammar: str, text: str, before: str, true: str) -> bool:
     return "import *" not in before + true and not ours.undefined <= excused
 
 
-def _has_sound_new_parts(text: str, before: str, old: Names) -> bool:
-    """To parse the definitions that changed takes a fraction of the time that the file would."""
-    old_parts, new_parts = (dict.fromkeys(_BEFORE_A_DEFINITION.split(x)) for x in (before, text))
-    added = _names("python", "\n\n".join(part for part in new_parts if part not in old_parts))
-    gone = _kept_names("python", "\n\n".join(part for part in old_parts if part not in new_parts))
-    return bool(added and gone and gone.bound <= added.bound and added.undefined <= old.bound)
+def _has_sound_new_parts(text: str, before: str, true: str, old: Names) -> bool:
+    """To parse the definitions that changed takes a fraction of the time that the file would.
+
+    Those that the real version has too are the task's own text, so other replies share the work.
+    """
+    old_parts, parts, real_parts = (
+        dict.fromkeys(_BEFORE_A_DEFINITION.split(version)) for version in (before, text, true)
+    )
+    added = [part for part in parts if part not in old_parts]
+    own = _names("python", "\n\n".join(part for part in added if part not in real_parts))
+    real = _kept_names("python", "\n\n".join(part for part in added if part in real_parts))
+    gone = _kept_names("python", "\n\n".join(part for part in old_parts if part not in parts))
+    if not (own and real and gone):
+        return False
+    new = Names(own.read | real.read, own.bound | real.bound)
+    return gone.bound <= new.bound and new.undefined <= old.bound
 
 
 def _names(grammar: str, text: str) -> Names | None:
