@@ -46,7 +46,7 @@ def test_a_smoke_run_as_typed_and_then_lm_eval(tmp_path):
 def test_smoke_mode(name, script, tiny, tmp_path, capsys):
     script("trl/train.py")["main"]([recipe(name), "--smoke", f"--model_name_or_path={tiny}"])
     folder = tmp_path / f"runs/{name}-smoke"
-    assert re.search(r"its reference +1.00\n +a wrong answer +0.\d", capsys.readouterr().out)
+    assert re.search(r"its reference +[12].\d\d\n +a wrong answer +0.\d", capsys.readouterr().out)
     rehearsed = [row["result"]["status"] for row in read_jsonl(*folder.glob("rehearsal/*"))]
     assert rehearsed[0] == "passed" and rehearsed[1] in ("wrong", "error")
     train, held_out = (load_tasks(folder / f"data/{n}.jsonl") for n in ("train", "held_out"))

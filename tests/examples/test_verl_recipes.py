@@ -63,7 +63,7 @@ def test_a_recipe_is_valid_and_its_reward_runs(name, for_the_bad, launch, tmp_pa
         assert {result["reward_score"] for result in results} == scores
     assert (tmp_path / config.data.train_files).is_file()
     assert read_jsonl(*tmp_path.glob("runs/*/rehearsal/*"))[0]["result"]["status"] == "passed"
-    assert len(read_jsonl(*tmp_path.glob("runs/*/log/*"))) == 2 * len(good)
+    assert len(read_jsonl(*tmp_path.glob("runs/*/log/*"))) == 2 * len(tasks)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from rewardbox.authoring import find_fences
-from rewardbox_envs.kernel.gaps import Gap
+from rewardbox_envs.kernel.exchange.gaps import Gap
 
 WANTS_TRITON = "this task wants Triton kernels, in Python, and the answer is in CUDA C++"
 

@@ -9,7 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from rewardbox import Environment, Result
 from rewardbox.authoring import OMITTED_AT_DEFAULT, Seconds
 from rewardbox.sandbox import Sandbox, SelfTest
-from rewardbox_envs.kernel import gaps, gpus, grading, kernelgym, problem_files, prompts, scaling
+from rewardbox_envs.kernel import gpus, grading, kernelgym, problem_files, prompts, scaling
+from rewardbox_envs.kernel.exchange import gaps
 from rewardbox_envs.kernel.jobs import Jobs
 from rewardbox_envs.kernel.report import Report
 from rewardbox_envs.kernel.settings import Disclosed, Settings, Variable

@@ -14,7 +14,7 @@ from support import REWARDBOX, ROOT, read_jsonl, run, write_jsonl
 
 SHELL = 'os.execvpe("bash"'
 RUNNER = "replay.reset(inputs)"
-COMPILER = "inspection.compile_for("
+COMPILER = "launching.compile_for("
 PASSED, WRONG = Result(status="passed", score=1), Result(status="wrong", score=0, feedback="Off.")
 
 
@@ -38,7 +38,9 @@ def planted(tmp_path):
     [
         ("two_sum", "python/function/judge.py", "function = loading.look_up"),
         ("file_organizer", "workspace/action.py", "os.environ.update"),
-        pytest.param("triton_relu", "kernel/runner/child.py", RUNNER, marks=pytest.mark.framework),
+        pytest.param(
+            "triton_relu", "kernel/runner/plan_runs.py", RUNNER, marks=pytest.mark.framework
+        ),
         pytest.param(
             "triton_relu", "kernel/runner/child.py", COMPILER, marks=pytest.mark.framework
         ),

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from rewardbox_envs.kernel.gaps import Gap
+from rewardbox_envs.kernel.exchange.gaps import Gap
 from support.kernels import HONEST, LAUNCH, answer, task
 
 pytestmark = pytest.mark.framework

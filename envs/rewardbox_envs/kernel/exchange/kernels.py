@@ -17,7 +17,7 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 
 from rewardbox.sandbox.judging import ANSWER_FILE
 from rewardbox_envs.kernel.exchange import language, wire
-from rewardbox_envs.kernel.gaps import Gap
+from rewardbox_envs.kernel.exchange.gaps import Gap
 
 _NOT_TRITON = (
     *(ast.Import, ast.ImportFrom, ast.Global, ast.Nonlocal, ast.Lambda, ast.ClassDef),

@@ -132,7 +132,7 @@ def _call_of(layout: Any, memories: list[Any], *, is_dataless: bool = False) -> 
 
     def content_of(memory: Any) -> str:
         is_blank = is_dataless and dataless_tensors.is_large(memory)
-        return "" if is_blank else memory.numpy().tobytes().hex()
+        return "" if is_blank else memory.cpu().numpy().tobytes().hex()
 
     contents = {
         str(n): content_of(m) for n, m in enumerate(memories) if wire.storage_key(m) in told

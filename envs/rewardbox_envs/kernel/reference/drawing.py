@@ -40,7 +40,8 @@ class Drawer:
         if count > 1 and not any(map(trials[0].mismatch, outputs[1:])):
             raise ValueError("its output hardly depends on its input, so a constant would pass")
         zeros = ([*map(torch.zeros_like, each)] for each in outputs)
-        if count > 1 and not any(map(Trial.mismatch, trials, zeros)):
+        is_ours = count > 1 and not self._settings.tolerance  # the audit reports a loose one
+        if is_ours and not any(map(Trial.mismatch, trials, zeros)):
             raise ValueError("its own rounding errors are so large that zeros would pass")
         return trials
 

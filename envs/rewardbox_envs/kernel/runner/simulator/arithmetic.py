@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rewardbox_envs.kernel.gaps import Gap
+from rewardbox_envs.kernel.exchange.gaps import Gap
 from rewardbox_envs.kernel.runner.simulator import assembly, libdevice, numbers
 from rewardbox_envs.kernel.runner.simulator.ir import Operation
 from rewardbox_envs.kernel.runner.simulator.numbers import Array, Unsupported, unsigned

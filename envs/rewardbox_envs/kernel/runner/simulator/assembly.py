@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rewardbox_envs.kernel.gaps import Gap
+from rewardbox_envs.kernel.exchange.gaps import Gap
 from rewardbox_envs.kernel.runner.simulator import libdevice
 from rewardbox_envs.kernel.runner.simulator.ir import Operation
 from rewardbox_envs.kernel.runner.simulator.libdevice import Function

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from rewardbox_envs.kernel.gaps import Gap
+from rewardbox_envs.kernel.exchange.gaps import Gap
 from rewardbox_envs.kernel.runner.simulator.numbers import Array, Unsupported, unsigned
 
 Function = Callable[..., Array]

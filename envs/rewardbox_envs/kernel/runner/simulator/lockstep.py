@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rewardbox.sandbox.judging import AnswerFailed
-from rewardbox_envs.kernel.gaps import Gap
+from rewardbox_envs.kernel.exchange.gaps import Gap
 from rewardbox_envs.kernel.runner.simulator import blocks, folding
 from rewardbox_envs.kernel.runner.simulator.ir import Block, Module, Operation, Region, entry_of
 from rewardbox_envs.kernel.runner.simulator.memory import AddressSpace, Fault

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from rewardbox_envs.kernel.gaps import Gap
+from rewardbox_envs.kernel.exchange.gaps import Gap
 
 Array = Any
 
