@@ -166,6 +166,11 @@ def test_staged_credit_needs_all_that_the_task_takes(scorer, env):
     assert (result.status, result.score) == ("wrong", 0)
 
 
+def test_staged_credit_does_not_need_a_constant_of_the_references(scorer):
+    env = task("x.relu() * torch.ones(8, 300, device=x.device).tril()", staged=True)
+    assert scorer.run(env, answer()).score == 0.2
+
+
 ATTEND = "torch.nn.functional.scaled_dot_product_attention"
 ATTENTION = task("(x @ x.mT / 4).softmax(-1) @ x", "torch.rand(2, 2, 64, 16)", hybrid=True)
 PRODUCT = task("x @ x", "torch.rand(64, 64)", hybrid=True)

@@ -156,6 +156,8 @@ def outline_of(settings: Settings, values: Any) -> Outline:
         raise ValueError(*error.args) from None
     steps = plan.finished(outputs)
     work = work_of(steps, layout)._replace(products=torch_steps.products_in(steps))
+    if not weights.of(model):  # a constant such as a causal mask is no weight
+        work = work._replace(sources=[place for place in work.sources if place >= 0])
     load = Load(work.largest, sum(w.numel() for w in weights.of(model)), work.products)
     size = Size(values, described | {"given": None}, [call], work, [], outputs_of(steps))
     elements = sum(output.numel() for output in wire.leaves(outputs))
