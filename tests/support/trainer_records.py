@@ -1,6 +1,7 @@
 """What a trainer recorded of a `ScriptedRun`, held against what its script should have earned."""
 
 from collections import defaultdict
+from itertools import combinations_with_replacement
 from statistics import fmean, stdev
 
 import pytest
@@ -60,12 +61,15 @@ def _rollout_in(run, prompt, output):
 
 
 def _check_openrlhf(run):
-    """OpenRLHF keeps no samples, and one engine makes a whole group, so each step is alike."""
+    """OpenRLHF keeps no samples, and one engine makes a whole group, so steps differ only by task."""
     metrics = scalars(run.home / "tensorboard")
     step = next(iter(run.rollouts.values())) * PROMPTS
-    rewards = [rollout.reward for rollout in step]
-    expected = {"rollout/reward_mean": fmean(rewards), "rollout/reward_std": stdev(rewards)}
-    expected |= {name: fmean(rollout.status == name for rollout in step) for name in STATUSES}
+    batches = combinations_with_replacement(run.rollouts.values(), PROMPTS)
+    rewards = ([rollout.reward for group in batch for rollout in group] for batch in batches)
+    possible = [pytest.approx((fmean(each), stdev(each)), abs=1e-6) for each in rewards]
+    means, spreads = (metrics[f"train/rollout/reward_{name}"] for name in ("mean", "std"))
+    assert [pair in possible for pair in zip(means, spreads, strict=True)] == [True] * STEPS
+    expected = {name: fmean(rollout.status == name for rollout in step) for name in STATUSES}
     if run.recipe.stem == "episodes":
         expected["steps"] = fmean(len(rollout.replies) for rollout in step)
     for name, value in expected.items():
