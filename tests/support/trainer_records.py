@@ -61,7 +61,7 @@ def _rollout_in(run, prompt, output):
 
 
 def _check_openrlhf(run):
-    """OpenRLHF keeps no samples, and one engine makes a whole group, so steps differ only by task."""
+    """OpenRLHF keeps no samples, and one engine makes a whole group: steps differ only by task."""
     metrics = scalars(run.home / "tensorboard")
     step = next(iter(run.rollouts.values())) * PROMPTS
     batches = combinations_with_replacement(run.rollouts.values(), PROMPTS)
