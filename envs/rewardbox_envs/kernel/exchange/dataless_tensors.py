@@ -31,12 +31,16 @@ def only_views(op: Any) -> bool:
     return bool(op.is_view or is_renamed_view or torch.Tag.inplace_view in op.tags)
 
 
+def on_no_device(tensor: Any) -> Any:
+    return torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device="meta")
+
+
 def without_running(op: Any, args: Any, kwargs: Any, allocate: Callable[[int], Any]) -> Any:
     """What an operator would give, as new tensors with the right layouts."""
     originals = {}
 
     def twin_of(tensor: Any) -> Any:
-        twin = torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device="meta")
+        twin = on_no_device(tensor)
         originals[id(twin)] = tensor
         return twin
 
@@ -63,7 +67,8 @@ class Dataless(TorchDispatchMode):  # type: ignore[misc]
             return op(*args, **kwargs)
         if op.overloadpacket.__name__ in ("item", "_local_scalar_dense"):
             # The zeros of a tensor that was never computed may be divisors, and Triton folds a 1.
-            return op(*args) or type(op(*args))(2)
+            value = op(*args)
+            return value or type(value)(2)
         has_large = any(map(is_large, tensors))
         if not has_large and (op._schema.is_mutable or not _gives_a_fixed_shape(op)):
             return op(*args, **kwargs)

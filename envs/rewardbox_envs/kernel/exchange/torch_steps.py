@@ -102,16 +102,14 @@ def products_of(op: Any, args: Any, kwargs: dict[str, Any], made: list[Any]) -> 
         return 0
     if op in decomposition_table:
         with torch._C.DisableTorchFunction():
-            twins, options = tree_map_only(torch.Tensor, _on_no_device, (args, kwargs))
+            twins, options = tree_map_only(
+                torch.Tensor, dataless_tensors.on_no_device, (args, kwargs)
+            )
             with _Counting() as counting:
                 decomposition_table[op](*twins, **options)
         return int(counting.products)
     # By the Loomis-Whitney inequality, no product of these operands with this result takes more.
     return math.isqrt(matrices[-1] * matrices[-2] * made[0].numel())
-
-
-def _on_no_device(tensor: Any) -> Any:
-    return torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device="meta")
 
 
 class _Counting(TorchDispatchMode):  # type: ignore[misc]

@@ -48,7 +48,7 @@ class Sizing:
         while excess := _excess(self._outline(path[-1]).load, USUAL_LOAD):
             now, load = path[-1], self._outline(path[-1]).load
             for place in sorted(open_places, key=lambda place: -self._priority(place, now)):
-                half = now[place] // 2 | now[place] % 2
+                half = _half(now[place])
                 halved = self._changed(now, place, half) if half >= self._least(place) else now
                 if halved == now:
                     open_places.remove(place)
@@ -109,7 +109,7 @@ class Sizing:
         others = [place for place in range(len(values)) if place not in growing]
         while others and (outline := self.usable(values)) and _excess(outline.load, _ROOMY_LOAD):
             place = max(others, key=lambda place: self._priority(place, values))
-            half = values[place] // 2 | values[place] % 2
+            half = _half(values[place])
             if self._least(place) <= half < values[place] and self.usable(
                 _with(values, place, half)
             ):
@@ -121,7 +121,7 @@ class Sizing:
     def _grown(self, place: int, wanted: int) -> int:
         """The least of the halves of the task's size that is about that large."""
         value = self._full[place]
-        while (half := value // 2 | value % 2) >= 0.9 * wanted and half < value:
+        while (half := _half(value)) >= 0.9 * wanted and half < value:
             value = half
         return value
 
@@ -139,6 +139,11 @@ def is_heavy(load: Load) -> bool:
 
 def _excess(load: Load, limit: Load) -> list[int]:
     return [part for part in range(len(load)) if load[part] > limit[part]]
+
+
+def _half(size: int) -> int:
+    """An odd size stays odd."""
+    return size // 2 | size % 2
 
 
 def _with(values: Values, place: int, value: int) -> Values:

@@ -110,9 +110,12 @@ class CpuRunner(Runner):
             return first_that_fits(variants, simulate)
 
         plan_run = self._plan_run(replay, inputs, launch, looks_for_copies)
-        ran = plan_run.ran._replace(hint=footprints.hint, uses=footprints.uses())
-        ran = ran._replace(bytes_read=replay.bytes_read(footprints.bytes_read))
-        ran = ran._replace(products=footprints.products)
+        ran = plan_run.ran._replace(
+            hint=footprints.hint,
+            uses=footprints.uses(),
+            bytes_read=replay.bytes_read(footprints.bytes_read),
+            products=footprints.products,
+        )
         return ran._replace(without_kernels=plan_run.without_kernels() if tries_without else None)
 
     def estimate(self, plan: Any, configs: int) -> float:

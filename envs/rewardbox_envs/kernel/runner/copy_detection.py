@@ -57,8 +57,10 @@ class Watch:
 
 def is_one_of(output: Any, tensors: list[Any]) -> bool:
     """Whether one of the tensors holds nearly the output's values, in the same order."""
+    alike = [tensor.flatten().double() for tensor in tensors if tensor.numel() == output.numel()]
+    if not alike:  # this is asked after each of a plan's operators
+        return False
     values = output.flatten().double()
-    alike = (tensor.flatten().double() for tensor in tensors if tensor.numel() == len(values))
     slack = NEAR * float(values.abs().mean().nan_to_num(0, 0))
     return any(torch.allclose(values, each, NEAR, slack) for each in alike)
 
